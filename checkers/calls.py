@@ -1,0 +1,46 @@
+"""A call: a plugin's identity, with its tensor descriptors and attributes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import TypeAlias
+
+from checkers.expressions import Dim, substitute
+from checkers.tensors import DType, Tensor
+
+
+@dataclass(frozen=True, slots=True)
+class Weights:
+    """An array attribute, described but not held."""
+
+    dtype: DType
+    shape: tuple[int, ...]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "dtype", DType(self.dtype))
+        object.__setattr__(self, "shape", tuple(self.shape))
+
+    def __str__(self) -> str:
+        return f"{self.dtype}{list(self.shape)}"
+
+
+AttributeValue: TypeAlias = int | float | str | tuple[int | float | str, ...] | Weights
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    plugin: str
+    version: str
+    inputs: tuple[Tensor, ...]
+    attributes: Mapping[str, AttributeValue] = field(default_factory=dict)
+    namespace: str = ""
+
+    def at(self, values: Mapping[str, Dim]) -> Call:
+        """This call with the named symbols in its shapes replaced."""
+        memo: dict[Dim, Dim] = {}
+        inputs = tuple(
+            replace(tensor, shape=tuple(substitute(dim, values, memo) for dim in tensor.shape))
+            for tensor in self.inputs
+        )
+        return replace(self, inputs=inputs)

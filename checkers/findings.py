@@ -1,0 +1,84 @@
+"""Findings, and the one catalogue of their codes. docs/findings.md lists the same codes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+
+
+class Severity(StrEnum):
+    ERROR = "error"  # something is violated
+    UNPROVED = "unproved"  # nothing is known to be violated, but it was not shown to hold
+    WARNING = "warning"
+    NOTE = "note"
+
+
+class Code(StrEnum):
+    """A stable name for a kind of finding, with its severity and a one-line summary."""
+
+    severity: Severity
+    summary: str
+
+    def __new__(cls, value: str, severity: str = "error", summary: str = "") -> Code:
+        code = str.__new__(cls, value)
+        code._value_, code.severity, code.summary = value, Severity(severity), summary
+        return code
+
+    # Calls
+    UNKNOWN_PLUGIN = "unknown-plugin", "error", "No contract has this name, version and namespace."
+    INPUT_COUNT = "input-count", "error", "The call has too few or too many inputs."
+    INPUT_RANK = "input-rank", "error", "An input has the wrong number of dimensions."
+    INPUT_TYPE = "input-type", "error", "The input types are not an accepted combination."
+    INPUT_FORMAT = "input-format", "error", "An input's format is not accepted for its type."
+    DIMENSION_RANGE = "dimension-range", "error", "A dimension lies outside its range."
+    TENSOR_SIZE = "tensor-size", "error", "A tensor has more elements than the plugin can index."
+    UNKNOWN_ATTRIBUTE = "unknown-attribute", "error", "The contract has no such attribute."
+    MISSING_ATTRIBUTE = "missing-attribute", "error", "A required attribute is absent."
+    ATTRIBUTE_TYPE = "attribute-type", "error", "An attribute has the wrong type."
+    ATTRIBUTE_SHAPE = "attribute-shape", "error", "An attribute has the wrong length or shape."
+    ATTRIBUTE_VALUE = "attribute-value", "error", "An attribute's value is not allowed."
+    CONSTRAINT = "constraint", "error", "A rule of the contract is broken."
+
+    # Proofs
+    UNPROVED = "unproved", "unproved", "A rule is left to the plugin's run-time check."
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """A node of a model, or a line of a file. A bare call has neither."""
+
+    node: str | None = None
+    file: str | None = None
+    line: int | None = None
+
+    def __str__(self) -> str:
+        parts = (self.file, self.line, self.node)
+        return ":".join(str(part) for part in parts if part is not None)
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    code: Code
+    message: str
+    """What is wrong, in one sentence that can stand alone."""
+    rule: str = ""
+    """The rule, as the contract states it."""
+    actual: Mapping[str, str] = field(default_factory=dict)
+    """The values that the rule met, by name, as text."""
+    fix: str = ""
+    place: Place = Place()
+
+    @property
+    def severity(self) -> Severity:
+        return self.code.severity
+
+    def at(self, place: Place) -> Finding:
+        return replace(self, place=place)
+
+    def __str__(self) -> str:
+        place = f"{self.place}: " if str(self.place) else ""
+        values = ", ".join(f"{name} = {value}" for name, value in self.actual.items())
+        details = {"rule": self.rule, "actual": values, "fix": self.fix}
+        lines = [f"  {label}: {text}" for label, text in details.items() if text]
+        return "\n".join([f"{place}{self.severity} [{self.code}] {self.message}", *lines])
