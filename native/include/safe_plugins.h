@@ -36,10 +36,10 @@ enum {
   SP_BAD_ARGUMENT = 1,   /* a null, misaligned, overlapping or short buffer, or a bad count */
   SP_UNKNOWN_PLUGIN = 2, /* no plugin has this name and version */
   SP_BAD_FIELD = 3,
-  SP_BAD_TENSOR = 4,     /* a shape, type or format breaks the plugin's contract */
+  SP_BAD_TENSOR = 4, /* a shape, type or format breaks the plugin's contract */
   SP_NOT_CONFIGURED = 5,
-  SP_CORRUPT_STATE = 6,  /* not a plugin, or not what sp_serialize wrote */
-  SP_DEVICE_ERROR = 7    /* the device refused a launch */
+  SP_CORRUPT_STATE = 6, /* not a plugin, or not what sp_serialize wrote */
+  SP_DEVICE_ERROR = 7   /* the device refused a launch */
 };
 
 /* The numbers are those of TensorRT's DataType. */

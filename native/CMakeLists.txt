@@ -1,0 +1,23 @@
+# An operator is a folder with rules.cpp, and with kernels in cpu*.cpp and cuda*.cu.
+set(SP_LIBRARY_DIR safe_plugins/lib)
+
+# Contraction stays off so that every instruction set rounds alike; kernels write their FMAs out.
+add_library(safe_runtime INTERFACE)
+target_include_directories(safe_runtime INTERFACE . include)
+target_compile_options(safe_runtime INTERFACE
+  "$<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions;-fno-rtti;-fno-math-errno;-ffp-contract=off>"
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wvla>")
+target_link_options(safe_runtime INTERFACE LINKER:--no-undefined LINKER:--as-needed)
+
+file(GLOB life_cycle_sources CONFIGURE_DEPENDS core/*.cpp */rules.cpp)
+add_library(life_cycle OBJECT ${life_cycle_sources})
+target_link_libraries(life_cycle PUBLIC safe_runtime)
+
+add_library(safe_plugins SHARED)
+target_link_libraries(safe_plugins PRIVATE life_cycle)
+install(TARGETS safe_plugins DESTINATION ${SP_LIBRARY_DIR})
+install(DIRECTORY include/ DESTINATION ${SP_LIBRARY_DIR})
+
+include(cpu/cpu.cmake OPTIONAL)
+include(threads/threads.cmake OPTIONAL)
+include(cuda/cuda.cmake OPTIONAL)

@@ -1,0 +1,16 @@
+// Finds plugins among the operators' versions.
+#pragma once
+
+#include "core/operators.hpp"
+#include "core/rules.hpp"
+
+namespace sp {
+
+struct CatalogueEntry {
+  const Rules* rules;  // null if there is no such plugin
+  Operator kernel;
+};
+
+CatalogueEntry find_plugin(const char* name, const char* version);
+
+}  // namespace sp

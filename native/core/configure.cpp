@@ -1,0 +1,183 @@
+// From a plugin's inputs to its output: the queries, and configuration, which applies them all.
+#include "core/plugin.hpp"
+#include "core/pointers.hpp"
+#include "core/tensor.hpp"
+
+namespace sp {
+namespace {
+
+template <class Input>
+sp_status check_input_list(const sp_plugin& plugin, const Input* inputs, int32_t count) {
+  const Table<InputRule> rules = plugin.rules->inputs;
+  if (!is_usable(inputs, count)) {
+    return plugin.reporter.refuse(SP_BAD_ARGUMENT,
+                                  "the inputs are null, misaligned or of negative count");
+  }
+  if (count > rules.size()) {
+    return plugin.reporter.refuse(SP_BAD_TENSOR, count, " inputs are more than ", rules.size());
+  }
+  if (count < rules.size() && !rules[count].is_optional) {
+    return plugin.reporter.refuse(SP_BAD_TENSOR, "the input ", rules[count].name, " is missing");
+  }
+  return SP_OK;
+}
+
+template <class Result>
+sp_status check_result(const sp_plugin& plugin, const Result* result, int32_t count = 1) {
+  if (count == 1 && is_usable(result)) return SP_OK;
+  return plugin.reporter.refuse(SP_BAD_ARGUMENT, "an aligned place for one result is needed");
+}
+
+sp_status check_rank(const sp_plugin& plugin, int32_t position, int32_t rank) {
+  const InputRule& rule = plugin.rules->inputs[position];
+  if (rank >= rule.lowest_rank && rank <= rule.highest_rank) return SP_OK;
+  return plugin.reporter.refuse(SP_BAD_TENSOR, rule.name, " has rank ", rank, ", but needs ",
+                                rule.lowest_rank, " to ", rule.highest_rank);
+}
+
+sp_status check_format(const sp_plugin& plugin, int32_t position, const sp_tensor* inputs) {
+  if (plugin.rules->accepts(plugin.fields, position, inputs)) return SP_OK;
+  return plugin.reporter.refuse(SP_BAD_TENSOR, plugin.rules->inputs[position].name,
+                                " cannot have type ", inputs[position].type, " and format ",
+                                inputs[position].format, " here");
+}
+
+sp_shape output_shape(const sp_plugin& plugin, const sp_shape_builder& builder,
+                      const sp_shape* inputs) {
+  return plugin.rules->output_shape({builder, inputs, plugin.rules->fields, plugin.fields});
+}
+
+sp_status derive_output(const sp_plugin& plugin, const sp_tensor* inputs, int32_t count,
+                        sp_tensor& output) {
+  sp_shape shapes[kMaxInputs] = {};
+  for (int32_t position = 0; position < count; ++position) {
+    shapes[position] = inputs[position].shape;
+    SP_RETURN_IF_REFUSED(check_rank(plugin, position, shapes[position].rank));
+    SP_RETURN_IF_REFUSED(
+        check_limits(plugin.rules->inputs[position].name, shapes[position], plugin.reporter));
+    SP_RETURN_IF_REFUSED(check_format(plugin, position, inputs));
+  }
+  bool failed = false;
+  output = {output_shape(plugin, evaluating_builder(failed), shapes), inputs[0].type,
+            inputs[0].format};
+  if (failed) return plugin.reporter.refuse(SP_BAD_TENSOR, "the output's shape overflows");
+  return check_limits("the output", output.shape, plugin.reporter);
+}
+
+bool is_backend(const sp_backend* backend) {
+  return is_usable(backend) && backend->signature == kBackendSignature;
+}
+
+}  // namespace
+}  // namespace sp
+
+using namespace sp;
+
+sp_status sp_describe_backend(const sp_backend* backend, const char** name, sp_device* device) {
+  if (!is_backend(backend) || !is_aligned(name, alignof(const char*)) ||
+      !is_aligned(device, alignof(sp_device))) {
+    return SP_BAD_ARGUMENT;
+  }
+  if (name != nullptr) *name = backend->name;
+  if (device != nullptr) *device = backend->device;
+  return SP_OK;
+}
+
+sp_status sp_output_count(const sp_plugin* plugin, int32_t* count) {
+  SP_RETURN_IF_REFUSED(check_created(plugin));
+  SP_RETURN_IF_REFUSED(check_result(*plugin, count));
+  *count = 1;
+  return SP_OK;
+}
+
+sp_status sp_output_types(const sp_plugin* plugin, const sp_type* inputs, int32_t input_count,
+                          sp_type* outputs, int32_t output_count) {
+  SP_RETURN_IF_REFUSED(check_created(plugin));
+  SP_RETURN_IF_REFUSED(check_input_list(*plugin, inputs, input_count));
+  SP_RETURN_IF_REFUSED(check_result(*plugin, outputs, output_count));
+  sp_tensor tensors[kMaxInputs] = {};  // every type that a plugin takes may be linear
+  for (int32_t position = 0; position < input_count; ++position) {
+    tensors[position].type = inputs[position];
+    SP_RETURN_IF_REFUSED(check_format(*plugin, position, tensors));
+  }
+  outputs[0] = inputs[0];
+  return SP_OK;
+}
+
+sp_status sp_output_shapes(const sp_plugin* plugin, const sp_shape_builder* builder,
+                           const sp_shape* inputs, int32_t input_count, sp_shape* outputs,
+                           int32_t output_count) {
+  SP_RETURN_IF_REFUSED(check_created(plugin));
+  if (!is_usable(builder) || builder->constant == nullptr || builder->field == nullptr ||
+      builder->operation == nullptr) {
+    return plugin->reporter.refuse(SP_BAD_ARGUMENT, "the shape builder is null or incomplete");
+  }
+  SP_RETURN_IF_REFUSED(check_input_list(*plugin, inputs, input_count));
+  SP_RETURN_IF_REFUSED(check_result(*plugin, outputs, output_count));
+  for (int32_t position = 0; position < input_count; ++position) {
+    SP_RETURN_IF_REFUSED(check_rank(*plugin, position, inputs[position].rank));
+  }
+  outputs[0] = output_shape(*plugin, *builder, inputs);
+  return SP_OK;
+}
+
+sp_status sp_supports_format(const sp_plugin* plugin, int32_t position, const sp_tensor* tensors,
+                             int32_t input_count, int32_t* supported) {
+  SP_RETURN_IF_REFUSED(check_created(plugin));
+  SP_RETURN_IF_REFUSED(check_input_list(*plugin, tensors, input_count));
+  SP_RETURN_IF_REFUSED(check_result(*plugin, supported));
+  if (position < 0 || position > input_count) {
+    return plugin->reporter.refuse(SP_BAD_ARGUMENT, "there is no tensor at position ", position);
+  }
+  *supported = position < input_count ? plugin->rules->accepts(plugin->fields, position, tensors)
+                                      : same_storage(tensors[position], tensors[0]);
+  return SP_OK;
+}
+
+sp_status sp_configure(sp_plugin* plugin, const sp_tensor* inputs, int32_t input_count,
+                       const sp_backend* backend, int32_t threads) {
+  SP_RETURN_IF_REFUSED(check_created(plugin));
+  Configuration& configuration = plugin->configuration;
+  configuration = {};
+  if (!is_backend(backend)) {
+    return plugin->reporter.refuse(SP_BAD_ARGUMENT, "the back end is null or of another release");
+  }
+  if (threads < 1 || threads > SP_MAX_THREADS) {
+    return plugin->reporter.refuse(SP_BAD_ARGUMENT, "threads is ", threads, ", but must be 1 to ",
+                                   int32_t{SP_MAX_THREADS});
+  }
+  SP_RETURN_IF_REFUSED(check_input_list(*plugin, inputs, input_count));
+  SP_RETURN_IF_REFUSED(derive_output(*plugin, inputs, input_count, configuration.output));
+  SP_RETURN_IF_REFUSED(plugin->rules->plan(
+      {plugin->fields, inputs, input_count, configuration.output, plugin->reporter},
+      configuration.problem));
+
+  for (int32_t position = 0; position < input_count; ++position) {
+    configuration.inputs[position] = {byte_size(inputs[position]),
+                                      element_bytes(inputs[position].type)};
+  }
+  configuration.input_count = input_count;
+  configuration.threads = threads;
+  configuration.output_bytes = byte_size(configuration.output);
+  if (configuration.output_bytes > 0) {
+    configuration.workspace_bytes =
+        backend->kernels[plugin->kernel].workspace_bytes(configuration.problem.data(), threads);
+  }
+  configuration.backend = backend;
+  return SP_OK;
+}
+
+sp_status sp_output_tensor(const sp_plugin* plugin, int32_t index, sp_tensor* output) {
+  SP_RETURN_IF_REFUSED(check_configured(plugin));
+  SP_RETURN_IF_REFUSED(check_result(*plugin, output));
+  if (index != 0) return plugin->reporter.refuse(SP_BAD_ARGUMENT, "there is no output ", index);
+  *output = plugin->configuration.output;
+  return SP_OK;
+}
+
+sp_status sp_workspace_size(const sp_plugin* plugin, size_t* bytes) {
+  SP_RETURN_IF_REFUSED(check_configured(plugin));
+  SP_RETURN_IF_REFUSED(check_result(*plugin, bytes));
+  *bytes = static_cast<size_t>(plugin->configuration.workspace_bytes);
+  return SP_OK;
+}

@@ -1,0 +1,97 @@
+#include "core/fields.hpp"
+
+#include <cstring>
+
+#include "core/pointers.hpp"
+
+namespace sp {
+namespace {
+
+sp_status read_weights(const sp_field& given, const Reporter& reporter) {
+  if (given.type != SP_FLOAT32 && given.type != SP_FLOAT16) {
+    return reporter.refuse(SP_BAD_FIELD, given.name, " must be float32 or float16");
+  }
+  return SP_OK;
+}
+
+// Values are copied out, since parsers hand over fields at any alignment.
+sp_status read_real(const FieldRule& rule, const sp_field& given, const Reporter& reporter,
+                    Field& field) {
+  if (given.type != SP_FLOAT32) return reporter.refuse(SP_BAD_FIELD, rule.name, " must be float32");
+  std::memcpy(&field.real, given.data, sizeof field.real);
+  if (field.real >= rule.lowest && field.real <= rule.highest) return SP_OK;
+  return reporter.refuse(SP_BAD_FIELD, rule.name, " is not a finite number in its range");
+}
+
+sp_status read_integers(const FieldRule& rule, const sp_field& given, const Reporter& reporter,
+                        Field& field) {
+  if (given.type != SP_INT32) return reporter.refuse(SP_BAD_FIELD, rule.name, " must be int32");
+  std::memcpy(field.integers, given.data, sizeof(int32_t) * static_cast<size_t>(given.length));
+  for (int32_t index = 0; index < given.length; ++index) {
+    const int32_t value = field.integers[index];
+    if (value < rule.lowest || value > rule.highest) {
+      return reporter.refuse(SP_BAD_FIELD, rule.name, " holds ", value, ", but must be ",
+                             static_cast<int64_t>(rule.lowest), " to ",
+                             static_cast<int64_t>(rule.highest));
+    }
+  }
+  return SP_OK;
+}
+
+sp_status read_field(const FieldRule& rule, const sp_field& given, const Reporter& reporter,
+                     Field& field) {
+  if (field.is_given) return reporter.refuse(SP_BAD_FIELD, rule.name, " is given twice");
+  if (given.length < 1) return reporter.refuse(SP_BAD_FIELD, rule.name, " has no elements");
+  field = {true, given.type, given.length, {}, 0};
+  if (rule.kind == FieldKind::weights) return read_weights(given, reporter);
+  if (given.length != rule.length && given.length != rule.other_length) {
+    return reporter.refuse(SP_BAD_FIELD, rule.name, " has ", given.length, " elements, not ",
+                           rule.length);
+  }
+  if (given.data == nullptr) return reporter.refuse(SP_BAD_ARGUMENT, rule.name, " has null data");
+  return rule.kind == FieldKind::real ? read_real(rule, given, reporter, field)
+                                      : read_integers(rule, given, reporter, field);
+}
+
+Field default_field(const FieldRule& rule) {
+  const auto whole = static_cast<int32_t>(*rule.fallback);
+  return {false,
+          rule.kind == FieldKind::integers ? SP_INT32 : SP_FLOAT32,
+          rule.length,
+          {whole, whole, whole, whole},
+          static_cast<float>(*rule.fallback)};
+}
+
+}  // namespace
+
+int32_t find_field(Table<FieldRule> rules, const char* name) {
+  for (int32_t index = 0; index < rules.size(); ++index) {
+    if (std::strcmp(rules[index].name, name) == 0) return index;
+  }
+  return -1;
+}
+
+sp_status read_fields(Table<FieldRule> rules, const sp_field* given, int32_t count,
+                      const Reporter& reporter, Fields& fields) {
+  if (!is_usable(given, count)) {
+    return reporter.refuse(SP_BAD_ARGUMENT, "the fields are null, misaligned or of negative count");
+  }
+  for (Field& field : fields) field = {};
+  for (int32_t position = 0; position < count; ++position) {
+    const char* name = given[position].name;
+    if (name == nullptr) return reporter.refuse(SP_BAD_ARGUMENT, "a field has a null name");
+    const int32_t index = find_field(rules, name);
+    if (index < 0) return reporter.refuse(SP_BAD_FIELD, "there is no field named ", name);
+    SP_RETURN_IF_REFUSED(read_field(rules[index], given[position], reporter, fields[index]));
+  }
+  for (int32_t index = 0; index < rules.size(); ++index) {
+    if (fields[index].is_given) continue;
+    if (!rules[index].fallback) {
+      return reporter.refuse(SP_BAD_FIELD, rules[index].name, " is required");
+    }
+    fields[index] = default_field(rules[index]);
+  }
+  return SP_OK;
+}
+
+}  // namespace sp

@@ -1,0 +1,82 @@
+// A plugin's fields: how they are declared, and their checked values.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+
+#include "core/report.hpp"
+#include "safe_plugins.h"
+
+namespace sp {
+
+constexpr int32_t kMaxFields = 12;
+constexpr int32_t kMaxFieldLength = 4;
+constexpr double kSmallestPositive = std::numeric_limits<float>::denorm_min();
+constexpr double kLargestFinite = std::numeric_limits<float>::max();
+
+enum class FieldKind { integers, real, weights };
+
+struct FieldRule {
+  const char* name;
+  FieldKind kind;
+  int32_t length;
+  double lowest;
+  double highest;
+  std::optional<double> fallback = std::nullopt;  // without one, the field is required
+  int32_t other_length = 0;
+
+  constexpr FieldRule or_default(double value) const {
+    return {name, kind, length, lowest, highest, value, other_length};
+  }
+  constexpr FieldRule optional() const { return or_default(0); }
+  constexpr FieldRule or_length(int32_t other) const {
+    return {name, kind, length, lowest, highest, fallback, other};
+  }
+};
+
+constexpr FieldRule integers(const char* name, int32_t length, int32_t lowest, int32_t highest) {
+  return {name, FieldKind::integers, length, 1.0 * lowest, 1.0 * highest};
+}
+constexpr FieldRule integer(const char* name, int32_t lowest, int32_t highest) {
+  return integers(name, 1, lowest, highest);
+}
+constexpr FieldRule real(const char* name, double lowest, double highest) {
+  return {name, FieldKind::real, 1, lowest, highest};
+}
+constexpr FieldRule weights(const char* name) { return {name, FieldKind::weights, 0, 0, 0}; }
+
+// A view of a constant table.
+template <class T>
+class Table {
+ public:
+  template <int32_t kSize>
+  constexpr Table(const T (&rows)[kSize], int32_t size = kSize) : rows_(rows), size_(size) {}
+  constexpr int32_t size() const { return size_; }
+  constexpr const T& operator[](int32_t index) const { return rows_[index]; }
+
+ private:
+  const T* rows_;
+  int32_t size_;
+};
+
+struct Field {
+  bool is_given;  // otherwise the values are the default
+  sp_type type;
+  int32_t length;
+  int32_t integers[kMaxFieldLength];
+  float real;
+
+  int32_t integer() const { return integers[0]; }
+};
+
+// In the order of the plugin's FieldRule table.
+using Fields = Field[kMaxFields];
+
+// The index of the rule with this name, or -1.
+int32_t find_field(Table<FieldRule> rules, const char* name);
+
+sp_status read_fields(Table<FieldRule> rules, const sp_field* given, int32_t count,
+                      const Reporter& reporter, Fields& fields);
+
+}  // namespace sp

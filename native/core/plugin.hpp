@@ -1,0 +1,53 @@
+// The state of one plugin, as it lies in the caller's memory.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "core/backend.hpp"
+#include "core/catalogue.hpp"
+#include "core/fields.hpp"
+#include "core/report.hpp"
+#include "core/rules.hpp"
+#include "safe_plugins.h"
+
+namespace sp {
+
+struct BufferSize {
+  int64_t bytes;
+  int64_t alignment;
+};
+
+struct Configuration {
+  const sp_backend* backend;  // null until sp_configure succeeds
+  int32_t threads;
+  int32_t input_count;
+  BufferSize inputs[kMaxInputs];
+  sp_tensor output;
+  int64_t output_bytes;
+  int64_t workspace_bytes;
+  ProblemStorage problem;
+};
+
+// Marks the memory as holding no plugin, so that nothing stale survives a failed creation.
+sp_status claim_memory(sp_plugin* plugin, size_t bytes, const Reporter& reporter);
+
+// The first check of every entry point that takes a plugin.
+sp_status check_created(const sp_plugin* plugin);
+sp_status check_configured(const sp_plugin* plugin);
+
+// For the time before there is a plugin to speak for.
+Reporter anonymous_reporter(const sp_recorder* recorder);
+
+}  // namespace sp
+
+struct sp_plugin {
+  uint64_t signature;
+  const sp::Rules* rules;
+  sp::Operator kernel;
+  sp::Reporter reporter;
+  sp::Fields fields;
+  sp::Configuration configuration;
+};
+
+static_assert(sizeof(sp_plugin) <= SP_PLUGIN_BYTES && alignof(sp_plugin) == SP_PLUGIN_ALIGNMENT);

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "regions/binning.hpp"
+#include "regions/problem.hpp"
+
+namespace sp {
+
+struct RoiPool : Regions {
+  float scale;
+};
+
+}  // namespace sp
