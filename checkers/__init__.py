@@ -1,18 +1,36 @@
-"""Checks calls to TensorRT plugins against their contracts, without any native code."""
+"""Checks calls to TensorRT plugins against their contracts, without any native code.
+
+`checkers.prove` decides symbolic calls over ranges of shapes, and `checkers.lint` finds defects in
+spec files. `checkers.spec` has the parts of a `Spec`.
+"""
 
 from checkers.calls import AttributeValue, Call, Weights
-from checkers.findings import Code, Finding, Place, Severity
+from checkers.checking import Checked, Obligation, check
+from checkers.findings import Code, Finding, Place, Severity, SpecError
+from checkers.registry import Registry, builtin_specs, load_specs
+from checkers.spec import Spec, Tolerance
 from checkers.tensors import DType, Format, Tensor
+from checkers.values import ValueRange
 
 __all__ = [
     "AttributeValue",
     "Call",
+    "Checked",
     "Code",
     "DType",
     "Finding",
     "Format",
+    "Obligation",
     "Place",
+    "Registry",
     "Severity",
+    "Spec",
+    "SpecError",
     "Tensor",
+    "Tolerance",
+    "ValueRange",
     "Weights",
+    "builtin_specs",
+    "check",
+    "load_specs",
 ]

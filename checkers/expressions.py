@@ -92,7 +92,7 @@ class Symbol(Expr):
 class Compound(Expr):
     """One operation on two dimensions, made by `apply`."""
 
-    __slots__ = __match_args__ = ("operation", "left", "right", "is_truth")  # noqa: RUF023
+    __slots__ = __match_args__ = ("operation", "left", "right", "is_truth")
 
     def __init__(self, operation: Operation, left: Dim, right: Dim) -> None:
         self.operation, self.left, self.right = operation, left, right
@@ -147,7 +147,7 @@ def apply(operation: Operation, left: Dim, right: Dim) -> Dim:
 
 
 def _simplify(operation: Operation, left: Dim, right: Dim) -> Dim | None:
-    """Identities that hold for all integers. They keep a chain of strided layers at one division."""
+    """Identities of all integers, chosen to keep a chain of strided layers at one division."""
     match operation, left, right:
         case (Operation.SUM, _, 0) | (Operation.PROD | Operation.FLOOR_DIV, _, 1):
             return left

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import difflib
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
@@ -39,6 +40,29 @@ class Code(StrEnum):
     ATTRIBUTE_SHAPE = "attribute-shape", "error", "An attribute has the wrong length or shape."
     ATTRIBUTE_VALUE = "attribute-value", "error", "An attribute's value is not allowed."
     CONSTRAINT = "constraint", "error", "A rule of the contract is broken."
+    RULE_SKIPPED = "rule-skipped", "warning", "A rule reads something that the call leaves out."
+    DEFECTIVE_SPEC = "defective-spec", "unproved", "The contract itself has an error."
+
+    # Spec files
+    SPEC_UNREADABLE = "spec-unreadable", "error", "The file is not one YAML document."
+    SPEC_LIMIT = "spec-limit", "error", "The file exceeds a limit of the reader."
+    SPEC_STRUCTURE = "spec-structure", "error", "A key is missing, or its value is malformed."
+    UNKNOWN_KEY = "unknown-key", "error", "The dialect has no such key."
+    DUPLICATE_KEY = "duplicate-key", "error", "A key or a name is given twice."
+    UNDECLARED_NAME = "undeclared-name", "error", "A name is not declared, or is misspelt."
+    AMBIGUOUS_NAME = "ambiguous-name", "error", "A name has two meanings."
+    BAD_EXPRESSION = "bad-expression", "error", "An expression cannot be parsed or evaluated."
+    RANK_MISMATCH = "rank-mismatch", "error", "A rank or length disagrees with its range or use."
+    BAD_DEFAULT = "bad-default", "error", "A default breaks its attribute's own rules."
+    BAD_CONFIG = "bad-config", "error", "A config breaks the rules of its own spec."
+    UNREACHABLE_OPTION = "unreachable-option", "error", "No valid call has this option or type."
+    UNSATISFIABLE = "unsatisfiable", "error", "No call can meet these rules."
+    UNTIED_DIMENSION = "untied-dimension", "warning", "A dimension is tied to nothing."
+    OPTIONAL_IN_RULE = "optional-in-rule", "warning", "A rule rests on something optional."
+    UNSPECIFIED = "unspecified", "warning", "A part of the contract is left unspecified."
+    FREE_NAME = "free-name", "warning", "An undeclared name is read as 'for some integer'."
+    EXCLUSIVE_BOUND = "exclusive-bound", "warning", "A bound without '=' may be meant inclusively."
+    LINT_UNDECIDED = "lint-undecided", "warning", "The search for a valid call was cut short."
 
     # Proofs
     UNPROVED = "unproved", "unproved", "A rule is left to the plugin's run-time check."
@@ -82,3 +106,23 @@ class Finding:
         details = {"rule": self.rule, "actual": values, "fix": self.fix}
         lines = [f"  {label}: {text}" for label, text in details.items() if text]
         return "\n".join([f"{place}{self.severity} [{self.code}] {self.message}", *lines])
+
+
+class SpecError(ValueError):
+    """A spec file, or a part of one, cannot be used."""
+
+    def __init__(self, finding: Finding) -> None:
+        super().__init__(finding)
+        self.finding = finding
+
+    def __str__(self) -> str:
+        place = f"{self.finding.place}: " if str(self.finding.place) else ""
+        return f"{place}{self.finding.message} {self.finding.fix}".rstrip()
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A fix for an unknown name: the nearest known one, or else the choice."""
+    names = sorted(known)
+    for nearest in difflib.get_close_matches(name[:100], names[:200], n=1, cutoff=0.7):
+        return f"Did you mean {nearest!r}?"
+    return f"Use one of: {', '.join(names[:40])}." if names else "Remove it."

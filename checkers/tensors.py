@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import struct
+import sys
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
@@ -48,6 +50,16 @@ class DType(StrEnum):
     def is_float(self) -> bool:
         return "float" in self.value
 
+    @property
+    def limits(self) -> tuple[int, int] | tuple[float, float]:
+        """The least and the greatest finite value."""
+        if self is DType.BOOL:
+            return 0, 1
+        if self.is_float:
+            return -_LARGEST[self], _LARGEST[self]
+        count = 1 << self.bits
+        return (0, count - 1) if self.startswith("u") else (-count // 2, count // 2 - 1)
+
 
 TENSORRT_TYPES = tuple(DType)[: tuple(DType).index(DType.E8M0) + 1]
 
@@ -61,6 +73,15 @@ _BITS = {
         64: (DType.FLOAT64, DType.INT64, DType.UINT64),
     }.items()
     for dtype in dtypes
+}
+_LARGEST = {
+    DType.FP4: 6.0,
+    DType.FP8: 448.0,
+    DType.E8M0: 2.0**127,
+    DType.FLOAT16: 65504.0,
+    DType.BFLOAT16: (2 - 2**-7) * 2.0**127,
+    DType.FLOAT32: (2 - 2**-23) * 2.0**127,
+    DType.FLOAT64: sys.float_info.max,
 }
 
 
@@ -195,3 +216,12 @@ class Tensor:
     @property
     def nbytes(self) -> int:
         return -(-math.prod(self.physical_shape) * self.dtype.bits // 8)
+
+
+def round_to(dtype: DType, value: float) -> float:
+    """`value` as a floating-point type stores it. Types that `struct` lacks count as float32."""
+    code = {DType.FLOAT16: "<e", DType.FLOAT64: "<d"}.get(dtype, "<f")
+    try:
+        return float(struct.unpack(code, struct.pack(code, float(value)))[0])
+    except OverflowError:
+        return math.inf if value > 0 else -math.inf

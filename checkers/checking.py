@@ -1,0 +1,243 @@
+"""Checks a call against its contract, at concrete or symbolic shapes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+from checkers.attributes import check_attributes
+from checkers.calls import AttributeValue, Call, Weights
+from checkers.evaluation import EvaluationError, Evaluator, Operand, Value, as_dim
+from checkers.expressions import Dim, Expr, all_of, any_of, maximum, negation, product
+from checkers.findings import Code, Finding, Severity
+from checkers.inputs import check_count, check_format, check_rank, check_types
+from checkers.registry import Registry, builtin_specs
+from checkers.spec import Bounds, Formula, Output, Rule, Spec, bounds_at
+from checkers.tensors import MAX_RANK, Tensor
+from checkers.values import ValueRange, value_ranges
+
+_MAX_ACTUAL_VALUES = 16
+
+
+@dataclass(frozen=True, slots=True)
+class Obligation:
+    """A rule whose truth depends on symbols. `checkers.prove` decides it."""
+
+    condition: Dim
+    """Not zero exactly where the rule holds."""
+    finding: Finding
+    """What is wrong where it does not."""
+    call: Call | None = None
+    spec: Spec | None = None
+    """With `call`, lets the concrete checker confirm a violation."""
+
+
+@dataclass(frozen=True, slots=True)
+class Checked:
+    call: Call
+    spec: Spec | None
+    """None if the plugin is unknown."""
+    findings: tuple[Finding, ...]
+    obligations: tuple[Obligation, ...] = ()
+    """The rules that are still open. A concrete call has none."""
+    attributes: Mapping[str, AttributeValue] = field(default_factory=dict)
+    """The valid attributes, with defaults filled in and floats rounded to their type."""
+    outputs: tuple[Tensor, ...] = ()
+    """Empty if the call is refused, or if the spec does not give every shape and type."""
+    output_shapes: tuple[tuple[Dim, ...] | None, ...] = ()
+    """What is known even where types are not. Empty if the call is refused."""
+
+    @property
+    def ok(self) -> bool:
+        """Whether the call is valid, provided that its `obligations` hold."""
+        failures = (Severity.ERROR, Severity.UNPROVED)
+        return not any(finding.severity in failures for finding in self.findings)
+
+    def value_ranges(self, name: str) -> tuple[ValueRange, ...]:
+        """How to fill an input or weights with test data. The call must be valid and concrete."""
+        if self.spec is None or not self.ok or self.obligations:
+            raise ValueError("only a valid, concrete call has test data")
+        return value_ranges(self.spec, _operands(self.spec, self.call, self.attributes), name)
+
+
+def check(call: Call, registry: Registry | None = None) -> Checked:
+    """Every way in which `call` breaks its contract. The registry defaults to our own specs."""
+    registry = builtin_specs() if registry is None else registry
+    spec = registry.find(call.plugin, call.version, call.namespace)
+    if spec is None:
+        missing = registry.explain_missing(call.plugin, call.version, call.namespace)
+        return Checked(call, None, (missing,))
+    return check_against(spec, call)
+
+
+def check_against(spec: Spec, call: Call) -> Checked:
+    """As `check`, whatever identity the call gives."""
+    return _Check(spec, call).result()
+
+
+def attribute_operand(value: AttributeValue) -> Operand:
+    if isinstance(value, Weights):
+        return Operand(value.shape, value.dtype)
+    if isinstance(value, tuple):
+        return Operand((len(value),), elements=value)
+    return Operand((), elements=(value,))
+
+
+def _operands(spec: Spec, call: Call, valid: Mapping[str, AttributeValue]) -> dict[str, Operand]:
+    return {name: attribute_operand(value) for name, value in valid.items()} | {
+        described.name: Operand(tensor.shape, tensor.dtype, tensor.format)
+        for described, tensor in zip(spec.inputs, call.inputs, strict=False)
+    }
+
+
+def shape_conditions(
+    spec: Spec, name: str, shape: tuple[Dim, ...], ranges: tuple[Bounds, ...]
+) -> Iterator[tuple[Dim, Code, str, str]]:
+    """The limits on one tensor's shape: each truth, with its code, subject and text."""
+    for axis, extent in enumerate(shape):
+        stated = bounds_at(ranges, axis)
+        bounds = Bounds(max(stated.low, 0), min(stated.high, spec.max_extent or math.inf))
+        subject, rule = f"Dimension {axis} of {name!r}", bounds.spell(f"{name}_{axis}")
+        yield bounds.holds(extent), Code.DIMENSION_RANGE, subject, rule
+    if spec.max_elements is not None:
+        # An empty tensor's strides must not overflow either, so a zero counts as one.
+        size, bounds = product(maximum(dim, 1) for dim in shape), Bounds(high=spec.max_elements)
+        subject, rule = f"The size of {name!r}", bounds.spell(f"size({name})")
+        yield bounds.holds(size), Code.TENSOR_SIZE, subject, rule
+
+
+class _Check:
+    def __init__(self, spec: Spec, call: Call) -> None:
+        self._spec, self._call = spec, call
+        self._inputs = {
+            of.name: tensor for of, tensor in zip(spec.inputs, call.inputs, strict=False)
+        }
+        self._attributes, self._findings = check_attributes(spec, call.attributes)
+        self._obligations: list[Obligation] = []
+        operands = _operands(spec, call, self._attributes)
+        self._evaluator = Evaluator(spec.definitions, operands)
+        optional = {described.name for described in spec.inputs if described.is_optional} | {
+            of.name
+            for of in spec.attributes
+            if not of.is_required and of.name not in call.attributes
+        }
+        declared = {of.name for of in spec.inputs} | {of.name for of in spec.attributes}
+        self._absent = optional - operands.keys()
+        # Rules are not applied to what is already refused: they would only repeat the finding.
+        self._refused = declared - operands.keys() - optional
+
+    def result(self) -> Checked:
+        spec = self._spec
+        for defect in spec.defects:
+            message = f"The contract of {spec} has an error at {defect.place}: {defect.message}"
+            self._findings.append(Finding(Code.DEFECTIVE_SPEC, message, fix=defect.fix))
+        self._check_inputs()
+        for rule in spec.rules:
+            self._check_rule(rule)
+        shapes = () if self._is_refused() else self._check_outputs()
+        shapes = () if self._is_refused() else shapes
+        outputs = [self._output(of, shape) for of, shape in zip(spec.outputs, shapes, strict=False)]
+        return Checked(
+            self._call,
+            spec,
+            tuple(self._findings),
+            tuple(self._obligations),
+            self._attributes,
+            () if None in outputs else tuple(filter(None, outputs)),
+            shapes,
+        )
+
+    def _is_refused(self) -> bool:
+        return any(finding.severity is Severity.ERROR for finding in self._findings)
+
+    def _check_inputs(self) -> None:
+        self._findings += check_count(self._spec, len(self._call.inputs))
+        dtypes = {name: tensor.dtype for name, tensor in self._inputs.items()}
+        self._findings += check_types(self._spec, dtypes)
+        for described, tensor in zip(self._spec.inputs, self._call.inputs, strict=False):
+            self._findings += check_format(described, tensor)
+            if wrong_rank := list(check_rank(described, tensor)):
+                self._findings += wrong_rank
+                self._refused.add(described.name)
+            else:
+                self._check_shape(described.name, tensor.shape, described.dim_ranges)
+
+    def _check_shape(
+        self, name: str, shape: tuple[Dim, ...], ranges: tuple[Bounds, ...], unless: Dim = 0
+    ) -> None:
+        for holds, code, subject, rule in shape_conditions(self._spec, name, shape, ranges):
+            if holds != 1:
+                actual, fix = {f"shape({name})": _spell(shape)}, f"Use shapes for which {rule}."
+                finding = Finding(code, f"{subject} is out of range.", rule, actual, fix)
+                self._require(any_of((holds, unless)), finding)
+
+    def _check_rule(self, rule: Rule) -> None:
+        if not self._applies(rule.formula):
+            return
+        message = rule.message or f"The call breaks a rule of {self._spec}."
+        try:
+            for text, holds in self._evaluator.conditions(rule.formula):
+                if holds != 1:
+                    read = list(self._evaluator.trace.items())[:_MAX_ACTUAL_VALUES]
+                    actual = {label: _spell(value) for label, value in read}
+                    fix = rule.fix or "Change the shapes or attributes so that the rule holds."
+                    self._require(holds, Finding(Code.CONSTRAINT, message, text, actual, fix))
+        except EvaluationError as error:
+            self._give_up(rule.formula, error)
+
+    def _check_outputs(self) -> tuple[tuple[Dim, ...] | None, ...]:
+        # An output has a shape only where the inputs are valid.
+        is_invalid = negation(all_of(obligation.condition for obligation in self._obligations))
+        shapes = tuple(map(self._output_shape, self._spec.outputs))
+        for described, shape in zip(self._spec.outputs, shapes, strict=True):
+            if shape is not None:
+                self._check_shape(described.name, shape, described.dim_ranges, is_invalid)
+        return shapes
+
+    def _output_shape(self, described: Output) -> tuple[Dim, ...] | None:
+        if described.dims is None or not self._applies(described.dims):
+            return None
+        try:
+            return output_shape(self._evaluator, described.dims)
+        except EvaluationError as error:
+            self._give_up(described.dims, error)
+            return None
+
+    def _output(self, described: Output, shape: tuple[Dim, ...] | None) -> Tensor | None:
+        if shape is None:
+            return None
+        if described.like is not None:
+            return replace(self._inputs[described.like], shape=shape)
+        return None if described.dtype is None else Tensor(described.dtype, shape)
+
+    def _applies(self, formula: Formula) -> bool:
+        if (formula.reads | formula.guards) & self._refused:
+            return False
+        missing = sorted((formula.reads - formula.guards) & self._absent)
+        if missing:
+            message = f"A rule was not applied, because the call has no {missing[0]!r}."
+            fix = f"Give {missing[0]} in the call, or a default for it in the spec."
+            self._findings.append(Finding(Code.RULE_SKIPPED, message, formula.text, fix=fix))
+        return not missing
+
+    def _require(self, holds: Dim, finding: Finding) -> None:
+        if isinstance(holds, Expr):
+            self._obligations.append(Obligation(holds, finding, self._call, self._spec))
+        elif not holds:
+            self._findings.append(finding)
+
+    def _give_up(self, formula: Formula, error: EvaluationError) -> None:
+        message = f"The rule at {formula.place} cannot be decided here: {error}."
+        self._findings.append(Finding(Code.UNPROVED, message, formula.text))
+
+
+def output_shape(evaluator: Evaluator, dims: Formula) -> tuple[Dim, ...]:
+    value = evaluator.value(dims)
+    if not isinstance(value, tuple) or len(value) > MAX_RANK:
+        raise EvaluationError(f"a shape has at most {MAX_RANK} dimensions")
+    return tuple(map(as_dim, value))
+
+
+def _spell(value: Value) -> str:
+    return str(list(value) if isinstance(value, tuple) else value)

@@ -1,0 +1,288 @@
+"""Interprets a spec's formulas. On symbolic operands, the result is an expression."""
+
+from __future__ import annotations
+
+import ast
+import operator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from checkers import expressions as ex
+from checkers.expressions import Dim, Expr
+from checkers.intervals import enclose
+from checkers.spec import Definition, Formula
+from checkers.tensors import TENSORRT_TYPES, DType, Format
+
+MAX_STEPS = 200_000  # for all the formulas of one call
+MAX_DEPTH = 100  # through definitions
+MAX_BITS = 512
+MAX_ITERATIONS = 4096
+
+Scalar: TypeAlias = Dim | float | str
+Value: TypeAlias = Scalar | tuple[Scalar, ...]
+Variables: TypeAlias = Mapping[str, Value]
+
+
+class EvaluationError(Exception):
+    """The formula makes no sense for these operands."""
+
+
+class UndecidedError(EvaluationError):
+    """The formula has a value at concrete operands, but no expression for these."""
+
+
+@dataclass(frozen=True, slots=True)
+class Operand:
+    """An input or attribute as formulas see it. A property that is None is not known."""
+
+    shape: tuple[Dim, ...] | None
+    dtype: DType | None = None
+    format: Format | None = None
+    elements: tuple[Scalar | None, ...] | None = None
+    """An attribute's values. `name_N` is an extent where there are none."""
+
+
+class Evaluator:
+    def __init__(self, definitions: Mapping[str, Definition], operands: Mapping[str, Operand]):
+        self._definitions, self._operands = definitions, operands
+        self._steps = self._depth = 0
+        self.trace: dict[str, Value] = {}
+        """What the latest formula read, by name."""
+
+    def value(self, formula: Formula) -> Value:
+        self.trace, self._depth = {}, 0
+        return self._value(formula.tree, {})
+
+    def conditions(self, formula: Formula) -> Iterator[tuple[str, Dim]]:
+        """A rule's truth, with its text. An outermost `all` is one rule for each of its cases."""
+        self.trace, self._depth = {}, 0
+        match formula.tree:
+            case ast.Call(ast.Name("all"), [ast.GeneratorExp(body, [loop])]):
+                for variables, applies in self._iterations(loop, {}):
+                    self.trace = {}
+                    holds = ex.any_of((ex.negation(applies), self._truth(body, variables)))
+                    [(name, index)] = variables.items()
+                    yield f"{formula.text}, at {name} = {index}", holds
+            case tree:
+                yield formula.text, self._truth(tree, {})
+
+    def _value(self, tree: ast.expr, variables: Variables) -> Value:
+        self._steps += 1
+        self._depth += 1
+        if self._steps > MAX_STEPS or self._depth > MAX_DEPTH:
+            raise UndecidedError(f"it takes over {MAX_STEPS} steps or {MAX_DEPTH} levels")
+        value = self._interpret(tree, variables)
+        if isinstance(value, int) and value.bit_length() > MAX_BITS:
+            raise EvaluationError(f"a number has more than {MAX_BITS} bits")
+        self._depth -= 1
+        return value
+
+    def _truth(self, tree: ast.expr, variables: Variables) -> Dim:
+        return ex.truth(as_dim(self._value(tree, variables)))
+
+    def _interpret(self, tree: ast.expr, variables: Variables) -> Value:
+        def value(part: ast.expr) -> Value:
+            return self._value(part, variables)
+
+        match tree:
+            case ast.Constant(int() | float() | str() as constant):
+                return constant
+            case ast.Name(name):
+                return variables[name] if name in variables else self._attribute(name)
+            case ast.Subscript(ast.Name(name), index):
+                return self._element(name, value(index))
+            case ast.BinOp(left, sign, right):
+                return _arithmetic(type(sign), value(left), value(right))
+            case ast.UnaryOp(ast.USub(), operand):
+                return _arithmetic(ast.Sub, 0, value(operand))
+            case ast.UnaryOp(ast.Not(), operand):
+                return ex.negation(self._truth(operand, variables))
+            case ast.BoolOp(connective, parts):
+                truths = (self._truth(part, variables) for part in parts)
+                return _every(truths) if isinstance(connective, ast.And) else _some(truths)
+            case ast.Compare(left, signs, rights):
+                sides = [value(side) for side in (left, *rights)]
+                return _every(map(_compare, map(type, signs), sides, sides[1:]))
+            case ast.IfExp(test, then, otherwise):
+                condition = self._truth(test, variables)
+                if isinstance(condition, int):
+                    return value(then if condition else otherwise)
+                return ex.choose(condition, as_dim(value(then)), as_dim(value(otherwise)))
+            case ast.Tuple(parts):
+                return tuple(item for part in parts for item in self._spread(part, variables))
+            case ast.Call(ast.Name(quantifier), [ast.GeneratorExp(body, [loop])]):
+                cases = self._iterations(loop, variables)
+                if quantifier == "any":
+                    return _some(ex.all_of((on, self._truth(body, at))) for at, on in cases)
+                return _every(
+                    ex.any_of((ex.negation(on), self._truth(body, at))) for at, on in cases
+                )
+            case ast.Call(ast.Name(name), arguments) if name in self._definitions:
+                return self._expand(self._definitions[name], list(map(value, arguments)))
+            case ast.Call(ast.Name(name), arguments) if name in _FUNCTIONS:
+                return _call(name, list(map(value, arguments)))
+            case ast.Call(ast.Name(function), [ast.Name(name)]):
+                return self._note(f"{function}({name})", self._property(function, name))
+        raise AssertionError(f"the parser let {ast.dump(tree)} through")
+
+    def _spread(self, part: ast.expr, variables: Variables) -> tuple[Scalar, ...]:
+        value = self._value(part.value if isinstance(part, ast.Starred) else part, variables)
+        if isinstance(value, tuple) != isinstance(part, ast.Starred):
+            raise EvaluationError("a list inside a list, and nothing else, takes a *")
+        if isinstance(value, tuple) and len(value) > MAX_ITERATIONS:
+            raise EvaluationError(f"a list has more than {MAX_ITERATIONS} items")
+        return value if isinstance(value, tuple) else (value,)
+
+    def _iterations(
+        self, loop: ast.comprehension, variables: Variables
+    ) -> Iterator[tuple[Variables, Dim]]:
+        """Each value that the loop's variable may take, and the condition that it does."""
+        count = as_dim(self._value(loop.iter, variables))
+        most = enclose(count, {}).high
+        if most > MAX_ITERATIONS:
+            raise UndecidedError(f"range({count}) is not bounded by {MAX_ITERATIONS}")
+        name = ast.unparse(loop.target)
+        for index in range(int(most)):
+            yield {**variables, name: index}, ex.less(index, count)
+
+    def _expand(self, definition: Definition, arguments: list[Value]) -> Value:
+        variables = dict(zip(definition.parameters, arguments, strict=True))
+        listed = f"({', '.join(map(str, arguments))})" if arguments else ""
+        return self._note(definition.name + listed, self._value(definition.formula.tree, variables))
+
+    def _operand(self, name: str) -> Operand:
+        if name not in self._operands:
+            raise EvaluationError(f"{name} is absent")
+        return self._operands[name]
+
+    def _attribute(self, name: str) -> Value:
+        elements = tuple(_known(item, name) for item in _known(self._operand(name).elements, name))
+        return self._note(name, elements[0] if self._operand(name).shape == () else elements)
+
+    def _element(self, name: str, index: Value) -> Value:
+        operand, position = self._operand(name), as_dim(index)
+        items = _known(operand.shape, name) if operand.elements is None else operand.elements
+        if isinstance(position, Expr):
+            raise UndecidedError(f"the index of {name} is symbolic")
+        if not -len(items) <= position < len(items):
+            raise EvaluationError(f"{name} has no index {position}")
+        return self._note(f"{name}_{position % len(items)}", _known(items[position], name))
+
+    def _property(self, function: str, name: str) -> Value:
+        if function == "present":
+            return int(name in self._operands)
+        operand = self._operand(name)
+        match function:
+            case "shape":
+                return _known(operand.shape, name)
+            case "rank":
+                return len(_known(operand.shape, name))
+            case "size":
+                return ex.product(_known(operand.shape, name))
+            case "format":
+                return _known(operand.format, name).value
+            case "dtype":
+                return _known(operand.dtype, name).value
+        dtype = _known(operand.dtype, name)
+        return dtype.code if dtype in TENSORRT_TYPES else -1
+
+    def _note(self, label: str, value: Value) -> Value:
+        self.trace[label] = value
+        return value
+
+
+def _known(value: ex.T | None, name: str) -> ex.T:
+    if value is None:
+        raise UndecidedError(f"too little is known of {name}")
+    return value
+
+
+def as_dim(value: Value) -> Dim:
+    if not isinstance(value, int | Expr):
+        raise EvaluationError(f"{value!r} is not an integer")
+    return value
+
+
+def as_number(value: Value) -> int | float:
+    if isinstance(value, Expr):
+        raise UndecidedError("it mixes a symbolic dimension with real numbers")
+    if not isinstance(value, int | float):
+        raise EvaluationError(f"{value!r} is not a number")
+    return value
+
+
+def _every(truths: Iterable[Dim]) -> Dim:
+    """Stops at the first that is false, so that earlier terms can guard later ones."""
+    result: Dim = 1
+    for truth in truths:
+        if (result := ex.minimum(result, truth)) == 0:
+            break
+    return result
+
+
+def _some(truths: Iterable[Dim]) -> Dim:
+    result: Dim = 0
+    for truth in truths:
+        if (result := ex.maximum(result, truth)) == 1:
+            break
+    return result
+
+
+_ON_DIMS: Mapping[type[ast.AST], Callable[[Dim, Dim], Dim]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.FloorDiv: ex.floor_div,
+    ast.Mod: ex.modulo,
+    ast.Lt: ex.less,
+    ast.LtE: ex.less_equal,
+    ast.Gt: lambda left, right: ex.less(right, left),
+    ast.GtE: lambda left, right: ex.less_equal(right, left),
+    ast.Eq: ex.equal,
+    ast.Is: lambda left, right: ex.equal(ex.modulo(left, right), 0),  # MULTIPLE_OF
+}
+_ON_REALS: Mapping[type[ast.AST], Callable[[float, float], float]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: lambda left, right: left / right if right else 0.0,
+    ast.Lt: lambda left, right: int(left < right),
+    ast.LtE: lambda left, right: int(left <= right),
+    ast.Gt: lambda left, right: int(left > right),
+    ast.GtE: lambda left, right: int(left >= right),
+    ast.Eq: lambda left, right: int(left == right),
+}
+_FUNCTIONS: Mapping[str, Callable[..., Dim]] = {
+    "min": ex.minimum,
+    "max": ex.maximum,
+    "ceil_div": ex.ceil_div,
+}
+
+
+def _arithmetic(sign: type[ast.AST], left: Value, right: Value) -> Value:
+    is_real = sign is ast.Div or isinstance(left, float) or isinstance(right, float)
+    if is_real and sign in _ON_REALS:
+        return _ON_REALS[sign](as_number(left), as_number(right))
+    return _ON_DIMS[sign](as_dim(left), as_dim(right))
+
+
+def _call(function: str, arguments: list[Value]) -> Value:
+    if function != "ceil_div" and any(isinstance(argument, float) for argument in arguments):
+        return (min if function == "min" else max)(map(as_number, arguments))
+    return _FUNCTIONS[function](*map(as_dim, arguments))
+
+
+def _compare(sign: type[ast.AST], left: Value, right: Value) -> Dim:
+    if sign in (ast.NotEq, ast.NotIn):
+        return ex.negation(_compare(ast.Eq if sign is ast.NotEq else ast.In, left, right))
+    if sign is ast.In and isinstance(right, tuple):
+        return _some(_compare(ast.Eq, left, item) for item in right)
+    if sign is ast.Eq and isinstance(left, tuple) and isinstance(right, tuple):
+        pairs = zip(left, right, strict=True)
+        return _every(_compare(sign, *pair) for pair in pairs) if len(left) == len(right) else 0
+    if sign is ast.Eq and isinstance(left, str) and isinstance(right, str):
+        return int(left == right)
+    if sign not in _ON_DIMS:
+        raise EvaluationError(f"{left!r} and {right!r} cannot be compared in this way")
+    return as_dim(_arithmetic(sign, left, right))

@@ -1,0 +1,71 @@
+"""Checks what is never symbolic about a call's inputs: their count, ranks, types and formats."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from checkers.findings import Code, Finding
+from checkers.spec import Bounds, Input, Spec, TypeCombination
+from checkers.tensors import MAX_RANK, DType, Format, Tensor
+
+
+def check_count(spec: Spec, count: int) -> Iterator[Finding]:
+    fewest = sum(not described.is_optional for described in spec.inputs)
+    if spec.describes_inputs and not fewest <= count <= len(spec.inputs):
+        names = [f"{of.name} (optional)" if of.is_optional else of.name for of in spec.inputs]
+        yield Finding(
+            Code.INPUT_COUNT,
+            f"{spec} cannot take {count} input(s).",
+            Bounds(fewest, len(spec.inputs)).spell("inputs"),
+            {"inputs": str(count)},
+            f"Pass, in this order: {', '.join(names) or 'nothing'}.",
+        )
+
+
+def check_rank(described: Input, tensor: Tensor) -> Iterator[Finding]:
+    name, ranks = described.name, described.ranks or range(MAX_RANK + 1)
+    if len(tensor.shape) not in ranks:
+        rule = Bounds(ranks[0], ranks[-1]).spell(f"rank({name})")
+        message = f"The input {name!r} cannot have {len(tensor.shape)} dimension(s)."
+        fix = f"Reshape it so that {rule}."
+        yield Finding(Code.INPUT_RANK, message, rule, {name: str(tensor)}, fix)
+
+
+def formats_of(described: Input, dtype: DType) -> tuple[Format, ...]:
+    """The formats in which an input of this type is accepted."""
+    if described.formats is None:
+        return tuple(format for format in Format if dtype in format.dtypes)
+    return described.formats.get(dtype, (Format.LINEAR,))
+
+
+def check_format(described: Input, tensor: Tensor) -> Iterator[Finding]:
+    name, format = described.name, tensor.format
+    accepted = formats_of(described, tensor.dtype)
+    if format not in accepted:
+        message = f"The input {name!r} cannot be {tensor.dtype} in the format {format}."
+        rule = f"{tensor.dtype} {name} is {' or '.join(accepted)}"
+    elif len(tensor.shape) < format.min_rank:
+        message = f"The input {name!r} has too few dimensions for the format {format}."
+        rule = f"{format} needs rank({name}) >= {format.min_rank}"
+    else:
+        return
+    fix = f"Convert it to {accepted[0]}."
+    yield Finding(Code.INPUT_FORMAT, message, rule, {name: str(tensor)}, fix)
+
+
+def check_types(spec: Spec, dtypes: Mapping[str, DType]) -> Iterator[Finding]:
+    """Blames the inputs that differ from the nearest combination, and later ones by preference."""
+
+    def misfits(combination: TypeCombination) -> list[bool]:
+        return [of not in combination.dtypes.get(name, [of]) for name, of in dtypes.items()]
+
+    if not spec.type_combinations:
+        return
+    nearest = min(spec.type_combinations, key=lambda of: (sum(misfits(of)), misfits(of)))
+    rule = "one of " + "; ".join(f"({combination})" for combination in spec.type_combinations)
+    for (name, dtype), is_misfit in zip(dtypes.items(), misfits(nearest), strict=True):
+        if is_misfit:
+            wanted = " or ".join(nearest.dtypes[name])
+            message = f"The input {name!r} is {dtype}, where {wanted} is needed."
+            actual = {other: str(given) for other, given in dtypes.items()}
+            yield Finding(Code.INPUT_TYPE, message, rule, actual, f"Cast {name} to {wanted}.")
