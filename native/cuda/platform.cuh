@@ -1,0 +1,57 @@
+// All that the kernels need beyond CUDA's own language. The tests' host executor replaces this
+// file.
+#pragma once
+
+#include <cuda_fp16.h>
+#include <cuda_pipeline_primitives.h>
+#include <cuda_runtime.h>
+
+#include <cstdint>
+
+#include "core/backend.hpp"
+
+namespace sp::cuda {
+
+template <class... Parameters, class... Arguments>
+DeviceError start_kernel(void (*kernel)(Parameters...), unsigned blocks, unsigned threads,
+                         unsigned shared_bytes, void* stream, const Arguments&... arguments) {
+  const cudaLaunchConfig_t config{blocks,  threads, shared_bytes, static_cast<cudaStream_t>(stream),
+                                  nullptr, 0};
+  const cudaError_t error = cudaLaunchKernelEx(&config, kernel, arguments...);
+  return error == cudaSuccess ? nullptr : cudaGetErrorString(error);
+}
+
+// The block's `shared_bytes`, aligned to 16.
+__device__ __forceinline__ void* dynamic_shared() {
+  extern __shared__ uint4 memory[];
+  return memory;
+}
+
+// Both addresses are aligned to 16. The bytes are there once this thread has awaited them.
+__device__ __forceinline__ void copy_16_async(void* shared, const void* global) {
+  __pipeline_memcpy_async(shared, global, 16);
+}
+
+__device__ __forceinline__ void await_copies() {
+  __pipeline_commit();
+  __pipeline_wait_prior(0);
+}
+
+// NaN wins, and +0 beats -0.
+__device__ __forceinline__ float maximum(float a, float b) {
+  float result;
+  asm("max.NaN.f32 %0, %1, %2;" : "=f"(result) : "f"(a), "f"(b));
+  return result;
+}
+
+__device__ __forceinline__ __half maximum(__half a, __half b) { return __hmax_nan(a, b); }
+__device__ __forceinline__ __half2 maximum(__half2 a, __half2 b) { return __hmax2_nan(a, b); }
+
+// Rounds half to even and saturates. NaN gives zero.
+__device__ __forceinline__ int32_t round_to_int8(float value) {
+  int32_t result;
+  asm("cvt.rni.sat.s8.f32 %0, %1;" : "=r"(result) : "f"(value));
+  return result;
+}
+
+}  // namespace sp::cuda

@@ -1,0 +1,186 @@
+// ROIAlign's backward as a gather. A block owns a tile of pixels and channels, visits the boxes
+// that overlap it in their order, and writes each element once: no atomics and no clearing pass.
+#include "cuda/divisor.cuh"
+#include "roi_align_grad/cuda_geometry.cuh"
+#include "roi_align_grad/problem.hpp"
+
+namespace sp::cuda {
+namespace {
+
+constexpr int kTileHeight = 4;
+constexpr int kTileWidth = 8;
+constexpr int kTilePixels = kTileHeight * kTileWidth;
+constexpr int kGroups = 8;  // threads per pixel
+constexpr int kThreadChannels = 16;
+constexpr int kThreads = kTilePixels * kGroups;
+constexpr int kBoxesPerScan = kWarpSize * kWarpSize;
+
+struct Tables {
+  BoxTables forward;
+  AdjointGeometry adjoint;
+};
+
+struct TileIndexing {
+  Divisor<int32_t> columns;
+  Divisor<int32_t> rows;
+  Divisor<int32_t> slices;  // of the channels
+  int64_t bins_step;        // from one of a thread's packs to the next
+  int64_t map_step;
+};
+
+struct Tile {
+  int32_t image;
+  Span rows;
+  Span columns;
+};
+
+SP_DEVICE bool overlap(Span a, Span b) { return greater(a.begin, b.begin) < lesser(a.end, b.end); }
+SP_DEVICE bool contains(Span span, int32_t at) { return at >= span.begin && at < span.end; }
+
+// The whole block calls visit(box) for each box that overlaps the tile, in rising order.
+template <class Visit>
+SP_DEVICE void for_each_box(const BoxTables& tables, int32_t count, const Tile& tile, Visit visit) {
+  __shared__ uint32_t hits[kWarpSize];  // a bit for each box of the scan
+  const int32_t lane = threadIdx.x % kWarpSize;
+  for (int64_t first = 0; first < count; first += kBoxesPerScan) {
+    if (first > 0) __syncthreads();
+#pragma unroll
+    for (int32_t start = 0; start < kBoxesPerScan; start += kThreads) {
+      const int32_t offset = start + threadIdx.x;
+      const int64_t box = first + offset;
+      const uint32_t word =
+          __ballot_sync(kWholeWarp, box < count && tables.images[box] == tile.image &&
+                                        overlap(tables.row_footprints[box], tile.rows) &&
+                                        overlap(tables.column_footprints[box], tile.columns));
+      if (lane == 0) hits[offset / kWarpSize] = word;
+    }
+    __syncthreads();
+    for (uint32_t words = __ballot_sync(kWholeWarp, hits[lane] != 0); words != 0;
+         words &= words - 1) {
+      const int32_t word = __ffs(words) - 1;
+      for (uint32_t bits = hits[word]; bits != 0; bits &= bits - 1) {
+        visit(first + word * kWarpSize + __ffs(bits) - 1);
+      }
+    }
+  }
+}
+
+// Neighbouring threads touch neighbouring memory: the next pixel when they move single elements,
+// and the next lanes when they move packs.
+template <int N>
+constexpr int kChannelStep = N == 1 ? 1 : N * kGroups;
+
+template <class T, int N>
+__global__ void __launch_bounds__(kThreads)
+    roi_align_grad(Regions regions, Tables tables, TileIndexing indexing,
+                   const T* __restrict__ gradient, T* __restrict__ output) {
+  constexpr int kPacks = kThreadChannels / N;
+  const Layout& map = regions.map;
+  const Layout& bins = regions.bins;
+  int32_t index = blockIdx.x;
+  const int32_t left = indexing.columns.take(index) * kTileWidth;
+  const int32_t top = indexing.rows.take(index) * kTileHeight;
+  const int64_t slice = indexing.slices.take(index);
+  const Tile tile{index, {top, top + kTileHeight}, {left, left + kTileWidth}};
+
+  const int32_t pixel = N == 1 ? threadIdx.x % kTilePixels : threadIdx.x / kGroups;
+  const int32_t group = N == 1 ? threadIdx.x / kTilePixels : threadIdx.x % kGroups;
+  const int32_t y = top + pixel / kTileWidth;
+  const int32_t x = left + pixel % kTileWidth;
+  const int64_t channel = slice * kGroups * kThreadChannels + group * (N == 1 ? kPacks : N);
+  const auto channels = static_cast<int32_t>(map.channels - channel);
+  const int64_t channel_offset = bins.offset(0, channel);
+  const auto bin_columns = static_cast<uint32_t>(bins.width);
+  const auto lanes = static_cast<uint32_t>(bins.lanes);
+
+  Floats<N> sums[kPacks] = {};
+  for_each_box(tables.forward, regions.boxes.count, tile, [&](int64_t box) {
+    if (!contains(tables.forward.row_footprints[box], y) ||
+        !contains(tables.forward.column_footprints[box], x)) {
+      return;
+    }
+    const AxisTable rows = tables.adjoint.rows.of(box);
+    const AxisTable columns = tables.adjoint.columns.of(box);
+    const Span row_span = rows.spans[y];
+    const Span column_span = columns.spans[x];
+    const int64_t box_offset = box * bins.image_elements() + channel_offset;
+    for (int32_t i = row_span.begin; i < row_span.end; ++i) {
+      const Tap row = rows.taps[i];
+#pragma unroll 1
+      for (int32_t j = column_span.begin; j < column_span.end; ++j) {
+        const Tap column = columns.taps[j];
+        const int64_t at = box_offset + uint64_t{row.index * bin_columns + column.index} * lanes;
+        Pack<T, N> values[kPacks] = {};
+#pragma unroll
+        for (int pack = 0; pack < kPacks; ++pack) {
+          if (pack * kChannelStep<N> < channels) {
+            values[pack] = load<N>(gradient + at + pack * indexing.bins_step);
+          }
+        }
+#pragma unroll
+        for (int pack = 0; pack < kPacks; ++pack) {
+          sums[pack] = add_scaled(sums[pack], row.weight * column.weight, to_floats(values[pack]));
+        }
+      }
+    }
+  });
+
+  if (y >= map.height || x >= map.width) return;
+  const int64_t at = map.offset(tile.image, channel) + (y * map.width + x) * map.lanes;
+#pragma unroll
+  for (int pack = 0; pack < kPacks; ++pack) {
+    if (channel + pack * kChannelStep<N> < map.padded_channels()) {
+      store(output + at + pack * indexing.map_step,
+            without_padding(from_floats<T>(sums[pack]), channels - pack * kChannelStep<N>));
+    }
+  }
+}
+
+Tables take_tables(Arena& arena, const RoiAlignGrad& problem) {
+  const AverageGeometry geometry{problem.sampling};
+  const BoxTables forward = take_box_tables(arena, problem, geometry);
+  const int64_t boxes = problem.boxes.count;
+  return {forward,
+          {geometry, arena.take_tables(boxes, problem.map.height, forward.rows.capacity),
+           arena.take_tables(boxes, problem.map.width, forward.columns.capacity)}};
+}
+
+template <class T, int N>
+DeviceError start_gathering(const RoiAlignGrad& problem, const Tables& tables,
+                            const Launch& launch) {
+  const Layout& map = problem.map;
+  const int64_t columns = ceil_div<int64_t>(map.width, kTileWidth);
+  const int64_t rows = ceil_div<int64_t>(map.height, kTileHeight);
+  const int64_t slices = ceil_div<int64_t>(map.padded_channels(), kGroups * kThreadChannels);
+  // A thread's packs are evenly spaced: they lie in one block, or whole blocks apart.
+  const TileIndexing indexing{Divisor<int32_t>(columns), Divisor<int32_t>(rows),
+                              Divisor<int32_t>(slices), problem.bins.offset(0, kChannelStep<N>),
+                              map.offset(0, kChannelStep<N>)};
+  return start(roi_align_grad<T, N>, {map.images * slices * rows * columns, kThreads}, launch,
+               static_cast<const Regions&>(problem), tables, indexing,
+               static_cast<const T*>(launch.inputs[0]), static_cast<T*>(launch.output));
+}
+
+}  // namespace
+
+int64_t workspace_bytes(const RoiAlignGrad& problem, int32_t) {
+  Arena arena(nullptr);
+  take_tables(arena, problem);
+  return arena.used();
+}
+
+DeviceError run(const RoiAlignGrad& problem, const Launch& launch) {
+  Arena arena(launch.workspace);
+  const Tables tables = take_tables(arena, problem);
+  if (const DeviceError error = start_tabulating(problem, tables.adjoint, tables.forward, launch)) {
+    return error;
+  }
+  return with_float_type(problem.type, [&](auto element) {
+    using T = decltype(element);
+    return has_wide_lanes<T>(problem.map, launch)
+               ? start_gathering<T, kWide<T>>(problem, tables, launch)
+               : start_gathering<T, 1>(problem, tables, launch);
+  });
+}
+
+}  // namespace sp::cuda
