@@ -1,0 +1,106 @@
+"""Turns arguments, as users type them, into values of exactly one type each.
+
+Plans are cached by these values, and Python holds 1, 1.0 and True equal. So nothing may reach a
+cache key without passing through here.
+"""
+
+from __future__ import annotations
+
+import reprlib
+from collections.abc import Sequence
+from typing import SupportsIndex, TypeAlias, TypeGuard
+
+import numpy as np
+from numpy.typing import NDArray
+
+from checkers import Code
+from safe_plugins.errors import ConsistencyError, refusal
+
+Integers: TypeAlias = Sequence[SupportsIndex] | NDArray[np.integer]
+Pair: TypeAlias = SupportsIndex | Integers
+
+ALIGN_MODES = ("max", "avg", "max_sample")  # in the order of ROIAlign_TRT's `mode` field
+
+
+def integer(name: str, value: object) -> int:
+    if type(value) is int:
+        return value
+    if _is_integer(value):
+        return int(value)
+    raise _expected(name, "an integer", value)
+
+
+def number(name: str, value: object) -> float:
+    if type(value) is float:
+        return value
+    if isinstance(value, float | np.floating):
+        return float(value)
+    if _is_integer(value) and int(value).bit_length() < 1024:
+        return float(value)
+    raise _expected(name, "a number", value)
+
+
+def flag(name: str, value: object) -> bool:
+    if type(value) is bool:
+        return value
+    if isinstance(value, int | np.integer | np.bool) and value in (0, 1):
+        return bool(value)
+    raise _expected(name, "True or False", value)
+
+
+def pair(name: str, value: object) -> tuple[int, ...]:
+    """(height, width). One integer serves for both."""
+    if type(value) is tuple and len(value) == 2 and type(value[0]) is int is type(value[1]):
+        return value
+    values = _integers(value)
+    if values is None or len(values) not in (1, 2):
+        raise _expected(name, "an integer or two, (height, width)", value)
+    return values * (2 // len(values))
+
+
+def sides(name: str, value: object) -> tuple[int, ...]:
+    """(top, left, bottom, right). One integer serves for all, and a pair for both ends."""
+    values = _integers(value)
+    if values is None or len(values) not in (1, 2, 4):
+        raise _expected(name, "an integer, (height, width) or (top, left, bottom, right)", value)
+    return values * (4 // len(values))
+
+
+def extents(name: str, value: object) -> tuple[int, ...]:
+    values = _integers(value)
+    if values is None:
+        raise _expected(name, "a sequence of integers", value)
+    return values
+
+
+def align_mode(value: object) -> int:
+    if isinstance(value, str) and value in ALIGN_MODES:
+        return ALIGN_MODES.index(value)
+    raise _expected("mode", "'avg', 'max' or 'max_sample'", value)
+
+
+def int8_scales(value: object) -> tuple[float, ...]:
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
+    if not isinstance(value, tuple | list) or len(value) != 3:
+        raise _expected("scales", "three numbers, (input, skip, output)", value)
+    return tuple([number("each of scales", scale) for scale in value])
+
+
+def _is_integer(value: object) -> TypeGuard[SupportsIndex]:
+    return isinstance(value, int | np.integer) and not isinstance(value, bool)
+
+
+def _integers(value: object) -> tuple[int, ...] | None:
+    if type(value) is tuple and {*map(type, value)} == {int}:
+        return value
+    if type(value) is int:
+        return (value,)
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
+    values = value if isinstance(value, tuple | list) else (value,)
+    return tuple(map(int, values)) if all(map(_is_integer, values)) else None
+
+
+def _expected(name: str, wanted: str, value: object) -> ConsistencyError:
+    return refusal(f"{name} must be {wanted}, not {reprlib.repr(value)}", Code.ATTRIBUTE_TYPE)

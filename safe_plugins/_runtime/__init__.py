@@ -1,0 +1,1 @@
+"""What stands between a checked call and the C interface. Nothing here names an operator."""

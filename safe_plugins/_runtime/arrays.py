@@ -1,0 +1,257 @@
+"""The few things that the array functions need of NumPy, PyTorch and CuPy."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import sys
+from collections.abc import Hashable, Iterator
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from checkers import Code
+from safe_plugins._runtime.library import CData, ffi
+from safe_plugins.errors import refusal
+
+Native: TypeAlias = Any  # an array of the library at hand, which is imported only by the caller
+
+DLPACK_CUDA_DEVICES = (2, 13)  # kDLCUDA, kDLCUDAManaged
+
+
+class Array(Protocol):
+    """An array of NumPy, PyTorch, CuPy, or any library that speaks DLPack."""
+
+    def __dlpack_device__(self) -> tuple[int, int]: ...
+
+
+class Layout(NamedTuple):
+    dtype: str
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]  # in bytes
+    itemsize: int
+    device: str
+    is_byte_swapped: bool = False
+
+    def is_dense(self, order: tuple[int, ...] | None = None) -> bool:
+        """Whether the elements are packed, with their axes in `order` or else row-major."""
+        step = self.itemsize
+        for axis in reversed(order or range(len(self.shape))):
+            if self.shape[axis] != 1 and self.strides[axis] != step and all(self.shape):
+                return False
+            step *= self.shape[axis]
+        return not self.is_byte_swapped
+
+
+def to_numpy(name: str, array: Native) -> NDArray[np.generic]:
+    """A view of a host array."""
+    if isinstance(array, np.ndarray):
+        return np.asarray(array)
+    if is_on_cuda(name, array):
+        raise refusal(
+            f"{name} is on a CUDA device, but a host array is needed; an array function runs on "
+            "a device only when its first array is one of PyTorch or CuPy there"
+        )
+    with explaining_dlpack(name):
+        return np.from_dlpack(array)
+
+
+def is_on_cuda(name: str, array: Native) -> bool:
+    require_dlpack(name, array)
+    with explaining_dlpack(name):
+        return array.__dlpack_device__()[0] in DLPACK_CUDA_DEVICES
+
+
+def require_dlpack(name: str, array: object) -> None:
+    if not hasattr(array, "__dlpack__") or not hasattr(array, "__dlpack_device__"):
+        raise refusal(
+            f"{name} must be an array of NumPy or of a library that speaks DLPack, "
+            f"not {type(array).__name__}",
+            Code.INPUT_TYPE,
+        )
+
+
+@contextlib.contextmanager
+def explaining_dlpack(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (BufferError, RuntimeError, TypeError, ValueError) as error:
+        raise refusal(f"{name} cannot be shared by DLPack: {error}", Code.INPUT_TYPE) from error
+
+
+class NumPy:
+    """Also serves every other library's host arrays, as NumPy views."""
+
+    array_type: type = np.ndarray
+
+    def adopt(self, name: str, array: object) -> Native:
+        """A view of another library's array."""
+        return to_numpy(name, array)
+
+    def signature(self, array: Native) -> Hashable:
+        """Quick to make, and equal only for arrays with equal layouts."""
+        return array.dtype, array.shape, array.strides
+
+    def layout(self, name: str, array: Native) -> Layout:
+        dtype = array.dtype
+        return Layout(
+            dtype.name, array.shape, array.strides, dtype.itemsize, "cpu", not dtype.isnative
+        )
+
+    def is_writable(self, array: Native) -> bool:
+        return bool(array.flags.writeable)
+
+    def empty(self, shape: tuple[int, ...], dtype: str, like: Native) -> Native:
+        return np.empty(shape, dtype)
+
+    def permute(self, array: Native, order: tuple[int, ...]) -> Native:
+        return array.transpose(order)
+
+    def pointer(self, array: Native) -> CData:
+        """Of a row-major array."""
+        return ffi().from_buffer(array)
+
+    def address(self, array: Native) -> int:
+        return int(array.ctypes.data)
+
+    def current_stream(self, ordinal: int) -> int:
+        """The library's current stream. NumPy has none, which leaves CUDA's default."""
+        return 0
+
+    def using_stream(self, ordinal: int, stream: int) -> AbstractContextManager[object]:
+        return contextlib.nullcontext()
+
+
+class Torch(NumPy):
+    def __init__(self) -> None:
+        self._torch = sys.modules["torch"]
+        self.array_type = self._torch.Tensor
+
+    def adopt(self, name: str, array: object) -> Native:
+        if isinstance(array, self.array_type):
+            return array
+        require_dlpack(name, array)
+        if isinstance(array, np.ndarray):
+            # PyTorch has no negative strides and no read-only tensors.
+            is_shareable = array.flags.writeable and min(array.strides, default=0) >= 0
+            array = array if is_shareable else array.copy()
+        with explaining_dlpack(name):
+            return self._torch.from_dlpack(array)
+
+    def signature(self, array: Native) -> Hashable:
+        if array.layout is not self._torch.strided:
+            return (array.layout,)
+        is_tracked = array.requires_grad and self._torch.is_grad_enabled()
+        return array.dtype, array.shape, array.stride(), array.device, is_tracked
+
+    def layout(self, name: str, array: Native) -> Layout:
+        if array.layout is not self._torch.strided:
+            raise refusal(f"{name} has the layout {array.layout}; make it dense", Code.INPUT_FORMAT)
+        if array.requires_grad and self._torch.is_grad_enabled():
+            raise refusal(
+                f"{name} requires a gradient, which would be lost; detach it, call under "
+                "torch.no_grad(), or use safe_plugins.torch"
+            )
+        size = array.element_size()
+        strides = tuple(stride * size for stride in array.stride())
+        dtype = str(array.dtype).removeprefix("torch.")
+        return Layout(dtype, tuple(array.shape), strides, size, str(array.device))
+
+    def is_writable(self, array: Native) -> bool:
+        return True
+
+    def empty(self, shape: tuple[int, ...], dtype: str, like: Native) -> Native:
+        return self._torch.empty(shape, dtype=getattr(self._torch, dtype), device=like.device)
+
+    def permute(self, array: Native, order: tuple[int, ...]) -> Native:
+        return array.permute(order)
+
+    def pointer(self, array: Native) -> CData:
+        return ffi().cast("void*", array.data_ptr())
+
+    def address(self, array: Native) -> int:
+        return int(array.data_ptr())
+
+    def current_stream(self, ordinal: int) -> int:
+        # What PyTorch's own generated code calls: the public way builds an object each time.
+        return int(self._torch._C._cuda_getCurrentRawStream(ordinal))
+
+    def using_stream(self, ordinal: int, stream: int) -> AbstractContextManager[object]:
+        cuda = self._torch.cuda
+        wrapped = cuda.ExternalStream(stream, ordinal) if stream else cuda.default_stream(ordinal)
+        context: AbstractContextManager[object] = cuda.stream(wrapped)
+        return context
+
+
+class _ForeignStream(NamedTuple):
+    handle: int
+
+    def __cuda_stream__(self) -> tuple[int, int]:
+        return 0, self.handle
+
+
+class CuPy(NumPy):
+    def __init__(self) -> None:
+        self._cupy = sys.modules["cupy"]
+        self.array_type = self._cupy.ndarray
+
+    def adopt(self, name: str, array: Native) -> Native:
+        if isinstance(array, self.array_type):
+            return array
+        if not is_on_cuda(name, array):
+            raise refusal(f"{name} is on cpu, but the first array is on a CUDA device")
+        with explaining_dlpack(name):
+            return self._cupy.from_dlpack(array)
+
+    def signature(self, array: Native) -> Hashable:
+        return array.dtype, array.shape, array.strides, array.data.device_id
+
+    def layout(self, name: str, array: Native) -> Layout:
+        return super().layout(name, array)._replace(device=f"cuda:{array.data.device_id}")
+
+    def is_writable(self, array: Native) -> bool:
+        return True
+
+    def empty(self, shape: tuple[int, ...], dtype: str, like: Native) -> Native:
+        with like.device:
+            return self._cupy.empty(shape, dtype)
+
+    def pointer(self, array: Native) -> CData:
+        return ffi().cast("void*", array.data.ptr)
+
+    def address(self, array: Native) -> int:
+        return int(array.data.ptr)
+
+    def current_stream(self, ordinal: int) -> int:
+        return int(self._cupy.cuda.get_current_stream(ordinal).ptr)
+
+    @contextlib.contextmanager
+    def using_stream(self, ordinal: int, stream: int) -> Iterator[None]:
+        cuda = self._cupy.cuda
+        with cuda.Device(ordinal), cuda.Stream.from_external(_ForeignStream(stream)):
+            yield
+
+
+ArrayLibrary: TypeAlias = NumPy
+
+NUMPY = NumPy()
+
+
+@functools.cache
+def _library(name: str) -> ArrayLibrary:
+    return Torch() if name == "torch" else CuPy()
+
+
+def library_of(array: object) -> ArrayLibrary:
+    array_type: type = type(array)
+    return NUMPY if array_type is np.ndarray else _library_of_type(array_type)
+
+
+@functools.lru_cache(maxsize=64)
+def _library_of_type(array_type: type) -> ArrayLibrary:
+    for base in array_type.__mro__:
+        if (base.__module__, base.__name__) in (("torch", "Tensor"), ("cupy", "ndarray")):
+            return _library(base.__module__)
+    return NUMPY

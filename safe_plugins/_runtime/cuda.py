@@ -1,0 +1,145 @@
+"""A CUDA device, through the driver's interface. Only device calls import this module."""
+
+from __future__ import annotations
+
+import functools
+import weakref
+from typing import Any
+
+import numpy as np
+from cuda.bindings import driver
+from numpy.typing import NDArray
+
+from safe_plugins._runtime.devices import Memory, Scalar
+from safe_plugins.errors import BackendError, Fault
+
+_SUCCESS = driver.CUresult.CUDA_SUCCESS
+_NOT_CAPTURING = driver.CUstreamCaptureStatus.CU_STREAM_CAPTURE_STATUS_NONE
+_DEFAULT_STREAM = 0
+_LEGACY_STREAM = 1  # the default stream, by another handle
+
+
+class _Allocation:
+    """What a finalizer can watch."""
+
+
+class CudaDevice:
+    """Entering makes the device's primary context current, which is the one all libraries use."""
+
+    def __init__(self, ordinal: int) -> None:
+        self.ordinal = ordinal
+        self.name = f"cuda:{ordinal}"
+        self._context = _call(driver.cuDevicePrimaryCtxRetain, _call(driver.cuDeviceGet, ordinal))
+
+    def __enter__(self) -> None:
+        _call(driver.cuCtxPushCurrent, self._context)
+
+    def __exit__(self, *exception: object) -> None:
+        driver.cuCtxPopCurrent()
+
+    def backends(self) -> tuple[str, ...]:
+        return ("cuda",)
+
+    def allocate(self, size: int) -> Memory:
+        with self:
+            address = _call(driver.cuMemAlloc, max(size, 1))
+        owner = _Allocation()
+        weakref.finalize(owner, self._free, address).atexit = False
+        return Memory(int(address), owner)
+
+    def upload(self, array: NDArray[np.generic]) -> Memory:
+        """New memory that holds `array`, ready for use on any stream."""
+        source, memory = np.ascontiguousarray(array), self.allocate(array.nbytes)
+        if source.nbytes:
+            with self:
+                _call(driver.cuMemcpyHtoD, memory.address, source.ctypes.data, source.nbytes)
+            self.synchronize(_DEFAULT_STREAM)  # the copy returns once it is staged
+        return memory
+
+    def download(self, memory: Memory, into: NDArray[Scalar], stream: int = 0) -> NDArray[Scalar]:
+        """Waits for `stream`, and fills `into`, which is contiguous."""
+        if into.nbytes:
+            with self:
+                copy = into.ctypes.data, memory.address, into.nbytes
+                _call(driver.cuMemcpyDtoHAsync, *copy, driver.CUstream(stream))
+        self.synchronize(stream)
+        return into
+
+    def synchronize(self, stream: int) -> None:
+        with self:
+            _call(driver.cuStreamSynchronize, driver.CUstream(stream))
+
+    def synchronize_all(self) -> None:
+        with self:
+            _call(driver.cuCtxSynchronize)
+
+    def is_capturing(self, stream: int) -> bool:
+        with self:
+            return bool(
+                _call(driver.cuStreamIsCapturing, driver.CUstream(stream)) != _NOT_CAPTURING
+            )
+
+    def order(self, earlier: int, later: int) -> None:
+        """Makes `later` wait for the work now on `earlier`. The host does not wait."""
+        # A graph cannot depend on work outside it: whoever launches it orders that.
+        if earlier == later or (self.is_capturing(later) and not self._joins_capture(earlier)):
+            return
+        with self:
+            event = _call(driver.cuEventCreate, int(driver.CUevent_flags.CU_EVENT_DISABLE_TIMING))
+            try:
+                _call(driver.cuEventRecord, event, driver.CUstream(earlier))
+                _call(driver.cuStreamWaitEvent, driver.CUstream(later), event, 0)
+            finally:
+                driver.cuEventDestroy(event)
+
+    def clear_faults(self, fault_word: int, stream: int) -> None:
+        with self:
+            _call(driver.cuMemsetD32Async, fault_word, 0, 1, driver.CUstream(stream))
+
+    def read_faults(self, fault_word: int, stream: int) -> Fault:
+        return Fault(
+            int(self.download(Memory(fault_word, None), np.empty(1, np.uint32), stream)[0])
+        )
+
+    def _joins_capture(self, stream: int) -> bool:
+        # The default stream is never captured, and asking about it during a capture can fail.
+        return stream not in (_DEFAULT_STREAM, _LEGACY_STREAM) and self.is_capturing(stream)
+
+    def _free(self, address: object) -> None:
+        # A finalizer has nobody to tell of a failure. Freeing waits for the device's work.
+        if driver.cuCtxPushCurrent(self._context)[0] == _SUCCESS:
+            driver.cuMemFree(address)
+            driver.cuCtxPopCurrent()
+
+
+@functools.cache
+def open_device(ordinal: int) -> CudaDevice:
+    _initialise()
+    count = _call(driver.cuDeviceGetCount)
+    if ordinal >= count:
+        raise BackendError(f"there is no device cuda:{ordinal}; the driver reports {count}")
+    return CudaDevice(ordinal)
+
+
+def current_ordinal() -> int:
+    _initialise()
+    has_context = int(_call(driver.cuCtxGetCurrent)) != 0
+    return int(_call(driver.cuCtxGetDevice)) if has_context else 0
+
+
+def _initialise() -> None:
+    try:
+        (status,) = driver.cuInit(0)
+    except RuntimeError as error:
+        raise BackendError(
+            "CUDA is unavailable: no NVIDIA driver (libcuda.so.1) was found"
+        ) from error
+    if status != _SUCCESS:
+        raise BackendError(f"CUDA is unavailable: the NVIDIA driver reports {status.name}")
+
+
+def _call(function: Any, *arguments: object) -> Any:
+    result = function(*arguments)
+    if result[0] != _SUCCESS:
+        raise BackendError(f"{function.__name__} failed with {result[0].name}")
+    return result[-1]

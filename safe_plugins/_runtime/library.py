@@ -1,0 +1,69 @@
+"""Opens the native libraries, each when it is first needed."""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from safe_plugins.errors import BackendError
+
+if TYPE_CHECKING:
+    import cffi
+
+CData: TypeAlias = Any  # cffi's pointers, structs and libraries get their members at run time
+
+DIRECTORY = Path(__file__).parent.parent / "lib"
+CORE = "libsafe_plugins.so"
+THREADS = "libsafe_plugins_threads.so"
+CUDA = "libsafe_plugins_cuda.so"
+_HEADERS = ("safe_plugins.h", "safe_plugins_threads.h")
+
+# Types from two parses do not mix, so threads that race to parse must agree on one.
+_parsed: dict[str, cffi.FFI] = {}
+
+
+def ffi() -> cffi.FFI:
+    """The C interface, as its headers declare it."""
+    if "ffi" not in _parsed:
+        import cffi
+
+        interface = cffi.FFI()
+        for header in _HEADERS:
+            text = _path(header).read_text()
+            interface.cdef(re.sub(r"(?ms)^#ifdef __cplusplus.*?^#endif|^#[^\n]*", "", text))
+        _parsed.setdefault("ffi", interface)
+    return _parsed["ffi"]
+
+
+@functools.cache
+def open_library(name: str) -> CData:
+    path = _path(name)
+    if name == CUDA:
+        _open_cuda_runtime()
+    try:
+        # Pool threads and plugins point into the libraries until the process ends.
+        return ffi().dlopen(str(path), os.RTLD_NOW | os.RTLD_NODELETE)
+    except OSError as error:
+        raise BackendError(str(error)) from error
+
+
+def _path(name: str) -> Path:
+    path = DIRECTORY / name
+    if not path.is_file():
+        cure = "build again with nvcc on the PATH" if name == CUDA else "run `make native`"
+        raise BackendError(f"this installation has no {name} in {DIRECTORY}; {cure}")
+    return path
+
+
+def _open_cuda_runtime() -> None:
+    from cuda import pathfinder
+
+    try:
+        pathfinder.load_nvidia_dynamic_lib("cudart")
+    except pathfinder.DynamicLibNotFoundError as error:
+        raise BackendError(
+            "the CUDA runtime, libcudart.so.13, was not found; install nvidia-cuda-runtime"
+        ) from error

@@ -1,0 +1,62 @@
+"""The exceptions that the package raises."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from enum import IntFlag
+
+from checkers import Code, Finding
+
+
+class Error(Exception):
+    """The base of this package's exceptions."""
+
+
+class ConsistencyError(Error, ValueError):
+    """A call was refused before any kernel ran. `findings` says why."""
+
+    def __init__(self, findings: Iterable[Finding]) -> None:
+        self.findings = tuple(findings)
+        super().__init__(self.findings)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.findings))
+
+
+class Fault(IntFlag):
+    """The bits of the fault word."""
+
+    BOX_NOT_FINITE = 1
+    BATCH_INDEX = 2
+
+
+_FAULT_CAUSES = {
+    Fault.BOX_NOT_FINITE: "a box has a corner that is not finite",
+    Fault.BATCH_INDEX: "a box's batch index names no image of the batch",
+}
+
+
+class DataFault(Error, ValueError):
+    """The kernel ran and met bad data. `out` holds the defined result."""
+
+    def __init__(self, faults: Fault, out: object) -> None:
+        self.faults = faults
+        self.out = out
+        super().__init__(faults, out)
+
+    def __str__(self) -> str:
+        causes = ", and ".join(_FAULT_CAUSES[fault] for fault in self.faults)
+        return f"{causes}; such boxes contribute zeros, and `out` on this error holds the result"
+
+
+class StateError(Error, ValueError):
+    """The bytes given to `restore` are not what `Plugin.serialize` wrote."""
+
+
+class BackendError(Error, RuntimeError):
+    """A native library, a device or its driver is missing, or has refused a request."""
+
+
+def refusal(message: str, code: Code = Code.CONSTRAINT) -> ConsistencyError:
+    """The error for a Python argument that is wrong before any contract is consulted."""
+    return ConsistencyError([Finding(code, message)])

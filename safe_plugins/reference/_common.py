@@ -1,0 +1,45 @@
+"""What several references share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Doubles: TypeAlias = NDArray[np.float64]
+
+# Below +0 and above every negative float32. NumPy's maximum leaves the order of the zeros open.
+_NEGATIVE_ZERO = -np.finfo(np.float64).tiny
+
+
+def doubles(values: ArrayLike) -> Doubles:
+    return np.asarray(values, np.float64)
+
+
+def as_field(value: float) -> float:
+    return float(np.float32(value))
+
+
+def with_zeros_ordered(values: ArrayLike) -> Doubles:
+    """A copy in which +0 beats -0. `with_zeros_restored` undoes it."""
+    ordered = np.array(values, np.float64)
+    ordered[(ordered == 0) & np.signbit(ordered)] = _NEGATIVE_ZERO
+    return ordered
+
+
+def with_zeros_restored(ordered: Doubles) -> Doubles:
+    return np.where(ordered == _NEGATIVE_ZERO, -0.0, ordered)
+
+
+def sound_boxes(
+    rois: ArrayLike, batch_indices: ArrayLike | None, images: int
+) -> Iterator[tuple[int, int, list[float]]]:
+    """The row, image and corners (x1, y1, x2, y2) of each box that sets no fault."""
+    table = doubles(rois)
+    if batch_indices is not None:
+        table = np.column_stack([doubles(batch_indices), table])
+    for row, (image, *corners) in enumerate(table.tolist()):
+        if image.is_integer() and 0 <= image < images and np.isfinite(corners).all():
+            yield row, int(image), corners

@@ -1,0 +1,134 @@
+"""Runs a call on seeded data, and compares the result with the float64 reference."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from checkers import Call, Checked, DType, Tensor, Tolerance, ValueRange, Weights
+from safe_plugins import reference
+from safe_plugins._runtime.devices import open_device
+from safe_plugins._runtime.launch import checked_call
+from safe_plugins.errors import Fault, refusal
+from safe_plugins.formats import Formatted, from_format, to_format
+from safe_plugins.plugin import Plugin, load
+
+_Values = NDArray[np.generic]
+
+_UNWRITTEN = 0x7B  # repeated, it is a huge number in every type
+
+
+@dataclass(frozen=True, slots=True)
+class Verification:
+    passed: bool
+    """Whether every element is within the tolerance, and sound data set no fault."""
+    max_error: float
+    """The largest absolute difference from the reference."""
+    tolerance: Tolerance
+    seconds: float
+    """Of one run after the first, from the call of `enqueue` until its outputs are ready."""
+    backend: str
+    elements: int
+    """How many were compared. An empty output passes, but is no evidence."""
+
+
+def verify_call(
+    call: Call,
+    weights: Mapping[str, _Values] | None = None,
+    *,
+    device: str = "cpu",
+    threads: int | None = None,
+    seed: int = 0,
+) -> Verification:
+    """Checks, loads and runs `call`. Inputs, and any weights not given, are random."""
+    checked, rng = checked_call(call), np.random.default_rng(seed)
+    assert checked.spec is not None
+    attributes = {**checked.attributes, **_weights(checked, weights or {}, rng)}
+    plugin = load(
+        call.plugin, call.version, call.inputs, attributes, device=device, threads=threads
+    )
+    inputs = [
+        _draw(rng, tensor.dtype, tensor.extents, checked.value_ranges(described.name))
+        for described, tensor in zip(checked.spec.inputs, call.inputs, strict=False)
+    ]
+    (output,), faults, seconds = _run(plugin, inputs)
+    (expected,) = reference.evaluate(call.plugin, inputs, attributes)
+    tolerance = checked.spec.tolerances[plugin.outputs[0].dtype]
+    is_within, max_error = compare(output, expected, tolerance)
+    # Data that refers to an empty input, as a box does to its image, cannot be sound.
+    is_sound = all(values.size for values in inputs)
+    passed = is_within and not (faults and is_sound)
+    return Verification(passed, max_error, tolerance, seconds, plugin.backend, expected.size)
+
+
+def compare(
+    output: _Values, expected: NDArray[np.float64], tolerance: Tolerance
+) -> tuple[bool, float]:
+    """Whether all of `output` is within the tolerance, and its largest absolute error."""
+    result = output.astype(np.float64)
+    with np.errstate(invalid="ignore"):
+        error = np.abs(result - expected)
+    error[(result == expected) | (np.isnan(result) & np.isnan(expected))] = 0
+    error[np.isnan(error)] = np.inf
+    magnitude = np.where(np.isfinite(expected), np.abs(expected), 0)
+    is_within = error <= tolerance.absolute + tolerance.relative * magnitude
+    return bool(is_within.all()), float(error.max(initial=0))
+
+
+def _weights(
+    checked: Checked, given: Mapping[str, _Values], rng: np.random.Generator
+) -> dict[str, _Values]:
+    described = {name: of for name, of in checked.attributes.items() if isinstance(of, Weights)}
+    for name in sorted(given.keys() - described.keys()):
+        raise refusal(f"the call has no weights named {name!r}")
+    return {
+        name: given[name]
+        if name in given
+        else _draw(rng, of.dtype, of.shape, checked.value_ranges(name))
+        for name, of in described.items()
+    }
+
+
+def _draw(
+    rng: np.random.Generator, dtype: DType, shape: tuple[int, ...], ranges: Sequence[ValueRange]
+) -> _Values:
+    values = np.empty(shape, dtype.value)
+    for part in ranges:
+        size = shape if part.columns is None else (*shape[:-1], len(part.columns))
+        if part.is_whole:
+            drawn: _Values = rng.integers(int(part.low), int(part.high), size, endpoint=True)
+        else:
+            drawn = rng.uniform(part.low, part.high, size)
+        where = (...,) if part.columns is None else (..., list(part.columns))
+        values[where] = np.sort(drawn) if part.is_ascending else drawn
+    return values
+
+
+def _run(plugin: Plugin, inputs: Sequence[_Values]) -> tuple[list[_Values], Fault, float]:
+    device = open_device(plugin.device)
+    sources = [
+        device.upload(to_format(values, tensor.format).data)
+        for values, tensor in zip(inputs, plugin.inputs, strict=True)
+    ]
+    results = list(map(_blank, plugin.outputs))
+    targets = list(map(device.upload, results))
+    addresses = [source.address for source in sources], [target.address for target in targets]
+    for _ in range(2):  # the first run starts threads and loads code
+        start = time.perf_counter()
+        plugin.enqueue(*addresses)
+        device.synchronize(0)
+        seconds = time.perf_counter() - start
+    outputs = [
+        from_format(Formatted(device.download(target, result), tensor.format, tensor.extents))
+        for target, result, tensor in zip(targets, results, plugin.outputs, strict=True)
+    ]
+    return outputs, plugin.take_faults(), seconds
+
+
+def _blank(tensor: Tensor) -> _Values:
+    blank = np.full(tensor.nbytes, _UNWRITTEN, np.uint8)
+    return blank.view(tensor.dtype.value).reshape(tensor.physical_shape)
