@@ -1,0 +1,57 @@
+import functools
+import importlib.util
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+ROOT = Path(__file__).parent.parent
+SHARED = Path(os.environ.get("SAFE_PLUGINS_SHARED", ROOT.parent / "shared"))
+
+# `--hypothesis-profile=thorough` runs many more examples, and new ones each time.
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.register_profile(
+    "thorough", settings.get_profile("quick"), derandomize=False, max_examples=2000
+)
+settings.load_profile("quick")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "gpu: needs a CUDA device, and is skipped without one")
+    config.addinivalue_line("markers", "torch: needs PyTorch, and is skipped without it")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("torch") and importlib.util.find_spec("torch") is None:
+        pytest.skip("PyTorch is not installed")
+    if item.get_closest_marker("gpu") and (reason := _why_there_is_no_gpu()):
+        pytest.skip(reason)
+
+
+@functools.cache
+def _why_there_is_no_gpu():
+    """With a device but no CUDA library, the tests run and fail: that is a broken build."""
+    from safe_plugins import BackendError
+    from safe_plugins._runtime.devices import open_device
+
+    try:
+        open_device("cuda")
+    except BackendError as error:
+        return str(error)
+    return None
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of public vectors, models and specs."""
+    if not SHARED.is_dir():
+        pytest.skip(f"{SHARED} is absent; SAFE_PLUGINS_SHARED can name another folder")
+    return SHARED
+
+
+@pytest.fixture(scope="session", params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def device(request):
+    return request.param

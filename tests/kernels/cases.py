@@ -1,0 +1,159 @@
+"""A case is a call with its data, its right answer and how far a kernel may stray from it.
+
+Each builder takes the arguments of the array function of the same name.
+"""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from checkers import Format, Tensor
+from safe_plugins import Fault, reference
+
+FLOAT32_STEP = 2.0**-23
+
+
+@dataclass(frozen=True)
+class Case:
+    plugin: str
+    version: str
+    features: tuple  # the inputs that take `format`, in logical shape
+    boxes: tuple  # the inputs that are always linear
+    attributes: dict  # with arrays for weights
+    expected: np.ndarray = field(repr=False)  # float64
+    error_bound: np.ndarray | None = field(repr=False)  # before rounding to the output's type
+    faults: Fault = Fault(0)  # noqa: RUF009
+    format: Format = Format.LINEAR
+    misalignment: int = 0  # of every tensor, in elements
+
+    @property
+    def inputs(self):
+        return (
+            *(Tensor(array.dtype.name, array.shape, self.format) for array in self.features),
+            *(Tensor(array.dtype.name, array.shape) for array in self.boxes),
+        )
+
+    def stored_as(self, format, misalignment=0):
+        return replace(self, format=Format(format), misalignment=misalignment)
+
+
+def max_pool(x, *, kernel, stride, padding=(0, 0, 0, 0), dilation=(1, 1), ceil_mode=False):
+    attributes = {
+        "kernel_shape": kernel,
+        "strides": stride,
+        "pads": padding,
+        "dilations": dilation,
+        "ceil_mode": int(ceil_mode),
+    }
+    expected = reference.max_pool(
+        x, kernel=kernel, stride=stride, padding=padding, dilation=dilation, ceil_mode=ceil_mode
+    )
+    return Case("MaxPoolPlugin", "1", (x,), (), attributes, expected, None)
+
+
+def roi_pool(x, rois, batch_indices, **arguments):
+    attributes = {"size": arguments["output_size"], "scale": float(arguments["spatial_scale"])}
+    expected = reference.roi_pool(x, rois, batch_indices, **arguments)
+    faults = _faults(rois, batch_indices, len(x), expected)
+    boxes = _boxes(rois, batch_indices)
+    return Case("ROI_Pool", "1", (x,), boxes, attributes, expected, None, faults)
+
+
+def roi_align(x, rois, batch_indices, *, mode="avg", **arguments):
+    attributes = {
+        "output_height": arguments["output_size"][0],
+        "output_width": arguments["output_size"][1],
+        "spatial_scale": float(arguments["spatial_scale"]),
+        "sampling_ratio": arguments["sampling_ratio"],
+        "coordinate_transformation_mode": int(arguments["aligned"]),
+        "mode": {"max": 0, "avg": 1, "max_sample": 2}[mode],
+    }
+    expected = reference.roi_align(x, rois, batch_indices, mode=mode, **arguments)
+    if mode == "avg":
+        size = reference.roi_align(_magnitudes(x), rois, batch_indices, **arguments)
+    else:
+        size = _magnitudes(x).max(initial=0)
+    faults = _faults(rois, batch_indices, len(x), expected)
+    boxes = _boxes(rois, batch_indices)
+    return Case("ROIAlign_TRT", "2", (x,), boxes, attributes, expected, _of_sum(size), faults)
+
+
+def roi_align_grad(grad, rois, batch_indices, **arguments):
+    attributes = {
+        "xdiff_shape": arguments["input_shape"],
+        "pooled_height": grad.shape[2],
+        "pooled_width": grad.shape[3],
+        "spatial_scale": float(arguments["spatial_scale"]),
+        "sample_num": arguments["sampling_ratio"],
+        "roi_end_mode": arguments["roi_end_mode"],
+    }
+    expected = reference.roi_align_grad(grad, rois, batch_indices, **arguments)
+    size = reference.roi_align_grad(_magnitudes(grad), rois, batch_indices, **arguments)
+    faults = _faults(rois, batch_indices, len(expected), expected)
+    boxes = _boxes(rois, batch_indices)
+    return Case("ROIAlignGrad", "1", (grad,), boxes, attributes, expected, _of_sum(size), faults)
+
+
+def skip_layer_norm(x, skip, gamma, beta, *, bias=None, epsilon, scales=None, version="6"):
+    attributes = {
+        "type_id": ["float32", "float16", "int8"].index(x.dtype.name),
+        "gamma": gamma,
+        "beta": beta,
+        "epsilon": epsilon,
+    }
+    if bias is not None:
+        attributes["bias"] = bias
+    if scales is not None:
+        attributes |= dict(zip(("input_scale", "skip_scale", "output_scale"), scales, strict=True))
+    if version == "5":
+        attributes["ld"] = gamma.size
+
+    # An int8 result is left unrounded, which holds a kernel to half a step rather than a whole one.
+    x_scale, skip_scale, output_scale = np.float32(scales or (1, 1, 1)).astype(float)
+    terms = x.astype(float) * x_scale, skip.astype(float) * skip_scale
+    expected = reference.skip_layer_norm(*terms, gamma, beta, bias=bias, epsilon=epsilon)
+    bound = _of_norm(terms, gamma, beta, bias, epsilon).reshape(x.shape)
+    if scales is not None:
+        expected, bound = np.clip(expected / output_scale, -128, 127), bound / output_scale
+    name = "CustomSkipLayerNormPluginDynamic"
+    return Case(name, version, (x, skip), (), attributes, expected, bound)
+
+
+def _boxes(rois, batch_indices):
+    return (rois,) if batch_indices is None else (rois, batch_indices)
+
+
+def _faults(rois, batch_indices, images, output):
+    indices = rois[:, 0] if batch_indices is None else batch_indices
+    faults = Fault(0)
+    if output.size and not np.isfinite(rois[:, -4:]).all():
+        faults |= Fault.BOX_NOT_FINITE
+    if output.size and not np.isin(indices, np.arange(images)).all():
+        faults |= Fault.BATCH_INDEX
+    return faults
+
+
+def _magnitudes(values):
+    return np.where(np.isfinite(values), np.abs(values.astype(float)), 0)
+
+
+def _of_sum(size):
+    """The error of a float32 sum whose terms' magnitudes add up to `size`.
+
+    The floor covers boxes so large that their samples' weights underflow or cannot be placed.
+    """
+    return 64 * FLOAT32_STEP * np.asarray(size) + 1e-9
+
+
+@np.errstate(all="ignore")
+def _of_norm(terms, gamma, beta, bias, epsilon):
+    """Each term is rounded at the size of its spread, not its mean, and the norm magnifies that."""
+    gamma, beta = gamma.astype(float).ravel(), beta.astype(float).ravel()
+    rows = [term.reshape(-1, gamma.size) for term in terms]
+    rows += [] if bias is None else [bias.astype(float).reshape(1, -1)]
+    spread = sum(np.ptp(row, axis=1, keepdims=True) for row in rows)
+    total = sum(row - row[:, :1] for row in rows)
+    deviation = np.sqrt(total.var(axis=1, keepdims=True) + epsilon)
+    normal = np.nan_to_num(np.abs(total - total.mean(axis=1, keepdims=True)) / deviation)
+    magnification = np.where(spread == 0, 0, spread / deviation)
+    return 8 * FLOAT32_STEP * ((1 + magnification) * (1 + normal) * np.abs(gamma) + np.abs(beta))

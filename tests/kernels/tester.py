@@ -1,0 +1,149 @@
+"""Runs a case on a device's back ends, and checks every byte that a kernel could have touched."""
+
+import numpy as np
+
+import safe_plugins as sp
+from safe_plugins._runtime.devices import open_device
+
+GUARD_BYTES = 256
+SENTINEL = 0x7B  # a huge number in every type, so an element that was not written is wrong
+
+
+def poison(dtype):
+    """A byte that spoils any result that reads it: NaN, or the greatest int8."""
+    return 0x7F if dtype == "int8" else 0xFF
+
+
+class GuardedBuffer:
+    """An array on a device, with nothing to spare between two bands of `fill`."""
+
+    def __init__(self, device, array, fill, misalignment=0):
+        self.device, self.array = device, array
+        self.start = GUARD_BYTES + misalignment * array.itemsize
+        self.end = self.start + array.nbytes
+        self.before = np.full(self.end + GUARD_BYTES, fill, np.uint8)
+        self.before[self.start : self.end] = np.frombuffer(array.tobytes(), np.uint8)
+        self.memory = device.upload(self.before)
+        self.address = self.memory.address + self.start if array.size else 0
+
+    def read(self, name):
+        after = self.device.download(self.memory, np.empty_like(self.before))
+        changed = after != self.before
+        changed[self.start : self.end] = False
+        assert not changed.any(), (
+            f"bytes {np.flatnonzero(changed)[:8] - self.start} were written, "
+            f"outside the {self.array.nbytes} of {name}"
+        )
+        return after[self.start : self.end].copy().view(self.array.dtype).reshape(self.array.shape)
+
+
+def filled(shape, dtype, byte):
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    return np.full(size, byte, np.uint8).view(dtype).reshape(shape)
+
+
+def is_padding(tensor):
+    return sp.to_format(np.ones(tensor.shape, tensor.dtype.value), tensor.format).data == 0
+
+
+def stored_inputs(case):
+    """Each input in its physical shape, with poison in the padding channels."""
+    for array, tensor in zip(case.features + case.boxes, case.inputs, strict=True):
+        data = sp.to_format(array, tensor.format).data
+        data[is_padding(tensor)] = filled((), data.dtype, poison(data.dtype))
+        yield data
+
+
+def run(case, device="cpu", backend=None, threads=1):
+    """The output in its physical shape, and the fault word."""
+    plugin = sp.load(
+        case.plugin,
+        case.version,
+        case.inputs,
+        case.attributes,
+        device=device,
+        backend=backend,
+        threads=threads,
+    )
+    place, (tensor,) = open_device(device), plugin.outputs
+    inputs = [
+        GuardedBuffer(place, data, poison(data.dtype), case.misalignment)
+        for data in stored_inputs(case)
+    ]
+    blank = filled(tensor.physical_shape, tensor.dtype.value, SENTINEL)
+    output = GuardedBuffer(place, blank, SENTINEL, case.misalignment)
+    workspace = GuardedBuffer(place, filled(plugin.workspace_size, "uint8", 0xFF), SENTINEL)
+
+    plugin.enqueue([x.address for x in inputs], [output.address], workspace=workspace.address)
+    faults = plugin.take_faults()
+
+    workspace.read("the workspace")
+    for buffer in inputs:
+        assert buffer.read("an input").tobytes() == buffer.array.tobytes(), "an input was written"
+    return output.read("the output"), faults
+
+
+def verify(case, stored, faults):
+    """Holds one run's output, in its physical shape, to the case. Returns it in logical shape."""
+    assert faults == case.faults
+    tensor = sp.Tensor(case.features[0].dtype.name, case.expected.shape, case.format)
+    assert not any(stored[is_padding(tensor)].tobytes()), "a padding channel is not zero"
+    output = sp.from_format(sp.Formatted(stored, case.format, case.expected.shape))
+    got, expected = output.astype(float), case.expected
+
+    is_right = (got == expected) | (np.isnan(got) & np.isnan(expected))
+    if case.error_bound is None:
+        is_right &= (np.signbit(got) == np.signbit(expected)) | np.isnan(expected)
+    else:
+        with np.errstate(invalid="ignore"):
+            bound = case.error_bound + _rounding(expected, output.dtype)
+            is_right |= np.isfinite(expected) & (np.abs(got - expected) <= bound)
+    if not is_right.all():
+        at = tuple(np.argwhere(~is_right)[0].tolist())
+        raise AssertionError(
+            f"{np.count_nonzero(~is_right)} of {got.size} elements of {tensor} are wrong; "
+            f"at {at} the kernel gave {got[at]}, not {expected[at]}"
+        )
+    return output
+
+
+def _rounding(expected, dtype):
+    if dtype == "int8":
+        return 0.5
+    limits = np.finfo(dtype)
+    return (np.abs(expected) * float(limits.eps) + float(limits.smallest_subnormal)) / 2
+
+
+def bits(array):
+    """NaN payloads aside."""
+    return np.where(np.isnan(array), np.array(np.nan), array.astype(float)).tobytes()
+
+
+def configurations(device):
+    """Each back end and thread count whose bits must agree. A GPU must agree with itself."""
+    if device == "cuda":
+        return [("cuda", 1)] * 2
+    fastest = sp.backends()[0]
+    return [*((backend, 1) for backend in sp.backends()), (fastest, 2), (fastest, 7)]
+
+
+def check(case, device):
+    """Holds every configuration to the case, and to each other. Returns the logical output."""
+    first = None
+    for backend, threads in configurations(device):
+        try:
+            stored, faults = run(case, device, backend, threads)
+            if first is None or faults != case.faults or stored.tobytes() != first.tobytes():
+                output = verify(case, stored, faults)
+                first = stored if first is None else first
+                assert bits(stored) == bits(first), f"differs from {configurations(device)[0]}"
+        except AssertionError as error:
+            error.add_note(f"on {backend} with {threads} threads: {summary(case)}")
+            raise
+    return output
+
+
+def summary(case):
+    fields = {name: value for name, value in case.attributes.items() if np.size(value) <= 4}
+    inputs = ", ".join(map(str, case.inputs))
+    return f"{case.plugin} {case.version} ({inputs}) {fields}, misaligned by {case.misalignment}"
