@@ -1,0 +1,79 @@
+// The primitives for AVX2 with FMA and F16C. portable.hpp says what each one does.
+#pragma once
+
+#include <immintrin.h>
+
+#include <cstdint>
+
+#include "core/half.hpp"
+
+namespace sp::avx2 {
+
+constexpr int kVectorBytes = 32;
+constexpr int kLanes = 8;
+using Floats = float __attribute__((vector_size(kVectorBytes)));
+using Ints = int32_t __attribute__((vector_size(kVectorBytes)));
+using Shorts = int16_t __attribute__((vector_size(kVectorBytes)));
+using Bytes = int8_t __attribute__((vector_size(kVectorBytes)));
+
+SP_INLINE Floats multiply_add(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
+
+SP_INLINE Ints nearest_integers(Floats values) { return Ints(_mm256_cvtps_epi32(values)); }
+
+SP_INLINE Floats load_widened(const Half* from) {
+  return _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i_u*>(from)));
+}
+
+SP_INLINE Ints load_widened(const int8_t* from) {
+  return Ints(_mm256_cvtepi8_epi32(_mm_loadu_si64(from)));
+}
+
+SP_INLINE void store_narrowed(Half* to, Floats values) {
+  _mm_storeu_si128(reinterpret_cast<__m128i_u*>(to),
+                   _mm256_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT));
+}
+
+SP_INLINE void store_narrowed(int8_t* to, Ints values) {
+  const __m128i shorts = _mm_packs_epi32(_mm256_castsi256_si128(__m256i(values)),
+                                         _mm256_extracti128_si256(__m256i(values), 1));
+  _mm_storeu_si64(to, _mm_packs_epi16(shorts, shorts));
+}
+
+// Shuffles and packs work within 128-bit halves, which leaves the middle quarters exchanged.
+SP_INLINE __m256i in_order(__m256i quarters) { return _mm256_permute4x64_epi64(quarters, 0xD8); }
+
+SP_INLINE Ints even_lanes(Ints low, Ints high) {
+  return Ints(in_order(__m256i(_mm256_shuffle_ps(__m256(low), __m256(high), 0x88))));
+}
+
+SP_INLINE Shorts even_lanes(Shorts low, Shorts high) {
+  return Shorts(
+      in_order(_mm256_packus_epi32(__m256i(Ints(low) & 0xFFFF), __m256i(Ints(high) & 0xFFFF))));
+}
+
+SP_INLINE Bytes even_lanes(Bytes low, Bytes high) {
+  return Bytes(
+      in_order(_mm256_packus_epi16(__m256i(Shorts(low) & 0xFF), __m256i(Shorts(high) & 0xFF))));
+}
+
+template <class Vector>
+SP_INLINE void transpose(Vector (&rows)[kLanes]) {
+  __m256i pairs[kLanes];
+  __m256i fours[kLanes];
+  for (int row = 0; row < kLanes; row += 2) {
+    pairs[row] = _mm256_unpacklo_epi32(__m256i(rows[row]), __m256i(rows[row + 1]));
+    pairs[row + 1] = _mm256_unpackhi_epi32(__m256i(rows[row]), __m256i(rows[row + 1]));
+  }
+  for (int row = 0; row < kLanes; row += 4) {
+    fours[row] = _mm256_unpacklo_epi64(pairs[row], pairs[row + 2]);
+    fours[row + 1] = _mm256_unpackhi_epi64(pairs[row], pairs[row + 2]);
+    fours[row + 2] = _mm256_unpacklo_epi64(pairs[row + 1], pairs[row + 3]);
+    fours[row + 3] = _mm256_unpackhi_epi64(pairs[row + 1], pairs[row + 3]);
+  }
+  for (int row = 0; row < 4; ++row) {
+    rows[row] = Vector(_mm256_permute2x128_si256(fours[row], fours[row + 4], 0x20));
+    rows[row + 4] = Vector(_mm256_permute2x128_si256(fours[row], fours[row + 4], 0x31));
+  }
+}
+
+}  // namespace sp::avx2

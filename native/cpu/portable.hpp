@@ -1,0 +1,79 @@
+// The primitives that an instruction set must supply, here for any processor. Every other version
+// gives the same bits, though its vectors may be wider.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "core/half.hpp"
+
+namespace sp::portable {
+
+constexpr int kVectorBytes = 16;
+constexpr int kLanes = 4;  // of Floats and Ints
+using Floats = float __attribute__((vector_size(kVectorBytes)));
+using Ints = int32_t __attribute__((vector_size(kVectorBytes)));
+using Shorts = int16_t __attribute__((vector_size(kVectorBytes)));
+using Bytes = int8_t __attribute__((vector_size(kVectorBytes)));
+
+// a * b + c, rounded once.
+inline Floats multiply_add(Floats a, Floats b, Floats c) {
+  for (int lane = 0; lane < kLanes; ++lane) c[lane] = fmaf(a[lane], b[lane], c[lane]);
+  return c;
+}
+
+// Rounds half to even. The values are below 2^22 in magnitude.
+SP_INLINE Ints nearest_integers(Floats values) {
+  constexpr float kDropsFraction = 0x1.8p23F;
+  return __builtin_convertvector(values + kDropsFraction - kDropsFraction, Ints);
+}
+
+inline Floats load_widened(const Half* from) {
+  Floats values = {};
+  for (int lane = 0; lane < kLanes; ++lane) values[lane] = to_float(from[lane]);
+  return values;
+}
+
+SP_INLINE Ints load_widened(const int8_t* from) { return Ints{from[0], from[1], from[2], from[3]}; }
+
+// Rounds half to even.
+inline uint32_t half_magnitude(float magnitude) {
+  const auto bits = bit_cast<uint32_t>(magnitude);
+  if (std::isnan(magnitude)) return 0x7E00;
+  if (magnitude >= 65520) return 0x7C00;
+  // The last place of 0.5 is 2^-24, the step of a subnormal half.
+  if (magnitude < 0x1p-14F) return bit_cast<uint32_t>(magnitude + 0.5F) - bit_cast<uint32_t>(0.5F);
+  return (bits - ((127U - 15) << 23) + 0xFFF + ((bits >> 13) & 1)) >> 13;
+}
+
+inline void store_narrowed(Half* to, Floats values) {
+  for (int lane = 0; lane < kLanes; ++lane) {
+    const uint32_t sign = std::signbit(values[lane]) ? 0x8000 : 0;
+    to[lane].bits = static_cast<uint16_t>(sign | half_magnitude(fabsf(values[lane])));
+  }
+}
+
+// The values are within int8's range.
+SP_INLINE void store_narrowed(int8_t* to, Ints values) {
+  for (int lane = 0; lane < kLanes; ++lane) to[lane] = static_cast<int8_t>(values[lane]);
+}
+
+// Lanes 0, 2, 4... of `low`, then those of `high`.
+template <class Vector>
+SP_INLINE Vector even_lanes(Vector low, Vector high) {
+  constexpr int kHalf = sizeof low / sizeof low[0] / 2;
+  Vector evens = {};
+  for (int lane = 0; lane < kHalf; ++lane) {
+    evens[lane] = low[2 * lane];
+    evens[kHalf + lane] = high[2 * lane];
+  }
+  return evens;
+}
+
+template <class Vector>
+SP_INLINE void transpose(Vector (&rows)[kLanes]) {
+  const Vector a = rows[0], b = rows[1], c = rows[2], d = rows[3];
+  for (int row = 0; row < kLanes; ++row) rows[row] = Vector{a[row], b[row], c[row], d[row]};
+}
+
+}  // namespace sp::portable

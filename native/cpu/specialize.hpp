@@ -1,0 +1,43 @@
+// Turns a value known at run time into a type or a constant, outside the loops that depend on it.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "core/arithmetic.hpp"
+#include "core/half.hpp"
+#include "safe_plugins.h"
+
+namespace sp::SP_TARGET {
+
+// Each calls body(T{}) for the element type T.
+template <class Body>
+SP_INLINE auto with_float_type(sp_type type, Body&& body) {
+  return type == SP_FLOAT32 ? body(float{}) : body(Half{});
+}
+
+template <class Body>
+SP_INLINE auto with_type(sp_type type, Body&& body) {
+  return type == SP_INT8 ? body(int8_t{}) : with_float_type(type, body);
+}
+
+template <int kValue>
+using Constant = std::integral_constant<int, kValue>;
+
+// Calls body(Constant<count>{}), for a count from kLowest to kHighest.
+template <int kHighest, int kLowest = 1, class Body>
+SP_INLINE void with_constant(int32_t count, Body&& body) {
+  if constexpr (kLowest < kHighest) {
+    if (count != kLowest) return with_constant<kHighest, kLowest + 1>(count, body);
+  }
+  body(Constant<kLowest>{});
+}
+
+// The same, except that a count above kHighest is passed as it is.
+template <int kHighest, class Body>
+SP_INLINE void with_constant_if_small(int32_t count, Body&& body) {
+  if (count > kHighest) return body(count);
+  with_constant<kHighest>(count, body);
+}
+
+}  // namespace sp::SP_TARGET

@@ -1,0 +1,75 @@
+// Splits a kernel's work into tasks, and its workspace into their arrays.
+#pragma once
+
+#include <cstdint>
+
+#include "core/arithmetic.hpp"
+#include "core/backend.hpp"
+
+namespace sp::SP_TARGET {
+
+// Hands out consecutive arrays. Without memory it only measures, so a kernel states its needs once.
+class Arena {
+ public:
+  explicit Arena(void* memory = nullptr) : memory_(static_cast<char*>(memory)) {}
+
+  template <class T>
+  T* take(int64_t count) {
+    char* const array = memory_ == nullptr ? nullptr : memory_ + bytes_;
+    bytes_ += round_up<int64_t>(count * int64_t{sizeof(T)}, SP_WORKSPACE_ALIGNMENT);
+    return reinterpret_cast<T*>(array);
+  }
+
+  int64_t bytes() const { return bytes_; }
+
+ private:
+  char* memory_;
+  int64_t bytes_ = 0;
+};
+
+// The bytes that Worker(problem, arena) takes.
+template <class Worker, class Problem>
+int64_t scratch_bytes(const Problem& problem) {
+  Arena arena;
+  [[maybe_unused]] const Worker worker(problem, arena);
+  return arena.bytes();
+}
+
+struct Range {
+  int64_t begin;
+  int64_t end;
+};
+
+// One of `parts` nearly equal parts of `count` items.
+inline Range share(int64_t count, int64_t part, int64_t parts) {
+  return {count * part / parts, count * (part + 1) / parts};
+}
+
+// A task should have enough elements to repay handing it to another thread.
+inline int32_t task_count(int32_t threads, int64_t items, int64_t elements) {
+  constexpr int64_t kLeastElements = 4096;
+  return static_cast<int32_t>(
+      clamped<int64_t>(lesser(items, elements / kLeastElements), 1, threads));
+}
+
+// Calls body(worker, task) for each task, with a Worker whose arrays are that task's alone.
+template <class Worker, class Problem, class Body>
+void run_tasks(const Problem& problem, const Launch& launch, void* scratch, int32_t tasks,
+               Body body) {
+  const int64_t bytes = scratch_bytes<Worker>(problem);
+  auto run_task = [&](int32_t task) {
+    Arena arena(static_cast<char*>(scratch) + task * bytes);
+    Worker worker(problem, arena);
+    body(worker, task);
+  };
+  const auto call = [](void* closure, int32_t task) {
+    (*static_cast<decltype(run_task)*>(closure))(task);
+  };
+  if (launch.parallel_for != nullptr && tasks > 1) {
+    launch.parallel_for->run(launch.parallel_for->context, tasks, call, &run_task);
+  } else {
+    for (int32_t task = 0; task < tasks; ++task) call(&run_task, task);
+  }
+}
+
+}  // namespace sp::SP_TARGET

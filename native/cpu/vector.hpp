@@ -1,0 +1,159 @@
+// The vocabulary of the CPU kernels: the compiler's vector types and operators, one instruction
+// set's primitives, and what follows from them. No pointer needs more than its element's alignment.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+#include <utility>
+
+#include "core/arithmetic.hpp"
+#include "core/half.hpp"
+
+#include SP_PRIMITIVES
+
+// For a lambda in an inner loop, after its parameters.
+#define SP_INLINE_LAMBDA __attribute__((always_inline))
+
+namespace sp::SP_TARGET {
+
+constexpr int kCacheLine = 64;
+
+template <class Vector>
+using LaneOf = std::decay_t<decltype(std::declval<Vector>()[0])>;
+
+template <class Vector>
+constexpr int kLanesOf = sizeof(Vector) / sizeof(LaneOf<Vector>);
+
+template <class Vector>
+SP_INLINE Vector broadcast(LaneOf<Vector> value) {
+  return value - Vector{};  // a sum would lose the sign of -0
+}
+
+template <class Vector>
+SP_INLINE Vector lane_numbers() {
+  Vector numbers = {};
+  for (int lane = 0; lane < kLanesOf<Vector>; ++lane) numbers[lane] = LaneOf<Vector>(lane);
+  return numbers;
+}
+
+// Zero in all but the first `count` lanes. `count` may be out of range on either side.
+template <class Vector>
+SP_INLINE Vector keep_first(int64_t count, Vector values) {
+  using Mask = decltype(values < values);
+  const auto limit = static_cast<LaneOf<Mask>>(clamped<int64_t>(count, 0, kLanesOf<Vector>));
+  return Vector(Mask(values) & (lane_numbers<Mask>() < limit));
+}
+
+template <class Vector>
+SP_INLINE Vector load_bits(const void* from) {
+  Vector values;
+  memcpy(&values, from, sizeof values);
+  return values;
+}
+
+template <class Vector>
+SP_INLINE void store_bits(void* to, Vector values) {
+  memcpy(to, &values, sizeof values);
+}
+
+// ---- Keys: integers that are ordered as our maximum orders floats ----
+//
+// The instruction sets' own maximums disagree on NaN and on zeros. As keys, -0 is below +0, every
+// NaN is above infinity, and the maximum is one integer instruction. Zero is its own key.
+
+template <class Keys>
+SP_INLINE Keys to_keys(Keys bits) {
+  using Key = LaneOf<Keys>;
+  if constexpr (sizeof(Key) == 1) return bits;
+  constexpr auto kMagnitude = static_cast<Key>(sizeof(Key) == 4 ? 0x7FFF'FFFF : 0x7FFF);
+  constexpr auto kFirstNegativeNan = static_cast<Key>(sizeof(Key) == 4 ? 0xFF80'0001 : 0xFC01);
+  return (bits & kMagnitude) ^ (bits < kFirstNegativeNan);
+}
+
+template <class Keys>
+SP_INLINE Keys from_keys(Keys keys) {
+  using Key = LaneOf<Keys>;
+  if constexpr (sizeof(Key) == 1) return keys;
+  constexpr auto kMagnitude = static_cast<Key>(sizeof(Key) == 4 ? 0x7FFF'FFFF : 0x7FFF);
+  return keys ^ ((keys < 0) & kMagnitude);
+}
+
+template <class Keys>
+SP_INLINE Keys maximum(Keys a, Keys b) {
+  return a < b ? b : a;
+}
+
+// ---- Elements of any type, as Floats or as keys ----
+//
+// Integer vectors hold keys. An array of the vector's own integers holds keys already.
+
+template <class Vector, class T>
+SP_INLINE Vector load(const T* from) {
+  if constexpr (std::is_same_v<T, LaneOf<Vector>>) {
+    return load_bits<Vector>(from);
+  } else if constexpr (sizeof(T) == sizeof(LaneOf<Vector>)) {
+    return to_keys(load_bits<Vector>(from));
+  } else if constexpr (std::is_same_v<T, int8_t>) {
+    return __builtin_convertvector(load_widened(from), Vector);
+  } else if constexpr (std::is_same_v<Vector, Ints>) {
+    return to_keys(Ints(load_widened(from)));
+  } else {
+    return load_widened(from);
+  }
+}
+
+// Rounds half to even and saturates. NaN gives zero.
+SP_INLINE Ints quantize(Floats values) {
+  const Floats lowest = broadcast<Floats>(INT8_MIN);
+  const Floats highest = broadcast<Floats>(INT8_MAX);
+  const Floats raised = values > lowest ? values : lowest;
+  return nearest_integers(raised < highest ? raised : highest) & (values == values);
+}
+
+template <class Vector, class T>
+SP_INLINE void store(T* to, Vector values) {
+  if constexpr (std::is_same_v<T, LaneOf<Vector>>) {
+    store_bits(to, values);
+  } else if constexpr (sizeof(T) == sizeof(LaneOf<Vector>)) {
+    store_bits(to, from_keys(values));
+  } else if constexpr (std::is_same_v<T, int8_t> && std::is_same_v<Vector, Floats>) {
+    store_narrowed(to, quantize(values));
+  } else if constexpr (std::is_same_v<T, Half> && std::is_same_v<Vector, Ints>) {
+    store_narrowed(to, Floats(from_keys(values)));
+  } else {
+    store_narrowed(to, values);
+  }
+}
+
+// `count` elements that lie `step` apart, then zeros.
+template <class Vector, class T>
+__attribute__((noinline)) Vector gather(const T* from, int64_t count, int64_t step = 1) {
+  T elements[kLanesOf<Vector>] = {};
+  for (int lane = 0; lane < kLanesOf<Vector> && lane < count; ++lane) {
+    elements[lane] = from[lane * step];
+  }
+  return load<Vector>(elements);
+}
+
+template <class Vector, class T>
+__attribute__((noinline)) void store_first(T* to, int64_t count, Vector values) {
+  T elements[kLanesOf<Vector>];
+  store(elements, values);
+  for (int lane = 0; lane < kLanesOf<Vector> && lane < count; ++lane) to[lane] = elements[lane];
+}
+
+// As load and store, for a buffer that has only `room` elements left.
+template <class Vector, class T>
+SP_INLINE Vector load_within(const T* from, int64_t room) {
+  if (__builtin_expect(room >= kLanesOf<Vector>, 1)) return load<Vector>(from);
+  return gather<Vector>(from, room);
+}
+
+template <class Vector, class T>
+SP_INLINE void store_within(T* to, int64_t room, Vector values) {
+  if (__builtin_expect(room >= kLanesOf<Vector>, 1)) return store(to, values);
+  store_first(to, room, values);
+}
+
+}  // namespace sp::SP_TARGET

@@ -1,0 +1,136 @@
+// The region kernels are vectorised across channels. They work on cells: one pixel's values for a
+// group of channels, side by side as 32-bit lanes. This file moves cells in and out of any format.
+#pragma once
+
+#include <cstdint>
+
+#include "core/layout.hpp"
+#include "cpu/specialize.hpp"
+#include "cpu/vector.hpp"
+
+namespace sp::SP_TARGET {
+
+constexpr int32_t kCellLanes = 16;  // a cache line; wider cells are multiples of this
+
+struct ChannelGroup {
+  int64_t first;     // channel
+  int32_t stored;    // channels that the tensor stores, padding included
+  int32_t channels;  // those that are not padding
+  int32_t width;     // lanes of a cell
+};
+
+// Cuts each block into groups of whole cell lanes, at most `widest`, and one for what is left.
+class ChannelGroups {
+ public:
+  ChannelGroups(const Layout& layout, int32_t widest)
+      : channels_(layout.channels),
+        block_lanes_(layout.is_planar() ? layout.channels : layout.lanes),
+        whole_lanes_(block_lanes_ / kCellLanes * kCellLanes),
+        widest_(layout.is_planar() ? kCellLanes
+                                   : clamped<int64_t>(whole_lanes_, kCellLanes, widest)),
+        per_block_(ceil_div(whole_lanes_, widest_) + (whole_lanes_ < block_lanes_)),
+        count_(per_block_ * (layout.is_planar() ? 1 : layout.blocks)) {}
+
+  int64_t count() const { return count_; }
+  int64_t widest() const { return widest_; }
+
+  ChannelGroup operator[](int64_t index) const {
+    const int64_t lane = lesser(index % per_block_ * widest_, whole_lanes_);
+    const int64_t first = index / per_block_ * block_lanes_ + lane;
+    const auto stored = static_cast<int32_t>(
+        lane < whole_lanes_ ? lesser(widest_, whole_lanes_ - lane) : block_lanes_ - lane);
+    return {first, stored, static_cast<int32_t>(clamped<int64_t>(channels_ - first, 0, stored)),
+            round_up(stored, kCellLanes)};
+  }
+
+ private:
+  int64_t channels_;
+  int64_t block_lanes_;
+  int64_t whole_lanes_;
+  int64_t widest_;
+  int64_t per_block_;
+  int64_t count_;
+};
+
+// Calls move(pixel, pixels, lane, lanes) for squares that cover a planar group. The counts are
+// constants unless the run or the group is short; the last square may overlap the one before.
+template <class Move>
+SP_INLINE void for_each_square(int64_t count, int32_t channels, Move move) {
+  if (count >= kLanes && channels == kCellLanes) {
+    for (int64_t pixel = 0; pixel < count; pixel += kLanes) {
+      for (int32_t lane = 0; lane < kCellLanes; lane += kLanes) {
+        move(lesser(pixel, count - kLanes), Constant<kLanes>{}, lane, Constant<kLanes>{});
+      }
+    }
+    return;
+  }
+  for (int64_t pixel = 0; pixel < count; pixel += kLanes) {
+    for (int32_t lane = 0; lane < kCellLanes; lane += kLanes) {
+      const int64_t start = clamped<int64_t>(count - kLanes, 0, pixel);
+      move(start, count - start, lane, channels - lane);
+    }
+  }
+}
+
+// `from` is the group's first channel at the first of `count` consecutive pixels.
+template <class Vector, class T>
+void read_cells(const T* from, const Layout& layout, ChannelGroup group, int64_t count,
+                LaneOf<Vector>* cells) {
+  if (!layout.is_planar()) {
+    const int64_t step = layout.lanes;
+    for (int64_t pixel = 0; pixel < count; ++pixel, cells += group.width) {
+      for (int32_t lane = 0; lane < group.width; lane += kLanes) {
+        const int32_t room = group.channels - lane;
+        store(cells + lane,
+              room > 0 ? load_within<Vector>(from + pixel * step + lane, room) : Vector{});
+      }
+    }
+    return;
+  }
+  const int64_t plane = layout.pixels();
+  for_each_square(count, group.channels,
+                  [&](int64_t pixel, auto pixels, int32_t lane, auto lanes) SP_INLINE_LAMBDA {
+                    Vector square[kLanes] = {};
+                    for (int row = 0; row < kLanes && row < lanes; ++row) {
+                      square[row] =
+                          load_within<Vector>(from + (lane + row) * plane + pixel, pixels);
+                    }
+                    transpose(square);
+                    for (int row = 0; row < kLanes && row < pixels; ++row) {
+                      store(cells + (pixel + row) * kCellLanes + lane, square[row]);
+                    }
+                  });
+}
+
+template <class Vector, class T>
+void write_cells(const LaneOf<Vector>* cells, const Layout& layout, ChannelGroup group,
+                 int64_t count, T* to) {
+  if (!layout.is_planar()) {
+    const int64_t step = layout.lanes;
+    for (int64_t pixel = 0; pixel < count; ++pixel, cells += group.width, to += step) {
+      int32_t lane = 0;
+      for (; lane + kLanes <= group.channels; lane += kLanes) {
+        store(to + lane, load<Vector>(cells + lane));
+      }
+      for (; lane < group.stored; lane += kLanes) {
+        store_within(to + lane, group.stored - lane,
+                     keep_first(group.channels - lane, load<Vector>(cells + lane)));
+      }
+    }
+    return;
+  }
+  const int64_t plane = layout.pixels();
+  for_each_square(count, group.channels,
+                  [&](int64_t pixel, auto pixels, int32_t lane, auto lanes) SP_INLINE_LAMBDA {
+                    Vector square[kLanes] = {};
+                    for (int row = 0; row < kLanes && row < pixels; ++row) {
+                      square[row] = load<Vector>(cells + (pixel + row) * kCellLanes + lane);
+                    }
+                    transpose(square);
+                    for (int row = 0; row < kLanes && row < lanes; ++row) {
+                      store_within(to + (lane + row) * plane + pixel, pixels, square[row]);
+                    }
+                  });
+}
+
+}  // namespace sp::SP_TARGET
