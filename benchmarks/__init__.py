@@ -1,0 +1,1 @@
+"""Times the operators beside their peers. See docs/performance.md."""
