@@ -38,6 +38,7 @@ class Workload:
         """The function's keyword arguments."""
         keywords = dict(self.attributes)
         if self.op == "roi_align_grad":
+            del keywords["output_size"]  # the gradient's shape tells it
             return {"input_shape": self.shape, "roi_end_mode": 2} | keywords
         if self.op == "skip_layer_norm" and self.dtype == "int8":
             keywords["scales"] = (INT8_STEP,) * 3
@@ -77,7 +78,8 @@ class Workload:
         """Sides and aspect ratios are log-uniform. Clustered boxes crowd around a few objects."""
         images, _, height, width = self.shape
         extent = np.array([width, height])
-        side = np.exp(rng.uniform(*np.log(self.box_side), (self.boxes, 1)))
+        shortest, longest = map(math.log, self.box_side)
+        side = np.exp(rng.uniform(shortest, longest, (self.boxes, 1)))
         aspect = np.exp(rng.uniform(math.log(0.5), math.log(2), (self.boxes, 1)))
         size = np.minimum(side * aspect ** np.array([0.5, -0.5]), extent)
         corner = rng.random((self.boxes, 2)) * (extent - size)
