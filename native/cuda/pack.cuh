@@ -140,13 +140,12 @@ SP_DEVICE Floats<N> add_scaled(Floats<N> sum, float weight, const Floats<N>& val
 
 // Zeroes the elements from `channels` on, which are a format's padding.
 template <class T, int N>
-SP_DEVICE Pack<T, N> without_padding(Pack<T, N> pack, int64_t channels) {
+SP_DEVICE Pack<T, N> without_padding(Pack<T, N> pack, int32_t channels) {
   if (channels >= N) return pack;
   using Word = typename Pack<T, N>::Word;
 #pragma unroll
   for (int i = 0; i < Pack<T, N>::kWords; ++i) {
-    const auto kept = static_cast<int>(
-        clamped<int64_t>(channels - i * Pack<T, N>::kPerWord, 0, Pack<T, N>::kPerWord));
+    const int kept = clamped(channels - i * Pack<T, N>::kPerWord, 0, Pack<T, N>::kPerWord);
     const auto mask = static_cast<uint32_t>((uint64_t{1} << (8 * sizeof(T) * kept)) - 1);
     using WordBits = Bits<sizeof(Word)>;
     pack.words[i] = bit_cast<Word>(static_cast<WordBits>(bit_cast<WordBits>(pack.words[i]) & mask));

@@ -49,9 +49,10 @@ SP_DEVICE void pool_sliding_window(const MaxPool& problem, const T* input, Span 
                                    int32_t column, Write write) {
   const Layout& in = problem.input;
   const auto reduce_row = [&](int32_t row) {
+    const T* pixels = input + row * (in.width * in.lanes);
     const auto at = [&](int offset) {
       const int32_t x = clamped<int32_t>(problem.columns.start(column) + offset, 0, in.width - 1);
-      return load<N>(input + row * (in.width * in.lanes) + x * in.lanes);
+      return load<N>(advanced(pixels, static_cast<uint32_t>(in.lanes), x * sizeof(T)));
     };
     Pack<T, N> result = at(0);
 #pragma unroll
@@ -73,7 +74,8 @@ __global__ void __launch_bounds__(kDirectThreads)
   const auto first_row = static_cast<int32_t>(indexing.strips.take(index)) * kStripRows<Window>;
   input += index * problem.input.block_elements() + lane;
   output += index * out.block_elements() + column * out.lanes + lane;
-  const int64_t channels = out.channels - indexing.blocks.take(index) * out.lanes - lane;
+  const auto channels =
+      static_cast<int32_t>(out.channels - indexing.blocks.take(index) * out.lanes - lane);
 
   const auto write = [&](int32_t row, const Pack<T, N>& result) {
     store(output + row * (out.width * out.lanes), without_padding(result, channels));

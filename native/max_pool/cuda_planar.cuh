@@ -59,15 +59,18 @@ SP_DEVICE void pool_strip(const MaxPool& problem, const T* input, int32_t first_
   const auto width = static_cast<int32_t>(problem.input.width);
   const auto output_width = static_cast<int32_t>(problem.output.width);
 
-  int32_t sources[kReach];
+  const char* sources[kReach];  // in the first row, so that a load costs one addition
 #pragma unroll
   for (int i = 0; i < kReach; ++i) {
-    sources[i] = clamped(column * Window::kStride - problem.columns.padding + i, 0, width - 1);
+    sources[i] = reinterpret_cast<const char*>(
+        input + clamped(column * Window::kStride - problem.columns.padding + i, 0, width - 1));
   }
   const auto reduce_row = [&](int32_t row) {
+    const int32_t row_offset = (row - first_row) * (width * int32_t{sizeof(T)});
     typename Result::Value values[kReach];
 #pragma unroll
-    for (int i = 0; i < kReach; ++i) values[i] = input[(row - first_row) * width + sources[i]];
+    for (int i = 0; i < kReach; ++i)
+      values[i] = *reinterpret_cast<const T*>(sources[i] + row_offset);
     // Each window starts from its overlap with the next, so that the compiler finds it once.
     Result result;
 #pragma unroll

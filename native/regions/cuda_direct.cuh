@@ -13,50 +13,57 @@ constexpr int kBinThreads = 256;
 constexpr int kSlicePacks = 16;
 
 struct BinIndexing {
-  Divisor<int64_t> packs;  // per slice
-  Divisor<int64_t> columns;
-  Divisor<int64_t> rows;
-  Divisor<int64_t> boxes;
-  Divisor<int64_t> slices;  // per block of channels
-  int64_t threads;
+  Divisor<int32_t> packs;  // per slice
+  Divisor<int32_t> columns;
+  Divisor<int32_t> parts;  // blocks of threads per box and slice
+  Divisor<int32_t> boxes;
+  Divisor<int32_t> slices;  // per block of channels
 };
 
 // The taps of one bin along one axis.
 struct BinTaps {
+  AxisTable table;
   Span span;
-  const Tap* taps;
 };
 
-SP_DEVICE BinTaps taps_of(AxisTable table, int32_t position) {
-  return {table.spans[position], table.taps};
-}
+// The lanes of one image that a thread reads.
+template <class T, int N>
+struct MapLanes {
+  const T* first;
+  uint32_t width;
+  uint32_t lanes;
 
-// Pooling::pool<T, N>(rows, columns, pixel) gives a bin, where pixel(y, x) loads N lanes.
+  SP_DEVICE const T* row(int32_t y) const { return advanced(first, lanes, y * width * sizeof(T)); }
+  SP_DEVICE Pack<T, N> at(const T* row, int32_t x) const {
+    return load<N>(advanced(row, lanes, x * sizeof(T)));
+  }
+};
+
+// Pooling::pool(rows, columns, lanes) gives a bin.
 template <class T, int N, class Pooling>
 __global__ void __launch_bounds__(kBinThreads)
     pool_regions_direct(Regions regions, BoxTables tables, BinIndexing indexing,
                         const T* __restrict__ map, T* __restrict__ output) {
   const Layout& in = regions.map;
   const Layout& out = regions.bins;
-  int64_t index = thread_in_grid();
-  if (index >= indexing.threads) return;
-  const int64_t pack = indexing.packs.take(index);
-  const auto column = static_cast<int32_t>(indexing.columns.take(index));
-  const auto row = static_cast<int32_t>(indexing.rows.take(index));
-  const int64_t box = indexing.boxes.take(index);
-  const int64_t lane = (indexing.slices.take(index) * kSlicePacks + pack) * N;
-  const int64_t block = index;
-  if (lane >= in.lanes) return;
+  int32_t block = blockIdx.x;
+  int32_t bin = indexing.parts.take(block) * blockDim.x + threadIdx.x;
+  const int32_t box = indexing.boxes.take(block);
+  const int64_t lane =
+      (indexing.slices.take(block) * kSlicePacks + indexing.packs.take(bin)) * int64_t{N};
+  int32_t row = bin;
+  const int32_t column = indexing.columns.take(row);
+  if (row >= out.height || lane >= in.lanes) return;
 
-  const T* source = map + (tables.images[box] * in.blocks + block) * in.block_elements() + lane;
-  const auto width = static_cast<uint32_t>(in.width);
-  const auto lanes = static_cast<uint32_t>(in.lanes);
-  const Pack<T, N> result = Pooling::template pool<T, N>(
-      taps_of(tables.rows.of(box), row), taps_of(tables.columns.of(box), column),
-      [&](int32_t y, int32_t x) { return load<N>(source + uint64_t{y * width + x} * lanes); });
-  store(output + (box * out.blocks + block) * out.block_elements() +
-            (row * out.width + column) * out.lanes + lane,
-        without_padding(result, in.channels - block * in.lanes - lane));
+  const AxisTable rows = tables.rows.of(box);
+  const AxisTable columns = tables.columns.of(box);
+  const MapLanes<T, N> lanes{
+      map + (tables.images[box] * in.blocks + block) * in.block_elements() + lane,
+      static_cast<uint32_t>(in.width), static_cast<uint32_t>(in.lanes)};
+  const Pack<T, N> result =
+      Pooling::pool({rows, rows.span(row)}, {columns, columns.span(column)}, lanes);
+  store(output + (box * out.blocks + block) * out.block_elements() + bin * out.lanes + lane,
+        without_padding(result, static_cast<int32_t>(in.channels - block * in.lanes - lane)));
 }
 
 template <class T, int N, class Pooling>
@@ -65,12 +72,14 @@ DeviceError start_direct_packs(const Regions& regions, const BoxTables& tables,
   const Layout& out = regions.bins;
   const int64_t packs = lesser<int64_t>(out.lanes / N, kSlicePacks);
   const int64_t slices = ceil_div(out.lanes / N, packs);
-  const BinIndexing indexing{
-      Divisor<int64_t>(packs),      Divisor<int64_t>(out.width),
-      Divisor<int64_t>(out.height), Divisor<int64_t>(out.images),
-      Divisor<int64_t>(slices),     out.elements() / out.lanes * slices * packs};
-  return start(pool_regions_direct<T, N, Pooling>, grid_of_threads(indexing.threads, kBinThreads),
-               launch, regions, tables, indexing, static_cast<const T*>(launch.inputs[0]),
+  const int64_t parts = ceil_div<int64_t>(out.pixels() * packs, kBinThreads);
+  const int64_t threads = round_up<int64_t>(ceil_div(out.pixels() * packs, parts), kWarpSize);
+  const BinIndexing indexing{Divisor<int32_t>(packs), Divisor<int32_t>(out.width),
+                             Divisor<int32_t>(parts), Divisor<int32_t>(out.images),
+                             Divisor<int32_t>(slices)};
+  return start(pool_regions_direct<T, N, Pooling>,
+               {out.blocks * slices * out.images * parts, static_cast<int32_t>(threads)}, launch,
+               regions, tables, indexing, static_cast<const T*>(launch.inputs[0]),
                static_cast<T*>(launch.output));
 }
 

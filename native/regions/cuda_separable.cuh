@@ -12,16 +12,17 @@ constexpr int kSeparableThreads = 128;
 constexpr int kGroupChannels = 8;  // per thread, which share each tap
 constexpr int kBlockGroups = 4;
 constexpr int kLineCapacity = 448;  // columns in shared memory, over all lines
+static_assert(kLineCapacity < SmallDivisor::kLimit);
 
 // The columns that a box reads: its footprint or, when its taps are sparser than that, one per tap.
 struct BoxColumns {
-  const Tap* taps;
+  AxisTable table;
   int32_t first;
-  uint32_t count;
+  int32_t count;
   bool is_per_tap;
 
   SP_DEVICE int32_t pixel(int32_t slot) const {
-    return is_per_tap ? taps[slot].index : first + slot;
+    return is_per_tap ? table.tap(slot).index : first + slot;
   }
   SP_DEVICE int32_t slot(int32_t tap_number, Tap tap) const {
     return is_per_tap ? tap_number : tap.index - first;
@@ -29,97 +30,124 @@ struct BoxColumns {
 };
 
 template <class Pooling>
-SP_DEVICE BoxColumns columns_of(const BoxTables& tables, int64_t box) {
+SP_DEVICE BoxColumns columns_of(const BoxTables& tables, int32_t box) {
   const AxisTable table = tables.columns.of(box);
   const Span footprint = tables.column_footprints[box];
-  const int32_t taps = table.spans[tables.columns.positions - 1].end;
+  const int32_t taps = Pooling::kStoresTaps ? table.span(tables.columns.positions - 1).end : 0;
   const bool is_per_tap = Pooling::kStoresTaps && taps < footprint.size();
-  return {table.taps, footprint.begin, static_cast<uint32_t>(is_per_tap ? taps : footprint.size()),
-          is_per_tap};
+  return {table, footprint.begin, is_per_tap ? taps : footprint.size(), is_per_tap};
 }
 
-// A line is one row of bins for one group of channels. Pooling gives tap(taps, number), and
-// start(span) and add(result, weight, values), which reduce a span of taps.
+struct SeparableIndexing {
+  Divisor<int32_t> boxes;
+  Divisor<int32_t> bin_rows;
+  Divisor<int32_t> bin_columns;
+};
+
+using Group = Floats<kGroupChannels>;
+
+// Groups in shared memory, in 16-byte parts so that neighbouring threads use different banks.
+class SharedGroups {
+ public:
+  SP_DEVICE void put(int32_t at, const Group& group) {
+#pragma unroll
+    for (int i = 0; i < kParts; ++i) parts_[i][at] = bit_cast<Parts>(group).parts[i];
+  }
+  SP_DEVICE Group get(int32_t at) const {
+    Parts group;
+#pragma unroll
+    for (int i = 0; i < kParts; ++i) group.parts[i] = parts_[i][at];
+    return bit_cast<Group>(group);
+  }
+
+ private:
+  static constexpr int kParts = sizeof(Group) / kWideBytes;
+  struct Parts {
+    uint4 parts[kParts];
+  };
+  uint4 parts_[kParts][kLineCapacity];
+};
+
+// Pooling gives tap(table, number), and start(span) and add(result, weight, values).
+template <class Pooling, class Read>
+SP_DEVICE Group reduce_taps(AxisTable table, int32_t bin, Read read) {
+  const Span span = table.span(bin);
+  Group result = Pooling::template start<float, kGroupChannels>(span);
+#pragma unroll 1
+  for (int32_t number = span.begin; number < span.end; ++number) {
+    const Tap tap = Pooling::tap(table, number);
+    result = Pooling::add(result, tap.weight, read(number, tap));
+  }
+  return result;
+}
+
+// A line is one row of bins for one group of channels.
 template <class T, class Pooling>
 __global__ void __launch_bounds__(kSeparableThreads)
-    pool_regions_separable(Regions regions, BoxTables tables, const T* __restrict__ map,
-                           T* __restrict__ output) {
-  using Group = Floats<kGroupChannels>;
-  constexpr int kParts = kGroupChannels / kWide<float>;
-  using Part = Floats<kWide<float>>;
-  struct Parts {
-    Part parts[kParts];
-  };
-  __shared__ Part lines[kParts][kLineCapacity];
+    pool_regions_separable(Regions regions, BoxTables tables, SeparableIndexing indexing,
+                           const T* __restrict__ map, T* __restrict__ output) {
+  __shared__ SharedGroups lines;
+  const auto width = static_cast<uint32_t>(regions.map.width);
+  const auto pixels = static_cast<uint32_t>(regions.map.pixels());
+  const auto channels = static_cast<int32_t>(regions.map.channels);
+  const int32_t bin_columns = indexing.bin_columns.value();
+  const int32_t bins = indexing.bin_rows.value() * bin_columns;
 
-  const Layout& in = regions.map;
-  const auto width = static_cast<int32_t>(in.width);
-  const auto pixels = static_cast<int32_t>(in.pixels());
-  const uint32_t bin_rows = tables.rows.positions;
-  const uint32_t bin_columns = tables.columns.positions;
-  const uint32_t bins = bin_rows * bin_columns;
   // Boxes vary fastest, so that the planes which they share stay in the L2 cache.
-  const int64_t box = blockIdx.x % regions.boxes.count;
-  const int64_t first_channel =
-      int64_t{blockIdx.x / regions.boxes.count} * kBlockGroups * kGroupChannels;
-  const auto channels = static_cast<int32_t>(
-      lesser<int64_t>(in.channels - first_channel, kBlockGroups * kGroupChannels));
-  map += (tables.images[box] * in.channels + first_channel) * pixels;
-  output += (box * in.channels + first_channel) * bins;
+  int32_t tile = blockIdx.x;
+  const int32_t box = indexing.boxes.take(tile);
+  const int32_t first_channel = tile * kBlockGroups * kGroupChannels;
+  const int32_t groups = lesser((channels - first_channel - 1) / kGroupChannels + 1, kBlockGroups);
+  map += int64_t{tables.images[box]} * channels * pixels;
+  output += int64_t{box} * channels * bins;
 
-  const AxisTable row_table = tables.rows.of(box);
-  const AxisTable column_table = tables.columns.of(box);
+  const AxisTable rows = tables.rows.of(box);
   const BoxColumns columns = columns_of<Pooling>(tables, box);
-  const uint32_t line_count = ceil_div(channels, kGroupChannels) * bin_rows;
-  const uint32_t lines_per_pass = kLineCapacity / greater(columns.count, 1U);
+  const SmallDivisor slots(greater(columns.count, 1));
+  const int32_t lines_per_pass = slots.quotient(kLineCapacity);
+  const int32_t line_count = groups * indexing.bin_rows.value();
+  // A last group that is not full reads channels of the one before it too, and drops them.
+  const auto first_read = [&](int32_t group) {
+    return lesser(first_channel + group * kGroupChannels, channels - kGroupChannels);
+  };
 
-  for (uint32_t first_line = 0; first_line < line_count; first_line += lines_per_pass) {
-    const uint32_t pass_lines = lesser(lines_per_pass, line_count - first_line);
+  for (int32_t first_line = 0; first_line < line_count; first_line += lines_per_pass) {
+    const int32_t pass_lines = lesser(lines_per_pass, line_count - first_line);
     if (first_line > 0) __syncthreads();
 
-    for (uint32_t item = threadIdx.x; item < pass_lines * columns.count;
-         item += kSeparableThreads) {
-      const uint32_t line = first_line + item / columns.count;
-      const int32_t channel = line / bin_rows * kGroupChannels;
-      const T* source = map + int64_t{channel} * pixels + columns.pixel(item % columns.count);
-      const Span span = row_table.spans[line % bin_rows];
-      Group result = Pooling::template start<float, kGroupChannels>(span);
-#pragma unroll 1
-      for (int32_t number = span.begin; number < span.end; ++number) {
-        const Tap tap = Pooling::tap(row_table.taps, number);
-        const T* pixel = source + tap.index * width;
-        Group values;
+    for (int32_t item = threadIdx.x; item < pass_lines * columns.count; item += kSeparableThreads) {
+      const int32_t line = slots.quotient(item);
+      int32_t group = first_line + line;
+      const int32_t row = indexing.bin_rows.take(group);
+      const T* column = advanced(map + int64_t{first_read(group)} * pixels,
+                                 columns.pixel(item - line * columns.count));
+      lines.put(item, reduce_taps<Pooling>(rows, row, [&](int32_t, Tap tap) {
+                  const T* pixel = advanced(column, tap.index, width * sizeof(T));
+                  Group values;
 #pragma unroll
-        for (int i = 0; i < kGroupChannels; ++i) {
-          values.words[i] = to_float(channel + i < channels ? pixel[int64_t{i} * pixels] : T{});
-        }
-        result = Pooling::add(result, tap.weight, values);
-      }
-#pragma unroll
-      for (int i = 0; i < kParts; ++i) lines[i][item] = bit_cast<Parts>(result).parts[i];
+                  for (int i = 0; i < kGroupChannels; ++i) {
+                    values.words[i] = to_float(*advanced(pixel, pixels, i * sizeof(T)));
+                  }
+                  return values;
+                }));
     }
     __syncthreads();
 
-    for (uint32_t item = threadIdx.x; item < pass_lines * bin_columns; item += kSeparableThreads) {
-      const uint32_t line = first_line + item / bin_columns;
-      const int32_t channel = line / bin_rows * kGroupChannels;
-      const uint32_t line_start = item / bin_columns * columns.count;
-      const Span span = column_table.spans[item % bin_columns];
-      Group result = Pooling::template start<float, kGroupChannels>(span);
-#pragma unroll 1
-      for (int32_t number = span.begin; number < span.end; ++number) {
-        const Tap tap = Pooling::tap(column_table.taps, number);
-        Parts values;
-#pragma unroll
-        for (int i = 0; i < kParts; ++i) {
-          values.parts[i] = lines[i][line_start + columns.slot(number, tap)];
-        }
-        result = Pooling::add(result, tap.weight, bit_cast<Group>(values));
-      }
-      T* target = output + (channel * bins + line % bin_rows * bin_columns + item % bin_columns);
+    for (int32_t item = threadIdx.x; item < pass_lines * bin_columns; item += kSeparableThreads) {
+      int32_t line = item;
+      const int32_t column = indexing.bin_columns.take(line);
+      const Group result =
+          reduce_taps<Pooling>(columns.table, column, [&](int32_t number, Tap tap) {
+            return lines.get(line * columns.count + columns.slot(number, tap));
+          });
+      int32_t group = first_line + line;
+      const int32_t row = indexing.bin_rows.take(group);
+      const int32_t dropped = first_channel + group * kGroupChannels - first_read(group);
+      T* target = advanced(advanced(output, row * bin_columns + column), first_read(group),
+                           bins * sizeof(T));
 #pragma unroll
       for (int i = 0; i < kGroupChannels; ++i) {
-        if (channel + i < channels) target[i * bins] = from_float<T>(result.words[i]);
+        if (i >= dropped) *advanced(target, bins, i * sizeof(T)) = from_float<T>(result.words[i]);
       }
     }
   }
@@ -128,15 +156,18 @@ __global__ void __launch_bounds__(kSeparableThreads)
 // For poolings that are separable.
 template <class T, class Pooling>
 DeviceError start_pooling(const Regions& regions, const BoxTables& tables, const Launch& launch) {
-  const int64_t most_columns = Pooling::kStoresTaps
-                                   ? lesser<int64_t>(regions.map.width, tables.columns.capacity)
-                                   : regions.map.width;
-  if (!regions.map.is_planar() || most_columns > kLineCapacity) {
+  const Layout& map = regions.map;
+  const int64_t most_columns =
+      Pooling::kStoresTaps ? lesser<int64_t>(map.width, tables.columns.capacity) : map.width;
+  if (!map.is_planar() || map.channels < kGroupChannels || most_columns > kLineCapacity) {
     return start_direct<T, Pooling>(regions, tables, launch);
   }
-  const int64_t tiles = ceil_div<int64_t>(regions.map.channels, kBlockGroups * kGroupChannels);
+  const int64_t tiles = ceil_div<int64_t>(map.channels, kBlockGroups * kGroupChannels);
+  const SeparableIndexing indexing{Divisor<int32_t>(regions.boxes.count),
+                                   Divisor<int32_t>(regions.bins.height),
+                                   Divisor<int32_t>(regions.bins.width)};
   return start(pool_regions_separable<T, Pooling>, {tiles * regions.boxes.count, kSeparableThreads},
-               launch, regions, tables, static_cast<const T*>(launch.inputs[0]),
+               launch, regions, tables, indexing, static_cast<const T*>(launch.inputs[0]),
                static_cast<T*>(launch.output));
 }
 

@@ -15,6 +15,9 @@ constexpr int kTableThreads = 128;
 struct AxisTable {
   Span* spans;
   Tap* taps;
+
+  SP_DEVICE Span span(int32_t position) const { return *advanced(spans, position); }
+  SP_DEVICE Tap tap(int32_t number) const { return *advanced(taps, number); }
 };
 
 // The tables of one axis of every box.
@@ -24,8 +27,9 @@ struct AxisTables {
   int32_t positions;  // per box
   int32_t capacity;   // taps per box
 
-  SP_DEVICE AxisTable of(int64_t box) const {
-    return {spans + box * positions, taps + box * capacity};
+  SP_DEVICE AxisTable of(int32_t box) const {
+    return {advanced(spans, box, positions * sizeof(Span)),
+            advanced(taps, box, capacity * sizeof(Tap))};
   }
 };
 
@@ -106,7 +110,7 @@ SP_DEVICE void fill_table(AxisTable table, Span positions, int32_t capacity, Lis
 
 // The work of one warp: one axis of one box.
 struct AxisTask {
-  int64_t box;
+  int32_t box;
   Axis axis;
   Side side;
   bool is_faulty;
@@ -118,12 +122,12 @@ struct AxisTask {
 
 // geometry.tabulate(task) fills the table, and returns the footprint to every lane.
 template <class Geometry>
-__global__ void __launch_bounds__(kTableThreads)
+__global__ void __launch_bounds__(kTableThreads, 4)
     tabulate_boxes(Regions regions, Geometry geometry, BoxTables tables, const void* rois,
                    const void* indices, uint32_t* fault_word) {
   const int64_t warp = thread_in_grid() / kWarpSize;
-  const int64_t index = warp / 2;
-  if (index >= regions.boxes.count) return;
+  if (warp / 2 >= regions.boxes.count) return;
+  const auto index = static_cast<int32_t>(warp / 2);
   const bool is_rows = warp % 2 == kRows;
   const Box box = regions.boxes.read(rois, indices, index);
   const AxisTables axis = is_rows ? tables.rows : tables.columns;

@@ -8,7 +8,7 @@ namespace {
 struct Average {
   static constexpr bool kStoresTaps = true;
 
-  SP_DEVICE static Tap tap(const Tap* taps, int32_t number) { return taps[number]; }
+  SP_DEVICE static Tap tap(AxisTable table, int32_t number) { return table.tap(number); }
 
   template <class T, int N>
   SP_DEVICE static Pack<T, N> start(Span) {
@@ -20,16 +20,16 @@ struct Average {
     return add_scaled(sum, weight, values);
   }
 
-  template <class T, int N, class Pixel>
-  SP_DEVICE static Pack<T, N> pool(BinTaps rows, BinTaps columns, Pixel pixel) {
+  template <class T, int N>
+  SP_DEVICE static Pack<T, N> pool(BinTaps rows, BinTaps columns, const MapLanes<T, N>& map) {
     Floats<N> sum{};
     for (int32_t i = rows.span.begin; i < rows.span.end; ++i) {
-      const Tap row = rows.taps[i];
+      const Tap row = rows.table.tap(i);
+      const T* pixels = map.row(row.index);
 #pragma unroll 2
       for (int32_t j = columns.span.begin; j < columns.span.end; ++j) {
-        const Tap column = columns.taps[j];
-        sum =
-            add_scaled(sum, row.weight * column.weight, to_floats(pixel(row.index, column.index)));
+        const Tap column = columns.table.tap(j);
+        sum = add_scaled(sum, row.weight * column.weight, to_floats(map.at(pixels, column.index)));
       }
     }
     return from_floats<T>(sum);
@@ -63,21 +63,21 @@ struct SampleGeometry {
 
 template <Reduction kReduction>
 struct LargestSample {
-  template <class T, int N, class Pixel>
-  SP_DEVICE static Pack<T, N> pool(BinTaps rows, BinTaps columns, Pixel pixel) {
+  template <class T, int N>
+  SP_DEVICE static Pack<T, N> pool(BinTaps rows, BinTaps columns, const MapLanes<T, N>& map) {
     if (rows.span.empty() || columns.span.empty()) return {};
     Floats<N> largest = filled<float, N>(-INFINITY);
     for (int32_t i = rows.span.begin; i < rows.span.end; ++i) {
       for (int32_t j = columns.span.begin; j < columns.span.end; ++j) {
-        largest = maximum(largest, sample<N>(rows.taps[i], columns.taps[j], pixel));
+        largest = maximum(largest, sample(rows.table.tap(i), columns.table.tap(j), map));
       }
     }
     return from_floats<T>(largest);
   }
 
  private:
-  template <int N, class Pixel>
-  SP_DEVICE static Floats<N> sample(Tap row, Tap column, Pixel pixel) {
+  template <class T, int N>
+  SP_DEVICE static Floats<N> sample(Tap row, Tap column, const MapLanes<T, N>& map) {
     if (row.index == SampleGeometry::kOutside || column.index == SampleGeometry::kOutside)
       return {};
     Floats<N> result = filled<float, N>(kReduction == Reduction::max_sample ? 0 : -INFINITY);
@@ -88,7 +88,7 @@ struct LargestSample {
       const float weight =
           (down ? row.weight : 1 - row.weight) * (right ? column.weight : 1 - column.weight);
       Floats<N> values{};
-      if (weight != 0) values = to_floats(pixel(row.index + down, column.index + right));
+      if (weight != 0) values = to_floats(map.at(map.row(row.index + down), column.index + right));
       result = kReduction == Reduction::max_sample
                    ? add_scaled(result, weight, values)
                    : maximum(result, add_scaled(Floats<N>{}, weight, values));

@@ -13,6 +13,7 @@ constexpr int kTilePixels = kTileHeight * kTileWidth;
 constexpr int kGroups = 8;  // threads per pixel
 constexpr int kThreadChannels = 16;
 constexpr int kThreads = kTilePixels * kGroups;
+constexpr int kResidentBlocks = 3;
 constexpr int kBoxesPerScan = kWarpSize * kWarpSize;
 
 struct Tables {
@@ -24,7 +25,9 @@ struct TileIndexing {
   Divisor<int32_t> columns;
   Divisor<int32_t> rows;
   Divisor<int32_t> slices;  // of the channels
-  int64_t bins_step;        // from one of a thread's packs to the next
+  Divisor<int64_t> lanes;
+  int64_t box_step;
+  uint32_t bins_step;  // from one of a thread's packs to the next
   int64_t map_step;
 };
 
@@ -59,7 +62,7 @@ SP_DEVICE void for_each_box(const BoxTables& tables, int32_t count, const Tile& 
          words &= words - 1) {
       const int32_t word = __ffs(words) - 1;
       for (uint32_t bits = hits[word]; bits != 0; bits &= bits - 1) {
-        visit(first + word * kWarpSize + __ffs(bits) - 1);
+        visit(static_cast<int32_t>(first) + word * kWarpSize + __ffs(bits) - 1);
       }
     }
   }
@@ -71,7 +74,7 @@ template <int N>
 constexpr int kChannelStep = N == 1 ? 1 : N * kGroups;
 
 template <class T, int N>
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kThreads, kResidentBlocks)
     roi_align_grad(Regions regions, Tables tables, TileIndexing indexing,
                    const T* __restrict__ gradient, T* __restrict__ output) {
   constexpr int kPacks = kThreadChannels / N;
@@ -89,33 +92,36 @@ __global__ void __launch_bounds__(kThreads)
   const int32_t x = left + pixel % kTileWidth;
   const int64_t channel = slice * kGroups * kThreadChannels + group * (N == 1 ? kPacks : N);
   const auto channels = static_cast<int32_t>(map.channels - channel);
-  const int64_t channel_offset = bins.offset(0, channel);
+  int64_t block = channel;
+  const int64_t lane = indexing.lanes.take(block);
+  const T* first_box = gradient + (channels > 0 ? block * bins.block_elements() + lane : 0);
+
   const auto bin_columns = static_cast<uint32_t>(bins.width);
   const auto lanes = static_cast<uint32_t>(bins.lanes);
 
   Floats<N> sums[kPacks] = {};
-  for_each_box(tables.forward, regions.boxes.count, tile, [&](int64_t box) {
-    if (!contains(tables.forward.row_footprints[box], y) ||
+  for_each_box(tables.forward, regions.boxes.count, tile, [&](int32_t box) {
+    if (channels <= 0 || !contains(tables.forward.row_footprints[box], y) ||
         !contains(tables.forward.column_footprints[box], x)) {
       return;
     }
     const AxisTable rows = tables.adjoint.rows.of(box);
     const AxisTable columns = tables.adjoint.columns.of(box);
-    const Span row_span = rows.spans[y];
-    const Span column_span = columns.spans[x];
-    const int64_t box_offset = box * bins.image_elements() + channel_offset;
+    const Span row_span = rows.span(y);
+    const Span column_span = columns.span(x);
+    const T* first_bin = first_box + box * indexing.box_step;
     for (int32_t i = row_span.begin; i < row_span.end; ++i) {
-      const Tap row = rows.taps[i];
+      const Tap row = rows.tap(i);
 #pragma unroll 1
       for (int32_t j = column_span.begin; j < column_span.end; ++j) {
-        const Tap column = columns.taps[j];
-        const int64_t at = box_offset + uint64_t{row.index * bin_columns + column.index} * lanes;
+        const Tap column = columns.tap(j);
+        const T* bin =
+            advanced(first_bin, lanes, (row.index * bin_columns + column.index) * sizeof(T));
         Pack<T, N> values[kPacks] = {};
 #pragma unroll
         for (int pack = 0; pack < kPacks; ++pack) {
-          if (pack * kChannelStep<N> < channels) {
-            values[pack] = load<N>(gradient + at + pack * indexing.bins_step);
-          }
+          if (pack * kChannelStep<N> < channels)
+            values[pack] = load<N>(advanced(bin, indexing.bins_step, pack * sizeof(T)));
         }
 #pragma unroll
         for (int pack = 0; pack < kPacks; ++pack) {
@@ -125,14 +131,17 @@ __global__ void __launch_bounds__(kThreads)
     }
   });
 
-  if (y >= map.height || x >= map.width) return;
-  const int64_t at = map.offset(tile.image, channel) + (y * map.width + x) * map.lanes;
+  const auto slots =
+      static_cast<int32_t>(lesser<int64_t>(map.padded_channels() - channel, INT32_MAX));
+  if (y >= map.height || x >= map.width || slots <= 0) return;
+  T* target = output + (tile.image * map.blocks + block) * map.block_elements() +
+              (y * map.width + x) * map.lanes + lane;
 #pragma unroll
   for (int pack = 0; pack < kPacks; ++pack) {
-    if (channel + pack * kChannelStep<N> < map.padded_channels()) {
-      store(output + at + pack * indexing.map_step,
-            without_padding(from_floats<T>(sums[pack]), channels - pack * kChannelStep<N>));
-    }
+    if (pack * kChannelStep<N> >= slots) break;
+    const Pack<T, N> result = from_floats<T>(sums[pack]);
+    store(target + pack * indexing.map_step,
+          N == 1 ? result : without_padding(result, channels - pack * kChannelStep<N>));
   }
 }
 
@@ -153,9 +162,11 @@ DeviceError start_gathering(const RoiAlignGrad& problem, const Tables& tables,
   const int64_t rows = ceil_div<int64_t>(map.height, kTileHeight);
   const int64_t slices = ceil_div<int64_t>(map.padded_channels(), kGroups * kThreadChannels);
   // A thread's packs are evenly spaced: they lie in one block, or whole blocks apart.
-  const TileIndexing indexing{Divisor<int32_t>(columns), Divisor<int32_t>(rows),
-                              Divisor<int32_t>(slices), problem.bins.offset(0, kChannelStep<N>),
-                              map.offset(0, kChannelStep<N>)};
+  const TileIndexing indexing{
+      Divisor<int32_t>(columns),     Divisor<int32_t>(rows),
+      Divisor<int32_t>(slices),      Divisor<int64_t>(map.lanes),
+      problem.bins.image_elements(), static_cast<uint32_t>(problem.bins.offset(0, kChannelStep<N>)),
+      map.offset(0, kChannelStep<N>)};
   return start(roi_align_grad<T, N>, {map.images * slices * rows * columns, kThreads}, launch,
                static_cast<const Regions&>(problem), tables, indexing,
                static_cast<const T*>(launch.inputs[0]), static_cast<T*>(launch.output));

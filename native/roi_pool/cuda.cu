@@ -23,7 +23,7 @@ struct BinGeometry {
 struct Maximum {
   static constexpr bool kStoresTaps = false;
 
-  SP_DEVICE static Tap tap(const Tap*, int32_t pixel) { return {pixel, 1}; }
+  SP_DEVICE static Tap tap(AxisTable, int32_t pixel) { return {pixel, 1}; }
 
   template <class T, int N>
   SP_DEVICE static Pack<T, N> start(Span span) {
@@ -35,13 +35,14 @@ struct Maximum {
     return maximum(result, values);
   }
 
-  template <class T, int N, class Pixel>
-  SP_DEVICE static Pack<T, N> pool(BinTaps rows, BinTaps columns, Pixel pixel) {
+  template <class T, int N>
+  SP_DEVICE static Pack<T, N> pool(BinTaps rows, BinTaps columns, const MapLanes<T, N>& map) {
     Pack<T, N> result = start<T, N>(rows.span.empty() ? rows.span : columns.span);
     for (int32_t y = rows.span.begin; y < rows.span.end; ++y) {
+      const T* row = map.row(y);
 #pragma unroll 2
       for (int32_t x = columns.span.begin; x < columns.span.end; ++x) {
-        result = maximum(result, pixel(y, x));
+        result = maximum(result, map.at(row, x));
       }
     }
     return result;

@@ -18,6 +18,7 @@ struct Operands {
   const W* beta;
   const W* bias;
   T* output;
+  float inverse_hidden;
 };
 
 // The sum over a team, in a fixed order. A team larger than a warp is the whole block.
@@ -93,14 +94,16 @@ SP_DEVICE void normalise(const SkipLayerNorm& problem, const Operands<T, W>& ope
 #pragma unroll
     for (const float value : values.words) sum += value;
   });
-  const float mean = team_sum(sum, team, warp_sums[0]) / static_cast<float>(problem.hidden);
+  const float mean = team_sum(sum, team, warp_sums[0]) * operands.inverse_hidden;
 
   float squares = 0;
   for_each([&](int64_t, const Floats<N>& values) {
 #pragma unroll
     for (const float value : values.words) squares = fmaf(value - mean, value - mean, squares);
   });
-  const float scale = problem.inverse_deviation(team_sum(squares, team, warp_sums[1]));
+  const float variance =
+      fmaf(team_sum(squares, team, warp_sums[1]), operands.inverse_hidden, problem.epsilon);
+  const float scale = variance == 0 ? 0 : rsqrtf(variance);  // a constant row gives beta
 
   for_each([&](int64_t at, Floats<N> values) {
     const Floats<N> gamma = to_floats(load<N>(operands.gamma + at));
@@ -152,6 +155,8 @@ __global__ void __launch_bounds__(kLargestTeam)
     });
   }
   if (sizeof(T) == 1 && row == wanted_row) {  // only int8 has padded formats
+#pragma unroll 1
+
     for (int64_t at = problem.hidden + member; at < problem.row_pitch; at += team) output[at] = T{};
   }
 }
@@ -172,7 +177,8 @@ DeviceError start_teams(const SkipLayerNorm& problem, const Launch& launch) {
   const Operands<T, W> operands{
       static_cast<const T*>(launch.inputs[0]),  static_cast<const T*>(launch.inputs[1]),
       static_cast<const W*>(launch.weights[0]), static_cast<const W*>(launch.weights[1]),
-      static_cast<const W*>(launch.weights[2]), static_cast<T*>(launch.output)};
+      static_cast<const W*>(launch.weights[2]), static_cast<T*>(launch.output),
+      1 / static_cast<float>(problem.hidden)};
   const int32_t team = team_size(problem.hidden);
   return start(problem.hidden <= team * kValuesPerThread ? skip_layer_norm<T, W, N, true>
                                                          : skip_layer_norm<T, W, N, false>,
