@@ -47,6 +47,7 @@ class Evaluator:
     def __init__(self, definitions: Mapping[str, Definition], operands: Mapping[str, Operand]):
         self._definitions, self._operands = definitions, operands
         self._steps = self._depth = 0
+        self._is_expanding = False
         self.trace: dict[str, Value] = {}
         """What the latest formula read, by name."""
 
@@ -148,8 +149,15 @@ class Evaluator:
 
     def _expand(self, definition: Definition, arguments: list[Value]) -> Value:
         variables = dict(zip(definition.parameters, arguments, strict=True))
+        is_nested, self._is_expanding = self._is_expanding, True
+        try:
+            value = self._value(definition.formula.tree, variables)
+        finally:
+            self._is_expanding = is_nested
+        if is_nested:  # a reader wants the rule's own terms, not every step behind them
+            return value
         listed = f"({', '.join(map(str, arguments))})" if arguments else ""
-        return self._note(definition.name + listed, self._value(definition.formula.tree, variables))
+        return self._note(definition.name + listed, value)
 
     def _operand(self, name: str) -> Operand:
         if name not in self._operands:

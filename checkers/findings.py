@@ -67,6 +67,16 @@ class Code(StrEnum):
     # Proofs
     UNPROVED = "unproved", "unproved", "A rule is left to the plugin's run-time check."
 
+    # Models
+    INVALID_NODE = "invalid-node", "error", "A plugin's node, or one that feeds it, is invalid."
+    OUTPUT_COUNT = "output-count", "error", "A node has other outputs than its plugin."
+    AMBIGUOUS_PADS = "ambiguous-pads", "error", "Runtimes disagree on a node's automatic pads."
+    LAST_WINDOW = "last-window", "warning", "Others infer one more window than the plugin gives."
+    NO_CONTRACT = "no-contract", "unproved", "A node needs a plugin for which there is no spec."
+    NOTHING_CHECKED = "nothing-checked", "unproved", "The model has no node for a plugin."
+    NOT_RUN = "not-run", "unproved", "A node was checked, but not compared with the reference."
+    WRONG_RESULT = "wrong-result", "error", "A plugin's output differs from the reference."
+
 
 @dataclass(frozen=True, slots=True)
 class Place:

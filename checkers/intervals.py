@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from math import inf
 from typing import NamedTuple
 
-from checkers.expressions import Dim, Operation, fold
+from checkers.expressions import Dim, Operation, apply, fold, symbol
 
 # Larger ends are given up, so that repeated squaring stays cheap and no float overflows.
 _HUGE = 2**400
@@ -74,3 +74,29 @@ def _floor_div(left: Interval, right: Interval) -> Interval:
     divisors = (right.low, min(right.high, 2 * _HUGE))
     corners = [a if abs(a) == inf else a // b for a in left for b in divisors]
     return Interval(min(corners), max(corners))
+
+
+class Simplifier:
+    """Rewrites expressions to simpler ones that have the same value within fixed ranges."""
+
+    def __init__(self, ranges: Mapping[str, Interval]) -> None:
+        self._ranges = ranges
+        self._intervals: dict[Dim, Interval] = {}
+        self._simplified: dict[Dim, Dim] = {}
+
+    def __call__(self, dim: Dim) -> Dim:
+        return fold(dim, int, lambda name: self._pin(symbol(name)), self._apply, self._simplified)
+
+    def _enclose(self, dim: Dim) -> Interval:
+        return enclose(dim, self._ranges, self._intervals)
+
+    def _pin(self, dim: Dim) -> Dim:
+        low, high = self._enclose(dim)
+        return int(low) if low == high else dim
+
+    def _apply(self, operation: Operation, left: Dim, right: Dim) -> Dim:
+        if operation in (Operation.MIN, Operation.MAX):
+            for lesser, greater in (left, right), (right, left):
+                if self._enclose(lesser).high <= self._enclose(greater).low:
+                    return lesser if operation is Operation.MIN else greater
+        return self._pin(apply(operation, left, right))
