@@ -117,15 +117,10 @@ class _Check:
         self._obligations: list[Obligation] = []
         operands = _operands(spec, call, self._attributes)
         self._evaluator = Evaluator(spec.definitions, operands)
-        optional = {described.name for described in spec.inputs if described.is_optional} | {
-            of.name
-            for of in spec.attributes
-            if not of.is_required and of.name not in call.attributes
-        }
         declared = {of.name for of in spec.inputs} | {of.name for of in spec.attributes}
-        self._absent = optional - operands.keys()
+        self._absent = spec.omissible - operands.keys() - call.attributes.keys()
         # Rules are not applied to what is already refused: they would only repeat the finding.
-        self._refused = declared - operands.keys() - optional
+        self._refused = declared - operands.keys() - self._absent
 
     def result(self) -> Checked:
         spec = self._spec

@@ -137,6 +137,7 @@ class Attribute:
     rank: int | None = None
     dim_ranges: tuple[Bounds, ...] = ()
     options: tuple[int | float | str, ...] | None = None
+    options_place: Place | None = None
     value_ranges: tuple[Bounds, ...] = ()
 
     @property
@@ -222,3 +223,10 @@ class Spec:
     @property
     def weights(self) -> tuple[Attribute, ...]:
         return tuple(attribute for attribute in self.attributes if attribute.is_weights)
+
+    @property
+    def omissible(self) -> frozenset[str]:
+        """The inputs and attributes that a valid call may lack, with no default in their place."""
+        inputs = (of.name for of in self.inputs if of.is_optional)
+        others = (of.name for of in self.attributes if not of.is_required and of.default is None)
+        return frozenset((*inputs, *others))

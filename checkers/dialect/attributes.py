@@ -117,6 +117,7 @@ def _with_options(attribute: Attribute, node: Node, log: Log) -> Attribute:
         if not node.value:
             message = f"{attribute.name!r} has no options."
             raise SpecError(node.finding(Code.UNSATISFIABLE, message))
+        attribute = replace(attribute, options_place=node.place)
         if attribute.dtypes and not attribute.dtypes[0].is_float:
             return replace(attribute, options=tuple(item.integer() for item in node.value))
         return replace(attribute, options=tuple(_read_element(attribute, i) for i in node.value))

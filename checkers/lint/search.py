@@ -1,0 +1,212 @@
+"""Searches for a valid call: by backtracking over ranks, types and presence, and z3 for integers.
+
+A rule that has no symbolic form counts as met. The search may thus miss a contradiction, but
+never reports one that is not there.
+"""
+
+from __future__ import annotations
+
+import itertools
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeAlias
+
+from checkers.calls import AttributeValue
+from checkers.checking import attribute_operand, output_shape, shape_conditions
+from checkers.evaluation import EvaluationError, Evaluator, Operand, Scalar, UndecidedError
+from checkers.expressions import Dim, all_of, any_of, equal, product, symbol
+from checkers.findings import Code
+from checkers.inputs import formats_of
+from checkers.lint.usage import Use, uses
+from checkers.solver import Solver, SolverGaveUpError
+from checkers.spec import Attribute, Bounds, Formula, Input, Output, Rule, Spec, bounds_at
+from checkers.tensors import MAX_RANK, DType, Format
+
+_MAX_SYMBOLIC_LENGTH = 64
+_MAX_TRIED_OPTIONS = 4
+
+Demand: TypeAlias = Rule | Output
+
+
+def formula_of(demand: Demand) -> Formula:
+    formula = demand.formula if isinstance(demand, Rule) else demand.dims
+    assert formula is not None, "an output with no shape demands nothing"
+    return formula
+
+
+@dataclass(frozen=True)
+class Wish:
+    """What the call must have."""
+
+    dtypes: Mapping[str, Sequence[DType]] = field(default_factory=dict)
+    formats: Mapping[str, Format] = field(default_factory=dict)
+    attributes: Mapping[str, AttributeValue] = field(default_factory=dict)
+    present: frozenset[str] = frozenset()
+
+
+class _Choice(NamedTuple):
+    """One form that an input or attribute can take, with the limits on its symbols."""
+
+    operand: Operand | None
+    condition: Dim = 1
+
+
+_Chosen: TypeAlias = Mapping[str, _Choice]
+
+
+class Search:
+    def __init__(self, spec: Spec, deadline: float) -> None:
+        self._spec, self._deadline = spec, deadline
+        self._declared = {of.name: of for of in spec.attributes} | {
+            of.name: of for of in spec.inputs
+        }
+        self._uses = uses(spec)
+        self._solver = Solver({})
+        self._answers: dict[frozenset[Dim], bool] = {}
+        self.errors: dict[Formula, str] = {}
+        """Why a formula could not be evaluated, for some choice."""
+
+    def exists(self, demands: Sequence[Demand], wish: Wish) -> bool:
+        """Whether a call meets both. Raises SolverGaveUpError if that stays open."""
+        if not self._has_types(wish, {}):
+            return False
+        pending: list[Iterator[tuple[_Chosen, tuple[Dim, ...]]]] = [iter([({}, ())])]
+        while pending:
+            state = next(pending[-1], None)
+            if state is None:
+                pending.pop()
+            elif len(pending) <= len(demands):
+                pending.append(self._extend(*state, demands[len(pending) - 1], wish))
+            elif self._is_satisfiable(*state):
+                return True
+        return False
+
+    def _extend(
+        self, chosen: _Chosen, conditions: tuple[Dim, ...], demand: Demand, wish: Wish
+    ) -> Iterator[tuple[_Chosen, tuple[Dim, ...]]]:
+        """The ways to settle what `demand` reads that do not plainly break it."""
+        formula = formula_of(demand)
+        names = sorted((formula.reads | formula.guards) - chosen.keys())
+        for choices in itertools.product(*(self._choices(name, wish) for name in names)):
+            if time.monotonic() > self._deadline:
+                raise SolverGaveUpError("the time limit was reached")
+            extended = {**chosen, **dict(zip(names, choices, strict=True))}
+            if self._has_types(wish, extended) and (holds := self._holds(demand, extended)) != 0:
+                yield extended, (*conditions, holds)
+
+    def _holds(self, demand: Demand, chosen: _Chosen) -> Dim:
+        formula = formula_of(demand)
+        operands = {name: choice.operand for name, choice in chosen.items() if choice.operand}
+        if formula.reads - formula.guards - operands.keys():
+            return 1
+        evaluator = Evaluator(self._spec.definitions, operands)
+        try:
+            if isinstance(demand, Rule):
+                return all_of(holds for _, holds in evaluator.conditions(formula))
+            return self._in_range(output_shape(evaluator, formula), demand.dim_ranges)
+        except UndecidedError:
+            return 1
+        except EvaluationError as error:
+            self.errors[formula] = str(error)
+            return 0
+
+    def _is_satisfiable(self, chosen: _Chosen, conditions: tuple[Dim, ...]) -> bool:
+        question = [*conditions, *(choice.condition for choice in chosen.values())]
+        key = frozenset(question)
+        if key not in self._answers:
+            self._answers[key] = self._solver.solve(question, self._deadline) is not None
+        return self._answers[key]
+
+    def _has_types(self, wish: Wish, chosen: _Chosen) -> bool:
+        wanted = dict(wish.dtypes)
+        for name, (operand, _) in chosen.items():
+            if operand and operand.dtype:
+                wanted[name] = [operand.dtype]
+        return not self._spec.type_combinations or any(
+            all(set(of) & set(one.dtypes.get(name, of)) for name, of in wanted.items())
+            for one in self._spec.type_combinations
+        )
+
+    def _choices(self, name: str, wish: Wish) -> Iterator[_Choice]:
+        described = self._declared[name]
+        if name in wish.attributes:
+            yield _Choice(attribute_operand(wish.attributes[name]))
+            return
+        if isinstance(described, Input):
+            yield from self._input_choices(described, wish)
+        elif described.is_weights:
+            yield from self._weights_choices(described)
+        else:
+            yield from _value_choices(described)
+        if name in self._spec.omissible and name not in wish.present:
+            yield _Choice(None)
+
+    def _input_choices(self, described: Input, wish: Wish) -> Iterator[_Choice]:
+        name = described.name
+        storage: list[tuple[DType | None, Format | None]] = []
+        for dtype in wish.dtypes.get(name) or self._listed_dtypes(name):
+            formats = [wish.formats[name]] if name in wish.formats else formats_of(described, dtype)
+            is_read = Use(name, "format") in self._uses
+            storage += [(dtype, format) for format in formats] if is_read else [(dtype, None)]
+        for stored, format in storage or [(None, None)]:
+            for rank in described.ranks or range(MAX_RANK + 1):
+                if format is None or rank >= format.min_rank:
+                    shape = _symbols(name, rank)
+                    limits = self._in_range(shape, described.dim_ranges)
+                    yield _Choice(Operand(shape, stored, format), limits)
+
+    def _listed_dtypes(self, name: str) -> list[DType]:
+        """Empty if the input may have any type."""
+        listed = [one.dtypes.get(name, ()) for one in self._spec.type_combinations]
+        return list(dict.fromkeys(itertools.chain(*listed))) if all(listed) else []
+
+    def _weights_choices(self, described: Attribute) -> Iterator[_Choice]:
+        aspects = {use.aspect for use in self._uses if use.name == described.name}
+        any_rank = range(MAX_RANK + 1) if aspects & {"index", "rank", "shape"} else [1]
+        for rank in any_rank if described.rank is None else [described.rank]:
+            shape = _symbols(described.name, rank)
+            limits = [
+                bounds.holds(extent)
+                for axis, extent in enumerate(shape)
+                for bounds in (Bounds(low=0), bounds_at(described.dim_ranges, axis))
+            ]
+            if described.lengths:
+                limits.append(any_of(equal(product(shape), size) for size in described.lengths))
+            for dtype in described.dtypes:
+                yield _Choice(Operand(shape, dtype), all_of(limits))
+
+    def _in_range(self, shape: tuple[Dim, ...], ranges: tuple[Bounds, ...]) -> Dim:
+        conditions = shape_conditions(self._spec, "", shape, ranges)
+        return all_of(holds for holds, code, *_ in conditions if code is Code.DIMENSION_RANGE)
+
+
+def _value_choices(described: Attribute) -> Iterator[_Choice]:
+    is_integer = bool(described.dtypes) and not described.dtypes[0].is_float
+    # A few options are tried one by one, which refutes most dead ends without the solver.
+    is_short = 0 < len(described.options or ()) <= _MAX_TRIED_OPTIONS
+    if described.is_scalar and (is_short or not is_integer):
+        options: Sequence[Scalar | None] = described.options or [None]
+        yield from (_Choice(Operand((), elements=(option,))) for option in options)
+    elif not is_integer or not described.lengths or max(described.lengths) > _MAX_SYMBOLIC_LENGTH:
+        yield _Choice(Operand(None))
+    else:
+        for length in described.lengths:
+            elements = _symbols(described.name, length)
+            limits = all_of(_allows(described, index, of) for index, of in enumerate(elements))
+            yield _Choice(
+                Operand(() if described.is_scalar else (length,), elements=elements), limits
+            )
+
+
+def _allows(described: Attribute, index: int, element: Dim) -> Dim:
+    if described.options is not None:
+        return any_of(equal(element, int(option)) for option in described.options)
+    storable = Bounds(*described.dtypes[0].limits)
+    return all_of(
+        (storable.holds(element), bounds_at(described.value_ranges, index).holds(element))
+    )
+
+
+def _symbols(name: str, count: int) -> tuple[Dim, ...]:
+    return tuple(symbol(f"{name}_{index}") for index in range(count))
