@@ -27,12 +27,12 @@ def pytest_configure(config):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("torch") and importlib.util.find_spec("torch") is None:
         pytest.skip("PyTorch is not installed")
-    if item.get_closest_marker("gpu") and (reason := _why_there_is_no_gpu()):
+    if item.get_closest_marker("gpu") and (reason := why_there_is_no_gpu()):
         pytest.skip(reason)
 
 
 @functools.cache
-def _why_there_is_no_gpu():
+def why_there_is_no_gpu():
     """With a device but no CUDA library, the tests run and fail: that is a broken build."""
     from safe_plugins import BackendError
     from safe_plugins._runtime.devices import open_device

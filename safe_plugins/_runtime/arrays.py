@@ -133,10 +133,12 @@ class Torch(NumPy):
         if isinstance(array, self.array_type):
             return array
         require_dlpack(name, array)
-        if isinstance(array, np.ndarray):
-            # PyTorch has no negative strides and no read-only tensors.
-            is_shareable = array.flags.writeable and min(array.strides, default=0) >= 0
-            array = array if is_shareable else array.copy()
+        if isinstance(array, np.ndarray) and (
+            not array.flags.writeable or min(array.strides, default=0) < 0
+        ):
+            if name == "out":
+                raise refusal("out is read-only or reversed, which no PyTorch tensor can be")
+            array = array.copy()
         with explaining_dlpack(name):
             return self._torch.from_dlpack(array)
 

@@ -52,6 +52,9 @@ def run(
             array = library.adopt(_names(operator)[position], array)
         arrays.append(array)
         parts.append(signature(array))
+    out = given[-1]
+    if out is not None and not library.is_writable(arrays[-1]):
+        raise refusal("out is read-only")
     key = tuple(parts)
     plan = _plans.get(key)
     if plan is None:
@@ -62,9 +65,6 @@ def run(
             _plans.clear()  # atomic, and a hit then needs no bookkeeping
         _plans[key] = plan
 
-    out = given[-1]
-    if out is not None and not library.is_writable(arrays[-1]):
-        raise refusal("out is read-only")
     try:
         result, faults = _execute(plan, operator, library, arrays)
     except BufferRefusal:

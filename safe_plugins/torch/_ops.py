@@ -1,0 +1,160 @@
+"""Registers the custom ops, their fake kernels and ROIAlign's autograd formula."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from safe_plugins import _operators, functions
+from safe_plugins._arguments import align_mode
+from safe_plugins.errors import refusal
+from safe_plugins.torch._shapes import fake_output, memory_format
+
+_UNALIGNED, _ALIGNED = 0, 2  # values of roi_end_mode
+
+
+def _threads() -> int:
+    return int(torch.get_num_threads())
+
+
+def _as_promised(y: Tensor, x: Tensor) -> Tensor:
+    """With the strides of the fake output, and not a view, which autograd would restrict."""
+    return y.contiguous(memory_format=memory_format(x)).detach()
+
+
+@torch.library.custom_op("safe_plugins::max_pool", mutates_args=())
+def max_pool(
+    x: Tensor,
+    kernel: Sequence[int],
+    stride: Sequence[int],
+    padding: Sequence[int],
+    dilation: Sequence[int],
+    ceil_mode: bool,
+) -> Tensor:
+    y = functions.max_pool(
+        x,
+        kernel=kernel,
+        stride=stride,
+        padding=padding,
+        dilation=dilation,
+        ceil_mode=ceil_mode,
+        threads=_threads(),
+    )
+    return _as_promised(y, x)
+
+
+@torch.library.custom_op("safe_plugins::roi_align", mutates_args=())
+def roi_align(
+    x: Tensor,
+    rois: Tensor,
+    batch_indices: Tensor | None,
+    output_size: Sequence[int],
+    spatial_scale: float,
+    sampling_ratio: int,
+    aligned: bool,
+    mode: str,
+) -> Tensor:
+    y = functions.roi_align(
+        x,
+        rois,
+        batch_indices,
+        output_size=output_size,
+        spatial_scale=spatial_scale,
+        sampling_ratio=sampling_ratio,
+        aligned=aligned,
+        mode=mode,
+        threads=_threads(),
+    )
+    return _as_promised(y, x)
+
+
+@torch.library.custom_op("safe_plugins::roi_pool", mutates_args=())
+def roi_pool(
+    x: Tensor,
+    rois: Tensor,
+    batch_indices: Tensor | None,
+    output_size: Sequence[int],
+    spatial_scale: float,
+) -> Tensor:
+    y = functions.roi_pool(
+        x,
+        rois,
+        batch_indices,
+        output_size=output_size,
+        spatial_scale=spatial_scale,
+        threads=_threads(),
+    )
+    return _as_promised(y, x)
+
+
+@torch.library.custom_op("safe_plugins::roi_align_grad", mutates_args=())
+def roi_align_grad(
+    grad: Tensor,
+    rois: Tensor,
+    batch_indices: Tensor | None,
+    input_shape: Sequence[int],
+    spatial_scale: float,
+    sampling_ratio: int,
+    roi_end_mode: int,
+) -> Tensor:
+    dx = functions.roi_align_grad(
+        grad,
+        rois,
+        batch_indices,
+        input_shape=input_shape,
+        spatial_scale=spatial_scale,
+        sampling_ratio=sampling_ratio,
+        roi_end_mode=roi_end_mode,
+        threads=_threads(),
+    )
+    return _as_promised(dx, grad)
+
+
+@torch.library.custom_op("safe_plugins::skip_layer_norm", mutates_args=())
+def skip_layer_norm(
+    x: Tensor,
+    skip: Tensor,
+    gamma: Tensor,
+    beta: Tensor,
+    bias: Tensor | None,
+    epsilon: float,
+    scales: Sequence[float] | None,
+) -> Tensor:
+    y = functions.skip_layer_norm(
+        x, skip, gamma, beta, bias=bias, epsilon=epsilon, scales=scales, threads=_threads()
+    )
+    return _as_promised(y, x)
+
+
+def _fake_roi_align(*arguments: Any) -> Tensor:
+    return fake_output(_operators.ROI_ALIGN, *arguments[:-1], align_mode(arguments[-1]))
+
+
+def _fake_skip_layer_norm(*arguments: Any) -> Tensor:
+    return fake_output(_operators.SKIP_LAYER_NORM, *arguments[:-1], arguments[-1] or ())
+
+
+max_pool.register_fake(lambda *arguments: fake_output(_operators.MAX_POOL, *arguments))
+roi_align.register_fake(_fake_roi_align)
+roi_pool.register_fake(lambda *arguments: fake_output(_operators.ROI_POOL, *arguments))
+roi_align_grad.register_fake(lambda *arguments: fake_output(_operators.ROI_ALIGN_GRAD, *arguments))
+skip_layer_norm.register_fake(_fake_skip_layer_norm)
+
+
+def _remember_boxes(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+    x, rois, batch_indices, _, ctx.scale, ctx.ratio, ctx.aligned, ctx.mode = inputs
+    ctx.input_shape = x.shape
+    ctx.save_for_backward(rois, batch_indices)
+
+
+def _roi_align_backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+    if ctx.mode != "avg":
+        raise refusal(f"roi_align has a gradient only in mode 'avg', not {ctx.mode!r}")
+    rois, batch_indices = ctx.saved_tensors
+    end_mode = _ALIGNED if ctx.aligned else _UNALIGNED
+    dx = roi_align_grad(grad, rois, batch_indices, ctx.input_shape, ctx.scale, ctx.ratio, end_mode)
+    return dx, *(None,) * 7
+
+
+roi_align.register_autograd(_roi_align_backward, setup_context=_remember_boxes)
