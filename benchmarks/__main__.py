@@ -1,0 +1,87 @@
+"""The command: `python -m benchmarks`."""
+
+from __future__ import annotations
+
+import os
+import platform
+import re
+from importlib.metadata import PackageNotFoundError
+from pathlib import Path
+from typing import Annotated, NoReturn
+
+import typer
+
+import safe_plugins as sp
+from benchmarks import chart, measure, peers, report, targets
+from benchmarks.workloads import DEFAULT_PATH, Workload, read_workloads
+
+_PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
+_CHART = "performance.png"
+
+
+def main(
+    workloads: Annotated[Path, typer.Argument(help="The shapes to time.")] = DEFAULT_PATH,
+    only: Annotated[str, typer.Option(help="Time the workloads whose names hold this.")] = "",
+    threads: Annotated[
+        list[int] | None, typer.Option(min=1, help="May be repeated.", show_default="1 and 2")
+    ] = None,
+    rounds: Annotated[int, typer.Option(min=1, help="Turns for each library.")] = 8,
+    output: Annotated[Path, typer.Option(help="Where the table and chart go.")] = Path("build"),
+    publish: Annotated[bool, typer.Option(help="Put them in docs/performance.md too.")] = False,
+) -> None:
+    """Times the array functions beside their peers. Exits 1 if a target is missed."""
+    chosen = _choose(workloads, only)
+    try:
+        setting = f"{_processor()}; {sp.backends()[0]} kernels; {peers.versions()}."
+    except PackageNotFoundError as error:
+        _stop(f"{error.name} is missing; install the extra with pip install '.[benchmark]'")
+
+    peers.keep_freed_memory()
+    rows = []
+    for workload in chosen:
+        for count in threads or (1, 2):
+            typer.echo(f"timing {workload.name}, threads={count}", err=True)
+            rows += measure.measure(workload, count, rounds)
+    overheads = {workload.op: measure.call_overhead(workload, rounds) for workload in chosen}
+    verdicts = targets.verdicts(rows, overheads)
+
+    tables = report.markdown(rows, overheads, verdicts)
+    typer.echo(f"{setting}\n\n{tables}")
+    results = f"{setting}\n\n![Each library's time on each workload]({_CHART})\n\n{tables}"
+    output.mkdir(parents=True, exist_ok=True)
+    (output / _PAGE.name).write_text(f"{results}\n", "utf-8")
+    chart.draw(rows, output / _CHART)
+    if publish:
+        _PAGE.write_text(report.with_results(_PAGE.read_text("utf-8"), results), "utf-8")
+        chart.draw(rows, _PAGE.with_name(_CHART))
+    raise typer.Exit(0 if all(verdict.is_met for verdict in verdicts) else 1)
+
+
+def _choose(path: Path, only: str) -> list[Workload]:
+    try:
+        workloads = read_workloads(path)
+    except OSError as error:
+        _stop(f"cannot read {path}: {error.strerror}")
+    except (ValueError, KeyError, TypeError) as error:
+        _stop(f"{path} does not list workloads: {error!r}")
+    return [each for each in workloads if only in each.name] or _stop(
+        f"{path} has no workload whose name holds {only!r}"
+    )
+
+
+def _processor() -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return f"{model[1] if model else platform.machine()}, {len(os.sched_getaffinity(0))} cores"
+
+
+def _stop(reason: str) -> NoReturn:
+    typer.echo(f"error: {reason}", err=True)
+    raise typer.Exit(2)
+
+
+if __name__ == "__main__":
+    try:
+        typer.run(main)
+    except (measure.DisagreementError, sp.BackendError, sp.ConsistencyError) as error:
+        typer.echo(f"error: {error}", err=True)
+        raise SystemExit(2) from None

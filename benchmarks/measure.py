@@ -1,0 +1,112 @@
+"""Times a workload and its variants beside the peers."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+import safe_plugins as sp
+from benchmarks import peers
+from benchmarks.timing import Call, best_times
+from benchmarks.workloads import Array, Workload
+
+OURS, COPY = "safe-plugins", "copy"
+BASE, ODD, TEN_TIMES = "float32", "odd shape", "10x boxes"
+NARROW_TYPES = "float16", "int8"
+
+
+class DisagreementError(Exception):
+    """A peer computed something else, so its time would mean nothing."""
+
+
+@dataclass(frozen=True)
+class Row:
+    """One variant of a workload. `seconds` has our time, and those of the copy and the peers."""
+
+    workload: Workload
+    variant: str
+    threads: int
+    seconds: Mapping[str, float]
+
+    @property
+    def ours(self) -> float:
+        return self.seconds[OURS]
+
+    @property
+    def speedup(self) -> float | None:
+        """Over the fastest peer."""
+        rivals = [time for name, time in self.seconds.items() if name not in (OURS, COPY)]
+        return min(rivals) / self.ours if rivals else None
+
+    @property
+    def copies(self) -> float:
+        """Our time, in copies of the same bytes."""
+        return self.ours / self.seconds[COPY]
+
+
+def variants(workload: Workload) -> dict[str, Workload]:
+    found = {BASE: workload, ODD: workload.with_odd_shape()}
+    for dtype in NARROW_TYPES:
+        if dtype != "int8" or not workload.op.startswith("roi_align"):
+            found[dtype] = replace(workload, dtype=dtype)
+    if workload.op != "skip_layer_norm":
+        found["channels-last"] = replace(workload, channels_last=True)
+    if workload.boxes:
+        found["clustered"] = replace(workload, clustered=True)
+        found[TEN_TIMES] = replace(workload, boxes=10 * workload.boxes)
+    return found
+
+
+def measure(workload: Workload, threads: int, rounds: int) -> list[Row]:
+    """All variants share their turns, so that they can be compared with each other."""
+    family = variants(workload)
+    entries = [
+        (variant, name, call)
+        for variant, member in family.items()
+        for name, call in _contenders(member, threads, variant not in (*NARROW_TYPES, TEN_TIMES))
+    ]
+    seconds: dict[str, dict[str, float]] = {variant: {} for variant in family}
+    times = best_times([call for _, _, call in entries], rounds)
+    for (variant, name, _), time in zip(entries, times, strict=True):
+        seconds[variant][name] = min(time, seconds[variant].get(name, math.inf))
+    return [Row(member, variant, threads, seconds[variant]) for variant, member in family.items()]
+
+
+def call_overhead(workload: Workload, rounds: int) -> float:
+    """The time of a whole call on a few elements, which bounds what Python adds to any call."""
+    shape = (1, 1, 8) if workload.op == "skip_layer_norm" else (1, 1, 4, 4)
+    tiny = replace(workload, shape=shape, boxes=min(workload.boxes, 1))
+    if workload.boxes:
+        tiny = replace(tiny, attributes={**tiny.attributes, "output_size": (1, 1)})
+    return best_times([_our_call(tiny, tiny.arrays(), 1)[0]], rounds)[0]
+
+
+def require_agreement(name: str, theirs: Array, ours: Array) -> None:
+    """The peers place samples in float32, which moves results by about 1e-4 of their size."""
+    if theirs.shape != ours.shape:
+        raise DisagreementError(f"{name} gives shape {theirs.shape}, not {ours.shape}")
+    error = np.abs(theirs - ours).max()
+    if not error <= 1e-3 * np.abs(ours).max():
+        raise DisagreementError(f"{name} differs from our result by {error}")
+
+
+def _our_call(workload: Workload, arrays: tuple[Array, ...], threads: int) -> tuple[Call, Array]:
+    call = partial(getattr(sp, workload.op), *arrays, **workload.keywords, threads=threads)
+    out = call()
+    return partial(call, out=out), out
+
+
+def _contenders(workload: Workload, threads: int, with_peers: bool) -> Iterator[tuple[str, Call]]:
+    arrays = workload.arrays()
+    ours, out = _our_call(workload, arrays, threads)
+    yield OURS, ours
+    for call in peers.copies(sum(array.nbytes for array in (*arrays, out)), threads):
+        yield COPY, call
+    for name, peer in peers.PEERS.items() if with_peers else ():
+        for call in peer(workload, arrays, out, threads):
+            require_agreement(f"{name} on {workload.name}", np.asarray(call()), out)
+            yield name, call

@@ -1,0 +1,59 @@
+"""A run as Markdown, and its place in the manual's page."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from benchmarks.measure import COPY, OURS, Row
+from benchmarks.peers import PEERS
+from benchmarks.targets import Verdict
+
+BEGIN, END = "<!-- python -m benchmarks: begin -->", "<!-- python -m benchmarks: end -->"
+
+
+def markdown(
+    rows: Sequence[Row], overheads: Mapping[str, float], verdicts: Sequence[Verdict]
+) -> str:
+    judged = ([v.target, v.case, "met" if v.is_met else "**missed**"] for v in verdicts)
+    sections = ["### Targets", _table(["Target", "Worst case", "Verdict"], judged, 3)]
+    for threads in sorted({row.threads for row in rows}):
+        sections.append(f"### {threads} thread{'s' * (threads > 1)}, in milliseconds")
+        sections.append(_times([row for row in rows if row.threads == threads]))
+    calls = ([f"`{op}`", f"{seconds * 1e6:.1f}"] for op, seconds in overheads.items())
+    sections += ["### A call on a few elements", _table(["Function", "Microseconds"], calls, 1)]
+    return "\n\n".join(sections)
+
+
+def with_results(page: str, results: str) -> str:
+    """The page, with `results` between its markers."""
+    before, _, rest = page.partition(BEGIN)
+    _, end, after = rest.partition(END)
+    if not end:
+        raise ValueError(f"the page needs the lines {BEGIN} and {END}")
+    return f"{before}{BEGIN}\n\n{results}\n\n{END}{after}"
+
+
+def _times(rows: Sequence[Row]) -> str:
+    names = OURS, *PEERS, COPY
+    lines = (
+        [
+            row.workload.name,
+            row.variant,
+            *(_milliseconds(row.seconds.get(name)) for name in names),
+            "" if row.speedup is None else f"{row.speedup:.1f}x",
+            f"{row.copies:.2f}",
+        ]
+        for row in rows
+    )
+    return _table(["Workload", "Variant", *names, "Speed-up", "Ours / copy"], lines, 2)
+
+
+def _milliseconds(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    return f"{seconds * 1e3:.0f}" if seconds >= 0.09995 else f"{seconds * 1e3:#.3g}"
+
+
+def _table(heading: list[str], lines: Iterable[list[str]], text_columns: int) -> str:
+    rule = ["---" if column < text_columns else "--:" for column in range(len(heading))]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in (heading, rule, *lines))

@@ -1,0 +1,80 @@
+"""The speeds that the CPU kernels are meant to reach, and whether a run reached them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from benchmarks.measure import BASE, NARROW_TYPES, ODD, TEN_TIMES, Row
+
+_SPEEDUPS = {
+    "max_pool": 1.5,
+    "skip_layer_norm": 1.5,
+    "roi_align": 8,
+    "roi_pool": 8,
+    "roi_align_grad": 10,
+}
+_STREAMING = "max_pool", "skip_layer_norm"
+_MOST_COPIES = 1.25  # a streaming operator this close to the copy has nothing left to gain
+_MEMORY_BOUND_COPIES = 2
+_MOST_GROWTH = 11
+_MOST_OVERHEAD = 20e-6
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`case` is the one that comes closest to missing the target, or misses it furthest."""
+
+    target: str
+    case: str
+    is_met: bool
+
+
+@dataclass(frozen=True, order=True)
+class _Case:
+    margin: float  # at least 1 where the target is met
+    text: str
+
+
+def verdicts(rows: Sequence[Row], overheads: Mapping[str, float]) -> list[Verdict]:
+    """A target that the run has no case for gets no verdict."""
+    cases: dict[str, list[_Case]] = {}
+    for target, case in _cases(rows, overheads):
+        cases.setdefault(target, []).append(case)
+    worst = {target: min(found) for target, found in cases.items()}
+    return [Verdict(target, case.text, case.margin >= 1) for target, case in worst.items()]
+
+
+def _cases(rows: Sequence[Row], overheads: Mapping[str, float]) -> Iterator[tuple[str, _Case]]:
+    bases = {(row.workload.name, row.threads): row for row in rows if row.variant == BASE}
+    for row in rows:
+        if row.variant in (BASE, ODD):
+            yield _against_peers(row)
+    for row in rows:
+        base = bases[row.workload.name, row.threads]
+        growth = row.ours / base.ours
+        text = f"{_name(row)}: {growth:.2f}x the time"
+        if row.variant in NARROW_TYPES and base.copies <= _MEMORY_BOUND_COPIES:
+            target = f"float16, int8: no slower where float32 is within {_MEMORY_BOUND_COPIES}x"
+            yield f"{target} of the copy", _Case(1 / growth, text)
+        elif row.variant == TEN_TIMES:
+            target = f"10x the boxes: at most {_MOST_GROWTH}x the time"
+            yield target, _Case(_MOST_GROWTH / growth, text)
+    for op, seconds in overheads.items():
+        case = _Case(_MOST_OVERHEAD / seconds, f"{op}: {seconds * 1e6:.1f} µs")
+        yield f"Python overhead: at most {_MOST_OVERHEAD * 1e6:.0f} µs a call", case
+
+
+def _against_peers(row: Row) -> tuple[str, _Case]:
+    op, speedup = row.workload.op, row.speedup or 0
+    target, margin = f"{op}: {_SPEEDUPS[op]}x the fastest peer", speedup / _SPEEDUPS[op]
+    text = f"{_name(row)}: {speedup:.1f}x"
+    if op in _STREAMING:
+        target += f", or within {_MOST_COPIES}x of the copy"
+        margin = max(margin, _MOST_COPIES / row.copies)
+        text += f", {row.copies:.2f}x the copy"
+    return target, _Case(margin, text)
+
+
+def _name(row: Row) -> str:
+    return f"{row.workload.name}, {row.variant}, threads={row.threads}"
