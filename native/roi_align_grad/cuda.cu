@@ -73,6 +73,22 @@ SP_DEVICE void for_each_box(const BoxTables& tables, int32_t count, const Tile& 
 template <int N>
 constexpr int kChannelStep = N == 1 ? 1 : N * kGroups;
 
+// All loads are in flight before the first is used.
+template <class T, int N, int kPacks>
+SP_DEVICE void add_bin(Floats<N> (&sums)[kPacks], float weight, const T* bin, uint32_t step,
+                       int32_t channels) {
+  Pack<T, N> values[kPacks] = {};
+#pragma unroll
+  for (int pack = 0; pack < kPacks; ++pack) {
+    if (pack * kChannelStep<N> < channels)
+      values[pack] = load<N>(advanced(bin, step, pack * sizeof(T)));
+  }
+#pragma unroll
+  for (int pack = 0; pack < kPacks; ++pack) {
+    sums[pack] = add_scaled(sums[pack], weight, to_floats(values[pack]));
+  }
+}
+
 template <class T, int N>
 __global__ void __launch_bounds__(kThreads, kResidentBlocks)
     roi_align_grad(Regions regions, Tables tables, TileIndexing indexing,
@@ -117,15 +133,10 @@ __global__ void __launch_bounds__(kThreads, kResidentBlocks)
         const Tap column = columns.tap(j);
         const T* bin =
             advanced(first_bin, lanes, (row.index * bin_columns + column.index) * sizeof(T));
-        Pack<T, N> values[kPacks] = {};
-#pragma unroll
-        for (int pack = 0; pack < kPacks; ++pack) {
-          if (pack * kChannelStep<N> < channels)
-            values[pack] = load<N>(advanced(bin, indexing.bins_step, pack * sizeof(T)));
-        }
-#pragma unroll
-        for (int pack = 0; pack < kPacks; ++pack) {
-          sums[pack] = add_scaled(sums[pack], row.weight * column.weight, to_floats(values[pack]));
+        if (channels > (kPacks - 1) * kChannelStep<N>) {
+          add_bin(sums, row.weight * column.weight, bin, indexing.bins_step, INT32_MAX);
+        } else {
+          add_bin(sums, row.weight * column.weight, bin, indexing.bins_step, channels);
         }
       }
     }

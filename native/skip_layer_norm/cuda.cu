@@ -8,7 +8,8 @@ namespace {
 
 constexpr int kBlockThreads = 128;  // when teams are within a warp; a larger team is a block
 constexpr int kLargestTeam = 512;
-constexpr int kValuesPerThread = 16;
+template <int N>
+constexpr int kValuesPerThread = N == 1 ? 8 : 16;
 
 template <class T, class W>
 struct Operands {
@@ -119,7 +120,7 @@ SP_DEVICE void normalise(const SkipLayerNorm& problem, const Operands<T, W>& ope
 
 // Teams have 2^team_bits threads, or are the whole block.
 template <class T, class W, int N, bool kHoldsRow>
-__global__ void __launch_bounds__(kLargestTeam)
+__global__ void __launch_bounds__(kLargestTeam, 2)
     skip_layer_norm(SkipLayerNorm problem, Operands<T, W> operands, int32_t team) {
   const bool is_block = team > kWarpSize;
   const int32_t member = is_block ? threadIdx.x : threadIdx.x & (team - 1);
@@ -131,7 +132,7 @@ __global__ void __launch_bounds__(kLargestTeam)
   T* output = operands.output + row * problem.row_pitch;
 
   if constexpr (kHoldsRow) {
-    constexpr int kPacks = kValuesPerThread / N;
+    constexpr int kPacks = kValuesPerThread<N> / N;
     const auto for_each_pack = [&](auto visit) {
 #pragma unroll
       for (int pack = 0; pack < kPacks; ++pack) {
@@ -161,8 +162,7 @@ __global__ void __launch_bounds__(kLargestTeam)
   }
 }
 
-int32_t team_size(int64_t hidden) {
-  const int64_t needed = ceil_div<int64_t>(hidden, kValuesPerThread);
+int32_t team_size(int64_t needed) {
   if (needed > kWarpSize) {
     return static_cast<int32_t>(
         lesser<int64_t>(round_up<int64_t>(needed, kWarpSize), kLargestTeam));
@@ -179,9 +179,9 @@ DeviceError start_teams(const SkipLayerNorm& problem, const Launch& launch) {
       static_cast<const W*>(launch.weights[0]), static_cast<const W*>(launch.weights[1]),
       static_cast<const W*>(launch.weights[2]), static_cast<T*>(launch.output),
       1 / static_cast<float>(problem.hidden)};
-  const int32_t team = team_size(problem.hidden);
-  return start(problem.hidden <= team * kValuesPerThread ? skip_layer_norm<T, W, N, true>
-                                                         : skip_layer_norm<T, W, N, false>,
+  const int32_t team = team_size(ceil_div<int64_t>(problem.hidden, kValuesPerThread<N>));
+  return start(problem.hidden <= team * kValuesPerThread<N> ? skip_layer_norm<T, W, N, true>
+                                                            : skip_layer_norm<T, W, N, false>,
                grid_of_threads(problem.rows * team, team > kWarpSize ? team : kBlockThreads),
                launch, problem, operands, team);
 }
