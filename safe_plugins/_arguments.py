@@ -35,7 +35,7 @@ def number(name: str, value: object) -> float:
         return value
     if isinstance(value, float | np.floating):
         return float(value)
-    if _is_integer(value) and int(value).bit_length() < 1024:
+    if (type(value) is int or _is_integer(value)) and int(value).bit_length() < 1024:
         return float(value)
     raise _expected(name, "a number", value)
 
@@ -60,6 +60,10 @@ def pair(name: str, value: object) -> tuple[int, ...]:
 
 def sides(name: str, value: object) -> tuple[int, ...]:
     """(top, left, bottom, right). One integer serves for all, and a pair for both ends."""
+    if type(value) is tuple and len(value) == 4:
+        top, left, bottom, right = value
+        if int is type(top) is type(left) is type(bottom) is type(right):
+            return value
     values = _integers(value)
     if values is None or len(values) not in (1, 2, 4):
         raise _expected(name, "an integer, (height, width) or (top, left, bottom, right)", value)
@@ -92,10 +96,14 @@ def _is_integer(value: object) -> TypeGuard[SupportsIndex]:
 
 
 def _integers(value: object) -> tuple[int, ...] | None:
-    if type(value) is tuple and {*map(type, value)} == {int}:
-        return value
     if type(value) is int:
         return (value,)
+    if isinstance(value, (tuple, list)):
+        for element in value:
+            if type(element) is not int:
+                break
+        else:
+            return tuple(value)
     if isinstance(value, np.ndarray):
         value = value.tolist()
     values = value if isinstance(value, tuple | list) else (value,)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-import reprlib
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -11,15 +9,15 @@ from typing import TypeAlias
 
 import numpy as np
 
-from checkers import Call, Format, Tensor
+from checkers import Call, Tensor
 from safe_plugins._runtime import state as _state
-from safe_plugins._runtime.arrays import Array, Layout, library_of
+from safe_plugins._runtime.arrays import Array, library_of
 from safe_plugins._runtime.attributes import described_call
+from safe_plugins._runtime.buffers import BufferList, workspace_address
 from safe_plugins._runtime.devices import Host, Stream, open_device, stream_handle
-from safe_plugins._runtime.dlpack import locate
-from safe_plugins._runtime.launch import WORKSPACE_ALIGNMENT, Kernel, checked_call, pointer
+from safe_plugins._runtime.launch import Kernel, checked_call
+from safe_plugins._runtime.library import pointer_cast
 from safe_plugins._runtime.native import BufferRefusal
-from safe_plugins._runtime.plans import CHANNELS_LAST
 from safe_plugins.errors import Fault, refusal
 from safe_plugins.formats import Formatted
 
@@ -68,7 +66,10 @@ class Plugin:
         self._device = open_device(device)
         self._kernel = Kernel(checked, self._device, backend, threads)
         self._weights = {name: weights[name].astype(weights[name].dtype.name) for name in weights}
-        self._bound = [self._device.upload(self._weights[n]) for n in self._kernel.weight_names]
+        self._placed = [self._device.upload(self._weights[n]) for n in self._kernel.weight_names]
+        self._bound = [pointer_cast()(memory.address) for memory in self._placed]
+        self._inputs = BufferList("inputs", self.inputs, self.device, is_written=False)
+        self._outputs = BufferList("outputs", self.outputs, self.device, is_written=True)
         self._host_faults, self._host_faults_lock = 0, threading.Lock()
         if not isinstance(self._device, Host):
             self._fault_word = self._device.upload(np.zeros(1, np.uint32))
@@ -116,19 +117,14 @@ class Plugin:
         default the first array's current one, with no allocation or synchronisation; calls that
         may overlap there need a `workspace` each.
         """
-        addresses = [
-            *self._addresses("inputs", inputs, self.inputs),
-            *(memory.address for memory in self._bound),
-            *self._addresses("outputs", outputs, self.outputs),
-        ]
-        pointers = list(map(pointer, addresses))
-        scratch = None if workspace is None else self._workspace_address(workspace)
+        pointers = self._inputs.pointers(inputs) + self._bound + self._outputs.pointers(outputs)
+        scratch = None
+        if workspace is not None:
+            scratch = workspace_address(workspace, self.workspace_size, self.device)
         try:
             if isinstance(self._device, Host):
                 self._refuse_stream(stream)
-                faults = self._kernel.run_on_host(
-                    pointers, None if scratch is None else pointer(scratch)
-                )
+                faults = self._kernel.run_on_host(pointers, scratch)
                 if faults:
                     with self._host_faults_lock:
                         self._host_faults |= faults
@@ -164,70 +160,6 @@ class Plugin:
         """The call and its weights, versioned and checksummed, for `restore`."""
         return _state.encode(self._call, self._weights)
 
-    def _addresses(
-        self, side: str, buffers: Sequence[Buffer], tensors: Sequence[Tensor]
-    ) -> list[int]:
-        if not isinstance(buffers, list | tuple) or len(buffers) != len(tensors):
-            raise refusal(f"{side} must be a list of buffers for {', '.join(map(str, tensors))}")
-        return [
-            self._address(f"{side}[{index}]", buffer, tensor, is_written=side == "outputs")
-            for index, (buffer, tensor) in enumerate(zip(buffers, tensors, strict=True))
-        ]
-
-    def _address(self, name: str, buffer: Buffer, tensor: Tensor, *, is_written: bool) -> int:
-        if type(buffer) is int:
-            return _valid_address(name, buffer)
-        if isinstance(buffer, Formatted):
-            if (buffer.format, buffer.shape) != (tensor.format, tensor.shape):
-                raise refusal(f"{name} is {list(buffer.shape)} {buffer.format}, not {tensor}")
-            buffer = buffer.data
-        address, layout = self._locate(name, buffer, is_written=is_written)
-        is_physical = layout.shape == tensor.physical_shape and layout.is_dense()
-        if layout.dtype != tensor.dtype or not (is_physical or _is_channels_last(layout, tensor)):
-            raise refusal(
-                f"{name} is {layout.dtype}{list(layout.shape)} with strides {layout.strides}, but "
-                f"{tensor} needs a packed {tensor.dtype}{list(tensor.physical_shape)}"
-            )
-        return address
-
-    def _workspace_address(self, workspace: Array | int) -> int:
-        if type(workspace) is int:
-            return _valid_address("workspace", workspace)
-        address, layout = self._locate("workspace", workspace, is_written=True)
-        size = math.prod(layout.shape) * layout.itemsize
-        skipped = -address % WORKSPACE_ALIGNMENT if self.workspace_size else 0
-        if not layout.is_dense() or size - skipped < self.workspace_size:
-            raise refusal(
-                f"workspace must be a packed array with {self.workspace_size} bytes after a "
-                f"{WORKSPACE_ALIGNMENT}-byte boundary, but has {max(size - skipped, 0)}"
-            )
-        return address + skipped
-
-    def _locate(self, name: str, array: object, *, is_written: bool) -> tuple[int, Layout]:
-        address, layout, is_writable = locate(name, array)
-        if layout.device != self.device:
-            raise refusal(f"{name} is on {layout.device}, but the plugin is on {self.device}")
-        if is_written and not is_writable:
-            raise refusal(f"{name} is read-only")
-        return address, layout
-
     def _refuse_stream(self, stream: Stream | None) -> None:
         if stream is not None:
             raise refusal("stream is for CUDA, but the plugin is on cpu")
-
-
-def _is_channels_last(layout: Layout, tensor: Tensor) -> bool:
-    """Whether an array of the logical shape has the tensor's memory."""
-    return (
-        tensor.format in (Format.HWC, Format.HWC8, Format.HWC16)
-        and len(layout.shape) == len(CHANNELS_LAST)
-        and layout.shape == tensor.shape
-        and layout.shape[1] == tensor.physical_shape[-1]
-        and layout.is_dense(CHANNELS_LAST)
-    )
-
-
-def _valid_address(name: str, address: int) -> int:
-    if not 0 <= address < 2**64:
-        raise refusal(f"{name} is {reprlib.repr(address)}, which is not an address")
-    return address

@@ -5,15 +5,16 @@ from __future__ import annotations
 import contextlib
 import functools
 import sys
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import AbstractContextManager
+from operator import attrgetter
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from checkers import Code
-from safe_plugins._runtime.library import CData, ffi
+from safe_plugins._runtime.library import Pointer, buffer_cast, pointer_cast
 from safe_plugins.errors import refusal
 
 Native: TypeAlias = Any  # an array of the library at hand, which is imported only by the caller
@@ -82,7 +83,10 @@ def explaining_dlpack(name: str) -> Iterator[None]:
 
 
 class NumPy:
-    """Also serves every other library's host arrays, as NumPy views."""
+    """Also serves every other library's host arrays, as NumPy views.
+
+    `signature` and `pointer` are functions made once, since every call applies them to every array.
+    """
 
     array_type: type = np.ndarray
 
@@ -90,9 +94,15 @@ class NumPy:
         """A view of another library's array."""
         return to_numpy(name, array)
 
-    def signature(self, array: Native) -> Hashable:
-        """Quick to make, and equal only for arrays with equal layouts."""
-        return array.dtype, array.shape, array.strides
+    @functools.cached_property
+    def signature(self) -> Callable[[Native], Hashable]:
+        """Gives what is quick to make, and equal only for arrays with equal layouts."""
+        return attrgetter("dtype", "shape", "strides")
+
+    @functools.cached_property
+    def pointer(self) -> Callable[[Native], Pointer]:
+        """Gives the pointer of a row-major array."""
+        return buffer_cast()
 
     def layout(self, name: str, array: Native) -> Layout:
         dtype = array.dtype
@@ -108,10 +118,6 @@ class NumPy:
 
     def permute(self, array: Native, order: tuple[int, ...]) -> Native:
         return array.transpose(order)
-
-    def pointer(self, array: Native) -> CData:
-        """Of a row-major array."""
-        return ffi().from_buffer(array)
 
     def address(self, array: Native) -> int:
         return int(array.ctypes.data)
@@ -142,11 +148,22 @@ class Torch(NumPy):
         with explaining_dlpack(name):
             return self._torch.from_dlpack(array)
 
-    def signature(self, array: Native) -> Hashable:
-        if array.layout is not self._torch.strided:
-            return (array.layout,)
-        is_tracked = array.requires_grad and self._torch.is_grad_enabled()
-        return array.dtype, array.shape, array.stride(), array.device, is_tracked
+    @functools.cached_property
+    def signature(self) -> Callable[[Native], Hashable]:
+        torch, strided = self._torch, self._torch.strided
+
+        def signature(array: Native) -> Hashable:
+            if array.layout is not strided:
+                return (array.layout,)
+            is_tracked = array.requires_grad and torch.is_grad_enabled()
+            return array.dtype, array.shape, array.stride(), array.device, is_tracked
+
+        return signature
+
+    @functools.cached_property
+    def pointer(self) -> Callable[[Native], Pointer]:
+        cast = pointer_cast()
+        return lambda array: cast(array.data_ptr())
 
     def layout(self, name: str, array: Native) -> Layout:
         if array.layout is not self._torch.strided:
@@ -169,9 +186,6 @@ class Torch(NumPy):
 
     def permute(self, array: Native, order: tuple[int, ...]) -> Native:
         return array.permute(order)
-
-    def pointer(self, array: Native) -> CData:
-        return ffi().cast("void*", array.data_ptr())
 
     def address(self, array: Native) -> int:
         return int(array.data_ptr())
@@ -207,8 +221,14 @@ class CuPy(NumPy):
         with explaining_dlpack(name):
             return self._cupy.from_dlpack(array)
 
-    def signature(self, array: Native) -> Hashable:
-        return array.dtype, array.shape, array.strides, array.data.device_id
+    @functools.cached_property
+    def signature(self) -> Callable[[Native], Hashable]:
+        return attrgetter("dtype", "shape", "strides", "data.device_id")
+
+    @functools.cached_property
+    def pointer(self) -> Callable[[Native], Pointer]:
+        cast = pointer_cast()
+        return lambda array: cast(array.data.ptr)
 
     def layout(self, name: str, array: Native) -> Layout:
         return super().layout(name, array)._replace(device=f"cuda:{array.data.device_id}")
@@ -219,9 +239,6 @@ class CuPy(NumPy):
     def empty(self, shape: tuple[int, ...], dtype: str, like: Native) -> Native:
         with like.device:
             return self._cupy.empty(shape, dtype)
-
-    def pointer(self, array: Native) -> CData:
-        return ffi().cast("void*", array.data.ptr)
 
     def address(self, array: Native) -> int:
         return int(array.data.ptr)

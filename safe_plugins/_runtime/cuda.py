@@ -15,6 +15,7 @@ from safe_plugins.errors import BackendError, Fault
 
 _SUCCESS = driver.CUresult.CUDA_SUCCESS
 _NOT_CAPTURING = driver.CUstreamCaptureStatus.CU_STREAM_CAPTURE_STATUS_NONE
+_RELAXED_CAPTURE = driver.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED
 _DEFAULT_STREAM = 0
 _LEGACY_STREAM = 1  # the default stream, by another handle
 
@@ -108,7 +109,11 @@ class CudaDevice:
     def _free(self, address: object) -> None:
         # A finalizer has nobody to tell of a failure. Freeing waits for the device's work.
         if driver.cuCtxPushCurrent(self._context)[0] == _SUCCESS:
+            # The collector can run during a capture, which a free would otherwise invalidate.
+            _, mode = driver.cuThreadExchangeStreamCaptureMode(_RELAXED_CAPTURE)
             driver.cuMemFree(address)
+            if mode is not None:
+                driver.cuThreadExchangeStreamCaptureMode(mode)
             driver.cuCtxPopCurrent()
 
 

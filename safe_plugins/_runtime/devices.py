@@ -83,6 +83,8 @@ def open_device(name: object) -> Device:
 
 def stream_handle(stream: object) -> int:
     """The cudaStream_t of an integer or of a library's stream."""
+    if type(stream) is int and 0 <= stream < 2**64:
+        return stream
     if hasattr(stream, "__cuda_stream__"):
         return int(stream.__cuda_stream__()[1])
     # PyTorch's streams were late to adopt the protocol.

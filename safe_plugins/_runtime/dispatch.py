@@ -8,9 +8,10 @@ from typing import Any, TypeVar
 from safe_plugins._arguments import integer
 from safe_plugins._runtime.arrays import ArrayLibrary, Native, library_of
 from safe_plugins._runtime.devices import HOST, Host, open_device, stream_handle
-from safe_plugins._runtime.launch import WORKSPACE_ALIGNMENT, Pointer
+from safe_plugins._runtime.launch import WORKSPACE_ALIGNMENT
+from safe_plugins._runtime.library import Pointer
 from safe_plugins._runtime.native import BufferRefusal
-from safe_plugins._runtime.plans import CHANNELS_FIRST, Operand, Operator, Plan, make_plan
+from safe_plugins._runtime.plans import CHANNELS_FIRST, Binding, Operand, Operator, Plan, make_plan
 from safe_plugins.errors import DataFault, Fault, refusal
 from safe_plugins.formats import Formatted
 
@@ -85,32 +86,33 @@ def _execute(
     plan: Plan, operator: Operator, library: ArrayLibrary, arrays: list[Native]
 ) -> tuple[Native, int]:
     """The result in its physical shape, and the fault word."""
-    buffers = []
-    for position, order, is_dense, shape, dtype in plan.sources:
-        buffer = library.permute(arrays[position], order) if order else arrays[position]
-        if not is_dense:
-            buffer = _copy(library.empty(shape, dtype, buffer), buffer)
-        buffers.append(buffer)
     position, order, is_dense, shape, dtype = plan.target
     out = arrays[position] if position < len(arrays) else None
     if order and out is not None:
         out = library.permute(out, order)
     result = out if is_dense else library.empty(shape, dtype, arrays[0])
-    buffers.append(result)
-
-    pointers = list(map(library.pointer, buffers))
+    if plan.select:
+        buffers = plan.select([*arrays, result])
+    else:
+        buffers = [*[_packed(library, arrays, source) for source in plan.sources], result]
+    pointers = [*map(library.pointer, buffers)]
     if plan.kernel.device is HOST:
         faults = plan.kernel.run_on_host(pointers)
     else:
         faults = _launch_on_device(plan, operator, library, result, pointers)
     if out is not None and not is_dense:
-        _copy(out, result)
+        out[...] = result
     return result, faults
 
 
-def _copy(target: Native, source: Native) -> Native:
-    target[...] = source
-    return target
+def _packed(library: ArrayLibrary, arrays: list[Native], source: Binding) -> Native:
+    position, order, is_dense, shape, dtype = source
+    array = library.permute(arrays[position], order) if order else arrays[position]
+    if is_dense:
+        return array
+    packed = library.empty(shape, dtype, array)
+    packed[...] = array
+    return packed
 
 
 def _launch_on_device(

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 
 from checkers import Call, Checked, check
 from safe_plugins._runtime.devices import Device
-from safe_plugins._runtime.library import CData, ffi
+from safe_plugins._runtime.library import CData, Pointer, ffi, pointer_cast
 from safe_plugins._runtime.native import NativePlugin, choose_backend
 from safe_plugins._runtime.threads import parallel_for, thread_count
 from safe_plugins.errors import BackendError, ConsistencyError
-
-Pointer: TypeAlias = CData
 
 WORKSPACE_ALIGNMENT = 64
 
@@ -26,16 +24,12 @@ def checked_call(call: Call) -> Checked:
     return checked
 
 
-def pointer(address: int) -> Pointer:
-    return ffi().cast("void*", address)
-
-
 class _Frame:
     """An sp_launch, with its arrays of pointers. It serves one call at a time."""
 
-    def __init__(self, inputs: int, weights: int, outputs: int) -> None:
-        self.count = inputs + weights + outputs
-        self.pointers: CData = ffi().new("void*[]", self.count)
+    def __init__(self, inputs: int, weights: int, outputs: int, workspace_size: int) -> None:
+        self.all = slice(0, inputs + weights + outputs)
+        self.pointers: CData = ffi().new("void*[]", self.all.stop)
         self.fault_word: CData = ffi().new("uint32_t*")
         self.launch: CData = ffi().new(
             "sp_launch*",
@@ -46,6 +40,7 @@ class _Frame:
                 "input_count": inputs,
                 "weight_count": weights,
                 "output_count": outputs,
+                "workspace_bytes": workspace_size,
                 "fault_word": self.fault_word,
             },
         )
@@ -56,7 +51,7 @@ class _HostWorkspace:
         self.size = size
         self._memory = np.empty(size + WORKSPACE_ALIGNMENT, np.uint8)
         address = self._memory.ctypes.data
-        self.pointer = pointer(address + -address % WORKSPACE_ALIGNMENT)
+        self.pointer = pointer_cast()(address + -address % WORKSPACE_ALIGNMENT)
 
 
 # Shared by all plugins, so there are only as many as calls have ever run at once.
@@ -87,23 +82,26 @@ class Kernel:
             )
         self.weight_names = self._native.weight_names
         self.workspace_size = self._native.workspace_size()
-        self._counts = len(call.inputs), len(self.weight_names), len(self.outputs)
-        self._idle_frames = [_Frame(*self._counts)]
+        counts = len(call.inputs), len(self.weight_names), len(self.outputs)
+        self._new_frame = functools.partial(_Frame, *counts, self.workspace_size)
+        self._idle_frames = [self._new_frame()]
 
-    def run_on_host(self, pointers: Sequence[Pointer], workspace: Pointer = None) -> int:
+    def run_on_host(self, pointers: Sequence[Pointer], workspace: int | None = None) -> int:
         """Runs to completion, and returns the fault word."""
         # Popping and appending are atomic, so these lists need no lock, and survive a fork.
         try:
             frame = self._idle_frames.pop()
         except IndexError:
-            frame = _Frame(*self._counts)
+            frame = self._new_frame()
         launch, size = frame.launch, self.workspace_size
-        borrowed = _borrow_workspace(size) if size and workspace is None else None
-        if size:
-            launch.workspace = workspace if borrowed is None else borrowed.pointer
-            launch.workspace_bytes = size
+        borrowed = None
+        if workspace is not None:
+            launch.workspace = pointer_cast()(workspace)
+        elif size:
+            borrowed = _borrow_workspace(size)
+            launch.workspace = borrowed.pointer
         launch.parallel_for = _held_pool = parallel_for(self.threads)
-        frame.pointers[0 : frame.count] = pointers
+        frame.pointers[frame.all] = pointers
         frame.fault_word[0] = 0
         self._native.enqueue(launch)
         faults: int = frame.fault_word[0]
@@ -119,13 +117,12 @@ class Kernel:
         try:
             frame = self._idle_frames.pop()
         except IndexError:
-            frame = _Frame(*self._counts)
-        launch, cast = frame.launch, ffi().cast
-        launch.workspace = cast("void*", workspace)
-        launch.workspace_bytes = self.workspace_size
-        launch.fault_word = cast("void*", fault_word)
-        launch.stream = cast("void*", stream)
-        frame.pointers[0 : frame.count] = pointers
+            frame = self._new_frame()
+        launch, cast = frame.launch, pointer_cast()
+        launch.workspace = cast(workspace)
+        launch.fault_word = cast(fault_word)
+        launch.stream = cast(stream)
+        frame.pointers[frame.all] = pointers
         self._native.enqueue(launch)
         self._idle_frames.append(frame)
 

@@ -5,8 +5,11 @@ from __future__ import annotations
 import functools
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
+
+import _cffi_backend
 
 from safe_plugins.errors import BackendError
 
@@ -14,6 +17,7 @@ if TYPE_CHECKING:
     import cffi
 
 CData: TypeAlias = Any  # cffi's pointers, structs and libraries get their members at run time
+Pointer: TypeAlias = CData
 
 DIRECTORY = Path(__file__).parent.parent / "lib"
 CORE = "libsafe_plugins.so"
@@ -36,6 +40,20 @@ def ffi() -> cffi.FFI:
             interface.cdef(re.sub(r"(?ms)^#ifdef __cplusplus.*?^#endif|^#[^\n]*", "", text))
         _parsed.setdefault("ffi", interface)
     return _parsed["ffi"]
+
+
+# These two are the C functions beneath `FFI.cast` and `FFI.from_buffer`. They run for each array of
+# each call, and the Python wrappers would double their cost.
+
+
+@functools.cache
+def pointer_cast() -> Callable[[int], Pointer]:
+    return functools.partial(_cffi_backend.cast, ffi().typeof("void*"))
+
+
+@functools.cache
+def buffer_cast() -> Callable[[Any], Pointer]:
+    return functools.partial(_cffi_backend.from_buffer, ffi().typeof("char[]"))
 
 
 @functools.cache

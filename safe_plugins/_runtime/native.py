@@ -75,9 +75,9 @@ class NativePlugin:
 
     def enqueue(self, launch: CData) -> None:
         status = self._enqueue(self.handle, launch)
-        if status == self._core.SP_BAD_ARGUMENT:
-            raise BufferRefusal(_last_report.message)
         if status:
+            if status == self._core.SP_BAD_ARGUMENT:
+                raise BufferRefusal(_last_report.message)
             self._require(status)
 
     def _require(self, status: int) -> None:

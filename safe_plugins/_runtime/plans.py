@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias
 
 from checkers import Call, Checked, Format, Tensor, Weights, check
@@ -64,10 +65,14 @@ class Plan:
     sources: tuple[Binding, ...]  # the inputs, then the weights
     target: Binding
     result: Declared | None  # of a result that is returned as a Formatted
+    select: Callable[[Sequence[Any]], Sequence[Any]] | None
+    """Puts the arrays and the result in the kernel's order, if none is copied or permuted."""
 
     def through_copies(self) -> Plan:
         sources = tuple(source._replace(is_dense=False) for source in self.sources)
-        return replace(self, sources=sources, target=self.target._replace(is_dense=False))
+        return replace(
+            self, sources=sources, target=self.target._replace(is_dense=False), select=None
+        )
 
 
 def make_plan(
@@ -103,13 +108,15 @@ def make_plan(
     if out is not None and (out.declared is None) != (first.declared is None):
         raise refusal(f"out must be a Formatted exactly when {first_name} is one")
     kernel = Kernel(checked, open_device(first.layout.device), backend, threads)
-    sources = (*(name for name in operator.inputs if name in operands), *kernel.weight_names)
-    return Plan(
-        kernel,
-        tuple(bind(name, tensors[name], operands[name]) for name in sources),
-        bind("out", output, out),
-        first.declared and (output.format, output.extents),
+    order = (*(name for name in operator.inputs if name in operands), *kernel.weight_names)
+    sources = tuple(bind(name, tensors[name], operands[name]) for name in order)
+    target = bind("out", output, out)
+    is_direct = all(source.is_dense and not source.order for source in sources) and (
+        out is None or target.is_dense
     )
+    select = itemgetter(*(binding.position for binding in (*sources, target)))
+    result = first.declared and (output.format, output.extents)
+    return Plan(kernel, sources, target, result, select if is_direct else None)
 
 
 def in_best_format(

@@ -305,6 +305,14 @@ def test_a_replay_sets_the_fault_word_until_it_is_taken(library):
     assert not library.fetch(y)[0].any()
 
 
+def test_dropping_a_plugin_does_not_spoil_a_capture(library):
+    plugin, others = load_align(X, ROIS), [load_align(X, ROIS)]
+    x, rois, y = map(library.send, (X, ROIS, GRAD))
+    library.capture(lambda: (others.clear(), plugin.enqueue([x, rois], [y])))()
+    library.synchronize()
+    assert_matches(library.fetch(y), "roi_align", X, ROIS, None, **ALIGN)
+
+
 def test_enqueue_takes_any_dlpack_array_a_stream_and_a_workspace(library):
     plugin, stream = load_align(X, ROIS), library.stream()
     x, rois, y = map(library.send, (X, ROIS, GRAD))

@@ -153,8 +153,10 @@ def test_weight_refusals(gamma, message):
     ],
 )
 def test_enqueue_refusals(change, message):
+    plugin = load_pool()
+    plugin.enqueue([X], [blank()])  # what it remembers of a good call must not hide a bad one
     with pytest.raises(sp.ConsistencyError, match=message):
-        load_pool().enqueue(**{"inputs": [X], "outputs": [blank()]} | change)
+        plugin.enqueue(**{"inputs": [X], "outputs": [blank()]} | change)
 
 
 def test_restoring_gives_the_same_plugin():

@@ -1,0 +1,105 @@
+"""Checks the memory that a caller hands to a loaded plugin."""
+
+from __future__ import annotations
+
+import math
+import reprlib
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+from checkers import Format, Tensor
+from safe_plugins._runtime.arrays import Layout, library_of
+from safe_plugins._runtime.dlpack import locate
+from safe_plugins._runtime.launch import WORKSPACE_ALIGNMENT
+from safe_plugins._runtime.library import Pointer, pointer_cast
+from safe_plugins._runtime.plans import CHANNELS_LAST
+from safe_plugins.errors import refusal
+from safe_plugins.formats import Formatted
+
+
+class BufferList:
+    """The inputs or the outputs of one plugin."""
+
+    def __init__(
+        self, name: str, tensors: Sequence[Tensor], device: str, *, is_written: bool
+    ) -> None:
+        self._name, self._tensors = name, tensors
+        self._device, self._is_written = device, is_written
+        # The signature of the last row-major array that passed, by position.
+        self._passed: list[Hashable] = [None] * len(tensors)
+
+    def pointers(self, buffers: Sequence[Any]) -> list[Pointer]:
+        if not isinstance(buffers, (list, tuple)) or len(buffers) != len(self._tensors):
+            tensors = ", ".join(map(str, self._tensors))
+            raise refusal(f"{self._name} must be a list of buffers for {tensors}")
+        return [*map(self._pointer, range(len(buffers)), buffers)]
+
+    def _pointer(self, index: int, buffer: Any) -> Pointer:
+        if type(buffer) is int:
+            return pointer_cast()(_valid_address(self._name, buffer))
+        library = library_of(buffer)
+        signature = None
+        if type(buffer) is library.array_type:
+            signature = library, library.signature(buffer)
+            if signature == self._passed[index] and (
+                not self._is_written or library.is_writable(buffer)
+            ):
+                return library.pointer(buffer)
+        address, layout = self._checked(f"{self._name}[{index}]", buffer, self._tensors[index])
+        if layout.is_dense():
+            self._passed[index] = signature
+        return pointer_cast()(address)
+
+    def _checked(self, name: str, buffer: Any, tensor: Tensor) -> tuple[int, Layout]:
+        if isinstance(buffer, Formatted):
+            if (buffer.format, buffer.shape) != (tensor.format, tensor.shape):
+                raise refusal(f"{name} is {list(buffer.shape)} {buffer.format}, not {tensor}")
+            buffer = buffer.data
+        address, layout = _located(name, buffer, self._device, is_written=self._is_written)
+        is_physical = layout.shape == tensor.physical_shape and layout.is_dense()
+        if layout.dtype != tensor.dtype or not (is_physical or _is_channels_last(layout, tensor)):
+            raise refusal(
+                f"{name} is {layout.dtype}{list(layout.shape)} with strides {layout.strides}, but "
+                f"{tensor} needs a packed {tensor.dtype}{list(tensor.physical_shape)}"
+            )
+        return address, layout
+
+
+def workspace_address(workspace: object, needed: int, device: str) -> int:
+    if type(workspace) is int:
+        return _valid_address("workspace", workspace)
+    address, layout = _located("workspace", workspace, device, is_written=True)
+    skipped = -address % WORKSPACE_ALIGNMENT
+    size = max(math.prod(layout.shape) * layout.itemsize - skipped, 0)
+    if not layout.is_dense() or size < needed:
+        raise refusal(
+            f"workspace must be a packed array with {needed} bytes after a "
+            f"{WORKSPACE_ALIGNMENT}-byte boundary; it has {size}, with strides {layout.strides}"
+        )
+    return address + skipped
+
+
+def _located(name: str, array: object, device: str, *, is_written: bool) -> tuple[int, Layout]:
+    address, layout, is_writable = locate(name, array)
+    if layout.device != device:
+        raise refusal(f"{name} is on {layout.device}, but the plugin is on {device}")
+    if is_written and not is_writable:
+        raise refusal(f"{name} is read-only")
+    return address, layout
+
+
+def _is_channels_last(layout: Layout, tensor: Tensor) -> bool:
+    """Whether an array of the logical shape has the tensor's memory."""
+    return (
+        tensor.format in (Format.HWC, Format.HWC8, Format.HWC16)
+        and len(layout.shape) == len(CHANNELS_LAST)
+        and layout.shape == tensor.shape
+        and layout.shape[1] == tensor.physical_shape[-1]
+        and layout.is_dense(CHANNELS_LAST)
+    )
+
+
+def _valid_address(name: str, address: int) -> int:
+    if not 0 <= address < 2**64:
+        raise refusal(f"{reprlib.repr(address)}, given for {name}, is not an address")
+    return address
