@@ -1,0 +1,161 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from checkers import Call, Code, Finding, Obligation, Tensor, check
+from checkers.expressions import Operation, equal, less, maximum, negation, symbol
+from checkers.intervals import Interval
+from checkers.prove import Prover, Verdict, prove
+from checkers.solver import Solver
+from tests.checkers.programs import build, points, programs, ranges, run
+
+h, w = symbol("h"), symbol("w")
+
+
+def claim(condition):
+    return Obligation(condition, Finding(Code.CONSTRAINT, "It is broken.", "the rule"))
+
+
+def pool(x, kernel=3, stride=1, before=0, after=0, dilation=1, ceil_mode=0):
+    attributes = {"kernel_shape": (kernel,) * 2, "strides": (stride,) * 2, "ceil_mode": ceil_mode}
+    attributes |= {"pads": (before, before, after, after), "dilations": (dilation,) * 2}
+    return check(Call("MaxPoolPlugin", "1", (x,), attributes))
+
+
+def image(height=h, width=8):
+    return Tensor("float32", (1, 1, height, width))
+
+
+def failures(proofs):
+    return [proof for proof in proofs if proof.verdict is not Verdict.PROVED]
+
+
+@settings(max_examples=3 * settings().max_examples)
+@given(programs, st.lists(programs, max_size=1), ranges)
+def test_the_verdict_is_that_of_brute_force(program, assumptions, ranges):
+    allowed = [at for at in points(ranges) if all(run(given, at) for given in assumptions)]
+    failing = [at for at in allowed if not run(program, at)]
+    [proof] = prove([claim(build(program))], ranges, map(build, assumptions))
+    assert proof.verdict is (Verdict.VIOLATED if failing else Verdict.PROVED)
+    assert proof.counterexample == (failing[0] if failing else {})
+    for name, (low, high) in proof.valid.items():
+        assert ranges[name][0] <= low <= high <= ranges[name][1]
+        assert not any(low <= at[name] <= high for at in failing)
+
+
+@pytest.mark.parametrize("operation", Operation)
+def test_the_solver_gives_each_operation_its_meaning(operation):
+    """Without the simplifier, which would otherwise settle these points before z3 saw them."""
+    solver, a, b = Solver({}), symbol("a"), symbol("b")
+    truths = (Operation.LESS, "a", 0), (Operation.LESS, 0, "b")
+    operands = [("a", "b"), ("a", -2), ("a", 2), truths, (truths[0], "b"), ("a", truths[1])]
+    for point in ({"a": x, "b": y} for x in (-7, 0, 2, 7) for y in (-2, 0, 2)):
+        programs = [(operation, *pair) for pair in operands]
+        is_wrong = maximum(*(negation(equal(build(of), run(of, point))) for of in programs))
+        assert solver.solve([equal(a, point["a"]), equal(b, point["b"]), is_wrong], 1e18) is None
+
+
+layers = st.tuples(
+    *(st.integers(*ends) for ends in [(1, 4), (1, 3), (0, 3), (0, 3), (1, 4), (0, 1)])
+)
+
+
+@settings(max_examples=settings().max_examples // 2)
+@given(st.lists(layers, min_size=1, max_size=3), st.integers(0, 24), st.integers(0, 12))
+def test_chains_of_pools_against_the_concrete_checker(layers, low, width):
+    def is_valid(x):
+        for layer in layers:
+            if not (checked := pool(x, *layer)).ok:
+                return False
+            [x] = checked.outputs
+        return True
+
+    x, prover, earlier, found = image(h, h), Prover({"h": (low, low + width)}), [], []
+    for layer in layers:
+        checked = pool(x, *layer)
+        if not checked.ok:
+            found.append(low)
+            break
+        proofs = failures(prover.prove(checked.obligations, earlier))
+        found += [proof.counterexample["h"] for proof in proofs]
+        earlier += [obligation.condition for obligation in checked.obligations]
+        [x] = checked.outputs
+    failing = [size for size in range(low, low + width + 1) if not is_valid(image(size, size))]
+    assert min(found, default=None) == min(failing, default=None)
+
+
+def test_a_violation_has_the_smallest_shape_and_the_valid_bound():
+    [proof] = failures(prove(pool(image()).obligations, {"h": (2, 16)}))
+    assert (proof.counterexample, proof.valid) == ({"h": 2}, {"h": (3, 16)})
+    assert proof.finding.actual["h"] == proof.finding.actual["X_2"] == "2"
+    assert proof.finding.fix.endswith("It holds for 3 <= h <= 16.")
+
+
+def test_an_upper_bound():
+    [proof] = failures(prove(pool(image()).obligations, {"h": (3, 2**31 - 1)}))
+    assert (proof.counterexample, proof.valid) == ({"h": 2**30 + 1}, {"h": (3, 2**30)})
+
+
+def test_a_failure_between_the_corners_has_no_bound():
+    [proof] = prove([claim(equal(h // 2 * 2, h))], {"h": (16, 64)})
+    assert (proof.counterexample, proof.valid) == ({"h": 17}, {})
+
+
+def test_wider_ranges_take_no_more_questions(monkeypatch):
+    asked, solve = [], Solver.solve
+    monkeypatch.setattr(Solver, "solve", lambda *args: asked.append(1) or solve(*args))
+    [proof] = prove([claim(equal(h // 2 * 2, h))], {"h": (16, 2**62)})
+    assert proof.counterexample == {"h": 17}
+    assert len(asked) <= 12
+
+
+def test_a_thousand_layers():
+    x, obligations = image(), []
+    for _ in range(1000):
+        checked = pool(x, kernel=2, before=1, ceil_mode=1)
+        obligations += checked.obligations
+        [x] = checked.outputs
+    assert not failures(prove(checked.obligations, {"h": (1, 4096)}, time_limit=600))
+
+
+def test_a_deep_expression_reaches_the_solver():
+    dim = h
+    for _ in range(3000):
+        dim = dim + w - h
+    [proof] = prove([claim(equal(dim, 3000 * w - 2999 * h))], {"h": (1, 9), "w": (1, 9)})
+    assert proof.verdict is Verdict.PROVED
+
+
+def test_an_unknown_is_never_a_violation():
+    obligations = pool(image(symbol("count"))).obligations
+    [proof] = failures(prove(obligations, {}, unknowns={"count": Interval(1, 100)}))
+    assert (proof.verdict, proof.finding.code) == (Verdict.UNPROVED, Code.UNPROVED)
+    assert "count" in proof.reason
+    assert "windows(axis) >= 1" in proof.finding.rule
+    assert not failures(prove(obligations, {}, unknowns={"count": Interval(3, 100)}))
+
+
+def test_out_of_time_is_unproved():
+    a, b, c = (symbol(name) * symbol(name) * symbol(name) for name in "abc")
+    fermat = claim(negation(equal(a + b, c)))
+    for time_limit in 0, 0.2:
+        [proof] = prove([fermat], dict.fromkeys("abc", (1, 2**30)), time_limit=time_limit)
+        assert proof.verdict is Verdict.UNPROVED
+
+
+def test_a_violation_that_the_checker_does_not_repeat_is_unproved():
+    honest = pool(image()).obligations[0]
+    false = Obligation(less(9, h), honest.finding, honest.call, honest.spec)
+    [proof] = prove([false], {"h": (5, 20)})
+    assert (proof.verdict, "confirm" in proof.reason) == (Verdict.UNPROVED, True)
+
+
+def test_names_are_opaque():
+    ranges = dict.fromkeys(("n\0a", "n\0b"), (1, 2))
+    [proof] = prove([claim(equal(*map(symbol, ranges)))], ranges)
+    assert proof.counterexample == {"n\0a": 1, "n\0b": 2}
+
+
+def test_an_empty_range_is_an_error_and_not_a_proof():
+    with pytest.raises(ValueError, match="empty"):
+        prove([claim(less(h, 0))], {"h": (4, 3)})

@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+
+from checkers import DType, Format, Tensor
+from checkers.expressions import symbol
+
+
+@pytest.mark.parametrize(
+    ("format", "dtype", "code", "physical"),
+    [
+        ("linear", "float32", 0, (2, 10, 3, 4)),
+        ("CHW2", "float16", 1, (2, 5, 3, 4, 2)),
+        ("HWC8", "float16", 2, (2, 3, 4, 16)),
+        ("CHW4", "int8", 3, (2, 3, 3, 4, 4)),
+        ("CHW16", "float16", 4, (2, 1, 3, 4, 16)),
+        ("CHW32", "float32", 5, (2, 1, 3, 4, 32)),
+        ("DHWC8", "float16", 6, (10, 3, 4, 8)),
+        ("CDHW32", "int8", 7, (1, 10, 3, 4, 32)),
+        ("HWC", "float32", 8, (2, 3, 4, 10)),
+        ("HWC16", "int8", 11, (2, 3, 4, 16)),
+        ("DHWC", "float32", 12, (10, 3, 4, 2)),
+        ("NC1HWC0", "float32", 64, (2, 1, 3, 4, 16)),
+        ("NC1HWC0", "float16", 64, (2, 1, 3, 4, 16)),
+        ("NC1HWC0", "int8", 64, (2, 1, 3, 4, 32)),
+    ],
+)
+def test_storage(format, dtype, code, physical):
+    tensor, array = Tensor(dtype, (2, 10, 3, 4), format), np.empty(physical, dtype)
+    assert (tensor.format.code, tensor.physical_shape, tensor.nbytes) == (
+        code,
+        physical,
+        array.nbytes,
+    )
+    assert tensor.strides == tuple(stride // array.itemsize for stride in array.strides)
+    assert tensor.dtype in tensor.format.dtypes
+
+
+def test_type_codes_are_tensorrts():
+    codes = {"float32": 0, "float16": 1, "int8": 2, "int32": 3, "bfloat16": 7, "int64": 8}
+    assert {name: DType(name).code for name in codes} == codes
+    with pytest.raises(ValueError, match="no type float64"):
+        _ = DType.FLOAT64.code
+
+
+@pytest.mark.parametrize("name", ["float16", "float32", "float64", "int8", "uint8", "int64"])
+def test_limits_are_numpys(name):
+    info = (np.finfo if DType(name).is_float else np.iinfo)(name)
+    assert DType(name).limits == (info.min, info.max)
+
+
+def test_four_bit_types_round_up_to_a_byte():
+    assert Tensor(DType.INT4, (3,)).nbytes == 2
+
+
+def test_storage_needs_a_concrete_shape_with_a_channel_axis():
+    with pytest.raises(ValueError, match="no concrete shape"):
+        _ = Tensor(DType.INT8, (symbol("n"),)).nbytes
+    with pytest.raises(ValueError, match="needs rank 3"):
+        _ = Tensor(DType.INT8, (2, 2), Format.CHW32).nbytes
