@@ -1,0 +1,3 @@
+from safe_plugins.cli import main
+
+main()

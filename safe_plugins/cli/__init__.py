@@ -1,0 +1,77 @@
+"""The command line. Each command imports what it needs when it runs, so that all start quickly."""
+
+from __future__ import annotations
+
+import io
+import sys
+from collections.abc import Sequence
+from typing import Annotated, NoReturn
+
+import typer
+
+from checkers import SpecError
+from safe_plugins.cli import models, specs
+from safe_plugins.errors import Error
+from safe_plugins.onnx.errors import ModelError
+from safe_plugins.reports.report import TOOL, tool_version
+
+__all__ = ["main"]
+
+_COULD_NOT_RUN = 2
+
+_app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+_app.command()(models.check)
+_app.command()(models.verify)
+_app.command()(specs.lint)
+_app.command("list")(specs.list_plugins)
+_app.command()(specs.describe)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(TOOL, tool_version())
+        raise typer.Exit
+
+
+@_app.callback()
+def _overview(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Check TensorRT plugins, and the models that use them, against their contracts.
+
+    \b
+    Exit status: 0  everything holds
+                 1  a violation
+                 2  the command could not run
+                 3  nothing is violated, but something is unproved
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        _app(arguments, prog_name=TOOL)
+    except (ModelError, SpecError, Error) as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except MemoryError:
+        _fail("there is not enough memory")
+    except Exception as error:  # left alone, its status would be 1, which means a violation
+        _fail(f"internal fault, please report it: {error!r}")
+
+
+def _fail(message: str) -> NoReturn:
+    from safe_plugins.reports.terminal import show, styled
+
+    show([styled("error:", "bold red") + styled(" " + " ".join(message.split()))], stderr=True)
+    raise SystemExit(_COULD_NOT_RUN)

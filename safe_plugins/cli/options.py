@@ -1,0 +1,36 @@
+"""The options that commands share, and the writing of a report in the format asked for."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, NoReturn
+
+import typer
+
+from safe_plugins.reports.report import Report
+
+
+class ReportFormat(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    SARIF = "sarif"
+    JUNIT = "junit"
+
+
+FormatOption = Annotated[ReportFormat, typer.Option("--format", help="How to write the report.")]
+SpecOption = Annotated[
+    list[Path] | None,
+    typer.Option("--spec", metavar="PATH", help="A spec file or folder of your own. Repeatable."),
+]
+
+
+def finish(report: Report, report_format: ReportFormat) -> NoReturn:
+    from safe_plugins.reports import json, junit, sarif, terminal, text
+
+    if report_format is ReportFormat.TEXT:
+        terminal.show(text.render(report))
+    else:
+        writers = {"json": json.render, "sarif": sarif.render, "junit": junit.render}
+        print(writers[report_format](report))
+    raise typer.Exit(report.exit_status)

@@ -1,0 +1,138 @@
+"""A model as the other modules see it: functions inlined, nodes in order, constants resolved."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+import onnx
+from onnx import AttributeProto
+
+from checkers import DType
+from safe_plugins.onnx.constants import Constant
+from safe_plugins.onnx.errors import InvalidNodeError
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    name: str
+    """As in the model, or else its first output's. In a function, the caller's name comes first."""
+    domain: str
+    op_type: str
+    opset: int
+    inputs: tuple[str, ...]
+    """An omitted input or output is an empty string."""
+    outputs: tuple[str, ...]
+    attributes: Mapping[str, AttributeProto]
+    bodies: Mapping[str, Graph]
+
+    @property
+    def operator(self) -> str:
+        """`op_type`, after its domain unless that is ONNX's own."""
+        return f"{self.domain}.{self.op_type}" if self.domain else self.op_type
+
+    @cached_property
+    def is_standard(self) -> bool:
+        return onnx.defs.has(self.op_type, self.domain)
+
+    @cached_property
+    def reads(self) -> tuple[str, ...]:
+        """The inputs, and what the node's bodies take from the graphs around them."""
+        captured = (name for body in self.bodies.values() for name in body.captures)
+        return tuple(name for name in dict.fromkeys((*self.inputs, *captured)) if name)
+
+    def integer(self, name: str, default: int | None = None) -> int:
+        found = self._attribute(name, AttributeProto.INT)
+        return found.i if found else self._default(name, default)
+
+    def integers(self, name: str, default: Iterable[int] | None = None) -> tuple[int, ...]:
+        found = self._attribute(name, AttributeProto.INTS)
+        return tuple(found.ints if found else self._default(name, default))
+
+    def real(self, name: str, default: float) -> float:
+        found = self._attribute(name, AttributeProto.FLOAT)
+        return found.f if found else default
+
+    def choice(self, name: str, *options: str) -> str:
+        """A string attribute, whose default is the first of its options."""
+        found = self._attribute(name, AttributeProto.STRING)
+        text = found.s.decode(errors="replace") if found else options[0]
+        if text not in options:
+            raise InvalidNodeError(f"has {name} = {text!r}, which is none of {', '.join(options)}")
+        return text
+
+    def _attribute(self, name: str, kind: AttributeProto.AttributeType) -> AttributeProto | None:
+        found = self.attributes.get(name)
+        if found and found.type != kind:
+            raise InvalidNodeError(f"has {name} as {spell(found.type)}, not as {spell(kind)}")
+        return found
+
+    @staticmethod
+    def _default(name: str, default: T | None) -> T:
+        if default is None:
+            raise InvalidNodeError(f"lacks the attribute {name}")
+        return default
+
+
+def spell(kind: int) -> str:
+    """An attribute's type, as ONNX's text format writes it."""
+    return str(AttributeProto.AttributeType.Name(kind)).lower()
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    nodes: tuple[Node, ...]
+    """Each after those that it reads from."""
+    initializers: Mapping[str, Constant]
+
+    @cached_property
+    def producers(self) -> Mapping[str, Node]:
+        return {name: node for node in self.nodes for name in node.outputs if name}
+
+    @cached_property
+    def consumers(self) -> Mapping[str, list[Node]]:
+        found = defaultdict(list)
+        for node in self.nodes:
+            for name in node.reads:
+                found[name].append(node)
+        return dict(found)
+
+    @cached_property
+    def captures(self) -> tuple[str, ...]:
+        """The names that this graph uses but does not define."""
+        defined = {*self.inputs, *self.initializers, *self.producers}
+        return tuple(name for name in (*self.consumers, *self.outputs) if name not in defined)
+
+    def is_used(self, name: str, outside: Iterable[Node] = ()) -> bool:
+        """Whether a value is an output of the graph, or is read by a node not in `outside`."""
+        return name in self.outputs or not set(outside).issuperset(self.consumers.get(name, ()))
+
+    def walk(self) -> Iterator[Node]:
+        """Every node, those inside bodies included."""
+        for node in self.nodes:
+            yield node
+            for body in node.bodies.values():
+                yield from body.walk()
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str
+    dtype: DType | None
+    shape: tuple[int | str | None, ...] | None
+    """An extent is fixed, named or neither. None if not even the rank is declared."""
+
+
+@dataclass(frozen=True)
+class Model:
+    path: Path
+    inputs: tuple[Input, ...]
+    graph: Graph

@@ -1,0 +1,170 @@
+"""Holds one site against its plugin's contract."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from checkers import Call, Checked, Code, Finding, Registry, Spec, Tensor, check
+from checkers import prove as proving
+from checkers.attributes import check_attributes
+from checkers.expressions import all_of, symbols
+from safe_plugins.onnx.errors import (
+    DeclinedError,
+    InvalidNodeError,
+    RefusedError,
+    UnknownShapeError,
+)
+from safe_plugins.onnx.graph import Node
+from safe_plugins.onnx.premises import Context, Decider, Premise, fails_first, left_open
+from safe_plugins.onnx.results import NodeResult, Verdict
+from safe_plugins.onnx.sites import Binding, Site, Values
+from safe_plugins.onnx.values import Value
+
+_EVERY_RULE = "every rule on the shapes and types of its inputs"
+
+
+@dataclass(frozen=True)
+class Judgement:
+    result: NodeResult
+    outputs: Sequence[Value] | None = None
+    """None where the standard operator's own shape rule applies."""
+    premises: Sequence[Premise] = ()
+
+
+def invalid(node: Node, error: InvalidNodeError) -> Finding:
+    return Finding(Code.INVALID_NODE, f"This {node.op_type} {error}.")
+
+
+class Judge:
+    def __init__(self, decider: Decider, registry: Registry) -> None:
+        self._decider, self._registry = decider, registry
+
+    def __call__(self, site: Site, values: Values, context: Context) -> Judgement:
+        spec = self._registry.find(site.plugin, site.version, site.namespace)
+        binding = None
+        try:
+            binding = site.bind(values)
+            if spec is None:
+                return self._without_contract(site, context)
+            call = site.call(binding, values)
+            if not site.is_explicit:
+                self._consider_declining(spec, call, binding, context)
+        except DeclinedError as error:
+            return Judgement(NodeResult(site, Verdict.DECLINED, reason=str(error)))
+        except InvalidNodeError as error:
+            return _stopped(site, [invalid(site.node, error)], context)
+        except RefusedError as error:
+            return _stopped(site, error.findings, context)
+        except UnknownShapeError as error:
+            faults = check_attributes(spec, binding.attributes)[1] if spec and binding else []
+            findings = faults or [left_open(str(error), _EVERY_RULE)]
+            return _stopped(site, findings, context, str(error), binding)
+        return self._decide(site, binding, check(call, self._registry), context)
+
+    def _without_contract(self, site: Site, context: Context) -> Judgement:
+        missing = self._registry.explain_missing(site.plugin, site.version, site.namespace)
+        if not self._registry.named(site.plugin):
+            hint = missing.fix if missing.fix.startswith("Did you mean") else ""
+            message = f"There is no contract for the plugin {site.plugin!r}, so it is not checked."
+            missing = Finding(Code.NO_CONTRACT, message, fix=f"{hint} Add one with --spec.".strip())
+        obstacle = f"{site.node.operator} {site.node.name!r} is an unknown operator"
+        return _stopped(site, [missing], context, obstacle)
+
+    def _consider_declining(
+        self, spec: Spec, call: Call, binding: Binding, context: Context
+    ) -> None:
+        dtype = call.inputs[0].dtype
+        if spec.type_combinations and not any(
+            dtype in combination.dtypes.get(spec.inputs[0].name, [dtype])
+            for combination in spec.type_combinations
+        ):
+            raise DeclinedError(f"its input is {dtype}")
+        for condition, reason in binding.only_if:
+            proof = self._decider.refute(condition, Finding(Code.CONSTRAINT, reason), context)
+            if proof and proof.verdict is proving.Verdict.VIOLATED:
+                point = ", ".join(
+                    f"{name} is {value}"
+                    for name, value in proof.counterexample.items()
+                    if name in symbols(condition)
+                )
+                raise DeclinedError(f"{reason} when {point}" if point else reason)
+
+    def _decide(
+        self, site: Site, binding: Binding, checked: Checked, context: Context
+    ) -> Judgement:
+        decider, spec, node = self._decider, checked.spec, site.node
+        assert spec is not None
+        findings = list(checked.findings)
+        if site.is_explicit and spec.outputs and len(node.outputs) != len(spec.outputs):
+            message = f"{spec} has {len(spec.outputs)} output(s), not {len(node.outputs)}."
+            findings.append(Finding(Code.OUTPUT_COUNT, message))
+        if not spec.describes_inputs:
+            findings.append(left_open(f"the contract of {spec} describes no inputs", _EVERY_RULE))
+        is_refused = Verdict.of(findings) is Verdict.VIOLATED
+
+        proofs = decider.prove(checked.obligations, context)
+        broken = [proof for proof in proofs if proof.verdict is proving.Verdict.VIOLATED]
+        findings += [proof.finding for proof in proofs if proof.finding]
+        if Verdict.of(findings) is not Verdict.VIOLATED:
+            cautions = (decider.refute(*caution, context) for caution in binding.cautions)
+            findings += [
+                proof.finding
+                for proof in cautions
+                if proof and proof.finding and proof.verdict is proving.Verdict.VIOLATED
+            ]
+        if Verdict.of(findings) is Verdict.PROVED and context.premises:
+            doubt = min(premise.doubt for premise in context.premises)
+            findings.append(
+                Finding(Code.UNPROVED, f"Its own rules hold where it is reached, but {doubt}.")
+            )
+
+        points = [{}] if is_refused else [proof.counterexample for proof in broken]
+        smallest = min(points, key=lambda point: list(point.values()), default=None)
+        result = NodeResult(
+            site,
+            Verdict.of(findings),
+            findings,
+            binding=binding,
+            call=checked.call,
+            inputs=self._spell(checked.call.inputs),
+            outputs=() if is_refused or broken else self._spell(checked.outputs),
+            counterexample=None if smallest is None else decider.profile.shapes_at(smallest),
+        )
+        holds = decider.sizes.simplify(all_of(proof.obligation.condition for proof in broken))
+        if is_refused or holds == 0:
+            return replace(_stopped(site, findings, context), result=result)
+        premises = [context.premise(holds, fails_first(node))] if broken else []
+        # While it is open whether the plugin keeps the meaning, the nodes keep their own shapes.
+        if any(decider.refute(holds, Finding(Code.CONSTRAINT, why), context)
+               for holds, why in binding.only_if):  # fmt: skip
+            return Judgement(result, None, premises)
+        return Judgement(result, self._outputs(node, checked), premises)
+
+    def _outputs(self, node: Node, checked: Checked) -> list[Value]:
+        simplify = self._decider.sizes.simplify
+        if checked.outputs:
+            return [Value(out.dtype, tuple(map(simplify, out.shape))) for out in checked.outputs]
+        obstacle = f"the contract of {checked.spec} does not give the outputs of {node.name!r}"
+        return [Value(None, shape, obstacle=obstacle) for shape in checked.output_shapes] or [
+            Value(None, None, obstacle=obstacle)
+        ] * len(node.outputs)
+
+    def _spell(self, tensors: Iterable[Tensor]) -> list[str]:
+        spell = self._decider.spell
+        return [f"{tensor.dtype}[{','.join(map(spell, tensor.shape))}]" for tensor in tensors]
+
+
+def _stopped(
+    site: Site,
+    findings: Sequence[Finding],
+    context: Context,
+    obstacle: str = "",
+    binding: Binding | None = None,
+) -> Judgement:
+    """For a site whose outputs cannot be known."""
+    verdict, node = Verdict.of(findings), site.node
+    premises = [context.premise(0, fails_first(node))] if verdict is Verdict.VIOLATED else []
+    output = Value(None, None, obstacle=fails_first(node) if premises else obstacle)
+    result = NodeResult(site, verdict, findings, binding=binding)
+    return Judgement(result, [output] * len(node.outputs), premises)

@@ -1,0 +1,155 @@
+"""Shape rules for operators that rearrange a tensor and keep all of its elements."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+
+from checkers.expressions import (
+    Compound,
+    Dim,
+    Operation,
+    all_of,
+    any_of,
+    equal,
+    less,
+    product,
+)
+from safe_plugins.onnx.errors import InvalidNodeError, UnknownShapeError
+from safe_plugins.onnx.shapes.step import Rule, Step, axes_in
+from safe_plugins.onnx.values import Shape, Value, is_small
+
+
+def _reshaped(step: Step, dims: Iterable[Dim]) -> list[Value]:
+    shape, elements = tuple(map(step.sizes.simplify, dims)), step.value().elements
+    if elements is not None and is_small(shape) and math.prod(shape) == elements.size:
+        return [step.like(shape, elements.reshape(shape))]
+    return [step.like(shape)]
+
+
+def _factors(dims: Iterable[Dim]) -> tuple[int, Counter[Dim]]:
+    constant, others, pending = 1, Counter[Dim](), [*dims][::-1]
+    while pending:
+        match pending.pop():
+            case int(number):
+                constant *= number
+            case Compound(Operation.PROD, left, right) if len(pending) + others.total() < 64:
+                pending += (right, left)
+            case other:
+                others[other] += 1
+    return constant, others
+
+
+def _cancel(above: Iterable[Dim], below: Iterable[Dim]) -> tuple[Dim, Dim, list[Dim]]:
+    """Two products without their common factors, and those of the factors that are symbolic."""
+    (top, tops), (bottom, bottoms) = _factors(above), _factors(below)
+    divisor = math.gcd(top, bottom) or 1
+    numerator = product((tops - bottoms).elements()) * (top // divisor)
+    denominator = product((bottoms - tops).elements()) * (bottom // divisor)
+    return numerator, denominator, list(tops & bottoms)
+
+
+def _reshape(step: Step) -> list[Value]:
+    shape, sizes, target = step.shape(), step.sizes, step.dims(1)
+    if target.count(-1) > 1 or any(isinstance(dim, int) and dim < -1 for dim in target):
+        raise InvalidNodeError(f"asks for the shape {target}")
+    if not step.node.integer("allowzero", 0):
+        target = [_copy_zero(step, dim, shape[axis : axis + 1]) for axis, dim in enumerate(target)]
+
+    # An entry that may turn out to be -1 stands for the remaining size, just as a literal -1 does.
+    flexible = [axis for axis, dim in enumerate(target) if sizes.bounds(dim)[0] < 0]
+    if len(flexible) > 1:
+        reason = (sizes.reasons(*target) or [step.blame("may have its -1 on several axes")])[0]
+        return [step.like(sizes.unknown(reason) if i in flexible else dim
+                          for i, dim in enumerate(target))]  # fmt: skip
+    numerator, denominator, common = _cancel(shape, target)
+    holds = any_of([equal(numerator, denominator), *(equal(factor, 0) for factor in common)])
+    for axis in flexible:
+        others = target[:axis] + target[axis + 1 :]
+        numerator, denominator, _ = _cancel(shape, others)
+        rest = numerator // denominator
+        divides = all_of([*(less(0, dim) for dim in others), equal(rest * denominator, numerator)])
+        is_open, is_given = equal(target[axis], -1), less(-1, target[axis])
+        holds = any_of([all_of([is_open, divides]), all_of([is_given, holds])])
+        target[axis] = sizes.choose(is_open, rest, target[axis])
+    step.require(holds, "the new shape has as many elements as the old")
+    return _reshaped(step, target)
+
+
+def _copy_zero(step: Step, dim: Dim, original: Shape) -> Dim:
+    if not original:
+        step.require(equal(equal(dim, 0), 0), "a 0 in the new shape has a dimension to copy")
+        return dim
+    return step.sizes.choose(equal(dim, 0), original[0], dim)
+
+
+def _flatten(step: Step) -> list[Value]:
+    shape, axis = step.shape(), step.node.integer("axis", 1)
+    if abs(axis) > len(shape):
+        raise InvalidNodeError(f"names axis {axis} of a tensor of rank {len(shape)}")
+    return _reshaped(step, (product(shape[:axis]), product(shape[axis:])))
+
+
+def _squeeze(step: Step) -> list[Value]:
+    shape, listed = step.shape(), step.constants(1, "axes")
+    if listed:
+        axes = axes_in(listed, len(shape))
+    else:
+        axes = [axis for axis, dim in enumerate(shape) if step.sizes.may_be(dim, 1)]
+        # Runtimes differ on whether an empty list means no axis or every axis.
+        if any(shape[axis] != 1 or listed is not None for axis in axes):
+            raise UnknownShapeError(step.blame("names no axes, so its rank is not settled"))
+    for axis in axes:
+        step.require(equal(shape[axis], 1), "a squeezed dimension is 1")
+    return _reshaped(step, (dim for axis, dim in enumerate(shape) if axis not in axes))
+
+
+def _unsqueeze(step: Step) -> list[Value]:
+    dims, listed = list(step.shape()), step.constants(1, "axes")
+    if listed is None:
+        raise InvalidNodeError("names no axes")
+    for axis in sorted(axes_in(listed, len(dims) + len(listed))):
+        dims.insert(axis, 1)
+    return _reshaped(step, dims)
+
+
+def _transpose(step: Step) -> list[Value]:
+    shape, elements = step.shape(), step.value().elements
+    order = step.node.integers("perm", reversed(range(len(shape))))
+    if sorted(order) != list(range(len(shape))):
+        raise InvalidNodeError(f"has perm = {list(order)} for a tensor of rank {len(shape)}")
+    moved = None if elements is None else elements.transpose(order)
+    return [step.like((shape[axis] for axis in order), moved)]
+
+
+def _blocks(step: Step) -> tuple[Shape, int]:
+    shape, block = step.shape(), step.node.integer("blocksize")
+    if len(shape) != 4 or block < 1:
+        raise InvalidNodeError("needs rank 4 and a positive blocksize")
+    return shape, block
+
+
+def _depth_to_space(step: Step) -> list[Value]:
+    (batch, channels, height, width), block = _blocks(step)
+    step.require(equal(channels % block**2, 0), "blocksize squared divides the channels")
+    return [step.like((batch, channels // block**2, height * block, width * block))]
+
+
+def _space_to_depth(step: Step) -> list[Value]:
+    (batch, channels, height, width), block = _blocks(step)
+    for dim in (height, width):
+        step.require(equal(dim % block, 0), "blocksize divides the height and the width")
+    return [step.like((batch, channels * block**2, height // block, width // block))]
+
+
+RULES: dict[str, Rule] = {
+    "Identity": lambda step: [step.value()],
+    "Reshape": _reshape,
+    "Flatten": _flatten,
+    "Squeeze": _squeeze,
+    "Unsqueeze": _unsqueeze,
+    "Transpose": _transpose,
+    "DepthToSpace": _depth_to_space,
+    "SpaceToDepth": _space_to_depth,
+}

@@ -1,0 +1,84 @@
+"""ONNX's own inference, one node at a time, for the standard operators that have no rule here.
+
+It carries a symbolic dimension through by name, which is all that most operators need. A dimension
+that it cannot tell becomes an unknown.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from checkers.expressions import Dim
+from safe_plugins.onnx.constants import DTYPES, ELEMENT_TYPES
+from safe_plugins.onnx.errors import UnknownShapeError
+from safe_plugins.onnx.graph import Node
+from safe_plugins.onnx.profile import MAX_EXTENT
+from safe_plugins.onnx.shapes.step import Step
+from safe_plugins.onnx.values import INTEGER_RANGES, Value, is_concrete
+
+
+def schema_of(node: Node) -> onnx.defs.OpSchema:
+    """ONNX Runtime's optimiser writes some operators into models of an opset that lacks them."""
+    if onnx.defs.has(node.op_type, node.opset, node.domain):
+        return onnx.defs.get_schema(node.op_type, node.opset, node.domain)
+    return onnx.defs.get_schema(node.op_type, domain=node.domain)
+
+
+def infer(step: Step) -> list[Value]:
+    node = step.node
+    if node.bodies:
+        raise UnknownShapeError(step.blame("has no shape rule"))
+    names: dict[Dim, str] = {}
+    types, data = {}, {}
+    for index, (name, value) in enumerate(zip(node.inputs, step.inputs, strict=True)):
+        if value is None:
+            continue
+        shape = step.shape(index)
+        if value.dtype is None:
+            raise UnknownShapeError(value.obstacle or step.blame("has an input of unusual type"))
+        dims = [
+            dim if isinstance(dim, int) and 0 <= dim <= MAX_EXTENT
+            else names.setdefault(dim, f"d{len(names)}")
+            for dim in shape
+        ]  # fmt: skip
+        types[name] = helper.make_tensor_type_proto(ELEMENT_TYPES[value.dtype], dims)
+        elements = value.elements
+        if elements is not None and value.dtype in INTEGER_RANGES and is_concrete([*elements.flat]):
+            data[name] = numpy_helper.from_array(np.asarray(elements).astype(value.dtype))
+
+    proto = helper.make_node(node.op_type, node.inputs, node.outputs, domain=node.domain)
+    for key, attribute in node.attributes.items():
+        proto.attribute.append(attribute)
+        proto.attribute[-1].name = key
+    opsets = [helper.make_opsetid(node.domain, node.opset)]
+    try:
+        found = onnx.shape_inference.infer_node_outputs(
+            schema_of(node), proto, types, data, opset_imports=opsets
+        )
+    except (
+        onnx.shape_inference.InferenceError,
+        onnx.checker.ValidationError,
+        ValueError,
+        IndexError,
+        RuntimeError,
+    ) as error:
+        raise UnknownShapeError(step.blame(f"is refused by ONNX's inference: {error}")) from error
+    dims_by_name = {name: dim for dim, name in names.items()}
+    return [_value(step, found.get(name, onnx.TypeProto()), dims_by_name) for name in node.outputs]
+
+
+def _value(step: Step, inferred: onnx.TypeProto, named: dict[str, Dim]) -> Value:
+    def extent(dim: onnx.TensorShapeProto.Dimension) -> Dim:
+        if dim.HasField("dim_value") and dim.dim_value >= 0:
+            return dim.dim_value
+        if dim.dim_param in named:
+            return named[dim.dim_param]
+        return step.unknown("gives a size that has no rule, or depends on data")
+
+    tensor = inferred.tensor_type
+    dtype = DTYPES.get(tensor.elem_type)
+    if not tensor.HasField("shape"):
+        return Value(dtype, None, obstacle=step.blame("gives no tensor of known rank"))
+    return step.output(dtype, map(extent, tensor.shape.dim))

@@ -1,0 +1,158 @@
+"""Shape rules for operators that pick, cut, join or pad."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from checkers import DType
+from checkers.expressions import Dim, all_of, ceil_div, equal, less, less_equal, product
+from safe_plugins.onnx.errors import InvalidNodeError
+from safe_plugins.onnx.profile import MAX_EXTENT
+from safe_plugins.onnx.shapes.step import Rule, Step, axes_in, axis_in
+from safe_plugins.onnx.values import Shape, Value, is_concrete, is_small
+
+
+def _with(shape: Shape, axis: int, *dims: Dim) -> Shape:
+    return (*shape[:axis], *dims, *shape[axis + 1 :])
+
+
+def _gather(step: Step) -> list[Value]:
+    shape, source, indices = step.shape(), step.value().elements, step.value(1).elements
+    axis = axis_in(step.node.integer("axis", 0), len(shape))
+    gathered = _with(shape, axis, *step.shape(1))
+    if indices is None:
+        return [step.like(gathered)]
+    picks = step.dims(1)
+    for index in picks:
+        inside = all_of([less_equal(-shape[axis], index), less(index, shape[axis])])
+        step.require(inside, "each index lies inside the axis")
+    if source is None or step.requirements or not is_concrete(picks) or not is_small(gathered):
+        return [step.like(gathered)]
+    return [step.like(gathered, source.take(np.array(picks, int), axis).reshape(gathered))]
+
+
+def _slice(step: Step) -> list[Value]:
+    dims, elements, node = list(step.shape()), step.value().elements, step.node
+    starts: Sequence[Dim] = node.integers("starts") if node.opset < 10 else step.dims(1)
+    ends: Sequence[Dim] = node.integers("ends") if node.opset < 10 else step.dims(2)
+    axes = axes_in(step.constants(3, "axes") or range(len(starts)), len(dims))
+    strides = step.constants(4) or [1] * len(starts)
+    if not len(starts) == len(ends) == len(axes) == len(strides) or 0 in strides:
+        raise InvalidNodeError("needs as many starts as ends, axes and steps, and no step of 0")
+
+    for axis, start, end, stride in zip(axes, starts, ends, strides, strict=True):
+        extent, sizes = dims[axis], step.sizes
+        highest = extent if stride > 0 else extent - 1
+        first = _clamp(step, start, extent, 0, highest)
+        last = _clamp(step, end, extent, 0 if stride > 0 else -1, highest)
+        if stride < 0 and end in (2**31 - 1, MAX_EXTENT):  # ONNX Runtime runs on to the front
+            last = sizes.either(step.blame("has an end on which runtimes disagree"), last, -1)
+        span = sizes.simplify(last - first if stride > 0 else first - last)
+        count = dims[axis] = sizes.maximum(ceil_div(span, abs(stride)), 0)
+        if elements is not None and isinstance(first, int) and isinstance(count, int):
+            elements = elements.take([first + i * stride for i in range(count)], axis)
+        else:
+            elements = None
+    return [step.like(dims, elements)]
+
+
+def _clamp(step: Step, index: Dim, extent: Dim, lowest: int, highest: Dim) -> Dim:
+    sizes = step.sizes
+    if index == MAX_EXTENT:  # no extent is larger, whatever its bounds say
+        return highest
+    counted = sizes.choose(less(index, 0), index + extent, index)
+    return sizes.minimum(sizes.maximum(counted, lowest), highest)
+
+
+def _concat(step: Step) -> list[Value]:
+    values = step.values()
+    first, *others = shapes = [step.shape(index) for index in range(len(values))]
+    axis = axis_in(step.node.integer("axis"), len(first))
+    if any(len(other) != len(first) for other in others):
+        raise InvalidNodeError("joins tensors of different ranks")
+    for other in others:
+        for dim, partner in zip(_with(first, axis), _with(other, axis), strict=True):
+            step.require(equal(dim, partner), "the shapes differ only along the joined axis")
+    columns = zip(*shapes, strict=True)
+    agreed = (min(column, key=lambda dim: not isinstance(dim, int)) for column in columns)
+    joined = _with(tuple(agreed), axis, sum(shape[axis] for shape in shapes))
+
+    is_tracked = any(value.elements is not None for value in values) and not step.requirements
+    if is_tracked and is_small(joined) and len({value.dtype for value in values}) == 1:
+        parts = [part for i in range(len(values)) if (part := step.elements(i)) is not None]
+        if len(parts) == len(values):
+            return [step.like(joined, np.concatenate(parts, axis))]
+    return [step.like(joined)]
+
+
+def _split(step: Step) -> list[Value]:
+    shape, elements, node = step.shape(), step.value().elements, step.node
+    axis, count = axis_in(node.integer("axis", 0), len(shape)), max(len(node.outputs), 1)
+    extent = shape[axis]
+    parts: Sequence[Dim] = step.dims(1) if step.has(1) else node.integers("split", ())
+    if not parts and node.opset >= 18:
+        chunk = ceil_div(extent, count)
+        parts = [*[chunk] * (count - 1), extent - chunk * (count - 1)]
+    parts = parts or [extent // count] * count
+    if len(parts) != count or node.integer("num_outputs", count) != count:
+        raise InvalidNodeError("needs as many parts as it has outputs")
+    is_whole = equal(step.sizes.simplify(sum(parts) - extent), 0)
+    step.require(all_of([is_whole, *(less(-1, part) for part in parts)]), "the parts fill the axis")
+    if elements is None or step.requirements or not is_concrete(parts):
+        return [step.like(_with(shape, axis, part)) for part in parts]
+    pieces = np.split(elements, np.cumsum(parts)[:-1], axis)
+    return [step.like(piece.shape, piece) for piece in pieces]
+
+
+def _pad(step: Step) -> list[Value]:
+    dims = list(step.shape())
+    pads: Sequence[Dim] = step.node.integers("pads") if step.node.opset < 11 else step.dims(1)
+    listed = step.constants(3)
+    axes = axes_in(range(len(dims)) if listed is None else listed, len(dims))
+    if len(pads) != 2 * len(axes):
+        raise InvalidNodeError(f"has {len(pads)} pads for {len(axes)} axes")
+    for axis, before, after in zip(axes, pads, pads[len(axes) :], strict=False):
+        dims[axis] = step.sizes.simplify(dims[axis] + before + after)
+        step.require(less(-1, dims[axis]), "negative pads remove no more than there is")
+    return [step.like(dims)]
+
+
+def _top_k(step: Step) -> list[Value]:
+    shape = step.shape()
+    axis = axis_in(step.node.integer("axis", -1), len(shape))
+    counts: Sequence[Dim] = [step.node.integer("k")] if step.node.opset < 10 else step.dims(1)
+    if len(counts) != 1:
+        raise InvalidNodeError("needs one k")
+    step.require(
+        all_of([less(-1, counts[0]), less_equal(counts[0], shape[axis])]), "k fits the axis"
+    )
+    top = _with(shape, axis, counts[0])
+    return [step.like(top), step.output(DType.INT64, top)]
+
+
+def _count(step: Step, most: Dim) -> Dim:
+    return step.unknown("gives a size that depends on data", 0, step.sizes.bounds(most)[1])
+
+
+def _non_zero(step: Step) -> list[Value]:
+    shape = step.shape()
+    rank = len(shape) or step.unknown("takes a scalar, on which runtimes disagree", 0, 1)
+    return [step.output(DType.INT64, (rank, _count(step, product(shape))))]
+
+
+def _non_max_suppression(step: Step) -> list[Value]:
+    return [step.output(DType.INT64, (_count(step, product(step.shape(1))), 3))]
+
+
+RULES: dict[str, Rule] = {
+    "Gather": _gather,
+    "Slice": _slice,
+    "Concat": _concat,
+    "Split": _split,
+    "Pad": _pad,
+    "TopK": _top_k,
+    "NonZero": _non_zero,
+    "NonMaxSuppression": _non_max_suppression,
+}

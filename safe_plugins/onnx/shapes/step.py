@@ -1,0 +1,131 @@
+"""One node, as a shape rule sees it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeAlias
+
+from checkers import DType
+from checkers.expressions import Dim
+from safe_plugins.onnx.errors import InvalidNodeError, UnknownShapeError
+from safe_plugins.onnx.graph import Node
+from safe_plugins.onnx.profile import MAX_EXTENT
+from safe_plugins.onnx.sizes import Sizes
+from safe_plugins.onnx.values import (
+    INTEGER_RANGES,
+    Elements,
+    Shape,
+    Value,
+    arrange,
+    is_concrete,
+    is_small,
+)
+
+
+@dataclass
+class Step:
+    """A rule's outputs need only be right where its requirements hold."""
+
+    node: Node
+    inputs: Sequence[Value | None]
+    sizes: Sizes
+    folder: Path
+    requirements: dict[Dim, str] = field(default_factory=dict)
+    """What the node needs of its inputs, or else the model fails there; each with its wording."""
+
+    def require(self, condition: Dim, rule: str) -> None:
+        condition = self.sizes.simplify(condition)
+        if condition != 1:
+            self.requirements.setdefault(condition, rule)
+
+    def unknown(self, why: str, low: int = 0, high: int = MAX_EXTENT) -> Dim:
+        """A new size that the input shapes do not settle. `why` completes "The node ..."."""
+        return self.sizes.unknown(self.blame(why), low, high)
+
+    def blame(self, why: str) -> str:
+        return f"{self.node.operator} {self.node.name!r} {why}"
+
+    def has(self, index: int) -> bool:
+        return index < len(self.inputs) and self.inputs[index] is not None
+
+    def value(self, index: int = 0) -> Value:
+        value = self.inputs[index] if index < len(self.inputs) else None
+        if value is None:
+            raise InvalidNodeError(f"lacks input {index}")
+        return value
+
+    def values(self) -> list[Value]:
+        """All inputs, of which there must be one at least."""
+        return [self.value(index) for index in range(max(len(self.inputs), 1))]
+
+    def shape(self, index: int = 0, *, min_rank: int = 0) -> Shape:
+        value = self.value(index)
+        if value.shape is None:
+            raise UnknownShapeError(value.obstacle)
+        if len(value.shape) < min_rank:
+            raise InvalidNodeError(f"needs rank {min_rank} or more in input {index}")
+        return value.shape
+
+    def elements(self, index: int) -> Elements | None:
+        """An input's elements. Those of a small integer tensor are unknowns if need be."""
+        value = self.value(index)
+        if value.elements is None and value.dtype in INTEGER_RANGES and is_small(value.shape):
+            reason = value.obstacle or self.blame("takes a size from the values of a tensor")
+            count = range(math.prod(value.shape))
+            low, high = INTEGER_RANGES[value.dtype]
+            return arrange((self.sizes.unknown(reason, low, high) for _ in count), value.shape)
+        return value.elements
+
+    def dims(self, index: int) -> list[Dim]:
+        """An input that lists sizes."""
+        self.shape(index)
+        dtype = self.value(index).dtype
+        if dtype is not None and dtype not in INTEGER_RANGES:
+            raise InvalidNodeError(f"needs integers in input {index}, not {dtype}")
+        elements = self.elements(index)
+        if elements is None:
+            raise UnknownShapeError(self.blame("takes a list of sizes whose length is not known"))
+        return list(elements.ravel().tolist())
+
+    def constants(self, index: int, attribute: str = "") -> Sequence[int] | None:
+        """An optional list of integers that is an input, or was an attribute in older opsets."""
+        if attribute in self.node.attributes:
+            return self.node.integers(attribute)
+        if not self.has(index):
+            return None
+        dims = self.dims(index)
+        if not is_concrete(dims):
+            obstacle = self.value(index).obstacle
+            raise UnknownShapeError(obstacle or self.blame(f"has no constant in input {index}"))
+        return dims
+
+    def like(self, shape: Iterable[Dim], elements: Elements | None = None) -> Value:
+        """An output with the type of input 0."""
+        return self.output(self.value().dtype, shape, elements)
+
+    def output(
+        self, dtype: DType | None, shape: Iterable[Dim], elements: Elements | None = None
+    ) -> Value:
+        obstacle = next((value.obstacle for value in self.inputs if value and value.obstacle), "")
+        is_known = dtype is not None and elements is not None
+        dims = tuple(map(self.sizes.simplify, shape))
+        return Value(dtype, dims, elements, "" if is_known else obstacle)
+
+
+Rule: TypeAlias = Callable[[Step], Sequence[Value]]
+
+
+def axis_in(axis: int, rank: int) -> int:
+    if not -rank <= axis < rank:
+        raise InvalidNodeError(f"names axis {axis} of a tensor of rank {rank}")
+    return axis % rank
+
+
+def axes_in(axes: Iterable[int], rank: int) -> list[int]:
+    found = [axis_in(axis, rank) for axis in axes]
+    if len(set(found)) < len(found):
+        raise InvalidNodeError(f"names an axis twice in {found}")
+    return found

@@ -1,0 +1,141 @@
+"""The standard operators that one plugin serves alone, with their meaning at the model's opset."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import SupportsInt, cast
+
+from checkers import Code, Finding
+from checkers.expressions import Dim, any_of, negation
+from checkers.findings import suggest
+from safe_plugins.onnx.errors import DeclinedError, InvalidNodeError, RefusedError
+from safe_plugins.onnx.graph import Graph, Node, spell
+from safe_plugins.onnx.shapes.library import schema_of
+from safe_plugins.onnx.shapes.windows import AUTO_PADS, Window, windows_of
+from safe_plugins.onnx.sites import Binding, Site, Values, tensor_of
+
+
+def _max_pool(node: Node, graph: Graph, values: Values) -> Binding:
+    kernel, auto_pad = node.integers("kernel_shape"), node.choice("auto_pad", *AUTO_PADS)
+    windows, ceil_mode = windows_of(node, kernel), node.integer("ceil_mode", 0)
+    extents = tensor_of(values, node.inputs[0]).shape[2:]
+    if len(extents) != len(kernel):
+        raise InvalidNodeError(f"slides a {len(kernel)}-D window over {len(extents)} axes")
+    if len(kernel) != 2:
+        raise DeclinedError(f"it pools over {len(kernel)} axes, and the plugin over 2")
+    if any(name and graph.is_used(name) for name in node.outputs[1:]):
+        raise DeclinedError("its Indices output is used, which the plugin lacks")
+    if auto_pad == "VALID" and ceil_mode and any(window.stride > 1 for window in windows):
+        raise RefusedError(_AMBIGUOUS_PADS)
+    if auto_pad.startswith("SAME"):
+        windows = [_same(*axis, auto_pad) for axis in zip(windows, extents, strict=True)]
+        ceil_mode = 0  # these pads leave no partial window
+
+    fields = {
+        "kernel_shape": kernel,
+        "strides": tuple(window.stride for window in windows),
+        "pads": (*(window.before for window in windows), *(window.after for window in windows)),
+        "dilations": tuple(window.dilation for window in windows),
+    }
+    overhangs = any_of(map(Window.overhangs, windows, extents)) if ceil_mode else 0
+    caution = (negation(overhangs), _last_window(node))
+    return Binding(node.inputs, {**fields, "ceil_mode": ceil_mode, "pType": 0}, cautions=[caution])
+
+
+def _same(window: Window, extent: Dim, auto_pad: str) -> Window:
+    total = 0 if window.reach == 1 else window.reach - 1 - (extent - 1) % window.stride
+    if not isinstance(total, int):
+        raise DeclinedError(f"its {auto_pad} pads vary with the input's size; give explicit pads")
+    smaller, larger = max(total, 0) // 2, (max(total, 0) + 1) // 2
+    before, after = (smaller, larger) if auto_pad == "SAME_UPPER" else (larger, smaller)
+    return replace(window, before=before, after=after)
+
+
+_AMBIGUOUS_PADS = Finding(
+    Code.AMBIGUOUS_PADS,
+    "Runtimes disagree on the output size of auto_pad VALID in ceil mode.",
+    "auto_pad != 'VALID' or ceil_mode == 0",
+    {"auto_pad": "'VALID'", "ceil_mode": "1"},
+    "Remove auto_pad, and give explicit pads.",
+)
+
+
+def _last_window(node: Node) -> Finding:
+    others = "TensorRT's own pooling keeps"
+    if node.opset < 22:
+        others = f"TensorRT's own pooling and ONNX's shape inference at opset {node.opset} keep"
+    return Finding(
+        Code.LAST_WINDOW,
+        f"The plugin drops a last window that starts beyond the input; {others} it.",
+        "the last window of ceil mode starts inside the input",
+        fix="Check that the layers after it expect the smaller output.",
+    )
+
+
+def _roi_align(node: Node, graph: Graph, values: Values) -> Binding:
+    transformation = node.choice(
+        "coordinate_transformation_mode", "half_pixel", "output_half_pixel"
+    )
+    is_aligned = node.opset >= 16 and transformation == "half_pixel"
+    return Binding(
+        node.inputs,
+        {
+            "coordinate_transformation_mode": int(is_aligned),
+            "mode": int(node.choice("mode", "avg", "max") == "avg"),
+            "output_height": node.integer("output_height", 1),
+            "output_width": node.integer("output_width", 1),
+            "sampling_ratio": node.integer("sampling_ratio", 0),
+            "spatial_scale": node.real("spatial_scale", 1.0),
+        },
+    )
+
+
+def _max_roi_pool(node: Node, graph: Graph, values: Values) -> Binding:
+    scale = node.real("spatial_scale", 1.0)
+    if scale > 1:
+        raise DeclinedError(f"its spatial_scale is {scale:g}, and the plugin's is at most 1")
+    return Binding(node.inputs, {"size": node.integers("pooled_shape"), "scale": scale})
+
+
+_Translator = Callable[[Node, Graph, Values], Binding]
+
+_TRANSLATORS: dict[str, tuple[str, str, _Translator]] = {
+    "MaxPool": ("MaxPoolPlugin", "1", _max_pool),
+    "RoiAlign": ("ROIAlign_TRT", "2", _roi_align),
+    "MaxRoiPool": ("ROI_Pool", "1", _max_roi_pool),
+}
+
+
+def standard_site(node: Node, graph: Graph) -> Site | None:
+    if node.operator not in _TRANSLATORS:
+        return None
+    plugin, version, translate = _TRANSLATORS[node.operator]
+    return Site([node], plugin, version, partial(_bind, translate, node, graph))
+
+
+def _bind(translate: _Translator, node: Node, graph: Graph, values: Values) -> Binding:
+    if faults := list(_schema_faults(node)):
+        raise RefusedError(*faults)
+    return translate(node, graph, values)
+
+
+def _schema_faults(node: Node) -> Iterator[Finding]:
+    schema, operator = schema_of(node), f"{node.op_type} at opset {node.opset}"
+    declared = schema.attributes
+    if len(node.inputs) != schema.min_input or not all(node.inputs):
+        yield Finding(Code.INPUT_COUNT, f"{operator} takes {schema.min_input} input(s).")
+    if not schema.min_output <= len(node.outputs) <= schema.max_output:
+        yield Finding(Code.OUTPUT_COUNT, f"{operator} does not have {len(node.outputs)} outputs.")
+    for name, attribute in node.attributes.items():
+        if name not in declared:
+            message = f"{operator} has no attribute {name!r}."
+            yield Finding(Code.UNKNOWN_ATTRIBUTE, message, fix=suggest(name, declared))
+        elif attribute.type != (kind := int(cast(SupportsInt, declared[name].type))):
+            message = f"The attribute {name!r} must be {spell(kind)}, not {spell(attribute.type)}."
+            yield Finding(Code.ATTRIBUTE_TYPE, message, fix=f"Give {name} as {spell(kind)}.")
+    for name, described in declared.items():
+        if described.required and name not in node.attributes:
+            message = f"The required attribute {name!r} is missing."
+            yield Finding(Code.MISSING_ATTRIBUTE, message, fix=f"Set {name}.")

@@ -1,0 +1,179 @@
+"""Contracts, for `list` and `describe`. The text is laid out from the same facts as the JSON."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+
+from rich.text import Text
+
+from checkers import DType, Spec
+from checkers.spec import Attribute, Bounds, Input, Output
+from safe_plugins.reports.terminal import columns, styled
+
+_WIDTH = 96
+
+
+def summary(spec: Spec) -> dict[str, object]:
+    return {
+        "name": spec.name,
+        "version": spec.version,
+        "namespaces": spec.namespaces,
+        "types": _types(spec),
+        "description": spec.description,
+    }
+
+
+def facts(spec: Spec) -> dict[str, object]:
+    return {
+        **summary(spec),
+        "inputs": [
+            {
+                "name": of.name,
+                "description": of.description,
+                "optional": of.is_optional,
+                "ranks": None if of.ranks is None else list(of.ranks),
+                "limits": _limits(of.name, of.dim_ranges),
+                "formats": of.formats,
+            }
+            for of in spec.inputs
+        ],
+        "outputs": [
+            {
+                "name": of.name,
+                "description": of.description,
+                "shape": of.dims and of.dims.text,
+                "like": of.like,
+                "dtype": of.dtype,
+            }
+            for of in spec.outputs
+        ],
+        "attributes": [
+            {
+                "name": of.name,
+                "description": of.description,
+                "dtypes": of.dtypes,
+                "weights": of.is_weights,
+                "required": of.is_required,
+                "default": of.default,
+                "lengths": of.lengths,
+                "values": _values(of),
+            }
+            for of in spec.attributes
+        ],
+        "type_combinations": [combination.dtypes for combination in spec.type_combinations],
+        "definitions": list(map(str, spec.definitions.values())),
+        "rules": _rules(spec),
+        "tolerances": {
+            dtype: {"absolute": of.absolute, "relative": of.relative, "reason": of.reason}
+            for dtype, of in spec.tolerances.items()
+        },
+    }
+
+
+def listing(specs: Iterable[Spec]) -> Iterator[Text]:
+    rows = [[styled(title, "dim") for title in ("Plugin", "Version", "Types", "Tensors")]]
+    for spec in specs:
+        sides = (", ".join(of.name for of in side) or "?" for side in (spec.inputs, spec.outputs))
+        types = styled(", ".join(_types(spec)), "cyan")
+        rows.append(
+            [styled(spec.name, "bold"), styled(spec.version), types, styled(" -> ".join(sides))]
+        )
+    return columns(rows, indent=0)
+
+
+def description(spec: Spec) -> Iterator[Text]:
+    yield styled(spec, "bold green")
+    yield from map(styled, textwrap.wrap(spec.description, _WIDTH))
+    yield styled(f"Namespaces: {', '.join(map(repr, spec.namespaces))}", "dim")
+    yield from _section("Inputs", [row for of in spec.inputs for row in _input(of)])
+    yield from _section("Outputs", [row for of in spec.outputs for row in _output(of)])
+    yield from _section("Types", [[of.label, str(of)] for of in spec.type_combinations])
+    yield from _section("Attributes", [row for of in spec.attributes for row in _attribute(of)])
+    yield from _section("Rules", _paragraphs(_rules(spec)))
+    yield from _section("Where", _paragraphs(map(str, spec.definitions.values())))
+    yield from _section(
+        "Tolerances",
+        [
+            [dtype, f"{of.absolute:g} + {of.relative:g} * |reference|", of.reason]
+            for dtype, of in spec.tolerances.items()
+        ],
+    )
+
+
+def _section(title: str, rows: Sequence[Sequence[str]]) -> Iterator[Text]:
+    if rows:
+        yield Text()
+        yield styled(title, "bold")
+        yield from columns(
+            [[styled(name, "cyan" if rest else ""), *map(styled, rest)] for name, *rest in rows]
+        )
+
+
+def _paragraphs(texts: Iterable[str]) -> list[list[str]]:
+    return [
+        [line] for text in texts for line in textwrap.wrap(text, _WIDTH, subsequent_indent="    ")
+    ]
+
+
+def _entry(name: str, *lines: str) -> list[list[str]]:
+    first, *others = [line for line in lines if line] or [""]
+    return [[name, first], *(["", line] for line in others)]
+
+
+def _input(of: Input) -> list[list[str]]:
+    notes = ["optional"] if of.is_optional else []
+    if of.ranks:
+        notes.append("rank " + " to ".join(map(str, sorted({of.ranks[0], of.ranks[-1]}))))
+    formats = (f"{dtype}: {', '.join(named)}" for dtype, named in (of.formats or {}).items())
+    return _entry(
+        of.name, of.description, ", ".join(notes + _limits(of.name, of.dim_ranges)), *formats
+    )
+
+
+def _output(of: Output) -> list[list[str]]:
+    kind = f"type and format of {of.like}" if of.like else of.dtype
+    notes = (f"shape [{of.dims}]" if of.dims else None, kind)
+    return _entry(of.name, of.description, ", ".join(filter(None, notes)))
+
+
+def _attribute(of: Attribute) -> list[list[str]]:
+    kind = " or ".join(of.dtypes) or "string"
+    if not of.is_scalar:
+        kind += f"[{' or '.join(map(str, of.lengths or ()))}]"
+    presence = "required" if of.is_required else "optional"
+    if of.default is not None:
+        presence = (
+            f"default {of.default:g}" if isinstance(of.default, float) else f"default {of.default}"
+        )
+    return _entry(of.name, of.description, ", ".join([kind, presence, *_values(of)]))
+
+
+def _types(spec: Spec) -> list[DType]:
+    """Those of the first input."""
+    first = spec.inputs[0].name if spec.inputs else ""
+    found = (dtype for one in spec.type_combinations for dtype in one.dtypes.get(first, ()))
+    return list(dict.fromkeys(found))
+
+
+def _limits(name: str, ranges: Sequence[Bounds]) -> list[str]:
+    return [
+        bounds.spell(f"{name}_{axis}" if len(ranges) > 1 else f"each dimension of {name}")
+        for axis, bounds in enumerate(ranges)
+        if bounds not in (Bounds(), Bounds(0))
+    ]
+
+
+def _values(of: Attribute) -> list[str]:
+    if of.options is not None:
+        return [f"one of {list(of.options)}"]
+    labels = (
+        f"{of.name}_{i}" if of.value_ranges[1:] else of.name for i in range(len(of.value_ranges))
+    )
+    return [bounds.spell(label) for bounds, label in zip(of.value_ranges, labels, strict=True)]
+
+
+def _rules(spec: Spec) -> list[str]:
+    limits = {"every dimension": spec.max_extent, "the size of every tensor": spec.max_elements}
+    sizes = [f"{subject} <= {limit}" for subject, limit in limits.items() if limit is not None]
+    return [*map(str, spec.rules), *sizes]

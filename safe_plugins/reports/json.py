@@ -1,0 +1,98 @@
+"""One versioned JSON object for a command's outcome. docs/commands.md describes it."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Mapping
+
+from checkers import Finding, Weights
+from safe_plugins.onnx.results import ModelResult, NodeResult
+from safe_plugins.reports.report import TOOL, Report, tool_version
+
+FORMAT_VERSION = 1
+
+
+def document(command: str, content: Mapping[str, object]) -> str:
+    head = {"version": FORMAT_VERSION, "tool": {"name": TOOL, "version": tool_version()}}
+    return json.dumps(_finite({**head, "command": command, **content}), indent=2)
+
+
+def _finite(value: object) -> object:
+    """JSON has no infinity and no NaN, so those become strings."""
+    match value:
+        case float() if not math.isfinite(value):
+            return str(value)
+        case Mapping():
+            return {key: _finite(item) for key, item in value.items()}
+        case list() | tuple():
+            return [_finite(item) for item in value]
+        case Weights():
+            return {"dtype": value.dtype, "shape": value.shape}
+    return value
+
+
+def render(report: Report) -> str:
+    subject = _model(report.model) if report.model else {"files": list(map(str, report.files))}
+    findings = [_finding(finding) for finding in report.findings]
+    return document(
+        report.command, {"exit_status": report.exit_status, **subject, "findings": findings}
+    )
+
+
+def _model(model: ModelResult) -> dict[str, object]:
+    profile = model.profile
+    corners = enumerate(("min", "opt", "max"))
+    return {
+        "verdict": model.verdict,
+        "model": str(model.path),
+        "profile": {name: profile.shapes_at(profile.corner(index)) for index, name in corners},
+        "nodes": [_node(node) for node in model.nodes],
+        "declined": [{**_identity(node), "reason": node.reason} for node in model.declined],
+    }
+
+
+def _identity(node: NodeResult) -> dict[str, object]:
+    site = node.site
+    return {
+        "name": node.name,
+        "operator": site.node.operator,
+        "plugin": site.plugin,
+        "plugin_version": site.version,
+        "verdict": node.verdict,
+    }
+
+
+def _node(node: NodeResult) -> dict[str, object]:
+    run = node.run and {
+        "passed": node.run.passed,
+        "max_error": node.run.max_error,
+        "tolerance": {
+            "absolute": node.run.tolerance.absolute,
+            "relative": node.run.tolerance.relative,
+        },
+        "elements": node.run.elements,
+        "seconds": node.run.seconds,
+        "backend": node.run.backend,
+    }
+    return {
+        **_identity(node),
+        "inputs": node.inputs,
+        "outputs": node.outputs,
+        "attributes": node.binding and node.binding.attributes,
+        "counterexample": node.counterexample,
+        "run": run,
+    }
+
+
+def _finding(finding: Finding) -> dict[str, object]:
+    place = finding.place
+    return {
+        "code": finding.code,
+        "severity": finding.severity,
+        "place": {"file": place.file, "line": place.line, "node": place.node},
+        "message": finding.message,
+        "rule": finding.rule,
+        "actual": finding.actual,
+        "fix": finding.fix,
+    }

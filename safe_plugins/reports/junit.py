@@ -1,0 +1,63 @@
+"""JUnit XML, for CI dashboards: a test case for each node of a model, or for each spec file."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from checkers import Finding, Severity
+from safe_plugins.onnx.results import ModelResult, Verdict
+from safe_plugins.reports.report import TOOL, Report, plain, printable
+
+
+def render(report: Report) -> str:
+    suite = Element("testsuite", name=f"{TOOL} {report.command}")
+    if report.model:
+        _add_model(suite, report.model)
+    else:
+        for path in map(str, report.files):
+            found = [finding for finding in report.findings if finding.place.file == path]
+            _add_case(suite, report.command, path, found)
+    suite.set("tests", str(len(suite)))
+    for attribute, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
+        suite.set(attribute, str(len(suite.findall(f"testcase/{tag}"))))
+    root = Element("testsuites")
+    root.append(suite)
+    indent(root)
+    encoded: bytes = tostring(root, "us-ascii", xml_declaration=True)
+    return encoded.decode()
+
+
+def _add_model(suite: Element, model: ModelResult) -> None:
+    for node in model.results:
+        case = _add_case(suite, node.site.plugin, node.name, node.findings)
+        if node.run:
+            case.set("time", f"{node.run.seconds:.6f}")
+        if node.verdict in (Verdict.DECLINED, Verdict.UNREACHED):
+            reason = node.reason or "no shape of the profile reaches it"
+            SubElement(case, "skipped", message=printable(f"{node.verdict}: {reason}"))
+    elsewhere = defaultdict(list)
+    for finding in model.other_findings:
+        elsewhere[finding.place.node or str(model.path)].append(finding)
+    for name, findings in elsewhere.items():
+        _add_case(suite, "model", name, findings)
+
+
+def _add_case(suite: Element, group: str, name: str, findings: Sequence[Finding]) -> Element:
+    """What is unproved is an `error`, JUnit's word for a test that reached no verdict."""
+    case = SubElement(suite, "testcase", classname=printable(group), name=printable(name))
+    for severity, tag in ((Severity.ERROR, "failure"), (Severity.UNPROVED, "error")):
+        if first := next((one for one in findings if one.severity is severity), None):
+            outcome = SubElement(case, tag, type=first.code.value, message=printable(first.message))
+            outcome.text = _spell(findings)
+            return case
+    if findings:
+        SubElement(case, "system-out").text = _spell(findings)
+    return case
+
+
+def _spell(findings: Sequence[Finding]) -> str:
+    return "\n\n".join(
+        f"{printable(str(one.place))}: {one.severity} [{one.code}] {plain(one)}" for one in findings
+    )

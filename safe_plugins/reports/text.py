@@ -1,0 +1,130 @@
+"""Reports for people."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from rich.text import Text
+
+from checkers import Finding, Severity
+from safe_plugins.onnx.results import ModelResult, NodeResult, Verdict
+from safe_plugins.reports.report import Report, details
+from safe_plugins.reports.terminal import columns, styled
+
+_COLOURS: dict[str, str] = {
+    Verdict.VERIFIED: "green",
+    Verdict.PROVED: "green",
+    Verdict.UNREACHED: "dim",
+    Verdict.DECLINED: "dim",
+    Verdict.UNPROVED: "yellow",
+    Verdict.VIOLATED: "red",
+    Severity.ERROR: "red",
+    Severity.WARNING: "magenta",
+    Severity.NOTE: "cyan",
+}
+
+
+def render(report: Report) -> Iterator[Text]:
+    model = report.model
+    if model:
+        yield from _heading(model)
+        yield from _nodes(model.results)
+    yield from _findings(report.findings, is_model=model is not None)
+    summary = _model_summary(model) if model else _lint_summary(report)
+    yield styled(summary, f"bold {_COLOURS[report.verdict]}")
+    if model and model.nodes and report.verdict is not Verdict.VIOLATED:
+        yield styled("The verdict is about plugin nodes, not the rest of the model.", "dim")
+
+
+def _heading(model: ModelResult) -> Iterator[Text]:
+    profile = model.profile
+    smallest, largest = (profile.shapes_at(profile.corner(end)) for end in (0, 2))
+    yield styled(model.path, "bold")
+    rows = []
+    for name in profile.inputs:
+        ends = zip(smallest[name], largest[name], strict=True)
+        dims = (str(low) if low == high else f"{low}..{high}" for low, high in ends)
+        rows.append([styled(name), styled(" x ".join(dims) or "scalar", "cyan")])
+    yield from columns(rows)
+    yield Text()
+
+
+def _nodes(results: Sequence[NodeResult]) -> Iterator[Text]:
+    by_plugin = defaultdict(list)
+    for node in results:
+        by_plugin[f"{node.site.plugin} {node.site.version}"].append(node)
+    for plugin, nodes in by_plugin.items():
+        yield styled(plugin, "bold")
+        yield from columns([_row(node) for node in nodes])
+        yield Text()
+
+
+def _row(node: NodeResult) -> list[Text]:
+    row = [styled(node.verdict, _COLOURS[node.verdict]), styled(node.name)]
+    if node.run is None:
+        shapes = dict.fromkeys((*node.inputs[:1], *node.outputs[:1]))
+        return [*row, styled(node.reason or _flow(list(shapes)), "dim")]
+    return [
+        *row,
+        styled(node.inputs[0], "dim"),
+        styled(f"error {node.run.max_error:<7.2g}"),
+        styled(f"{node.run.seconds * 1e3:7.3f} ms"),
+        styled(node.run.backend, "dim"),
+    ]
+
+
+def _flow(tensors: list[str]) -> str:
+    """Such as `float32[1,8,4,4] -> [1,8,2,2]`: an output's type is given if it differs."""
+    dtype = tensors[0].partition("[")[0] if tensors else ""
+    return " -> ".join([*tensors[:1], *(rest.removeprefix(dtype) for rest in tensors[1:])])
+
+
+def _findings(findings: Sequence[Finding], *, is_model: bool) -> Iterator[Text]:
+    """A model's nodes often share a finding, which is then given once."""
+    groups: dict[object, list[Finding]] = defaultdict(list)
+    for index, finding in enumerate(findings):
+        alike = (finding.code, finding.message, *details(finding).values())
+        groups[alike if is_model else index].append(finding)
+    for first, *others in groups.values():
+        code = "" if first.code.value == first.severity else f" [{first.code}]"
+        label = styled(f"{first.severity}{code}", f"bold {_COLOURS[first.severity]}")
+        lines = details(first)
+        if not is_model:
+            yield Text(" ").join([styled(f"{first.place}:", "bold"), label, styled(first.message)])
+        else:
+            more = f" and {_count(len(others), 'other node')}" if others else ""
+            yield Text(" ").join(
+                [label, styled(f"{first.place.node or first.place}{more}", "bold")]
+            )
+            yield styled(f"  {first.message}")
+        yield from columns([[styled(name, "dim"), styled(text)] for name, text in lines.items()])
+        yield Text()
+
+
+def _model_summary(model: ModelResult) -> str:
+    counts = Counter(node.verdict for node in model.results)
+    tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
+    match model.verdict:
+        case Verdict.VIOLATED:
+            errors = sum(finding.severity is Severity.ERROR for finding in model.findings)
+            outcome = f"Refused with {_count(errors, 'error')}"
+        case Verdict.UNPROVED:
+            outcome = "Nothing is violated, but not all is proved"
+        case Verdict.VERIFIED:
+            outcome = "Matches the float64 reference"
+        case _ if model.profile.spans:
+            outcome = "Holds for every shape in the range"
+        case _:
+            outcome = "Holds at these shapes"
+    return f"{outcome}: {tally or 'no plugin nodes'}."
+
+
+def _lint_summary(report: Report) -> str:
+    counts = Counter(finding.severity for finding in report.findings)
+    tally = ", ".join(_count(counts[kind], kind) for kind in Severity if counts[kind])
+    return f"{tally or 'No findings'} in {_count(len(report.files), 'file')}."
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
