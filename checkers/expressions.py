@@ -159,13 +159,33 @@ def _simplify(operation: Operation, left: Dim, right: Dim) -> Dim | None:
             return (left + (divisor - 1)) // divisor
         case Operation.MIN | Operation.MAX, _, 0 | 1 if is_truth(left):
             return left if right == (operation is Operation.MIN) else right
-        case Operation.MIN | Operation.MAX, _, _ if left is right:
-            return left
-        case Operation.SUB | Operation.LESS | Operation.EQUAL, _, _ if left is right:
-            return int(operation is Operation.EQUAL)
+        case _, Expr(), Expr() if (gap := _gap(left, right)) is not None:
+            if operation in (Operation.SUB, Operation.LESS, Operation.EQUAL):
+                return apply(operation, gap, 0)
+            if operation in (Operation.MIN, Operation.MAX):
+                return left if apply(operation, gap, 0) == gap else right
         case _, Compound(inner, base, int(first)), int(second):
             return _merge_constants(operation, inner, base, first, second)
     return None
+
+
+def _gap(left: Dim, right: Dim) -> int | None:
+    """`left - right`, where their forms show that it is constant."""
+    divisor = 1
+    match left, right:
+        case Compound(Operation.FLOOR_DIV, a, int(by)), Compound(Operation.FLOOR_DIV, b, also):
+            if by == also:
+                left, right, divisor = a, b, by
+    (base, shift), (other_base, other_shift) = _split_shift(left), _split_shift(right)
+    gap, remainder = divmod(shift - other_shift, divisor)
+    return gap if base is other_base and not remainder else None
+
+
+def _split_shift(dim: Dim) -> tuple[Dim, int]:
+    match dim:
+        case Compound(Operation.SUM, base, int(shift)):
+            return base, shift
+    return dim, 0
 
 
 def _merge_constants(
@@ -176,7 +196,7 @@ def _merge_constants(
         case Operation.SUM | Operation.PROD | Operation.MIN | Operation.MAX, _ if outer is inner:
             return apply(outer, base, apply(outer, first, second))
         case Operation.SUM, Operation.FLOOR_DIV:
-            return (base + first * second) // first if _is_shifted(base) else None
+            return (base + first * second) // first if _absorbs_shift(base) else None
         case Operation.FLOOR_DIV, Operation.FLOOR_DIV if first > 0 and second > 0:
             return base // (first * second)
         case Operation.FLOOR_DIV, Operation.PROD if first % second == 0:
@@ -184,7 +204,7 @@ def _merge_constants(
     return None
 
 
-def _is_shifted(dim: Dim) -> bool:
+def _absorbs_shift(dim: Dim) -> bool:
     """Whether adding a constant to `dim` cannot start another merge further down."""
     return not (isinstance(dim, Compound) and dim.operation is Operation.FLOOR_DIV)
 

@@ -6,7 +6,17 @@ from collections.abc import Mapping
 from math import inf
 from typing import NamedTuple
 
-from checkers.expressions import Dim, Operation, apply, fold, symbol
+from checkers.expressions import (
+    Compound,
+    Dim,
+    Expr,
+    Operation,
+    Symbol,
+    apply,
+    fold,
+    substitute,
+    symbol,
+)
 
 # Larger ends are given up, so that repeated squaring stays cheap and no float overflows.
 _HUGE = 2**400
@@ -86,6 +96,24 @@ class Simplifier:
 
     def __call__(self, dim: Dim) -> Dim:
         return fold(dim, int, lambda name: self._pin(symbol(name)), self._apply, self._simplified)
+
+    def generalise(self, dim: Dim, size: int) -> tuple[Dim, dict[str, Interval]] | None:
+        """The topmost `size` parts of `dim`, over new symbols that stand for what lies below.
+
+        The result takes every value that `dim` does, and perhaps more. None if nothing is cut off.
+        """
+        parts = [dim]
+        for count, part in enumerate(parts):  # breadth first: the list grows as it is read
+            if count < size and isinstance(part, Compound):
+                parts += dict.fromkeys(
+                    of for of in (part.left, part.right) if isinstance(of, Expr) and of not in parts
+                )
+        if len(parts) <= size:
+            return None
+        cut = parts[size:] + [part for part in parts[:size] if isinstance(part, Symbol)]
+        stand_ins: dict[Dim, Dim] = {part: symbol(str(index)) for index, part in enumerate(cut)}
+        ranges = {str(index): self._enclose(part) for index, part in enumerate(cut)}
+        return substitute(dim, {}, stand_ins), ranges
 
     def _enclose(self, dim: Dim) -> Interval:
         return enclose(dim, self._ranges, self._intervals)

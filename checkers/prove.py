@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     from checkers.solver import Solver
 
 DEFAULT_TIME_LIMIT = 10.0
+_LOCAL_PARTS = 24
+_LOCAL_SECONDS = 0.2
 
 
 class Verdict(StrEnum):
@@ -107,11 +109,21 @@ class Prover:
             return Proof(obligation, Verdict.PROVED)
         solver, start = self._solver, time.monotonic()
         # One hard rule leaves half of the time to the others.
-        search = _Search(solver, self._variables, given, deadline=start + self._time_left / 2)
+        search = _Search(solver, self._ranges, self._variables, given, start + self._time_left / 2)
         try:
+            if self._holds_locally(holds, search):
+                return Proof(obligation, Verdict.PROVED)
             return self._decide(obligation, holds, search)
         finally:
             self._time_left -= time.monotonic() - start
+
+    def _holds_locally(self, holds: Dim, search: _Search) -> bool:
+        """Most rules hold whatever the earlier layers did. Those cost the same at any depth."""
+        if (general := self._simplify.generalise(holds, _LOCAL_PARTS)) is None:
+            return False
+        deadline = min(search.deadline, time.monotonic() + _LOCAL_SECONDS)
+        local = _Search(search.solver, general[1], {}, [], deadline)
+        return local.find(negation(general[0])) is None and not local.gave_up
 
     def _decide(self, obligation: Obligation, holds: Dim, search: _Search) -> Proof:
         point = search.find(negation(holds))
@@ -159,7 +171,7 @@ class Prover:
     def _solver(self) -> Solver:
         from checkers.solver import Solver
 
-        return Solver(self._ranges)
+        return Solver()
 
 
 def _unproved(obligation: Obligation, reason: str) -> Proof:
@@ -178,6 +190,7 @@ class _Search:
     """The questions about one rule. Once `gave_up` is set, finding nothing means nothing."""
 
     solver: Solver
+    ranges: Mapping[str, Interval]
     variables: Mapping[str, tuple[int, int]]
     assumptions: list[Dim]
     deadline: float
@@ -187,7 +200,7 @@ class _Search:
         from checkers.solver import SolverGaveUpError
 
         try:
-            return self.solver.solve([*conditions, *self.assumptions], self.deadline)
+            return self.solver.solve([*conditions, *self.assumptions], self.ranges, self.deadline)
         except SolverGaveUpError as error:
             self.gave_up = str(error)
             return None

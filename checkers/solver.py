@@ -18,13 +18,14 @@ class SolverGaveUpError(Exception):
 class Solver:
     """Answers many questions about expressions, and translates each shared part once."""
 
-    def __init__(self, ranges: Mapping[str, Interval]) -> None:
-        self._ranges = ranges
+    def __init__(self) -> None:
         self._context = z3.Context()
         self._terms: dict[Dim, z3.ExprRef] = {}
         self._variables: dict[str, z3.ArithRef] = {}
 
-    def solve(self, conditions: Iterable[Dim], deadline: float) -> dict[str, int] | None:
+    def solve(
+        self, conditions: Iterable[Dim], ranges: Mapping[str, Interval], deadline: float
+    ) -> dict[str, int] | None:
         """Values in range that make every condition non-zero, or None if there are none.
 
         `deadline` is a reading of `time.monotonic`.
@@ -38,7 +39,7 @@ class Solver:
         solver.add([_as_bool(self._term(condition)) for condition in conditions])
         names = sorted(symbols(*conditions))
         for name in names:
-            low, high = self._ranges.get(name, Interval())
+            low, high = ranges.get(name, Interval())
             if isinstance(low, int):
                 solver.add(self._variables[name] >= low)
             if isinstance(high, int):

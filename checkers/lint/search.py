@@ -62,7 +62,7 @@ class Search:
             of.name: of for of in spec.inputs
         }
         self._uses = uses(spec)
-        self._solver = Solver({})
+        self._solver = Solver()
         self._answers: dict[frozenset[Dim], bool] = {}
         self.errors: dict[Formula, str] = {}
         """Why a formula could not be evaluated, for some choice."""
@@ -115,7 +115,7 @@ class Search:
         question = [*conditions, *(choice.condition for choice in chosen.values())]
         key = frozenset(question)
         if key not in self._answers:
-            self._answers[key] = self._solver.solve(question, self._deadline) is not None
+            self._answers[key] = self._solver.solve(question, {}, self._deadline) is not None
         return self._answers[key]
 
     def _has_types(self, wish: Wish, chosen: _Chosen) -> bool:

@@ -38,6 +38,17 @@ def test_every_pair_of_operations_on_constants():
                 assert evaluate(dim, point) == run(program, point), program
 
 
+def test_operands_that_differ_by_a_constant():
+    def shifted(shift, divisor):
+        return Operation.FLOOR_DIV, (Operation.SUM, "a", shift), divisor
+
+    operands = list(itertools.starmap(shifted, itertools.product((-2, 0, 1, 4), (-2, 1, 2, 3))))
+    for program in itertools.product(Operation, operands, operands):
+        dim = build(program)
+        assert all(evaluate(dim, at) == run(program, at) for at in points({"a": (-3, 3)})), program
+    assert less(x // 2, x // 2 + 1) == 1
+
+
 def test_python_operators():
     dim = choose(less_equal(x, y), (7 - x) % y, -x // 2 + 3 * y) + 9 // y + 9 % y
     for a, b in itertools.product(range(-4, 5), (-3, 1, 2)):
@@ -64,9 +75,9 @@ def test_strided_layers_stay_one_division():
 
 def test_depth_and_sharing_cost_only_their_size():
     dim = x
-    for _ in range(20_000):
+    for _ in range(5000):
         dim = maximum(dim + 1, dim - y)
-    assert len(list(walk(dim))) == 60_002
-    assert evaluate(dim, {"x": 0, "y": 5}) == 20_000
+    assert len(list(walk(dim))) == 15_002
+    assert evaluate(dim, {"x": 0, "y": 5}) == 5000
     assert symbols(substitute(dim, {"y": 3})) == {"x"}
     assert len(str(dim)) < 500

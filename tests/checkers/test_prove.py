@@ -3,8 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from checkers import Call, Code, Finding, Obligation, Tensor, check
-from checkers.expressions import Operation, equal, less, maximum, negation, symbol
-from checkers.intervals import Interval
+from checkers.expressions import Operation, equal, less, maximum, negation, symbol, walk
+from checkers.intervals import Interval, Simplifier
 from checkers.prove import Prover, Verdict, prove
 from checkers.solver import Solver
 from tests.checkers.programs import build, points, programs, ranges, run
@@ -46,13 +46,15 @@ def test_the_verdict_is_that_of_brute_force(program, assumptions, ranges):
 @pytest.mark.parametrize("operation", Operation)
 def test_the_solver_gives_each_operation_its_meaning(operation):
     """Without the simplifier, which would otherwise settle these points before z3 saw them."""
-    solver, a, b = Solver({}), symbol("a"), symbol("b")
+    solver, a, b = Solver(), symbol("a"), symbol("b")
     truths = (Operation.LESS, "a", 0), (Operation.LESS, 0, "b")
     operands = [("a", "b"), ("a", -2), ("a", 2), truths, (truths[0], "b"), ("a", truths[1])]
     for point in ({"a": x, "b": y} for x in (-7, 0, 2, 7) for y in (-2, 0, 2)):
         programs = [(operation, *pair) for pair in operands]
         is_wrong = maximum(*(negation(equal(build(of), run(of, point))) for of in programs))
-        assert solver.solve([equal(a, point["a"]), equal(b, point["b"]), is_wrong], 1e18) is None
+        assert (
+            solver.solve([equal(a, point["a"]), equal(b, point["b"]), is_wrong], {}, 1e18) is None
+        )
 
 
 layers = st.tuples(
@@ -109,13 +111,28 @@ def test_wider_ranges_take_no_more_questions(monkeypatch):
     assert len(asked) <= 12
 
 
-def test_a_thousand_layers():
-    x, obligations = image(), []
-    for _ in range(1000):
-        checked = pool(x, kernel=2, before=1, ceil_mode=1)
-        obligations += checked.obligations
-        [x] = checked.outputs
-    assert not failures(prove(checked.obligations, {"h": (1, 4096)}, time_limit=600))
+def test_deep_layers_put_small_questions_to_the_solver(monkeypatch):
+    sizes, solve = [], Solver.solve
+
+    def measure(solver, conditions, *rest):
+        sizes.append(len(list(walk(*conditions))))
+        return solve(solver, conditions, *rest)
+
+    monkeypatch.setattr(Solver, "solve", measure)
+    x, prover = image(), Prover({"h": (8, 4096)}, time_limit=600)
+    for _ in range(200):
+        checked = pool(x, kernel=3, stride=2, before=1, ceil_mode=1)
+        assert not failures(prover.prove(checked.obligations))
+        x = image(maximum(2 * checked.outputs[0].shape[2], 8))
+    assert len(list(walk(x.shape[2]))) > 1000
+    assert max(sizes) < 60
+
+
+@given(programs, ranges, st.integers(1, 4))
+def test_what_holds_of_a_generalisation_holds_of_the_expression(program, ranges, size):
+    if general := Simplifier(ranges).generalise(build(program), size):
+        for value in {run(program, point) for point in points(ranges)}:
+            assert Solver().solve([equal(general[0], value)], general[1], 1e18) is not None
 
 
 def test_a_deep_expression_reaches_the_solver():
