@@ -18,6 +18,14 @@ def doubles(values: ArrayLike) -> Doubles:
     return np.asarray(values, np.float64)
 
 
+def channels_last(values: ArrayLike) -> Doubles:
+    return np.ascontiguousarray(np.moveaxis(np.asarray(values), 1, -1), np.float64)
+
+
+def channels_first(values: Doubles) -> Doubles:
+    return np.ascontiguousarray(np.moveaxis(values, -1, 1))
+
+
 def as_field(value: float) -> float:
     return float(np.float32(value))
 

@@ -7,7 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from safe_plugins._arguments import ALIGN_MODES, Integers, Pair, align_mode, extents, pair
-from safe_plugins.reference._common import Doubles, as_field, doubles, sound_boxes
+from safe_plugins.reference._common import (
+    Doubles,
+    as_field,
+    channels_first,
+    channels_last,
+    doubles,
+    sound_boxes,
+)
 
 _UNALIGNED, _INCLUSIVE_END, _ALIGNED = 0, 1, 2  # values of roi_end_mode
 
@@ -40,20 +47,20 @@ def roi_align(
     mode: str = "avg",
 ) -> Doubles:
     """The average or maximum of the bilinear samples in each bin of each box."""
-    features, bins = np.asarray(x), pair("output_size", output_size)
+    features, bins = channels_last(x), pair("output_size", output_size)
     mode, end_mode = ALIGN_MODES[align_mode(mode)], _ALIGNED if aligned else _UNALIGNED
-    y = np.zeros((np.shape(rois)[0], features.shape[1], *bins))
+    y = np.zeros((np.shape(rois)[0], *bins, features.shape[3]))
     for box, image, corners in sound_boxes(rois, batch_indices, len(features)):
-        axes = _axes(corners, bins, features.shape[2:], spatial_scale, sampling_ratio, end_mode)
+        axes = _axes(corners, bins, features.shape[1:3], spatial_scale, sampling_ratio, end_mode)
         if axes is None:
             continue
         rows, columns = axes
-        patch = doubles(features[image, :, rows.footprint, columns.footprint])
+        patch = features[image, rows.footprint, columns.footprint]
         if mode == "avg":
-            y[box] = _product(rows.averaging_matrix(), patch, columns.averaging_matrix().T)
+            y[box] = _weighted(rows.averaging_matrix(), columns.averaging_matrix(), patch)
         else:
             y[box] = _maximum(patch, rows, columns, of_samples=mode == "max_sample")
-    return y
+    return channels_first(y)
 
 
 @np.errstate(invalid="ignore")
@@ -68,19 +75,19 @@ def roi_align_grad(
     roi_end_mode: int,
 ) -> Doubles:
     """The adjoint of average ROIAlign."""
-    dy, dx = doubles(grad), np.zeros(extents("input_shape", input_shape))
+    dy, dx = channels_last(grad), channels_last(np.zeros(extents("input_shape", input_shape)))
     if dy.size == 0:
-        return dx
+        return channels_first(dx)
     for box, image, corners in sound_boxes(rois, batch_indices, len(dx)):
         axes = _axes(
-            corners, dy.shape[2:], dx.shape[2:], spatial_scale, sampling_ratio, roi_end_mode
+            corners, dy.shape[1:3], dx.shape[1:3], spatial_scale, sampling_ratio, roi_end_mode
         )
         if axes is not None:
             rows, columns = axes
-            dx[image, :, rows.footprint, columns.footprint] += _product(
-                rows.averaging_matrix().T, dy[box], columns.averaging_matrix()
+            dx[image, rows.footprint, columns.footprint] += _weighted(
+                rows.averaging_matrix().T, columns.averaging_matrix().T, dy[box]
             )
-    return dx
+    return channels_first(dx)
 
 
 def _axes(
@@ -132,32 +139,40 @@ def _axis(start: float, length: float, bin_count: int, size: int, ratio: int) ->
 
 
 @np.errstate(invalid="ignore")
-def _product(left: Doubles, values: Doubles, right: Doubles) -> Doubles:
-    """left @ values @ right, where a zero weight ignores even a NaN or an infinity."""
-    finite = np.isfinite(values)
-    if finite.all():
-        return left @ values @ right
-    total = left @ np.where(finite, values, 0) @ right
+def _weighted(down: Doubles, across: Doubles, values: Doubles) -> Doubles:
+    """down @ values @ across.T in each channel. A zero weight ignores even NaN and infinity."""
+    total = _product(down, across, values)
+    if np.isfinite(total).all():
+        return total
+    total = _product(down, across, np.where(np.isfinite(values), values, 0))
     for special, found in (
         (np.nan, np.isnan(values)),
         (np.inf, values == np.inf),
         (-np.inf, values == -np.inf),
     ):
-        total += np.where((left > 0) @ found @ (right > 0), special, 0)
+        total += np.where(_product(np.sign(down), np.sign(across), doubles(found)), special, 0)
     return total
+
+
+def _product(down: Doubles, across: Doubles, values: Doubles) -> Doubles:
+    height, width, channels = values.shape
+    rows = down @ values.reshape(height, width * channels)
+    return across @ rows.reshape(len(down), width, channels)
 
 
 @np.errstate(invalid="ignore")
 def _maximum(patch: Doubles, rows: _Axis, columns: _Axis, *, of_samples: bool) -> Doubles:
-    weights = np.multiply.outer(rows.weights, columns.weights)  # [rows, 2, columns, 2]
-    terms = np.where(weights > 0, weights * patch[:, rows.pixels][..., columns.pixels], 0)
-    samples = terms.sum(axis=(2, 4)) if of_samples else terms.max(axis=(2, 4))
-    for axis, along in enumerate((rows, columns), start=1):
+    weights = np.multiply.outer(rows.weights, columns.weights)[..., None]
+    corners = patch[rows.pixels[..., None, None], columns.pixels]  # [rows, 2, columns, 2, C]
+    terms = np.where(weights > 0, weights * corners, 0)
+    samples = terms.sum(axis=(1, 3)) if of_samples else terms.max(axis=(1, 3))
+    for axis, along in enumerate((rows, columns)):
         lines = np.moveaxis(samples, axis, 0)
         # A sample outside the map takes part as 0.
         is_whole = np.bincount(along.bins, minlength=along.bin_count) == along.grid
         maxima = np.zeros((along.bin_count, *lines.shape[1:]))
         maxima[is_whole] = -np.inf
-        np.maximum.at(maxima, along.bins, lines)
+        for index, line in zip(along.bins, lines, strict=True):
+            np.maximum(maxima[index], line, out=maxima[index])
         samples = np.moveaxis(maxima, 0, axis)
     return doubles(samples)

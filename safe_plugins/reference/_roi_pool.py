@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from safe_plugins._arguments import Pair, pair
 from safe_plugins.reference._common import (
     Doubles,
+    channels_last,
     sound_boxes,
     with_zeros_ordered,
     with_zeros_restored,
@@ -25,7 +26,7 @@ def roi_pool(
     spatial_scale: float,
 ) -> Doubles:
     """The maximum of each bin of each box. The bins' edges are defined in float32."""
-    pixels = np.ascontiguousarray(np.moveaxis(with_zeros_ordered(x), 1, -1))
+    pixels = channels_last(with_zeros_ordered(x))
     images, height, width, channels = pixels.shape
     rows, columns = pair("output_size", output_size)
     y = np.zeros((np.shape(rois)[0], channels, rows, columns))

@@ -11,13 +11,14 @@ HARMLESS = re.compile(
     r"""
       mem(cpy|move|set|cmp) | str(cmp|len|nlen)
     | (ceil|floor|round|rint|nearbyint|trunc|sqrt|fma)f?
+    | __u?(div|mod)ti3  # 128-bit division
     | __(stack_chk_(fail|guard)|mem(cpy|move|set)_chk)  # what hardening compilers add
     """,
     re.VERBOSE,
 )
 LAUNCHING = re.compile(
     r"""
-      __cuda\w+ | __cxa_atexit | __cxa_guard_(acquire|release)  # how nvcc registers kernels
+      __cuda\w+ | __cxa_atexit  # how nvcc registers kernels
     | cuda(LaunchKernel\w*|GetLastError|PeekAtLastError|GetError(Name|String))
     """,
     re.VERBOSE,
