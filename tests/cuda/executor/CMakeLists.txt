@@ -1,0 +1,37 @@
+# The CUDA kernels as host programs, once for each kind of instrumentation. Nothing here is installed.
+cmake_minimum_required(VERSION 3.25)
+project(cuda_executor LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 17)
+cmake_path(SET native NORMALIZE ${PROJECT_SOURCE_DIR}/../../../native)
+file(GLOB life_cycle_sources CONFIGURE_DEPENDS ${native}/core/*.cpp ${native}/*/rules.cpp)
+file(GLOB cuda_sources CONFIGURE_DEPENDS ${native}/cuda/*.cu ${native}/*/cuda*.cu)
+set_source_files_properties(${cuda_sources} planted.cu PROPERTIES LANGUAGE CXX)
+
+# This folder comes first, so that its cuda/platform.cuh is the one found.
+include_directories(. ${native} ${native}/include)
+add_compile_definitions(SP_TARGET=cuda)
+add_compile_options(-g1 -fno-exceptions -fno-rtti -fno-strict-aliasing -fno-math-errno
+                    -ffp-contract=off -Wall -Wextra -Wno-unknown-pragmas)
+
+# The life cycle has sanitizer tests of its own, so one plain build serves every program.
+add_library(life_cycle OBJECT ${life_cycle_sources})
+
+set(address_options -Og -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+set(thread_options -Og -fsanitize=thread)
+# A sanitizer's checks, or a function inlined by force, would count as branches of the source.
+set(coverage_options -O0 --coverage -Dalways_inline=)
+
+foreach(kind address thread coverage)
+  add_library(executor_${kind} OBJECT executor.cpp shared_memory.cpp)
+  target_compile_definitions(executor_${kind} PRIVATE EXECUTOR_KIND=${kind})
+  target_compile_options(executor_${kind}
+    PRIVATE -O3 -fno-builtin -fno-tree-loop-distribute-patterns -fcf-protection=none
+    INTERFACE ${${kind}_options})
+  target_link_options(executor_${kind} INTERFACE ${${kind}_options})
+
+  add_executable(runner_${kind} ${cuda_sources} runner.cpp)
+  target_link_libraries(runner_${kind} executor_${kind} life_cycle)
+  add_executable(planted_${kind} planted.cu)
+  target_link_libraries(planted_${kind} executor_${kind})
+endforeach()

@@ -1,0 +1,46 @@
+// Stands in for native/cuda/platform.cuh, which says what each function does.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "core/backend.hpp"
+#include "language.hpp"
+
+namespace sp::cuda {
+
+template <class... Parameters, class... Arguments>
+DeviceError start_kernel(void (*kernel)(Parameters...), unsigned blocks, unsigned threads,
+                         unsigned shared_bytes, void*, const Arguments&... arguments) {
+  auto thread = [&] { kernel(arguments...); };
+  const auto call = [](void* closure) { (*static_cast<decltype(thread)*>(closure))(); };
+  return executor::launch(blocks, threads, shared_bytes, call, &thread);
+}
+
+using executor::dynamic_shared;
+
+inline void copy_16_async(void* shared, const void* global) {
+  executor::start_copy(shared, global, 16);
+}
+
+inline void await_copies() { executor::finish_copies(); }
+
+template <class T>
+T* advanced(T* global, uint32_t count, uint32_t stride_bytes = sizeof(T)) {
+  return reinterpret_cast<T*>(reinterpret_cast<uintptr_t>(global) + uint64_t{count} * stride_bytes);
+}
+
+inline float maximum(float a, float b) {
+  if (std::isnan(a) || std::isnan(b)) return NAN;
+  return a > b || (a == b && std::signbit(b)) ? a : b;
+}
+
+inline __half maximum(__half a, __half b) { return __half(maximum(float{a}, float{b})); }
+inline __half2 maximum(__half2 a, __half2 b) { return {maximum(a.x, b.x), maximum(a.y, b.y)}; }
+
+inline int32_t round_to_int8(float value) {
+  if (std::isnan(value)) return 0;
+  return static_cast<int32_t>(std::nearbyint(std::fmin(std::fmax(value, -128.0F), 127.0F)));
+}
+
+}  // namespace sp::cuda

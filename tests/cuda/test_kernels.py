@@ -1,0 +1,58 @@
+"""The CUDA kernels against the float64 references, on the host executor and on a GPU."""
+
+import pytest
+
+import safe_plugins as sp
+from safe_plugins._runtime.devices import open_device
+from tests.cuda import cases, host
+from tests.kernels import tester
+
+each_group = pytest.mark.parametrize(
+    "group", [*cases.SWEEPS, cases.public_vectors, cases.random_cases]
+)
+
+
+@each_group
+@pytest.mark.parametrize("sanitizer", ["address", "thread"])
+def test_on_the_host(sanitizer, group):
+    with host.Runner(sanitizer) as runner:
+        for case in cases.cases_of(group):
+            runner.check(case)
+
+
+def run_in_exact_memory(case, device):
+    """With no guard bytes and an unwritten workspace, so that compute-sanitizer sees any slip."""
+    place, buffers = open_device(device), cases.buffers_of(case)
+    del buffers[len(case.inputs) : -1]  # the plugin holds its own weights
+    images = [tester.filled(offset + array.nbytes, "uint8", 0) for array, offset in buffers]
+    for image, (array, offset) in zip(images, buffers, strict=True):
+        image[offset:] = array.reshape(-1).view("uint8")
+    memories = [place.upload(image) for image in images]
+    addresses = [m.address + buffer.offset for m, buffer in zip(memories, buffers, strict=True)]
+
+    plugin = sp.load(case.plugin, case.version, case.inputs, case.attributes, device=device)
+    plugin.enqueue(addresses[:-1], addresses[-1:])
+    faults = plugin.take_faults()
+    blank, offset = buffers[-1]
+    output = place.download(memories[-1], images[-1])[offset:]
+    return output.view(blank.dtype).reshape(blank.shape), faults
+
+
+def check_on(device, group):
+    for case in cases.cases_of(group):
+        try:
+            tester.verify(case, *run_in_exact_memory(case, device))
+        except (AssertionError, sp.BackendError) as error:
+            error.add_note(f"on {device}: {tester.summary(case)}")
+            raise
+
+
+@pytest.mark.gpu
+@each_group
+def test_on_a_gpu(group):
+    check_on("cuda", group)
+
+
+@pytest.mark.parametrize("group", [cases.regions_with_hostile_boxes, cases.norm_row_lengths])
+def test_the_gpu_test_is_rehearsed_on_the_cpu(group):
+    check_on("cpu", group)

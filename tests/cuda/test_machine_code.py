@@ -1,0 +1,91 @@
+"""What nvcc made of the kernels, and proof that each check can fail."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from safe_plugins._runtime.library import CUDA, DIRECTORY
+from tests.cuda import machine_code as code
+
+LIBRARY = DIRECTORY / CUDA
+IN_CI = bool(os.environ.get("CI"))
+
+# Fast paths whose template arguments do not say that they move 16 bytes at a time.
+STAGING_KERNELS = ["max_pool_planar"]
+
+pytestmark = pytest.mark.skipif(not IN_CI and not LIBRARY.exists(), reason=f"{CUDA} is not built")
+
+
+def test_no_kernel_spills_or_has_a_stack_frame():
+    findings = code.with_local_memory(LIBRARY)
+    assert not findings, "\n".join(findings)
+
+
+def test_every_operator_has_wide_instances_and_they_load_16_bytes_at_a_time():
+    kernels = code.kernels(LIBRARY)
+    wide = [kernel for kernel in kernels if kernel.is_wide]
+    assert {kernel.unit for kernel in wide} == {kernel.unit for kernel in kernels}
+    assert code.without_wide_loads(wide) == []
+
+
+@pytest.mark.parametrize("name", STAGING_KERNELS)
+def test_staging_loads_16_bytes_at_a_time(name):
+    instances = [kernel for kernel in code.kernels(LIBRARY) if kernel.name.startswith(name)]
+    assert instances
+    assert code.without_wide_loads(instances) == []
+
+
+def test_there_are_no_floating_point_atomics():
+    assert code.with_floating_point_atomics(LIBRARY) == []
+
+
+@pytest.mark.skipif(not IN_CI, reason="only CI builds every architecture")
+def test_every_architecture_is_present():
+    assert code.missing_architectures(LIBRARY) == []
+
+
+def test_nothing_is_imported_that_allocates_synchronises_or_copies():
+    assert code.forbidden_imports(LIBRARY) == []
+
+
+@pytest.fixture(scope="module")
+def planted(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("planted")
+    source = Path(__file__).with_name("planted_code.cu")
+    targets = [f"-gencode=arch=compute_{number},code=sm_{number}" for number in (80, 90)]
+    code.tool("nvcc", *targets, "-Xcompiler=-fPIC", "-c", source, "-o", folder / "planted.o")
+    code.tool("g++", "-shared", folder / "planted.o", "-o", folder / "planted.so")
+    return folder / "planted.so"
+
+
+def kernels_named_in(findings):
+    return {finding.partition(":")[0] for finding in findings}
+
+
+def on_both(*names):
+    return {f"{name} on {architecture}" for name in names for architecture in ("sm_80", "sm_90")}
+
+
+def test_a_planted_spill_and_frame_are_found(planted):
+    assert kernels_named_in(code.with_local_memory(planted)) == on_both("spills", "has_a_frame")
+
+
+def test_planted_narrow_loads_are_found(planted):
+    wide = [kernel for kernel in code.kernels(planted) if kernel.is_wide]
+    assert set(map(str, wide)) == on_both("narrow<float, 4>", "wide<__half, 8>")
+    assert set(code.without_wide_loads(wide)) == on_both("narrow<float, 4>")
+
+
+def test_planted_floating_point_atomics_are_found(planted):
+    found = kernels_named_in(code.with_floating_point_atomics(planted))
+    assert found == on_both("adds_floats", "adds_halves", "adds_shared_floats")
+
+
+def test_missing_architectures_are_found(planted):
+    assert code.missing_architectures(planted) == ["sm_87", "sm_89", "PTX"]
+
+
+def test_planted_imports_are_found(planted):
+    expected = ["cudaMalloc", "cudaMemcpyAsync", "cudaStreamSynchronize"]
+    assert code.forbidden_imports(planted) == expected
