@@ -6,9 +6,10 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
+from checkers.arithmetic import EvaluationError, Value, as_dim
 from checkers.attributes import check_attributes
 from checkers.calls import AttributeValue, Call, Weights
-from checkers.evaluation import EvaluationError, Evaluator, Operand, Value, as_dim
+from checkers.evaluation import Evaluator, Operand
 from checkers.expressions import Dim, Expr, all_of, any_of, maximum, negation, product
 from checkers.findings import Code, Finding, Severity
 from checkers.inputs import check_count, check_format, check_rank, check_types
@@ -147,6 +148,9 @@ class _Check:
         return any(finding.severity is Severity.ERROR for finding in self._findings)
 
     def _check_inputs(self) -> None:
+        if not self._spec.describes_inputs:
+            message = f"The contract of {self._spec} describes no inputs, so none was checked."
+            self._findings.append(Finding(Code.UNSPECIFIED, message, fix="Add them to the spec."))
         self._findings += check_count(self._spec, len(self._call.inputs))
         dtypes = {name: tensor.dtype for name, tensor in self._inputs.items()}
         self._findings += check_types(self._spec, dtypes)

@@ -3,12 +3,25 @@
 from __future__ import annotations
 
 import ast
-import operator
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import math
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 from checkers import expressions as ex
+from checkers.arithmetic import (
+    FUNCTIONS,
+    EvaluationError,
+    Scalar,
+    UndecidedError,
+    Value,
+    as_dim,
+    calculate,
+    call_function,
+    compare,
+    every,
+    some,
+)
 from checkers.expressions import Dim, Expr
 from checkers.intervals import enclose
 from checkers.spec import Definition, Formula
@@ -19,17 +32,8 @@ MAX_DEPTH = 100  # through definitions
 MAX_BITS = 512
 MAX_ITERATIONS = 4096
 
-Scalar: TypeAlias = Dim | float | str
-Value: TypeAlias = Scalar | tuple[Scalar, ...]
+T = TypeVar("T")
 Variables: TypeAlias = Mapping[str, Value]
-
-
-class EvaluationError(Exception):
-    """The formula makes no sense for these operands."""
-
-
-class UndecidedError(EvaluationError):
-    """The formula has a value at concrete operands, but no expression for these."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +51,7 @@ class Evaluator:
     def __init__(self, definitions: Mapping[str, Definition], operands: Mapping[str, Operand]):
         self._definitions, self._operands = definitions, operands
         self._steps = self._depth = 0
-        self._is_expanding = False
+        self._expansions: dict[tuple[object, ...], tuple[Value, dict[str, Value]]] = {}
         self.trace: dict[str, Value] = {}
         """What the latest formula read, by name."""
 
@@ -76,6 +80,8 @@ class Evaluator:
         value = self._interpret(tree, variables)
         if isinstance(value, int) and value.bit_length() > MAX_BITS:
             raise EvaluationError(f"a number has more than {MAX_BITS} bits")
+        if isinstance(value, float) and not math.isfinite(value):
+            raise EvaluationError("a number is not finite")
         self._depth -= 1
         return value
 
@@ -94,17 +100,17 @@ class Evaluator:
             case ast.Subscript(ast.Name(name), index):
                 return self._element(name, value(index))
             case ast.BinOp(left, sign, right):
-                return _arithmetic(type(sign), value(left), value(right))
+                return calculate(type(sign), value(left), value(right))
             case ast.UnaryOp(ast.USub(), operand):
-                return _arithmetic(ast.Sub, 0, value(operand))
+                return calculate(ast.Sub, 0, value(operand))
             case ast.UnaryOp(ast.Not(), operand):
                 return ex.negation(self._truth(operand, variables))
             case ast.BoolOp(connective, parts):
                 truths = (self._truth(part, variables) for part in parts)
-                return _every(truths) if isinstance(connective, ast.And) else _some(truths)
+                return every(truths) if isinstance(connective, ast.And) else some(truths)
             case ast.Compare(left, signs, rights):
                 sides = [value(side) for side in (left, *rights)]
-                return _every(map(_compare, map(type, signs), sides, sides[1:]))
+                return every(map(compare, map(type, signs), sides, sides[1:]))
             case ast.IfExp(test, then, otherwise):
                 condition = self._truth(test, variables)
                 if isinstance(condition, int):
@@ -115,14 +121,14 @@ class Evaluator:
             case ast.Call(ast.Name(quantifier), [ast.GeneratorExp(body, [loop])]):
                 cases = self._iterations(loop, variables)
                 if quantifier == "any":
-                    return _some(ex.all_of((on, self._truth(body, at))) for at, on in cases)
-                return _every(
+                    return some(ex.all_of((on, self._truth(body, at))) for at, on in cases)
+                return every(
                     ex.any_of((ex.negation(on), self._truth(body, at))) for at, on in cases
                 )
             case ast.Call(ast.Name(name), arguments) if name in self._definitions:
                 return self._expand(self._definitions[name], list(map(value, arguments)))
-            case ast.Call(ast.Name(name), arguments) if name in _FUNCTIONS:
-                return _call(name, list(map(value, arguments)))
+            case ast.Call(ast.Name(name), arguments) if name in FUNCTIONS:
+                return call_function(name, list(map(value, arguments)))
             case ast.Call(ast.Name(function), [ast.Name(name)]):
                 return self._note(f"{function}({name})", self._property(function, name))
         raise AssertionError(f"the parser let {ast.dump(tree)} through")
@@ -140,7 +146,7 @@ class Evaluator:
     ) -> Iterator[tuple[Variables, Dim]]:
         """Each value that the loop's variable may take, and the condition that it does."""
         count = as_dim(self._value(loop.iter, variables))
-        most = enclose(count, {}).high
+        most = _upper_bound(count)
         if most > MAX_ITERATIONS:
             raise UndecidedError(f"range({count}) is not bounded by {MAX_ITERATIONS}")
         name = ast.unparse(loop.target)
@@ -148,16 +154,23 @@ class Evaluator:
             yield {**variables, name: index}, ex.less(index, count)
 
     def _expand(self, definition: Definition, arguments: list[Value]) -> Value:
-        variables = dict(zip(definition.parameters, arguments, strict=True))
-        is_nested, self._is_expanding = self._is_expanding, True
-        try:
+        key = (definition.name, *arguments, *map(type, arguments))
+        if key not in self._expansions:
+            variables = dict(zip(definition.parameters, arguments, strict=True))
+            outer, self.trace = self.trace, {}
             value = self._value(definition.formula.tree, variables)
-        finally:
-            self._is_expanding = is_nested
-        if is_nested:  # a reader wants the rule's own terms, not every step behind them
-            return value
-        listed = f"({', '.join(map(str, arguments))})" if arguments else ""
-        return self._note(definition.name + listed, value)
+            # A reader wants the operands and the rule's own terms, not every step between them.
+            read = {
+                label: of
+                for label, of in self.trace.items()
+                if label.partition("(")[0] not in self._definitions
+            }
+            listed = f"({', '.join(map(str, arguments))})" if arguments else ""
+            self._expansions[key] = value, {**read, definition.name + listed: value}
+            self.trace = outer
+        value, read = self._expansions[key]
+        self.trace |= read
+        return value
 
     def _operand(self, name: str) -> Operand:
         if name not in self._operands:
@@ -200,97 +213,14 @@ class Evaluator:
         return value
 
 
-def _known(value: ex.T | None, name: str) -> ex.T:
+def _upper_bound(count: Dim) -> int | float:
+    match count:
+        case ex.Compound(ex.Operation.MIN, _, int(most)) if most <= MAX_ITERATIONS:
+            return most  # spares a walk through all the layers behind `count`
+    return enclose(count, {}).high
+
+
+def _known(value: T | None, name: str) -> T:
     if value is None:
         raise UndecidedError(f"too little is known of {name}")
     return value
-
-
-def as_dim(value: Value) -> Dim:
-    if not isinstance(value, int | Expr):
-        raise EvaluationError(f"{value!r} is not an integer")
-    return value
-
-
-def as_number(value: Value) -> int | float:
-    if isinstance(value, Expr):
-        raise UndecidedError("it mixes a symbolic dimension with real numbers")
-    if not isinstance(value, int | float):
-        raise EvaluationError(f"{value!r} is not a number")
-    return value
-
-
-def _every(truths: Iterable[Dim]) -> Dim:
-    """Stops at the first that is false, so that earlier terms can guard later ones."""
-    result: Dim = 1
-    for truth in truths:
-        if (result := ex.minimum(result, truth)) == 0:
-            break
-    return result
-
-
-def _some(truths: Iterable[Dim]) -> Dim:
-    result: Dim = 0
-    for truth in truths:
-        if (result := ex.maximum(result, truth)) == 1:
-            break
-    return result
-
-
-_ON_DIMS: Mapping[type[ast.AST], Callable[[Dim, Dim], Dim]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.FloorDiv: ex.floor_div,
-    ast.Mod: ex.modulo,
-    ast.Lt: ex.less,
-    ast.LtE: ex.less_equal,
-    ast.Gt: lambda left, right: ex.less(right, left),
-    ast.GtE: lambda left, right: ex.less_equal(right, left),
-    ast.Eq: ex.equal,
-    ast.Is: lambda left, right: ex.equal(ex.modulo(left, right), 0),  # MULTIPLE_OF
-}
-_ON_REALS: Mapping[type[ast.AST], Callable[[float, float], float]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: lambda left, right: left / right if right else 0.0,
-    ast.Lt: lambda left, right: int(left < right),
-    ast.LtE: lambda left, right: int(left <= right),
-    ast.Gt: lambda left, right: int(left > right),
-    ast.GtE: lambda left, right: int(left >= right),
-    ast.Eq: lambda left, right: int(left == right),
-}
-_FUNCTIONS: Mapping[str, Callable[..., Dim]] = {
-    "min": ex.minimum,
-    "max": ex.maximum,
-    "ceil_div": ex.ceil_div,
-}
-
-
-def _arithmetic(sign: type[ast.AST], left: Value, right: Value) -> Value:
-    is_real = sign is ast.Div or isinstance(left, float) or isinstance(right, float)
-    if is_real and sign in _ON_REALS:
-        return _ON_REALS[sign](as_number(left), as_number(right))
-    return _ON_DIMS[sign](as_dim(left), as_dim(right))
-
-
-def _call(function: str, arguments: list[Value]) -> Value:
-    if function != "ceil_div" and any(isinstance(argument, float) for argument in arguments):
-        return (min if function == "min" else max)(map(as_number, arguments))
-    return _FUNCTIONS[function](*map(as_dim, arguments))
-
-
-def _compare(sign: type[ast.AST], left: Value, right: Value) -> Dim:
-    if sign in (ast.NotEq, ast.NotIn):
-        return ex.negation(_compare(ast.Eq if sign is ast.NotEq else ast.In, left, right))
-    if sign is ast.In and isinstance(right, tuple):
-        return _some(_compare(ast.Eq, left, item) for item in right)
-    if sign is ast.Eq and isinstance(left, tuple) and isinstance(right, tuple):
-        pairs = zip(left, right, strict=True)
-        return _every(_compare(sign, *pair) for pair in pairs) if len(left) == len(right) else 0
-    if sign is ast.Eq and isinstance(left, str) and isinstance(right, str):
-        return int(left == right)
-    if sign not in _ON_DIMS:
-        raise EvaluationError(f"{left!r} and {right!r} cannot be compared in this way")
-    return as_dim(_arithmetic(sign, left, right))

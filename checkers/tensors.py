@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
+import operator
 import struct
 import sys
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
-from checkers.expressions import Dim
+from checkers.expressions import Dim, Expr
 
 MAX_RANK = 8
 
@@ -167,7 +168,8 @@ class Tensor:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "dtype", DType(self.dtype))
-        object.__setattr__(self, "shape", tuple(self.shape))
+        shape = [dim if isinstance(dim, Expr) else operator.index(dim) for dim in self.shape]
+        object.__setattr__(self, "shape", tuple(shape))
         object.__setattr__(self, "format", Format(self.format))
 
     def __str__(self) -> str:

@@ -6,7 +6,8 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from checkers.evaluation import EvaluationError, Evaluator, Operand, as_number
+from checkers.arithmetic import EvaluationError, as_number
+from checkers.evaluation import Evaluator, Operand
 from checkers.findings import Code, Finding, SpecError
 from checkers.spec import Formula, Spec
 from checkers.tensors import DType

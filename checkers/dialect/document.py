@@ -27,6 +27,11 @@ _INTEGER = re.compile(r"[-+]?[0-9]{1,30}")
 _DECIMAL = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _PLAIN_TAG = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|seq|map|merge)")
 
+_SYNTAX_FIX = (
+    "Indent with spaces and not tabs, put a plain space after each colon, and quote text that "
+    "starts with a symbol."
+)
+
 Choice = TypeVar("Choice", bound=StrEnum)
 
 
@@ -149,7 +154,7 @@ def read_document(path: Path, log: Log) -> Node:
         start = f" from line {error.context_mark.line + 1}" if error.context_mark else ""
         context = f" {error.context}{start}" if error.context else ""
         message = f"Not valid YAML: {error.problem}{context}."
-        raise composer.error(Code.SPEC_UNREADABLE, line, message) from None
+        raise composer.error(Code.SPEC_UNREADABLE, line, message, _SYNTAX_FIX) from None
     except yaml.reader.ReaderError as error:
         line = data.count(b"\n", 0, error.position) + 1
         message = f"Not UTF-8 text: {error.reason}."
@@ -164,8 +169,8 @@ class _Composer:
         self._anchors: dict[str, tuple[Node, int]] = {}
         self._count = 0
 
-    def error(self, code: Code, line: int, message: str) -> SpecError:
-        return SpecError(Finding(code, message, place=Place(file=self._file, line=line)))
+    def error(self, code: Code, line: int, message: str, fix: str = "") -> SpecError:
+        return SpecError(Finding(code, message, fix=fix, place=Place(file=self._file, line=line)))
 
     def document(self, events: Iterator[yaml.Event]) -> Node:
         roots: list[Node] = []

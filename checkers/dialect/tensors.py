@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Collection, Mapping
 
 from checkers.dialect.block import Block
@@ -113,8 +114,17 @@ def read_outputs(
                 raise SpecError(node.finding(Code.UNDECLARED_NAME, message, suggest(name, inputs)))
         return None, read_dtype(node)
 
+    def read_dim_ranges(name: str, node: Node) -> tuple[Bounds, ...]:
+        bounds = read_ranges(node, block.log)
+        match dims[name].tree if name in dims else None:
+            case ast.Tuple(parts) if len(bounds) not in (1, len(parts)):
+                if not any(isinstance(part, ast.Starred) for part in parts):
+                    message = f"{name!r} has rank {len(parts)}, but {len(bounds)} bounds."
+                    raise SpecError(node.finding(Code.RANK_MISMATCH, message))
+        return bounds
+
     dims = block.each("output_dims", places, lambda _, node: names.dims(node))
-    ranges = block.each("output_dim_range", places, lambda _, node: read_ranges(node, block.log))
+    ranges = block.each("output_dim_range", places, read_dim_ranges)
     types = block.each("output_types", places, read_type)
     return tuple(
         Output(

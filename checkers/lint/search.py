@@ -12,9 +12,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
+from checkers.arithmetic import EvaluationError, Scalar, UndecidedError
 from checkers.calls import AttributeValue
 from checkers.checking import attribute_operand, output_shape, shape_conditions
-from checkers.evaluation import EvaluationError, Evaluator, Operand, Scalar, UndecidedError
+from checkers.evaluation import Evaluator, Operand
 from checkers.expressions import Dim, all_of, any_of, equal, product, symbol
 from checkers.findings import Code
 from checkers.inputs import formats_of

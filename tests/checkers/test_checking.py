@@ -196,6 +196,10 @@ def test_nvidias_rules_apply_as_they_stand(shared):
     assert [of.rule for of in check(call, registry).findings] == ["num_heads * k == hidden_size"]
 
 
+def test_inputs_that_a_spec_does_not_describe_are_said_to_be_unchecked(toy):
+    assert codes(Call("Toy", "1", (X,)), toy("attributes: []")) == [Code.UNSPECIFIED]
+
+
 def test_nothing_passes_against_a_defective_spec(toy):
     checked = check(Call("Toy", "1", (X,)), toy("{inputs: [x], input_dim_constraints: [y_0 == 1]}"))
     assert not checked.ok

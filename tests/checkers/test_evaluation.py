@@ -61,6 +61,7 @@ def test_a_true_rule_holds_and_its_negation_does_not(toy, rule):
     ("rule", "rows", "reason"),
     [
         ("x_5 == 1", 6, "x has no index 5"),
+        ("1e308 * 10 > 0", 6, "not finite"),
         ("how + 1 == 2", 6, "'add' is not an integer"),
         ("present(extra) or extra_0 == 1", 6, "extra is absent"),
         ("all(i >= 0 for i in range(x_0))", symbol("n"), "not bounded"),

@@ -73,6 +73,7 @@ def test_the_clean_spec_is_clean(spec_file):
         (RULE, "k_1 == 1", Code.RANK_MISMATCH, 18),
         ('"=1, =1", max: "=64, =pinf"', '"=1", max: "=64"', Code.RANK_MISMATCH, 8),
         ('"=64, =pinf"', '"=64, =9, =9"', Code.RANK_MISMATCH, 8),
+        ("configs:", "output_dim_range: {z: {min: '0, 0, 0'}}\nconfigs:", Code.RANK_MISMATCH, 21),
         (RULE, "x_0 = 1", Code.BAD_EXPRESSION, 18),
         (RULE, "x == 1", Code.BAD_EXPRESSION, 18),
         (RULE, "x[-3] == 1", Code.BAD_EXPRESSION, 18),

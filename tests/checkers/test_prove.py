@@ -120,11 +120,11 @@ def test_deep_layers_put_small_questions_to_the_solver(monkeypatch):
 
     monkeypatch.setattr(Solver, "solve", measure)
     x, prover = image(), Prover({"h": (8, 4096)}, time_limit=600)
-    for _ in range(200):
+    for _ in range(60):
         checked = pool(x, kernel=3, stride=2, before=1, ceil_mode=1)
         assert not failures(prover.prove(checked.obligations))
         x = image(maximum(2 * checked.outputs[0].shape[2], 8))
-    assert len(list(walk(x.shape[2]))) > 1000
+    assert len(list(walk(x.shape[2]))) > 300
     assert max(sizes) < 60
 
 

@@ -48,6 +48,10 @@ def test_limits_are_numpys(name):
     assert DType(name).limits == (info.min, info.max)
 
 
+def test_numpy_integers_are_concrete_extents():
+    assert Tensor(DType.INT8, np.array([2, 3])).nbytes == 6
+
+
 def test_four_bit_types_round_up_to_a_byte():
     assert Tensor(DType.INT4, (3,)).nbytes == 2
 
