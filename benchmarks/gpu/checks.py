@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks.gpu.results import ROOT, Step
 
 _PYTEST = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-m", "gpu"]
-_SANITIZED_TESTS = "tests/cuda/test_device.py"
+_SANITIZED_TESTS = "tests/cuda"
 _TOOLS = "memcheck", "racecheck", "initcheck"
 _SUMMARY = re.compile(r"(?m)(?:^\d+ (?:passed|failed|skipped).*(?= in )|(?<=SUMMARY: ).*)")
 

@@ -57,9 +57,9 @@ SP_DEVICE Pack<T, N> load(const T* source) {
 }
 
 template <class T, int N>
-SP_DEVICE void store(T* target, const Pack<T, N>& pack) {
+SP_DEVICE void store(T* global, const Pack<T, N>& pack) {
   using Whole = Bits<sizeof pack>;
-  *reinterpret_cast<Whole*>(target) = bit_cast<Whole>(pack);
+  store_whole(reinterpret_cast<Whole*>(global), bit_cast<Whole>(pack));
 }
 
 SP_DEVICE float to_float(float value) { return value; }

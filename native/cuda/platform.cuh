@@ -48,6 +48,12 @@ __device__ __forceinline__ T* advanced(T* global, uint32_t count,
   return result;
 }
 
+// One instruction. The compiler splits a plain store whose words come from different branches.
+template <class Bits>
+__device__ __forceinline__ void store_whole(Bits* global, Bits bits) {
+  __stwb(global, bits);
+}
+
 // NaN wins, and +0 beats -0.
 __device__ __forceinline__ float maximum(float a, float b) {
   float result;

@@ -63,7 +63,7 @@ SP_DEVICE void pool_sliding_window(const MaxPool& problem, const T* input, Span 
 }
 
 template <class T, int N, class Window>
-__global__ void __launch_bounds__(kDirectThreads, 6)
+__global__ void __launch_bounds__(kDirectThreads, 5)
     max_pool_direct(MaxPool problem, DirectIndexing indexing, const T* __restrict__ input,
                     T* __restrict__ output) {
   const Layout& out = problem.output;

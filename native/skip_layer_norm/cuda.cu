@@ -120,7 +120,7 @@ SP_DEVICE void normalise(const SkipLayerNorm& problem, const Operands<T, W>& ope
 
 // Teams have 2^team_bits threads, or are the whole block.
 template <class T, class W, int N, bool kHoldsRow>
-__global__ void __launch_bounds__(kLargestTeam, 2)
+__global__ void __launch_bounds__(kLargestTeam, N > 1 && kHoldsRow ? 2 : 1)
     skip_layer_norm(SkipLayerNorm problem, Operands<T, W> operands, int32_t team) {
   const bool is_block = team > kWarpSize;
   const int32_t member = is_block ? threadIdx.x : threadIdx.x & (team - 1);

@@ -30,6 +30,11 @@ T* advanced(T* global, uint32_t count, uint32_t stride_bytes = sizeof(T)) {
   return reinterpret_cast<T*>(reinterpret_cast<uintptr_t>(global) + uint64_t{count} * stride_bytes);
 }
 
+template <class Bits>
+void store_whole(Bits* global, Bits bits) {
+  *global = bits;
+}
+
 inline float maximum(float a, float b) {
   if (std::isnan(a) || std::isnan(b)) return NAN;
   return a > b || (a == b && std::signbit(b)) ? a : b;
