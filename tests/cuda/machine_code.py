@@ -71,11 +71,12 @@ def with_local_memory(library):
     ]
 
 
-def without_wide_loads(fast_paths):
+def without_wide_accesses(fast_paths):
     return [
-        str(kernel)
+        f"{kernel}: no {access}.128"
         for kernel in fast_paths
-        if not any(re.match(r"LDG.*\.128", opcode) for opcode in kernel.opcodes)
+        for access in ("LDG", "STG")
+        if not any(re.match(rf"{access}.*\.128", opcode) for opcode in kernel.opcodes)
     ]
 
 

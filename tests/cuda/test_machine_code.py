@@ -22,18 +22,18 @@ def test_no_kernel_spills_or_has_a_stack_frame():
     assert not findings, "\n".join(findings)
 
 
-def test_every_operator_has_wide_instances_and_they_load_16_bytes_at_a_time():
+def test_every_operator_has_wide_instances_and_they_move_16_bytes_at_a_time():
     kernels = code.kernels(LIBRARY)
     wide = [kernel for kernel in kernels if kernel.is_wide]
     assert {kernel.unit for kernel in wide} == {kernel.unit for kernel in kernels}
-    assert code.without_wide_loads(wide) == []
+    assert code.without_wide_accesses(wide) == []
 
 
 @pytest.mark.parametrize("name", STAGING_KERNELS)
-def test_staging_loads_16_bytes_at_a_time(name):
+def test_staging_moves_16_bytes_at_a_time(name):
     instances = [kernel for kernel in code.kernels(LIBRARY) if kernel.name.startswith(name)]
     assert instances
-    assert code.without_wide_loads(instances) == []
+    assert code.without_wide_accesses(instances) == []
 
 
 def test_there_are_no_floating_point_atomics():
@@ -71,10 +71,14 @@ def test_a_planted_spill_and_frame_are_found(planted):
     assert kernels_named_in(code.with_local_memory(planted)) == on_both("spills", "has_a_frame")
 
 
-def test_planted_narrow_loads_are_found(planted):
+def test_planted_narrow_accesses_are_found(planted):
     wide = [kernel for kernel in code.kernels(planted) if kernel.is_wide]
     assert set(map(str, wide)) == on_both("narrow<float, 4>", "wide<__half, 8>")
-    assert set(code.without_wide_loads(wide)) == on_both("narrow<float, 4>")
+    assert set(code.without_wide_accesses(wide)) == {
+        f"{kernel}: no {access}.128"
+        for kernel in on_both("narrow<float, 4>")
+        for access in ("LDG", "STG")
+    }
 
 
 def test_planted_floating_point_atomics_are_found(planted):
