@@ -1,6 +1,7 @@
 """Says what of the CUDA source a run left out, from gcov's counters."""
 
 import json
+import re
 import subprocess
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 from tests.conftest import ROOT
 from tests.cuda.host import BUILD
 
-KERNEL_TAG = "[abi:kernel]"  # of __global__, in executor/language.hpp
+KERNEL_TAG = "B6kernel"  # of __global__ in executor/language.hpp, mangled
 
 
 def counting_in(folder):
@@ -28,9 +29,8 @@ class Coverage:
 
     def _add(self, path, source):
         for function in source["functions"]:
-            name = function["demangled_name"]
-            if KERNEL_TAG in name and "{lambda" not in name:
-                self.kernels[name.replace(KERNEL_TAG, "")] += function["execution_count"]
+            if _is_kernel(function["name"]):
+                self.kernels[function["name"]] += function["execution_count"]
         for line in source["lines"]:
             place = f"{path}:{line['line_number']}"
             self.lines[place] += line["count"]
@@ -39,7 +39,9 @@ class Coverage:
 
     def idle_kernels(self):
         assert self.kernels, "gcov found no kernel"
-        return [f"never launched: {name}" for name in _unused(self.kernels)]
+        mangled = "\n".join(_unused(self.kernels))
+        names = subprocess.check_output(["c++filt", "--no-params"], input=mangled, text=True)
+        return [f"never launched: {name}" for name in names.splitlines()]
 
     def idle_lines(self):
         return [f"{place}: never run" for place in _unused(self.lines)]
@@ -53,6 +55,17 @@ class Coverage:
             for place in reached
             for number, count in _unused(self.branches[place])
         ]
+
+
+def _is_kernel(symbol):
+    """Whether the tag is on the function itself, and not on one of its template arguments.
+
+    This reads the mangled name, since gcov cannot demangle one that mentions _Float16.
+    """
+    rest = re.sub(r"^_ZN?", "", symbol)
+    while length := re.match(r"\d+", rest):
+        rest = rest[length.end() + int(length[0]) :]
+    return rest.startswith(KERNEL_TAG)
 
 
 def _unused(counts):

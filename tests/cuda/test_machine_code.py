@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 from safe_plugins._runtime.library import CUDA, DIRECTORY
+from tests.cuda import host
 from tests.cuda import machine_code as code
+from tests.cuda.coverage import Coverage, counting_in
 
 LIBRARY = DIRECTORY / CUDA
 IN_CI = bool(os.environ.get("CI"))
@@ -15,6 +17,13 @@ IN_CI = bool(os.environ.get("CI"))
 STAGING_KERNELS = ["max_pool_planar"]
 
 pytestmark = pytest.mark.skipif(not IN_CI and not LIBRARY.exists(), reason=f"{CUDA} is not built")
+
+
+def test_the_executor_accounts_for_as_many_kernels_as_the_library_has(tmp_path):
+    with host.Runner("coverage", **counting_in(tmp_path)):
+        pass
+    compiled = {kernel.name for kernel in code.kernels(LIBRARY, "-res-usage")}
+    assert len(Coverage(tmp_path).kernels) == len(compiled), "is the library out of date?"
 
 
 def test_no_kernel_spills_or_has_a_stack_frame():
