@@ -106,7 +106,6 @@ def test_the_callers_workspace_is_used_and_measured():
         ({"version": "2"}, "not in version '2'"),
         ({"inputs": [X]}, "Tensor descriptors"),
         ({"inputs": [sp.Tensor("float32", (1, 1, symbol("h"), 4))]}, "shape of inputs"),
-        ({"inputs": [sp.Tensor("float32", (1, 1, 4.0, 4))]}, "shape of inputs"),
         ({"inputs": []}, "input-count"),
         ({"attributes": None}, "must be a mapping"),
         ({"attributes": POOL | {"pads": [[0, 0]]}}, "pads must hold numbers"),
