@@ -21,6 +21,7 @@ from checkers.findings import Code, Finding, Place, SpecError, suggest
 MAX_FILE_BYTES = 256 * 1024
 MAX_NESTING = 16
 MAX_NODES = 20_000  # with every alias expanded
+MAX_FINDINGS = 200
 
 _NULLS = ("", "~", "null")
 _INTEGER = re.compile(r"[-+]?[0-9]{1,30}")
@@ -37,6 +38,12 @@ Choice = TypeVar("Choice", bound=StrEnum)
 
 class Log(list[Finding]):
     """The findings of one file. A malformed entry costs that entry alone."""
+
+    def append(self, finding: Finding) -> None:
+        if len(self) >= MAX_FINDINGS:
+            message = f"Reading stopped after {MAX_FINDINGS} findings. The first: {self[0].message}"
+            raise SpecError(Finding(Code.SPEC_LIMIT, message, fix=self[0].fix, place=self[0].place))
+        super().append(finding)
 
     @contextmanager
     def recovering(self) -> Iterator[None]:

@@ -12,10 +12,11 @@ from checkers.dialect.document import Log, Node, read_document
 from checkers.dialect.formulas import Names
 from checkers.dialect.tensors import read_inputs, read_outputs, read_type_combinations
 from checkers.dialect.testing import read_configs, read_test_values, read_tolerances
-from checkers.findings import Code, Finding, Severity, suggest
+from checkers.findings import Code, Finding, Severity, SpecError, suggest
 from checkers.spec import Attribute, Formula, Input, Rule, Spec
 
 EXTENSIONS_VERSION = 1
+MAX_VERSIONS = 64
 FILE_KEYS = ("name", "interface", "versions", "extensions", "namespaces", "description")
 RULE_KEYS = ("rule", "message", "fix")
 INTERFACES = ("IPluginV2", "IPluginV2Ext", "IPluginV2IOExt", "IPluginV2DynamicExt", "IPluginV3")
@@ -36,6 +37,9 @@ def read_spec_file(path: Path) -> SpecFile:
         raise name.malformed("the plugin's name")
     if not versions.table():
         raise versions.malformed("at least one version")
+    if len(versions.table()) > MAX_VERSIONS:
+        message = f"The file has more than {MAX_VERSIONS} versions."
+        raise SpecError(versions.finding(Code.SPEC_LIMIT, message))
     header = Block(root, log, FILE_KEYS)
     if "extensions" in header and root.required("extensions").integer() != EXTENSIONS_VERSION:
         fix = "A later release of safe-plugins may read this file."
@@ -54,7 +58,8 @@ def read_spec_file(path: Path) -> SpecFile:
         block = Block(node, Log(), NVIDIA_KEYS + EXTENSION_KEYS)
         spec = _read_version(replace(common, version=version, place=node.place), block)
         specs.append(spec if "extensions" in header else _with_nvidia_conventions(spec))
-        log += block.log
+        for finding in block.log:
+            log.append(finding)
     return SpecFile(tuple(specs), tuple(log))
 
 

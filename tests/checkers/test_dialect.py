@@ -84,6 +84,7 @@ def test_nvidias_rarer_forms(shared, toy):
     assert [check(call, registry).ok for call in calls] == [True, False]
 
 
+MANY_KEYS = b",".join(b"key%d: {}" % index for index in range(300))
 LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(40))
 
 
@@ -101,6 +102,8 @@ LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" fo
         (b"name: a\nextensions: 2\nversions: {1: {}}", Code.SPEC_STRUCTURE, 2, "extensions: 1"),
         (b"#" * (document.MAX_FILE_BYTES + 1), Code.SPEC_LIMIT, 1, "bytes"),
         (b"[" * 100, Code.SPEC_LIMIT, 1, "Nesting"),
+        (b"name: a\nversions: {" + MANY_KEYS + b"}", Code.SPEC_LIMIT, 2, "64 versions"),
+        (b"name: a\nversions: {1: {" + MANY_KEYS + b"}}", Code.SPEC_LIMIT, 2, "200 findings"),
         (LAUGHS.encode(), Code.SPEC_LIMIT, 13, "aliases"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

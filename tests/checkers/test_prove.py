@@ -160,6 +160,14 @@ def test_out_of_time_is_unproved():
         assert proof.verdict is Verdict.UNPROVED
 
 
+def test_out_of_time_is_unproved_for_a_deep_rule_too():
+    dim = h
+    for _ in range(50):
+        dim = dim + w
+    [proof] = prove([claim(less(dim, 99))], {"h": (1, 9), "w": (1, 9)}, time_limit=0)
+    assert proof.verdict is Verdict.UNPROVED
+
+
 def test_a_violation_that_the_checker_does_not_repeat_is_unproved():
     honest = pool(image()).obligations[0]
     false = Obligation(less(9, h), honest.finding, honest.call, honest.spec)
