@@ -48,21 +48,20 @@ def _one_pass(model: Model, decider: Decider, registry: Registry) -> ModelResult
 
 def _with_failures(result: ModelResult, probe: ModelResult) -> ModelResult:
     """Takes over what `probe` found at one shape, if that is a violation."""
-    if probe.verdict is not Verdict.VIOLATED:
+    served = {node.site.node for node in result.nodes}
+    failing = [
+        node
+        for node in probe.results
+        if node.site.node in served and node.verdict.is_worse_than(Verdict.DECLINED)
+    ]
+    if not failing or probe.verdict is not Verdict.VIOLATED:
         return result
     shapes = spell_shapes(probe.profile.shapes_at({}))
 
     def located(findings: Iterable[Finding]) -> list[Finding]:
         return [replace(one, actual={**one.actual, "--shapes": shapes}) for one in findings]
 
-    failures = {
-        node.site.node: replace(node, findings=located(node.findings))
-        for node in probe.results
-        if node.verdict.is_worse_than(Verdict.DECLINED)
-    }
-    results = [
-        node if node.verdict is Verdict.DECLINED else failures.get(node.site.node, node)
-        for node in result.results
-    ]
+    failures = {node.site.node: replace(node, findings=located(node.findings)) for node in failing}
+    results = [failures.get(node.site.node, node) for node in result.results]
     findings = [*result.other_findings, *located(probe.other_findings)]
     return replace(result, results=results, other_findings=findings)

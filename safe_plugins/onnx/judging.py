@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from checkers import Call, Checked, Code, Finding, Registry, Spec, Tensor, check
+from checkers import Call, Checked, Code, Finding, Obligation, Registry, Spec, Tensor, check
 from checkers import prove as proving
 from checkers.attributes import check_attributes
 from checkers.expressions import all_of, symbols
@@ -21,6 +21,7 @@ from safe_plugins.onnx.results import NodeResult, Verdict
 from safe_plugins.onnx.sites import Binding, Site, Values
 from safe_plugins.onnx.values import Value
 
+_ON_SHAPES = (Code.CONSTRAINT, Code.DIMENSION_RANGE, Code.TENSOR_SIZE)
 _EVERY_RULE = "every rule on the shapes and types of its inputs"
 
 
@@ -95,7 +96,9 @@ class Judge:
     ) -> Judgement:
         decider, spec, node = self._decider, checked.spec, site.node
         assert spec is not None
-        findings = list(checked.findings)
+        # A rule on shapes that is false throughout is still broken only where the node is reached.
+        findings = [one for one in checked.findings if one.code not in _ON_SHAPES]
+        never = [Obligation(0, one) for one in checked.findings if one.code in _ON_SHAPES]
         if site.is_explicit and spec.outputs and len(node.outputs) != len(spec.outputs):
             message = f"{spec} has {len(spec.outputs)} output(s), not {len(node.outputs)}."
             findings.append(Finding(Code.OUTPUT_COUNT, message))
@@ -103,7 +106,7 @@ class Judge:
             findings.append(left_open(f"the contract of {spec} describes no inputs", _EVERY_RULE))
         is_refused = Verdict.of(findings) is Verdict.VIOLATED
 
-        proofs = decider.prove(checked.obligations, context)
+        proofs = decider.prove([*never, *checked.obligations], context)
         broken = [proof for proof in proofs if proof.verdict is proving.Verdict.VIOLATED]
         findings += [proof.finding for proof in proofs if proof.finding]
         if Verdict.of(findings) is not Verdict.VIOLATED:
@@ -119,7 +122,7 @@ class Judge:
                 Finding(Code.UNPROVED, f"Its own rules hold where it is reached, but {doubt}.")
             )
 
-        points = [{}] if is_refused else [proof.counterexample for proof in broken]
+        points = [proof.counterexample for proof in broken] or [{}] * is_refused
         smallest = min(points, key=lambda point: list(point.values()), default=None)
         result = NodeResult(
             site,
@@ -132,8 +135,8 @@ class Judge:
             counterexample=None if smallest is None else decider.profile.shapes_at(smallest),
         )
         holds = decider.sizes.simplify(all_of(proof.obligation.condition for proof in broken))
-        if is_refused or holds == 0:
-            return replace(_stopped(site, findings, context), result=result)
+        if is_refused or never or holds == 0:
+            return replace(_stopped(site, findings, context, "it is never reached"), result=result)
         premises = [context.premise(holds, fails_first(node))] if broken else []
         # While it is open whether the plugin keeps the meaning, the nodes keep their own shapes.
         if any(decider.refute(holds, Finding(Code.CONSTRAINT, why), context)

@@ -78,6 +78,9 @@ class Decider:
     def prove(self, obligations: Sequence[Obligation], context: Context) -> list[Proof]:
         """The proofs of those that do not hold, in words for the model's user."""
         conditions = [obligation.condition for obligation in obligations]
+        if not self._variables and context == Context() and set(conditions) <= {0}:
+            # Concrete shapes need no solver.
+            return [Proof(one, Verdict.VIOLATED, one.finding) for one in obligations]
         if self.sizes.unknowns and not symbols(*conditions) <= self._declared:
             self._prover = self._new_prover()
         ordered = sorted(context.premises, key=lambda premise: premise.doubt)
@@ -104,8 +107,6 @@ class Decider:
             return None
         if self.sizes.reasons(condition):
             return Proof(obligation, Verdict.UNPROVED)
-        if not self._variables and context == Context():  # spares concrete shapes the solver
-            return Proof(obligation, Verdict.VIOLATED, finding)
         return next(iter(self.prove([obligation], context)), None)
 
     def premises(

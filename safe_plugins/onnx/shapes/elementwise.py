@@ -117,13 +117,13 @@ def _matmul(step: Step) -> list[Value]:
 
 
 def _gemm(step: Step) -> list[Value]:
-    left, right = step.shape(0), step.shape(1)
-    if len(left) != 2 or len(right) != 2:
+    left, right = step.shape(0, min_rank=1), step.shape(1)
+    if len(right) != 2 or (len(left) != 2 and step.node.opset < 29):
         raise InvalidNodeError("needs two matrices")
-    rows, inner = left[::-1] if step.node.integer("transA", 0) else left
+    *rows, inner = (*left[:-2], *left[:-3:-1]) if step.node.integer("transA", 0) else left
     depth, columns = right[::-1] if step.node.integer("transB", 0) else right
     step.require(equal(inner, depth), "the inner dimensions are equal")
-    return [step.like((rows, columns))]
+    return [step.like((*rows, columns))]
 
 
 def _skip_layer_norm(step: Step) -> list[Value]:

@@ -62,7 +62,7 @@ def _tile(step: Step) -> list[Value]:
 
 
 def _range(step: Step) -> list[Value]:
-    if step.value().dtype in REAL_TYPES:
+    if (dtype := step.value().dtype) and dtype.is_float:
         return [step.like([step.unknown("counts in floating point")])]
     scalars = [step.dims(index) for index in range(3)]
     if any(len(scalar) != 1 for scalar in scalars):

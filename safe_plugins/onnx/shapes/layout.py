@@ -13,6 +13,7 @@ from checkers.expressions import (
     all_of,
     any_of,
     equal,
+    floor_div,
     less,
     product,
 )
@@ -68,7 +69,7 @@ def _reshape(step: Step) -> list[Value]:
     for axis in flexible:
         others = target[:axis] + target[axis + 1 :]
         numerator, denominator, _ = _cancel(shape, others)
-        rest = numerator // denominator
+        rest = floor_div(numerator, denominator)
         divides = all_of([*(less(0, dim) for dim in others), equal(rest * denominator, numerator)])
         is_open, is_given = equal(target[axis], -1), less(-1, target[axis])
         holds = any_of([all_of([is_open, divides]), all_of([is_given, holds])])
