@@ -1,0 +1,1 @@
+"""Our plugins in TensorRT."""
