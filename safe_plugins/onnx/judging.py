@@ -49,8 +49,9 @@ class Judge:
             if spec is None:
                 return self._without_contract(site, context)
             call = site.call(binding, values)
-            if not site.is_explicit:
-                self._consider_declining(spec, call, binding, context)
+            doubts = (
+                [] if site.is_explicit else self._consider_declining(spec, call, binding, context)
+            )
         except DeclinedError as error:
             return Judgement(NodeResult(site, Verdict.DECLINED, reason=str(error)))
         except InvalidNodeError as error:
@@ -61,7 +62,9 @@ class Judge:
             faults = check_attributes(spec, binding.attributes)[1] if spec and binding else []
             findings = faults or [left_open(str(error), _EVERY_RULE)]
             return _stopped(site, findings, context, str(error), binding)
-        return self._decide(site, binding, check(call, self._registry), context)
+        judgement = self._decide(site, binding, check(call, self._registry), context, doubts)
+        # While it is open whether the plugin keeps the meaning, the nodes keep their own shapes.
+        return replace(judgement, outputs=None) if doubts else judgement
 
     def _without_contract(self, site: Site, context: Context) -> Judgement:
         missing = self._registry.explain_missing(site.plugin, site.version, site.namespace)
@@ -74,8 +77,9 @@ class Judge:
 
     def _consider_declining(
         self, spec: Spec, call: Call, binding: Binding, context: Context
-    ) -> None:
-        dtype = call.inputs[0].dtype
+    ) -> list[str]:
+        """Raises DeclinedError, or gives the reasons for declining that are not ruled out."""
+        dtype, doubts = call.inputs[0].dtype, []
         if spec.type_combinations and not any(
             dtype in combination.dtypes.get(spec.inputs[0].name, [dtype])
             for combination in spec.type_combinations
@@ -90,9 +94,11 @@ class Judge:
                     if name in symbols(condition)
                 )
                 raise DeclinedError(f"{reason} when {point}" if point else reason)
+            doubts += [reason] if proof else []
+        return doubts
 
     def _decide(
-        self, site: Site, binding: Binding, checked: Checked, context: Context
+        self, site: Site, binding: Binding, checked: Checked, context: Context, doubts: list[str]
     ) -> Judgement:
         decider, spec, node = self._decider, checked.spec, site.node
         assert spec is not None
@@ -116,6 +122,8 @@ class Judge:
                 for proof in cautions
                 if proof and proof.finding and proof.verdict is proving.Verdict.VIOLATED
             ]
+        if Verdict.of(findings) is Verdict.PROVED and doubts:
+            findings.append(Finding(Code.UNPROVED, f"It is not ruled out that {doubts[0]}."))
         if Verdict.of(findings) is Verdict.PROVED and context.premises:
             doubt = min(premise.doubt for premise in context.premises)
             findings.append(
@@ -138,10 +146,6 @@ class Judge:
         if is_refused or never or holds == 0:
             return replace(_stopped(site, findings, context, "it is never reached"), result=result)
         premises = [context.premise(holds, fails_first(node))] if broken else []
-        # While it is open whether the plugin keeps the meaning, the nodes keep their own shapes.
-        if any(decider.refute(holds, Finding(Code.CONSTRAINT, why), context)
-               for holds, why in binding.only_if):  # fmt: skip
-            return Judgement(result, None, premises)
         return Judgement(result, self._outputs(node, checked), premises)
 
     def _outputs(self, node: Node, checked: Checked) -> list[Value]:

@@ -6,6 +6,10 @@ that it cannot tell becomes an unknown.
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TypeGuard
+
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
@@ -18,6 +22,9 @@ from safe_plugins.onnx.profile import MAX_EXTENT
 from safe_plugins.onnx.shapes.step import Step
 from safe_plugins.onnx.values import INTEGER_RANGES, Value, is_concrete
 
+_SAMPLE = 5040  # stands in for symbolic dimensions, and suits most rules on divisibility
+_NO_RULE = "gives a size that has no rule, or depends on data"
+
 
 def schema_of(node: Node) -> onnx.defs.OpSchema:
     """ONNX Runtime's optimiser writes some operators into models of an opset that lacks them."""
@@ -27,22 +34,36 @@ def schema_of(node: Node) -> onnx.defs.OpSchema:
 
 
 def infer(step: Step) -> list[Value]:
-    node = step.node
-    if node.bodies:
+    if step.node.bodies:
         raise UnknownShapeError(step.blame("has no shape rule"))
-    names: dict[Dim, str] = {}
-    types, data = {}, {}
-    for index, (name, value) in enumerate(zip(node.inputs, step.inputs, strict=True)):
+    shapes = [step.shape(index) for index in range(len(step.inputs)) if step.has(index)]
+    symbolic = (dim for shape in shapes for dim in shape if not _is_extent(dim))
+    names = {dim: f"d{index}" for index, dim in enumerate(dict.fromkeys(symbolic))}
+    dims = {name: dim for dim, name in names.items()}
+    outputs = [_value(step, inferred, dims) for inferred in _ask(step, names)]
+    if not names or all(output.shape in shapes for output in outputs):
+        return outputs
+
+    # Some of ONNX's rules read a symbolic dimension as 0, and so state a constant that is none.
+    try:
+        sampled = _ask(step, dict.fromkeys(names, _SAMPLE))
+    except UnknownShapeError:
+        sampled = [onnx.TypeProto()] * len(outputs)
+    return [_confirmed(step, *pair) for pair in zip(outputs, sampled, strict=True)]
+
+
+def _is_extent(dim: Dim) -> TypeGuard[int]:
+    return isinstance(dim, int) and 0 <= dim <= MAX_EXTENT
+
+
+def _ask(step: Step, stand_ins: Mapping[Dim, int | str]) -> list[onnx.TypeProto]:
+    node, types, data = step.node, {}, {}
+    for name, value in zip(node.inputs, step.inputs, strict=True):
         if value is None:
             continue
-        shape = step.shape(index)
         if value.dtype is None:
             raise UnknownShapeError(value.obstacle or step.blame("has an input of unusual type"))
-        dims = [
-            dim if isinstance(dim, int) and 0 <= dim <= MAX_EXTENT
-            else names.setdefault(dim, f"d{len(names)}")
-            for dim in shape
-        ]  # fmt: skip
+        dims = [dim if _is_extent(dim) else stand_ins[dim] for dim in value.shape or ()]
         types[name] = helper.make_tensor_type_proto(ELEMENT_TYPES[value.dtype], dims)
         elements = value.elements
         if elements is not None and value.dtype in INTEGER_RANGES and is_concrete([*elements.flat]):
@@ -65,8 +86,18 @@ def infer(step: Step) -> list[Value]:
         RuntimeError,
     ) as error:
         raise UnknownShapeError(step.blame(f"is refused by ONNX's inference: {error}")) from error
-    dims_by_name = {name: dim for dim, name in names.items()}
-    return [_value(step, found.get(name, onnx.TypeProto()), dims_by_name) for name in node.outputs]
+    return [found.get(name, onnx.TypeProto()) for name in node.outputs]
+
+
+def _confirmed(step: Step, output: Value, sampled: onnx.TypeProto) -> Value:
+    if output.shape is None:
+        return output
+    seen = dict(enumerate(dim.dim_value for dim in sampled.tensor_type.shape.dim))
+    shape = tuple(
+        step.unknown(_NO_RULE) if isinstance(dim, int) and seen.get(axis) != dim else dim
+        for axis, dim in enumerate(output.shape)
+    )
+    return replace(output, shape=shape)
 
 
 def _value(step: Step, inferred: onnx.TypeProto, named: dict[str, Dim]) -> Value:
@@ -75,7 +106,7 @@ def _value(step: Step, inferred: onnx.TypeProto, named: dict[str, Dim]) -> Value
             return dim.dim_value
         if dim.dim_param in named:
             return named[dim.dim_param]
-        return step.unknown("gives a size that has no rule, or depends on data")
+        return step.unknown(_NO_RULE)
 
     tensor = inferred.tensor_type
     dtype = DTYPES.get(tensor.elem_type)

@@ -1,0 +1,184 @@
+"""The commands as a user runs them, in every format."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+import yaml
+
+from safe_plugins.cli import main
+from tests.safe_plugins.onnx.models import POOL3, proto
+
+ROOT = Path(__file__).parents[3]
+EXAMPLE = ROOT / "examples/detector.onnxtxt"
+SHAPES = "--shapes=images:1x3x32x32,boxes:3x5"
+TOO_SMALL = "--shapes=images:1x3x4x4,boxes:3x5"
+HOSTILE = "[bold]</x>&\x1b[2J\x00\n\u202e{0}[a](b)é"
+
+
+@pytest.fixture
+def run(capsys):
+    def invoke(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main(list(map(str, arguments)))
+        return stop.value.code, *capsys.readouterr()
+
+    return invoke
+
+
+@pytest.fixture
+def hostile(tmp_path):
+    model, path = proto("float[1, 1, 2, 2] x", f"y = {POOL3} (x)"), tmp_path / "a model.onnx"
+    model.graph.node[0].name = HOSTILE
+    path.write_bytes(model.SerializeToString())
+    return path
+
+
+def test_the_example_runs_every_plugin(run, device):
+    status, out, err = run("verify", EXAMPLE, SHAPES, "--device", device, "--format", "json")
+    report, listed = json.loads(out), json.loads(run("list", "--format=json")[1])["plugins"]
+    assert (status, report["version"], report["verdict"]) == (0, 1, "verified")
+    assert {node["plugin"] for node in report["nodes"]} == {plugin["name"] for plugin in listed}
+    assert all(node["run"]["elements"] and node["run"]["backend"] for node in report["nodes"])
+    assert "5/5" in err
+
+
+@pytest.mark.parametrize(
+    ("name", "shapes", "count"),
+    [
+        ("resnet18", "images:1x3x64x64", 1),
+        ("squeezenet1_1", "images:1x3x64x64", 3),
+        ("region_head", "images:2x3x64x64,boxes:9x5", 2),
+        ("minilm_fused", "input_ids:2x16", 12),
+        ("maskrcnn", "images:3x100x400", 10),
+    ],
+)
+def test_real_models_are_verified(run, shared, name, shapes, count):
+    status, out, _ = run(
+        "verify", shared / f"models/{name}.onnx", "--shapes", shapes, "--threads=2"
+    )
+    assert status == 0
+    assert f"{count} verified" in out
+
+
+def test_an_empty_output_is_no_evidence(run):
+    status, out, _ = run("verify", EXAMPLE, "--shapes=images:1x3x32x32,boxes:0x5")
+    assert status == 3
+    assert "output is empty" in out
+
+
+def test_a_result_outside_the_tolerance_is_a_violation(run, monkeypatch):
+    from safe_plugins import reference
+
+    evaluate = reference.evaluate
+    monkeypatch.setattr(reference, "evaluate", lambda *call: [evaluate(*call)[0] + 0.01])
+    status, out, _ = run("verify", EXAMPLE, SHAPES)
+    assert status == 1
+    assert "5 violated" in out
+
+
+@pytest.mark.parametrize(
+    ("command", "shapes", "is_loaded"),
+    [("check", SHAPES, False), ("verify", TOO_SMALL, False), ("verify", SHAPES, True)],
+)
+def test_native_code_is_loaded_only_to_run_what_passed(command, shapes, is_loaded):
+    script = """if True:
+        import atexit, pathlib, safe_plugins.cli
+        maps = pathlib.Path("/proc/self/maps")
+        atexit.register(lambda: print("libsafe_plugins" in maps.read_text()))
+        safe_plugins.cli.main()"""
+    arguments = [sys.executable, "-c", script, command, EXAMPLE, shapes]
+    done = subprocess.run(arguments, cwd=ROOT, capture_output=True, text=True, check=False)
+    assert done.stdout.splitlines()[-1] == str(is_loaded)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["check", "absent.onnx"], "No such file"),
+        (["check", ROOT], "Is a directory"),
+        (["check", ROOT / "pyproject.toml"], "not an ONNX model"),
+        (["check", EXAMPLE], "--shapes=images:<batch>x3"),
+        (["check", EXAMPLE, "--shapes=image:1x3x8x8"], "did you mean 'images'"),
+        (["check", EXAMPLE, SHAPES, "--spec", "absent.yaml"], "absent.yaml"),
+        (["lint", "absent.yaml"], "No such file"),
+        (["describe", "MaxPoolPlugn"], "Did you mean 'MaxPoolPlugin'"),
+    ],
+)
+def test_bad_input_gets_one_line(run, arguments, cause):
+    status, out, err = run(*arguments)
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert cause in err
+
+
+@pytest.mark.parametrize("suffix", [".onnx", ".onnxtxt"])
+@pytest.mark.parametrize("length", [0, 700])
+def test_a_truncated_model_gets_one_line(run, tmp_path, suffix, length):
+    import onnx
+
+    binary = onnx.parser.parse_model(EXAMPLE.read_text()).SerializeToString()
+    path = tmp_path / f"model{suffix}"
+    path.write_bytes((binary if suffix == ".onnx" else EXAMPLE.read_bytes())[:length])
+    status, _, err = run("check", path, SHAPES)
+    assert (status, err.count("\n")) == (2, 1)
+    assert f"{path} is not" in err
+
+
+def test_names_stay_text_in_the_terminal(run, hostile):
+    status, out, _ = run("check", hostile)
+    assert status == 1
+    assert r"[bold]</x>&\x1b[2J\x00\n\u202e{0}[a](b)é" in out
+    assert out.replace("\n", "").isprintable()
+
+
+def test_names_stay_text_in_json(run, hostile):
+    report = json.loads(run("check", hostile, "--format=json")[1])
+    assert report["nodes"][0]["name"] == report["findings"][0]["place"]["node"] == HOSTILE
+
+
+def test_names_stay_text_in_sarif(run, hostile):
+    (log,) = json.loads(run("check", hostile, "--format=sarif")[1])["runs"]
+    result = log["results"][0]
+    assert result["ruleId"] == log["tool"]["driver"]["rules"][0]["id"]
+    assert r"{{0}}\[a\](b)" in result["message"]["text"]
+    assert result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"].endswith(
+        "a%20model.onnx"
+    )
+
+
+def test_names_stay_text_in_junit(run, hostile):
+    (suite,) = ElementTree.fromstring(run("check", hostile, "--format=junit")[1])
+    assert (suite.get("tests"), suite.get("failures")) == ("1", "1")
+    assert suite[0].get("name").startswith(r"[bold]</x>&\x1b")
+
+
+def test_what_is_unproved_does_not_pass_in_junit(run):
+    (suite,) = ElementTree.fromstring(run("check", EXAMPLE, TOO_SMALL, "--format=junit")[1])
+    assert [suite.get(key) for key in ("tests", "failures", "errors")] == ["5", "1", "4"]
+
+
+def test_lint_fails_on_errors_and_not_on_warnings(run, shared):
+    status, out, _ = run("lint", shared / "nvidia_specs", "--format=junit")
+    (suite,) = ElementTree.fromstring(out)
+    assert (status, suite.get("tests"), suite.get("failures")) == (1, "12", "5")
+    status, out, _ = run("lint", shared / "nvidia_specs/Reorg_PluginConfig.yaml")
+    assert status == 0
+    assert "warning" in out
+
+
+def test_describe_shows_each_version(run):
+    name = "CustomSkipLayerNormPluginDynamic"
+    plugins = json.loads(run("describe", name, "--format=json")[1])["plugins"]
+    assert [plugin["version"] for plugin in plugins] == ["5", "6"]
+    text = run("describe", name)[1]
+    assert all(words in text for words in (f"{name} 5", f"{name} 6", "ld == E", "default 1e-12"))
+
+
+def test_the_pre_commit_hooks_name_commands_that_run(run):
+    hooks = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
+    arguments = {"lint": [ROOT / "specs/ROI_Pool_PluginConfig.yaml"], "check": [EXAMPLE, SHAPES]}
+    commands = [hook["entry"].removeprefix("safe-plugins ") for hook in hooks]
+    assert [run(command, *arguments[command])[0] for command in commands] == [0, 0]
