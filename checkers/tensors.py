@@ -6,9 +6,10 @@ import math
 import operator
 import struct
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn, SupportsIndex
 
 from checkers.expressions import Dim, Expr
 
@@ -35,6 +36,15 @@ class DType(StrEnum):
     UINT16 = "uint16"
     UINT32 = "uint32"
     UINT64 = "uint64"
+
+    @classmethod
+    def _missing_(cls, value: object) -> DType:
+        """Takes the types of NumPy, CuPy and PyTorch too, without importing them."""
+        name = value.__name__ if isinstance(value, type) else str(value).removeprefix("torch.")
+        for dtype in cls:
+            if dtype.value == name:
+                return dtype
+        raise ValueError(f"there is no element type {value!r}; choose from {', '.join(cls)}")
 
     @property
     def code(self) -> int:
@@ -102,6 +112,10 @@ class Format(StrEnum):
     DHWC = "DHWC"
     NC1HWC0 = "NC1HWC0"
 
+    @classmethod
+    def _missing_(cls, value: object) -> NoReturn:
+        raise ValueError(f"there is no format {value!r}; choose from {', '.join(cls)}")
+
     @property
     def code(self) -> int:
         """The number in TensorRT's TensorFormat, and in the C interface."""
@@ -155,7 +169,7 @@ _LAYOUTS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, init=False)
 class Tensor:
     """Describes a tensor without holding it. `shape` is logical: NCHW in every format.
 
@@ -164,13 +178,19 @@ class Tensor:
 
     dtype: DType
     shape: tuple[Dim, ...]
-    format: Format = Format.LINEAR
+    format: Format
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "dtype", DType(self.dtype))
-        shape = [dim if isinstance(dim, Expr) else operator.index(dim) for dim in self.shape]
-        object.__setattr__(self, "shape", tuple(shape))
-        object.__setattr__(self, "format", Format(self.format))
+    def __init__(
+        self, dtype: object, shape: Iterable[SupportsIndex | Expr], format: str = Format.LINEAR
+    ) -> None:
+        """`dtype` is a DType, its name, or a type of NumPy, CuPy or PyTorch."""
+        try:
+            dims = [dim if isinstance(dim, Expr) else operator.index(dim) for dim in shape]
+        except TypeError:
+            raise TypeError(f"shape must be a sequence of integers, not {shape!r}") from None
+        object.__setattr__(self, "dtype", DType(dtype))  # type: ignore[arg-type]
+        object.__setattr__(self, "shape", tuple(dims))
+        object.__setattr__(self, "format", Format(format))
 
     def __str__(self) -> str:
         layout = "" if self.format is Format.LINEAR else f" {self.format}"

@@ -88,5 +88,5 @@ def require_physical_shape(name: str, tensor: Tensor, shape: tuple[int, ...]) ->
 def _format(name: Format | str) -> Format:
     try:
         return Format(name)
-    except ValueError:
-        raise refusal(f"there is no format {name!r}; choose from {', '.join(Format)}") from None
+    except ValueError as error:
+        raise refusal(str(error)) from None

@@ -61,3 +61,24 @@ def test_storage_needs_a_concrete_shape_with_a_channel_axis():
         _ = Tensor(DType.INT8, (symbol("n"),)).nbytes
     with pytest.raises(ValueError, match="needs rank 3"):
         _ = Tensor(DType.INT8, (2, 2), Format.CHW32).nbytes
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.dtype("float16")])
+def test_numpys_types_are_element_types(dtype):
+    assert Tensor(dtype, (2,)).dtype is DType.FLOAT16
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "message"),
+    [
+        (("fp16", (2,)), ValueError, "no element type 'fp16'; choose from float32, float16"),
+        ((np.dtype(">f4"), (2,)), ValueError, "no element type"),
+        ((float, (2,)), ValueError, "no element type"),
+        (("int8", (2,), "NHWC"), ValueError, "no format 'NHWC'; choose from linear, CHW2"),
+        (("int8", (None, 2)), TypeError, r"shape must be a sequence of integers, not \(None, 2\)"),
+        (("int8", 2), TypeError, "shape must be a sequence of integers, not 2"),
+    ],
+)
+def test_a_wrong_descriptor_says_what_is_right(arguments, error, message):
+    with pytest.raises(error, match=message):
+        Tensor(*arguments)

@@ -179,7 +179,7 @@ def test_a_module_lends_its_parameters_to_a_plugin():
     x, y, norm = torch.randn(3, 8), torch.empty(3, 8), torch.nn.LayerNorm(8)
     fields = {"type_id": 0, "gamma": norm.weight, "beta": norm.bias, "epsilon": norm.eps}
     plugin = sp.load(
-        "CustomSkipLayerNormPluginDynamic", "6", [sp.Tensor("float32", x.shape)] * 2, fields
+        "CustomSkipLayerNormPluginDynamic", "6", [sp.Tensor(x.dtype, x.shape)] * 2, fields
     )
     plugin.enqueue([x, x], [y])
     torch.testing.assert_close(y, norm(x + x))
