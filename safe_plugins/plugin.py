@@ -21,7 +21,7 @@ from safe_plugins._runtime.native import BufferRefusal
 from safe_plugins.errors import Fault, refusal
 from safe_plugins.formats import Formatted
 
-Buffer: TypeAlias = Array | Formatted[Array] | int
+Buffer: TypeAlias = Array | Formatted[Array] | int | np.integer
 
 
 def load(
@@ -107,7 +107,7 @@ class Plugin:
         inputs: Sequence[Buffer],
         outputs: Sequence[Buffer],
         *,
-        workspace: Array | int | None = None,
+        workspace: Array | int | np.integer | None = None,
         stream: Stream | None = None,
     ) -> None:
         """Runs on the caller's memory, which is never copied. Bad data is left for `take_faults`.

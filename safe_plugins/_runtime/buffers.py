@@ -7,6 +7,8 @@ import reprlib
 from collections.abc import Hashable, Sequence
 from typing import Any
 
+import numpy as np
+
 from checkers import Format, Tensor
 from safe_plugins._runtime.arrays import Layout, library_of
 from safe_plugins._runtime.dlpack import locate
@@ -35,8 +37,8 @@ class BufferList:
         return [*map(self._pointer, range(len(buffers)), buffers)]
 
     def _pointer(self, index: int, buffer: Any) -> Pointer:
-        if type(buffer) is int:
-            return pointer_cast()(_valid_address(self._name, buffer))
+        if type(buffer) is int or isinstance(buffer, np.integer):
+            return pointer_cast()(_valid_address(self._name, int(buffer)))
         library = library_of(buffer)
         signature = None
         if type(buffer) is library.array_type:
@@ -66,8 +68,8 @@ class BufferList:
 
 
 def workspace_address(workspace: object, needed: int, device: str) -> int:
-    if type(workspace) is int:
-        return _valid_address("workspace", workspace)
+    if type(workspace) is int or isinstance(workspace, np.integer):
+        return _valid_address("workspace", int(workspace))
     address, layout = _located("workspace", workspace, device, is_written=True)
     skipped = -address % WORKSPACE_ALIGNMENT
     size = max(math.prod(layout.shape) * layout.itemsize - skipped, 0)

@@ -205,3 +205,14 @@ def resealed(version=1, **changes):
 def test_restore_explains_itself(make, error, message):
     with pytest.raises(error, match=message):
         sp.restore(make())
+
+
+def test_an_address_may_be_a_numpy_integer():
+    plugin, y = load_pool(), blank()
+    scratch = np.empty(plugin.workspace_size + 64, np.uint8)
+    aligned = scratch[-scratch.ctypes.data % 64 :]
+    source, target, workspace = np.uint64([array.ctypes.data for array in (X, y, aligned)])
+    plugin.enqueue([source], [target], workspace=workspace)
+    assert np.array_equal(y, POOLED)
+    with pytest.raises(sp.ConsistencyError, match="-1, given for inputs, is not an address"):
+        plugin.enqueue([np.int64(-1)], [y])
