@@ -25,26 +25,25 @@ ALIGN_MODES = ("max", "avg", "max_sample")  # in the order of ROIAlign_TRT's `mo
 def integer(name: str, value: object) -> int:
     if type(value) is int:
         return value
-    if _is_integer(value):
-        return int(value)
+    if _is_integer(plain := _plain(value)):
+        return int(plain)
     raise _expected(name, "an integer", value)
 
 
 def number(name: str, value: object) -> float:
     if type(value) is float:
         return value
-    if isinstance(value, float | np.floating):
-        return float(value)
-    if (type(value) is int or _is_integer(value)) and int(value).bit_length() < 1024:
-        return float(value)
+    plain = _plain(value)
+    if isinstance(plain, float | np.floating) or (_is_integer(plain) and plain.bit_length() < 1024):
+        return float(plain)
     raise _expected(name, "a number", value)
 
 
 def flag(name: str, value: object) -> bool:
     if type(value) is bool:
         return value
-    if isinstance(value, int | np.integer | np.bool) and value in (0, 1):
-        return bool(value)
+    if isinstance(plain := _plain(value), int) and plain in (0, 1):
+        return bool(plain)
     raise _expected(name, "True or False", value)
 
 
@@ -78,21 +77,25 @@ def extents(name: str, value: object) -> tuple[int, ...]:
 
 
 def align_mode(value: object) -> int:
-    if isinstance(value, str) and value in ALIGN_MODES:
-        return ALIGN_MODES.index(value)
+    if isinstance(plain := _plain(value), str) and plain in ALIGN_MODES:
+        return ALIGN_MODES.index(plain)
     raise _expected("mode", "'avg', 'max' or 'max_sample'", value)
 
 
 def int8_scales(value: object) -> tuple[float, ...]:
-    if isinstance(value, np.ndarray):
-        value = value.tolist()
+    value = _plain(value)
     if not isinstance(value, tuple | list) or len(value) != 3:
         raise _expected("scales", "three numbers, (input, skip, output)", value)
     return tuple([number("each of scales", scale) for scale in value])
 
 
-def _is_integer(value: object) -> TypeGuard[SupportsIndex]:
-    return isinstance(value, int | np.integer) and not isinstance(value, bool)
+def _plain(value: object) -> object:
+    """Python's own values, in place of an array library's scalar or array."""
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _is_integer(value: object) -> TypeGuard[int]:
+    return isinstance(value, int) and not isinstance(value, bool)
 
 
 def _integers(value: object) -> tuple[int, ...] | None:
@@ -104,10 +107,10 @@ def _integers(value: object) -> tuple[int, ...] | None:
                 break
         else:
             return tuple(value)
-    if isinstance(value, np.ndarray):
-        value = value.tolist()
-    values = value if isinstance(value, tuple | list) else (value,)
-    return tuple(map(int, values)) if all(map(_is_integer, values)) else None
+    value = _plain(value)
+    values = [*map(_plain, value)] if isinstance(value, tuple | list) else [value]
+    integers = tuple(int(element) for element in values if _is_integer(element))
+    return integers if len(integers) == len(values) else None
 
 
 def _expected(name: str, wanted: str, value: object) -> ConsistencyError:

@@ -271,3 +271,9 @@ def test_the_plan_cache_is_bounded(monkeypatch):
             sp.max_pool(X[:, :, :1, :width], kernel=1, stride=1), X[:, :, :1, :width]
         )
         assert len(dispatch._plans) <= 4
+
+
+def test_settings_as_an_npz_file_gives_them_back():
+    stored = {name: np.array(value) for name, value in (ALIGN | {"mode": "max"}).items()}
+    expected = sp.roi_align(X, ROIS, None, **ALIGN, mode="max")
+    assert np.array_equal(sp.roi_align(X, ROIS, None, **stored), expected)

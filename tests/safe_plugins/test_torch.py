@@ -183,3 +183,9 @@ def test_a_module_lends_its_parameters_to_a_plugin():
     )
     plugin.enqueue([x, x], [y])
     torch.testing.assert_close(y, norm(x + x))
+
+
+def test_settings_may_be_tensors():
+    x, size = torch.randn(SHAPE), torch.tensor([3, 2])
+    y = sp.max_pool(x, kernel=size, stride=tuple(size), padding=size[1] // 2)
+    assert torch.equal(y, torch.max_pool2d(x, (3, 2), (3, 2), 1))
