@@ -16,7 +16,7 @@ from safe_plugins.errors import refusal
 _Data = TypeVar("_Data", covariant=True)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)  # with slots, Formatted[T](...) would raise
 class Formatted(Generic[_Data]):
     """A tensor of logical `shape`, stored in `format`. `data` has the physical shape."""
 

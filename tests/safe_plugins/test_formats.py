@@ -56,3 +56,7 @@ def test_elements_lie_where_the_format_says(format, dtype, offset):
 def test_refusals(convert, message):
     with pytest.raises(sp.ConsistencyError, match=message):
         convert(np.zeros((1, 2, 3, 4), np.float32))
+
+
+def test_a_formatted_is_made_through_its_annotated_type():
+    assert sp.Formatted[np.ndarray](np.zeros(3), "linear", [3]).shape == (3,)
