@@ -150,11 +150,11 @@ class Torch(NumPy):
 
     @functools.cached_property
     def signature(self) -> Callable[[Native], Hashable]:
-        torch, strided = self._torch, self._torch.strided
+        torch, strided, is_tracing = self._torch, self._torch.strided, self._torch.jit.is_tracing
 
         def signature(array: Native) -> Hashable:
-            if array.layout is not strided:
-                return (array.layout,)
+            if array.layout is not strided or is_tracing():
+                return ()  # `layout` refuses these, so no plan has this signature
             is_tracked = array.requires_grad and torch.is_grad_enabled()
             return array.dtype, array.shape, array.stride(), array.device, is_tracked
 
@@ -168,6 +168,11 @@ class Torch(NumPy):
     def layout(self, name: str, array: Native) -> Layout:
         if array.layout is not self._torch.strided:
             raise refusal(f"{name} has the layout {array.layout}; make it dense", Code.INPUT_FORMAT)
+        if self._torch.jit.is_tracing():
+            raise refusal(
+                f"{name} is being traced, and the trace would hold an unwritten tensor in place "
+                "of this call; use safe_plugins.torch"
+            )
         if array.requires_grad and self._torch.is_grad_enabled():
             raise refusal(
                 f"{name} requires a gradient, which would be lost; detach it, call under "

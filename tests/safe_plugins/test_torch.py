@@ -189,3 +189,12 @@ def test_settings_may_be_tensors():
     x, size = torch.randn(SHAPE), torch.tensor([3, 2])
     y = sp.max_pool(x, kernel=size, stride=tuple(size), padding=size[1] // 2)
     assert torch.equal(y, torch.max_pool2d(x, (3, 2), (3, 2), 1))
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit", "ignore::torch.jit.TracerWarning")
+def test_a_trace_records_the_custom_op_and_refuses_the_array_function():
+    example, x = torch.randn(2, *SHAPE)
+    traced = torch.jit.trace(lambda x: ops.max_pool(x, kernel=2, stride=2), example)
+    assert torch.equal(traced(x), torch.max_pool2d(x, 2))
+    with pytest.raises(sp.ConsistencyError, match="x is being traced"):
+        torch.jit.trace(lambda x: sp.max_pool(x, kernel=2, stride=2), example, check_trace=False)
