@@ -113,6 +113,9 @@ class NumPy:
     def is_writable(self, array: Native) -> bool:
         return bool(array.flags.writeable)
 
+    def note_write(self, array: Native) -> None:
+        """Tells the library that a kernel writes to the array."""
+
     def empty(self, shape: tuple[int, ...], dtype: str, like: Native) -> Native:
         return np.empty(shape, dtype)
 
@@ -185,6 +188,10 @@ class Torch(NumPy):
 
     def is_writable(self, array: Native) -> bool:
         return True
+
+    def note_write(self, array: Native) -> None:
+        # Otherwise a backward pass that saved the old values would silently use the new ones.
+        self._torch.autograd.graph.increment_version(array)
 
     def empty(self, shape: tuple[int, ...], dtype: str, like: Native) -> Native:
         return self._torch.empty(shape, dtype=getattr(self._torch, dtype), device=like.device)

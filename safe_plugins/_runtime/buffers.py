@@ -39,7 +39,10 @@ class BufferList:
     def _pointer(self, index: int, buffer: Any) -> Pointer:
         if type(buffer) is int or isinstance(buffer, np.integer):
             return pointer_cast()(_valid_address(self._name, int(buffer)))
-        library = library_of(buffer)
+        data = buffer.data if isinstance(buffer, Formatted) else buffer
+        library = library_of(data)
+        if self._is_written:
+            library.note_write(data)
         signature = None
         if type(buffer) is library.array_type:
             signature = library, library.signature(buffer)

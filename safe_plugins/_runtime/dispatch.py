@@ -73,6 +73,8 @@ def run(
         result, faults = _execute(plan.through_copies(), operator, library, arrays)
     if out is not None:
         result = out
+        written = out.data if type(out) is Formatted else out
+        library_of(written).note_write(written)
     elif plan.result:
         result = Formatted(result, *plan.result)
     elif plan.target.order:

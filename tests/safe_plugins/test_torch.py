@@ -198,3 +198,24 @@ def test_a_trace_records_the_custom_op_and_refuses_the_array_function():
     assert torch.equal(traced(x), torch.max_pool2d(x, 2))
     with pytest.raises(sp.ConsistencyError, match="x is being traced"):
         torch.jit.trace(lambda x: sp.max_pool(x, kernel=2, stride=2), example, check_trace=False)
+
+
+@pytest.mark.parametrize("writer", ["tensor", "array", "plugin"])
+def test_autograd_learns_that_out_was_overwritten(writer):
+    x, out = torch.randn(SHAPE), torch.ones(SHAPE)
+    fields = {"kernel_shape": (1, 1), "strides": (1, 1), "pads": (0, 0)}
+    plugin = sp.load("MaxPoolPlugin", "1", [sp.Tensor(x.dtype, SHAPE)], fields)
+    write = {
+        "tensor": lambda: sp.max_pool(x, kernel=1, stride=1, out=out),
+        "array": lambda: sp.max_pool(x.numpy(), kernel=1, stride=1, out=out),
+        "plugin": lambda: plugin.enqueue([x], [out]),
+    }[writer]
+    for _ in range(2):  # a repeated call takes a shorter path
+        loss = (torch.ones(SHAPE, requires_grad=True) * out).sum()
+        write()
+        with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+            loss.backward()
+    with torch.inference_mode():
+        out = torch.ones(SHAPE)
+        write()
+    assert torch.equal(out, x)
