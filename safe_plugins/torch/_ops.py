@@ -12,6 +12,7 @@ from safe_plugins.errors import refusal
 from safe_plugins.torch._shapes import fake_output, memory_format
 
 _UNALIGNED, _ALIGNED = 0, 2  # values of roi_end_mode
+_READS_FAULTS = (torch.Tag.cudagraph_unsafe,)  # which waits for the device, so cannot be captured
 
 
 def _threads() -> int:
@@ -44,7 +45,7 @@ def max_pool(
     return _as_promised(y, x)
 
 
-@torch.library.custom_op("safe_plugins::roi_align", mutates_args=())
+@torch.library.custom_op("safe_plugins::roi_align", mutates_args=(), tags=_READS_FAULTS)
 def roi_align(
     x: Tensor,
     rois: Tensor,
@@ -69,7 +70,7 @@ def roi_align(
     return _as_promised(y, x)
 
 
-@torch.library.custom_op("safe_plugins::roi_pool", mutates_args=())
+@torch.library.custom_op("safe_plugins::roi_pool", mutates_args=(), tags=_READS_FAULTS)
 def roi_pool(
     x: Tensor,
     rois: Tensor,
@@ -88,7 +89,7 @@ def roi_pool(
     return _as_promised(y, x)
 
 
-@torch.library.custom_op("safe_plugins::roi_align_grad", mutates_args=())
+@torch.library.custom_op("safe_plugins::roi_align_grad", mutates_args=(), tags=_READS_FAULTS)
 def roi_align_grad(
     grad: Tensor,
     rois: Tensor,
