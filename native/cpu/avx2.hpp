@@ -18,6 +18,12 @@ using Bytes = int8_t __attribute__((vector_size(kVectorBytes)));
 
 SP_INLINE Floats multiply_add(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
 
+template <class Vector>
+SP_INLINE Vector in_register(Vector values) {
+  __asm__("" : "+x"(values));
+  return values;
+}
+
 SP_INLINE Ints nearest_integers(Floats values) { return Ints(_mm256_cvtps_epi32(values)); }
 
 SP_INLINE Floats load_widened(const Half* from) {
@@ -38,6 +44,12 @@ SP_INLINE void store_narrowed(int8_t* to, Ints values) {
                                          _mm256_extracti128_si256(__m256i(values), 1));
   _mm_storeu_si64(to, _mm_packs_epi16(shorts, shorts));
 }
+
+SP_INLINE void store_past_cache(void* to, Ints values) {
+  _mm256_stream_si256(static_cast<__m256i*>(to), __m256i(values));
+}
+
+SP_INLINE void finish_stores_past_cache() { _mm_sfence(); }
 
 // Shuffles and packs work within 128-bit halves, which leaves the middle quarters exchanged.
 SP_INLINE __m256i in_order(__m256i quarters) { return _mm256_permute4x64_epi64(quarters, 0xD8); }
@@ -60,18 +72,22 @@ template <class Vector>
 SP_INLINE void transpose(Vector (&rows)[kLanes]) {
   __m256i pairs[kLanes];
   __m256i fours[kLanes];
+#pragma GCC unroll 4
   for (int row = 0; row < kLanes; row += 2) {
     pairs[row] = _mm256_unpacklo_epi32(__m256i(rows[row]), __m256i(rows[row + 1]));
     pairs[row + 1] = _mm256_unpackhi_epi32(__m256i(rows[row]), __m256i(rows[row + 1]));
   }
+#pragma GCC unroll 4
   for (int row = 0; row < kLanes; row += 4) {
     fours[row] = _mm256_unpacklo_epi64(pairs[row], pairs[row + 2]);
     fours[row + 1] = _mm256_unpackhi_epi64(pairs[row], pairs[row + 2]);
     fours[row + 2] = _mm256_unpacklo_epi64(pairs[row + 1], pairs[row + 3]);
     fours[row + 3] = _mm256_unpackhi_epi64(pairs[row + 1], pairs[row + 3]);
   }
+#pragma GCC unroll 4
   for (int row = 0; row < 4; ++row) {
-    rows[row] = Vector(_mm256_permute2x128_si256(fours[row], fours[row + 4], 0x20));
+    rows[row] =
+        Vector(_mm256_inserti128_si256(fours[row], _mm256_castsi256_si128(fours[row + 4]), 1));
     rows[row + 4] = Vector(_mm256_permute2x128_si256(fours[row], fours[row + 4], 0x31));
   }
 }

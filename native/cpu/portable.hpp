@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <cstring>
 
 #include "core/half.hpp"
 
@@ -20,6 +21,12 @@ using Bytes = int8_t __attribute__((vector_size(kVectorBytes)));
 inline Floats multiply_add(Floats a, Floats b, Floats c) {
   for (int lane = 0; lane < kLanes; ++lane) c[lane] = fmaf(a[lane], b[lane], c[lane]);
   return c;
+}
+
+// Keeps the compiler from loading a vector again for each use, where it would.
+template <class Vector>
+SP_INLINE Vector in_register(Vector values) {
+  return values;
 }
 
 // Rounds half to even. The values are below 2^22 in magnitude.
@@ -57,6 +64,11 @@ inline void store_narrowed(Half* to, Floats values) {
 SP_INLINE void store_narrowed(int8_t* to, Ints values) {
   for (int lane = 0; lane < kLanes; ++lane) to[lane] = static_cast<int8_t>(values[lane]);
 }
+
+// An aligned store that need not first read its cache line. The other function makes such stores
+// visible to other threads.
+SP_INLINE void store_past_cache(void* to, Ints values) { memcpy(to, &values, sizeof values); }
+SP_INLINE void finish_stores_past_cache() {}
 
 // Lanes 0, 2, 4... of `low`, then those of `high`.
 template <class Vector>

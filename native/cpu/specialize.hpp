@@ -8,6 +8,9 @@
 #include "core/half.hpp"
 #include "safe_plugins.h"
 
+// For a lambda in an inner loop, after its parameters.
+#define SP_INLINE_LAMBDA __attribute__((always_inline))
+
 namespace sp::SP_TARGET {
 
 // Each calls body(T{}) for the element type T.
@@ -39,5 +42,11 @@ SP_INLINE void with_constant_if_small(int32_t count, Body&& body) {
   if (count > kHighest) return body(count);
   with_constant<kHighest>(count, body);
 }
+
+// Passes a type that cannot be passed as a value.
+template <class T>
+struct Tag {
+  using Type = T;
+};
 
 }  // namespace sp::SP_TARGET

@@ -5,6 +5,7 @@
 
 #include "core/arithmetic.hpp"
 #include "core/backend.hpp"
+#include "cpu/list.hpp"
 
 namespace sp::SP_TARGET {
 
@@ -21,6 +22,7 @@ class Arena {
   }
 
   int64_t bytes() const { return bytes_; }
+  void* rest() const { return memory_ + bytes_; }
 
  private:
   char* memory_;
@@ -34,11 +36,6 @@ int64_t scratch_bytes(const Problem& problem) {
   [[maybe_unused]] const Worker worker(problem, arena);
   return arena.bytes();
 }
-
-struct Range {
-  int64_t begin;
-  int64_t end;
-};
 
 // One of `parts` nearly equal parts of `count` items.
 inline Range share(int64_t count, int64_t part, int64_t parts) {

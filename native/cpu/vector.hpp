@@ -12,9 +12,6 @@
 
 #include SP_PRIMITIVES
 
-// For a lambda in an inner loop, after its parameters.
-#define SP_INLINE_LAMBDA __attribute__((always_inline))
-
 namespace sp::SP_TARGET {
 
 constexpr int kCacheLine = 64;
@@ -93,7 +90,7 @@ SP_INLINE Vector load(const T* from) {
   if constexpr (std::is_same_v<T, LaneOf<Vector>>) {
     return load_bits<Vector>(from);
   } else if constexpr (sizeof(T) == sizeof(LaneOf<Vector>)) {
-    return to_keys(load_bits<Vector>(from));
+    return to_keys(in_register(load_bits<Vector>(from)));
   } else if constexpr (std::is_same_v<T, int8_t>) {
     return __builtin_convertvector(load_widened(from), Vector);
   } else if constexpr (std::is_same_v<Vector, Ints>) {
@@ -126,6 +123,16 @@ SP_INLINE void store(T* to, Vector values) {
   }
 }
 
+// The maximum of `count` vectors, `step` elements apart.
+template <class Keys, class T, class Count>
+SP_INLINE Keys maximum_along(const T* from, Count count, int64_t step) {
+  Keys best = load<Keys>(from);
+  for (int32_t index = 1; index < count; ++index) {
+    best = maximum(best, load<Keys>(from + index * step));
+  }
+  return best;
+}
+
 // `count` elements that lie `step` apart, then zeros.
 template <class Vector, class T>
 __attribute__((noinline)) Vector gather(const T* from, int64_t count, int64_t step = 1) {
@@ -141,6 +148,14 @@ __attribute__((noinline)) void store_first(T* to, int64_t count, Vector values) 
   T elements[kLanesOf<Vector>];
   store(elements, values);
   for (int lane = 0; lane < kLanesOf<Vector> && lane < count; ++lane) to[lane] = elements[lane];
+}
+
+template <int kCount, class Vector, class T>
+SP_INLINE void store_first(T* to, Vector values) {
+  T elements[kLanesOf<Vector>];
+  store(elements, values);
+#pragma GCC unroll 8
+  for (int lane = 0; lane < kCount; ++lane) to[lane] = elements[lane];
 }
 
 // As load and store, for a buffer that has only `room` elements left.

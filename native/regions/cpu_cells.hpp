@@ -12,6 +12,14 @@ namespace sp::SP_TARGET {
 
 constexpr int32_t kCellLanes = 16;  // a cache line; wider cells are multiples of this
 
+// Calls body(lane) for each vector of `lanes`, which is a multiple of kCellLanes.
+template <class Body>
+SP_INLINE void for_each_vector(int64_t lanes, Body body) {
+  for (int64_t start = 0; start < lanes; start += kCellLanes) {
+    for (int part = 0; part < kCellLanes; part += kLanes) body(start + part);
+  }
+}
+
 struct ChannelGroup {
   int64_t first;     // channel
   int32_t stored;    // channels that the tensor stores, padding included

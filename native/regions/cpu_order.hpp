@@ -24,8 +24,9 @@ struct Visit {
 
 constexpr int32_t kNoImage = -1;
 
-// Fills `order`, and reports the faults. This runs before the tasks do.
-inline void order_boxes(const Boxes& boxes, const Launch& launch, Visit* order) {
+// Also reports the faults. This runs before the tasks do.
+inline List<Visit> order_boxes(const Boxes& boxes, const Launch& launch, Arena& arena) {
+  Visit* const order = arena.take<Visit>(boxes.count);
   uint32_t faults = 0;
   for (int32_t index = 0; index < boxes.count; ++index) {
     const Box box = boxes.read(launch.inputs[1], launch.inputs[2], index);
@@ -36,15 +37,16 @@ inline void order_boxes(const Boxes& boxes, const Launch& launch, Visit* order) 
   if (faults != 0) __atomic_fetch_or(launch.fault_word, faults, __ATOMIC_RELAXED);
   std::make_heap(order, order + boxes.count);  // std::sort would recurse
   std::sort_heap(order, order + boxes.count);
+  return {order, boxes.count};
 }
 
 // The part of the order that belongs to an image.
-inline Range visits_to(int32_t image, const Visit* order, int32_t count) {
+inline List<Visit> visits_to(int32_t image, List<Visit> order) {
   const auto visits_before = [&](int64_t limit) {
     const auto is_before = [&](const Visit& visit) { return visit.image < limit; };
-    return std::partition_point(order, order + count, is_before) - order;
+    return std::partition_point(order.begin(), order.end(), is_before) - order.begin();
   };
-  return {visits_before(image), visits_before(int64_t{image} + 1)};
+  return order.part({visits_before(image), visits_before(int64_t{image} + 1)});
 }
 
 }  // namespace sp::SP_TARGET

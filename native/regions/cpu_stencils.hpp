@@ -2,6 +2,7 @@
 // It is worked out once and used for every channel.
 //
 // Stencils are made from an operator's Geometry, which has:
+//   Geometry(problem)
 //   most_taps(bins, pixels)                  a bound on the taps of one axis
 //   axis(side, bins, pixels)                 an axis of a box
 //   for_each_tap(axis, bin, visit)           calls visit(Tap) for each tap of a bin
@@ -10,22 +11,13 @@
 #include <cstdint>
 
 #include "core/backend.hpp"
+#include "cpu/specialize.hpp"
 #include "cpu/tasks.hpp"
 #include "regions/cpu_order.hpp"
 #include "regions/problem.hpp"
 #include "regions/sampling.hpp"
 
 namespace sp::SP_TARGET {
-
-template <class T>
-struct List {
-  const T* items;
-  int32_t count;
-
-  const T* begin() const { return items; }
-  const T* end() const { return items + count; }
-  const T& operator[](int32_t index) const { return items[index]; }
-};
 
 constexpr Span kNowhere = {INT32_MAX, 0};
 
@@ -39,6 +31,19 @@ struct AxisTaps {
   List<Tap> of(int32_t bin) const { return {taps + starts[bin], starts[bin + 1] - starts[bin]}; }
 };
 
+// Calls body(taps, count, is_first) for batches of the taps, in order. `count` and `is_first` are
+// constants, so that a batch's weights and addresses can stay in registers. No taps are one batch.
+template <class Body>
+SP_INLINE void for_each_batch(List<Tap> taps, Body body) {
+  constexpr int kBatch = 6;
+  const int32_t first = taps.count <= kBatch ? taps.count : (taps.count - 1) % kBatch + 1;
+  with_constant<kBatch, 0>(
+      first, [&](auto count) SP_INLINE_LAMBDA { body(taps.items, count, std::true_type{}); });
+  for (int32_t done = first; done < taps.count; done += kBatch) {
+    body(taps.items + done, Constant<kBatch>{}, std::false_type{});
+  }
+}
+
 struct Stencil {
   int32_t box;
   AxisTaps rows;
@@ -49,6 +54,9 @@ struct Stencil {
 // The geometry of average ROIAlign and its backward.
 struct AveragedSamples {
   Sampling sampling;
+
+  template <class Problem>
+  explicit AveragedSamples(const Problem& problem) : sampling(problem.sampling) {}
 
   int32_t most_taps(int32_t bins, int32_t pixels) const {
     return SampledAxis::most_taps(sampling, bins, pixels);
@@ -68,22 +76,24 @@ struct AveragedSamples {
 template <class Geometry>
 class StencilTable {
  public:
-  StencilTable(const Regions& regions, const Geometry& geometry, Arena& arena)
-      : boxes_(regions.boxes),
-        geometry_(geometry),
-        rows_(axis_size(regions.bins.height, regions.map.height)),
-        columns_(axis_size(regions.bins.width, regions.map.width)),
+  template <class Problem>
+  StencilTable(const Problem& problem, Arena& arena)
+      : boxes_(problem.boxes),
+        geometry_(problem),
+        rows_(axis_size(problem.bins.height, problem.map.height)),
+        columns_(axis_size(problem.bins.width, problem.map.width)),
         stencils_(arena.take<Stencil>(kMostStencils)),
         taps_(arena.take<Tap>(kBudget + rows_.most_taps + columns_.most_taps)),
-        numbers_(arena.take<int32_t>(kBudget + rows_.bins + columns_.bins + 2 + most_columns())) {}
+        numbers_(arena.take<int32_t>(most_bins() + 2 + most_columns())) {}
 
-  int32_t most_columns() const { return columns_.most_taps; }
+  int32_t most_columns() const { return columns_.most_taps; }  // listed by one stencil
+  int32_t most_bins() const { return kBudget + rows_.bins + columns_.bins; }  // on all their axes
 
   // Replaces the table by the stencils of the first visits: at least one, all to the same image.
-  List<Stencil> fill(const Launch& launch, const Visit* visits, int64_t visit_count) {
+  List<Stencil> fill(const Launch& launch, List<Visit> visits) {
     tap_count_ = number_count_ = 0;
     int32_t count = 0;
-    for (; count < lesser<int64_t>(visit_count, kMostStencils); ++count) {
+    for (; count < lesser(visits.count, kMostStencils); ++count) {
       if (visits[count].image != visits[0].image) break;
       if (tap_count_ > kBudget || number_count_ > kBudget) break;
       const int32_t index = visits[count].box;

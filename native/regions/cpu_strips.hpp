@@ -11,6 +11,8 @@ namespace sp::SP_TARGET {
 template <class Lane>
 class Strips {
  public:
+  static constexpr int64_t kBudget = 4096;  // lanes, unless one row needs more
+
   Strips(const Layout& bin_layout, int64_t most_columns, int64_t widest, Arena& arena)
       : lines(arena.take<Lane>(greater(kBudget, most_columns * widest))),
         bins(arena.take<Lane>(greater(kBudget, bin_layout.width * widest))),
@@ -31,8 +33,6 @@ class Strips {
   Lane* const bins;   // a cell for each bin of the strip
 
  private:
-  static constexpr int64_t kBudget = 4096;  // lanes, unless one row needs more
-
   int32_t height_;
   int32_t width_;
 };

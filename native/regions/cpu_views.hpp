@@ -1,4 +1,4 @@
-// Three ways to read a group's cells. Pixel (y, x) is at origin + y * row_step + x * pixel_step.
+// Three ways to read a group's cells. The cell of pixel (y, x) is at row(y) + x * pixel_step.
 #pragma once
 
 #include <cstdint>
@@ -7,43 +7,36 @@
 
 namespace sp::SP_TARGET {
 
-// Cells in the workspace. Their width is a constant, which unrolls the loops over it.
-template <class Vector>
-struct StagedView {
-  const LaneOf<Vector>* data;
-  int64_t origin;
-  int64_t row_step;
-  static constexpr Constant<kCellLanes> pixel_step = {};
-  static constexpr Constant<kCellLanes> width = {};
+using CellWidth = Constant<kCellLanes>;  // a constant width unrolls the loops over it
 
-  SP_INLINE Vector read(const LaneOf<Vector>* cell, int32_t lane) const {
-    return load<Vector>(cell + lane);
-  }
-};
-
-// A tensor whose format keeps the group's channels side by side.
-template <class Vector, class T, class Width = int32_t>
+// Cells that lie in memory with their lanes side by side.
+template <class Vector, class T, class Step = int64_t, class Width = int32_t>
 struct DirectView {
   const T* data;
-  int64_t origin;
+  int32_t first_row;
   int64_t row_step;
-  int64_t pixel_step;
+  Step pixel_step;
   Width width;
 
+  SP_INLINE const T* row(int32_t y) const { return data + (y - first_row) * row_step; }
   SP_INLINE Vector read(const T* cell, int32_t lane) const { return load<Vector>(cell + lane); }
 };
 
-// Any tensor, one element at a time: for boxes too few or too large to be worth staging.
+// The same, in a copy that was made in the workspace.
+template <class Vector>
+using StagedView = DirectView<Vector, LaneOf<Vector>, CellWidth, CellWidth>;
+
+// Any tensor, one element at a time: for boxes too few or too large to be worth a copy.
 template <class Vector, class T>
 struct GatheredView {
   const T* data;
-  int64_t origin;
   int64_t row_step;
   int64_t pixel_step;
   int64_t channel_step;
   int32_t channels;
-  static constexpr Constant<kCellLanes> width = {};
+  CellWidth width;
 
+  SP_INLINE const T* row(int32_t y) const { return data + y * row_step; }
   SP_INLINE Vector read(const T* cell, int32_t lane) const {
     if (lane >= channels) return Vector{};
     return gather<Vector>(cell + lane * channel_step, channels - lane, channel_step);

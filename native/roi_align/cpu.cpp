@@ -16,28 +16,30 @@ struct WeightedSum {
 };
 
 template <Reduction kReduction>
-using MaximumKernel = Forward<SeparateSamples, SampleMaximum<kReduction>>;
-using AverageKernel = Forward<AveragedSamples, SeparableReduction<WeightedSum>>;
+using MaximumReducer = BoxReducer<SeparateSamples, SampleMaximum<kReduction>>;
+using AverageReducer = BoxReducer<AveragedSamples, SeparableReduction<WeightedSum>>;
 
+// Calls body(Tag<Reducer>{}).
 template <class Body>
-auto with_kernel(const RoiAlign& problem, Body body) {
-  const AveragedSamples geometry = {problem.sampling};
-  if (problem.reduction == Reduction::average) return body(AverageKernel(problem, geometry));
-  return problem.reduction == Reduction::max_corner
-             ? body(MaximumKernel<Reduction::max_corner>(problem, {geometry}))
-             : body(MaximumKernel<Reduction::max_sample>(problem, {geometry}));
+auto with_reducer(Reduction reduction, Body body) {
+  if (reduction == Reduction::average) return body(Tag<AverageReducer>{});
+  return reduction == Reduction::max_corner ? body(Tag<MaximumReducer<Reduction::max_corner>>{})
+                                            : body(Tag<MaximumReducer<Reduction::max_sample>>{});
 }
 
 }  // namespace
 
 int64_t workspace_bytes(const RoiAlign& problem, int32_t threads) {
-  return with_kernel(problem, [&](const auto& kernel) { return kernel.workspace_bytes(threads); });
+  return with_reducer(problem.reduction, [&](auto reducer) {
+    return forward_workspace_bytes<typename decltype(reducer)::Type>(problem, threads);
+  });
 }
 
 DeviceError run(const RoiAlign& problem, const Launch& launch) {
-  with_kernel(problem, [&](const auto& kernel) {
-    with_float_type(problem.type,
-                    [&](auto element) { kernel.template run<decltype(element)>(launch); });
+  with_reducer(problem.reduction, [&](auto reducer) {
+    with_float_type(problem.type, [&](auto element) {
+      run_forward<typename decltype(reducer)::Type, decltype(element)>(problem, launch);
+    });
   });
   return nullptr;
 }

@@ -12,6 +12,8 @@ namespace sp::SP_TARGET {
 
 // Two taps for each sample. One sample without weights stands for all those outside the map.
 struct SeparateSamples : AveragedSamples {
+  using AveragedSamples::AveragedSamples;
+
   int32_t most_taps(int32_t bins, int32_t pixels) const {
     return 2 * (sampling.ratio > 0 ? sampling.ratio * bins : 2 * pixels + 8 + bins);
   }
@@ -65,11 +67,13 @@ class SampleMaximum {
           const Tap row = rows[y + corner / 2];
           const Tap column = columns[x + corner % 2];
           const float weight = row.weight * column.weight;
-          const int64_t offset = map.origin + row.index * map.row_step +
-                                 int64_t{column_pixels[column.index]} * map.pixel_step;
+          const auto* pixel =
+              weight == 0
+                  ? nullptr
+                  : map.row(row.index) + int64_t{column_pixels[column.index]} * map.pixel_step;
           for (int part = 0; part < kParts; ++part) {
             const Floats term =
-                weight == 0 ? Floats{} : weight * map.read(map.data + offset, lane + part * kLanes);
+                weight == 0 ? Floats{} : weight * map.read(pixel, lane + part * kLanes);
             if constexpr (kReduction == Reduction::max_corner) {
               best[part] = maximum(best[part], to_keys(Ints(term)));
             } else {

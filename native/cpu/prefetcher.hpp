@@ -1,0 +1,25 @@
+// Asks for data that will be needed next, a few lines at a time: asking for all at once would stall
+// the core as long as the loads themselves.
+#pragma once
+
+#include <cstdint>
+
+#include "core/arithmetic.hpp"
+
+namespace sp::SP_TARGET {
+
+struct Prefetcher {
+  const void* data = nullptr;
+  int64_t lines = 0;
+  int64_t step = 0;  // in bytes
+  int64_t done = 0;
+
+  SP_INLINE void advance() {
+    constexpr int64_t kLinesAtATime = 4;
+    for (const int64_t end = lesser(done + kLinesAtATime, lines); done < end; ++done) {
+      __builtin_prefetch(static_cast<const char*>(data) + done * step, 0, 2);
+    }
+  }
+};
+
+}  // namespace sp::SP_TARGET

@@ -1,0 +1,37 @@
+// What max-pool's two CPU kernels share.
+#pragma once
+
+#include <cstdint>
+
+#include "cpu/outlet.hpp"
+#include "cpu/specialize.hpp"
+#include "cpu/vector.hpp"
+#include "max_pool/problem.hpp"
+
+namespace sp::SP_TARGET {
+
+// Keys as wide as the elements, so that narrower types fill a vector with more of them.
+template <class T>
+using KeysFor =
+    std::conditional_t<sizeof(T) == 4, Ints, std::conditional_t<sizeof(T) == 2, Shorts, Bytes>>;
+
+// As maximum_along, where a whole vector might pass the `end` of the buffer.
+template <class Keys, class T>
+SP_INLINE Keys maximum_before(const T* end, const T* from, int32_t count, int64_t step) {
+  const T* const last = from + (count - 1) * step;
+  if (end - last >= kLanesOf<Keys>) return maximum_along<Keys>(from, count, step);
+  Keys best = gather<Keys>(last, end - last);
+  for (; from != last; from += step) best = maximum(best, load_within<Keys>(from, end - from));
+  return best;
+}
+
+// The number of a window's positions in what Windows::inside gives.
+SP_INLINE int32_t positions_in(Span inside, const Windows& windows) {
+  return windows.dilation == 1 ? inside.size() : ceil_div(inside.size(), windows.dilation);
+}
+
+inline bool exceeds_cache(const MaxPool& problem) {
+  return exceeds_cache(problem.type, problem.input.elements() + problem.output.elements());
+}
+
+}  // namespace sp::SP_TARGET

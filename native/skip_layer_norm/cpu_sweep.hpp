@@ -1,0 +1,50 @@
+// Sums along a row, in an order that does not depend on the width of a vector.
+#pragma once
+
+#include <cstdint>
+
+#include "cpu/specialize.hpp"
+#include "cpu/vector.hpp"
+
+namespace sp::SP_TARGET {
+
+// Element i of a row is added to partial sum i mod kSums.
+constexpr int kSums = 64;
+constexpr int kSumVectors = kSums / kLanes;
+
+SP_INLINE float total(Floats (&sums)[kSumVectors]) {
+#pragma GCC unroll 16
+  for (int half = kSumVectors / 2; half > 0; half /= 2) {
+#pragma GCC unroll 16
+    for (int index = 0; index < half; ++index) sums[index] += sums[index + half];
+  }
+  Floats lanes = sums[0];
+  for (int half = kLanes / 2; half > 0; half /= 2) {
+    for (int lane = 0; lane < half; ++lane) lanes[lane] += lanes[lane + half];
+  }
+  return lanes[0];
+}
+
+// Calls step(position, room, sum) for each vector of a row, and totals the sums. `room` is the
+// number of lanes inside the row, and a constant in all but the last vector.
+template <class Step>
+SP_INLINE float sweep(int64_t length, Step step) {
+  Floats sums[kSumVectors];
+#pragma GCC unroll 16
+  for (Floats& sum : sums) sum = Floats{};
+  int64_t start = 0;
+  for (; start + kSums <= length; start += kSums) {
+#pragma GCC unroll 16
+    for (int index = 0; index < kSumVectors; ++index) {
+      step(start + index * kLanes, Constant<kLanes>{}, sums[index]);
+    }
+  }
+#pragma GCC unroll 16
+  for (int index = 0; index < kSumVectors; ++index) {
+    const int64_t position = start + index * kLanes;
+    if (position < length) step(position, length - position, sums[index]);
+  }
+  return total(sums);
+}
+
+}  // namespace sp::SP_TARGET
