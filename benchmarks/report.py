@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
+from benchmarks.markdown import table
 from benchmarks.measure import COPY, OURS, Row
 from benchmarks.peers import PEERS
 from benchmarks.targets import Verdict
@@ -15,12 +16,12 @@ def markdown(
     rows: Sequence[Row], overheads: Mapping[str, float], verdicts: Sequence[Verdict]
 ) -> str:
     judged = ([v.target, v.case, "met" if v.is_met else "**missed**"] for v in verdicts)
-    sections = ["### Targets", _table(["Target", "Worst case", "Verdict"], judged, 3)]
+    sections = ["### Targets", table(["Target", "Worst case", "Verdict"], judged, 3)]
     for threads in sorted({row.threads for row in rows}):
         sections.append(f"### {threads} thread{'s' * (threads > 1)}, in milliseconds")
         sections.append(_times([row for row in rows if row.threads == threads]))
     calls = ([f"`{op}`", f"{seconds * 1e6:.1f}"] for op, seconds in overheads.items())
-    sections += ["### A call on a few elements", _table(["Function", "Microseconds"], calls, 1)]
+    sections += ["### A call on a few elements", table(["Function", "Microseconds"], calls, 1)]
     return "\n\n".join(sections)
 
 
@@ -45,15 +46,10 @@ def _times(rows: Sequence[Row]) -> str:
         ]
         for row in rows
     )
-    return _table(["Workload", "Variant", *names, "Speed-up", "Ours / copy"], lines, 2)
+    return table(["Workload", "Variant", *names, "Speed-up", "Ours / copy"], lines, 2)
 
 
 def _milliseconds(seconds: float | None) -> str:
     if seconds is None:
         return ""
     return f"{seconds * 1e3:.0f}" if seconds >= 0.09995 else f"{seconds * 1e3:#.3g}"
-
-
-def _table(heading: list[str], lines: Iterable[list[str]], text_columns: int) -> str:
-    rule = ["---" if column < text_columns else "--:" for column in range(len(heading))]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in (heading, rule, *lines))

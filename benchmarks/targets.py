@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from benchmarks.measure import BASE, NARROW_TYPES, ODD, TEN_TIMES, Row
+from benchmarks.workloads import Workload
 
 _SPEEDUPS = {
     "max_pool": 1.5,
@@ -16,7 +18,7 @@ _SPEEDUPS = {
 }
 _STREAMING = "max_pool", "skip_layer_norm"
 _MOST_COPIES = 1.25  # a streaming operator this close to the copy has nothing left to gain
-_MEMORY_BOUND_COPIES = 2
+_MEMORY_BOUND_ELEMENTS = 2**21  # 8 MiB of float32 input
 _MOST_GROWTH = 11
 _MOST_OVERHEAD = 20e-6
 
@@ -54,9 +56,8 @@ def _cases(rows: Sequence[Row], overheads: Mapping[str, float]) -> Iterator[tupl
         base = bases[row.workload.name, row.threads]
         growth = row.ours / base.ours
         text = f"{_name(row)}: {growth:.2f}x the time"
-        if row.variant in NARROW_TYPES and base.copies <= _MEMORY_BOUND_COPIES:
-            target = f"float16, int8: no slower where float32 is within {_MEMORY_BOUND_COPIES}x"
-            yield f"{target} of the copy", _Case(1 / growth, text)
+        if row.variant in NARROW_TYPES and _is_memory_bound(row.workload):
+            yield "float16 and int8: no slower, where memory-bound", _Case(1 / growth, text)
         elif row.variant == TEN_TIMES:
             target = f"10x the boxes: at most {_MOST_GROWTH}x the time"
             yield target, _Case(_MOST_GROWTH / growth, text)
@@ -74,6 +75,10 @@ def _against_peers(row: Row) -> tuple[str, _Case]:
         margin = max(margin, _MOST_COPIES / row.copies)
         text += f", {row.copies:.2f}x the copy"
     return target, _Case(margin, text)
+
+
+def _is_memory_bound(workload: Workload) -> bool:
+    return workload.op in _STREAMING and math.prod(workload.shape) >= _MEMORY_BOUND_ELEMENTS
 
 
 def _name(row: Row) -> str:

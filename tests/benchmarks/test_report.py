@@ -1,0 +1,71 @@
+from pathlib import Path
+
+import pytest
+
+from benchmarks import report
+from benchmarks.measure import BASE, COPY, ODD, OURS, TEN_TIMES, Row
+from benchmarks.targets import verdicts
+from benchmarks.workloads import Workload
+
+PAGE = Path(__file__).parents[2] / "docs" / "performance.md"
+
+
+def row(op, ours, variant=BASE, copy=1.0, elements=2**21, **peers):
+    return Row(Workload("w", op, (elements,), {}), variant, 1, {OURS: ours, COPY: copy, **peers})
+
+
+@pytest.mark.parametrize(
+    ("op", "ours", "peer", "is_met"),
+    [
+        ("max_pool", 2, 3, True),
+        ("max_pool", 2, 2.9, False),
+        ("skip_layer_norm", 1.25, 1, True),
+        ("skip_layer_norm", 1.3, 1, False),
+        ("roi_pool", 1, 8, True),
+        ("roi_pool", 1, 7.9, False),
+        ("roi_align_grad", 1, 9, False),
+    ],
+)
+def test_a_target_is_judged_against_the_fastest_peer(op, ours, peer, is_met):
+    (verdict,) = verdicts([row(op, ours, PyTorch=100, OpenVINO=peer)], {})
+    assert verdict.is_met == is_met
+
+
+def test_the_worst_case_decides():
+    rows = [row("roi_align", 1, PyTorch=20), row("roi_align", 4, ODD, PyTorch=20)]
+    (verdict,) = verdicts(rows, {})
+    assert not verdict.is_met
+    assert verdict.case == "w, odd shape, threads=1: 5.0x"
+
+
+@pytest.mark.parametrize(
+    ("variant", "ours", "elements", "expected"),
+    [
+        ("int8", 0.9, 2**21, [True]),
+        ("float16", 1.1, 2**21, [False]),
+        ("float16", 1.1, 2**10, []),
+        (TEN_TIMES, 10, 1, [True]),
+        (TEN_TIMES, 12, 1, [False]),
+    ],
+)
+def test_variants_are_judged_against_float32(variant, ours, elements, expected):
+    rows = [row("max_pool", 1, PyTorch=2), row("max_pool", ours, variant, elements=elements)]
+    assert [verdict.is_met for verdict in verdicts(rows, {})[1:]] == expected
+
+
+def test_the_table_has_milliseconds_ratios_and_misses():
+    rows = [row("roi_pool", 0.004, copy=0.002, PyTorch=0.25, OpenVINO=0.03)]
+    overheads = {"roi_pool": 21e-6}
+    text = report.markdown(rows, overheads, verdicts(rows, overheads))
+    assert "| w | float32 | 4.00 | 250 |  | 30.0 | 2.00 | 7.5x | 2.00 |" in text
+    assert "| roi_pool: 21.0 µs | **missed** |" in text
+
+
+def test_publishing_replaces_only_the_results():
+    page = PAGE.read_text("utf-8")
+    twice = report.with_results(report.with_results(page, "first run"), "second run")
+    assert twice == report.with_results(page, "second run")
+    assert "second run" in twice
+    assert twice.endswith(page.partition(report.END)[2])
+    with pytest.raises(ValueError, match="needs the lines"):
+        report.with_results("# No markers", "a run")

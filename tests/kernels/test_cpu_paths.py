@@ -1,0 +1,81 @@
+"""Paths of the CPU kernels that only particular sizes reach."""
+
+import numpy as np
+import pytest
+
+import safe_plugins as sp
+from tests.kernels import cases, tester
+from tests.kernels.strategies import values
+from tests.kernels.test_large_cases import boxes
+
+SAMPLING = {"spatial_scale": 1, "sampling_ratio": 2}
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(11)
+
+
+@pytest.mark.parametrize(("format", "misalignment"), [("linear", 0), ("linear", 3), ("HWC", 5)])
+def test_max_pool_past_the_cache(rng, format, misalignment):
+    x = values(rng, (3, 37, 181, 179), "float32")
+    case = cases.max_pool(x, kernel=(3, 3), stride=(2, 2), padding=(1, 1, 1, 1))
+    tester.check(case.stored_as(format, misalignment), "cpu")
+
+
+@pytest.mark.parametrize("format", ["linear", "HWC", "CHW32"])
+@pytest.mark.parametrize("operator", ["roi_pool", "roi_align"])
+def test_regions_past_the_cache(rng, operator, format):
+    shape, count = (1, 224 if format == "HWC" else 219, 24, 30), 110
+    x, rois = values(rng, shape, "float32"), boxes(rng, count, shape)
+    settings = {"spatial_scale": 1} if operator == "roi_pool" else {**SAMPLING, "aligned": True}
+    case = getattr(cases, operator)(x, rois, None, output_size=(14, 13), **settings)
+    assert case.expected.size * 4 > 16 << 20
+    tester.check(case.stored_as(format, misalignment=3), "cpu")
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16", "int8"])
+@pytest.mark.parametrize("bins", [(9, 1), (3, 3), (1, 8), (7, 7), (2, 19)])
+def test_roi_pool_with_more_bins_than_pixels(rng, dtype, bins):
+    shape = (1, 21, 22, 27)
+    x, rois = values(rng, shape, dtype), boxes(rng, 90, shape)
+    rois[:3, 1:] = [[0, 0, 26, 21], [-9, -9, 3, 3], [20, 15, 40, 40]]  # large and empty bins
+    tester.check(cases.roi_pool(x, rois, None, output_size=bins, spatial_scale=1), "cpu")
+
+
+def test_a_map_too_large_to_stage_or_to_sum_at_once(rng):
+    shape = (1, 3, 450, 420)
+    x, rois = values(rng, shape, "float32"), boxes(rng, 40, shape)
+    grad = values(rng, (40, 3, 5, 4), "float32")
+    for case in (
+        cases.roi_pool(x, rois, None, output_size=(5, 4), spatial_scale=1),
+        cases.roi_align(x, rois, None, output_size=(5, 4), aligned=True, **SAMPLING),
+        cases.roi_align_grad(grad, rois, None, input_shape=shape, roi_end_mode=2, **SAMPLING),
+    ):
+        tester.check(case, "cpu")
+
+
+@pytest.mark.parametrize(("count", "bins"), [(4200, (1, 2)), (500, (2, 300))])
+def test_more_stencils_than_the_table_holds(rng, count, bins):
+    shape = (1, 17, 12, 40)
+    x, rois = values(rng, shape, "float32"), boxes(rng, count, shape)
+    grad = values(rng, (count, 17, *bins), "float32")
+    for case in (
+        cases.roi_pool(x, rois, None, output_size=bins, spatial_scale=1),
+        cases.roi_align_grad(grad, rois, None, input_shape=shape, roi_end_mode=2, **SAMPLING),
+    ):
+        tester.check(case, "cpu")
+
+
+@pytest.mark.parametrize("format", ["HWC", "HWC8", "CHW32", "NC1HWC0"])
+def test_sums_have_the_same_bits_in_every_format(rng, format):
+    shape = (2, 533, 20, 25)
+    x, rois = values(rng, shape, "float16"), boxes(rng, 30, shape)
+    grad = values(rng, (30, 533, 7, 5), "float16")
+    for function, features, settings in (
+        (sp.roi_align, x, {"output_size": (7, 5), "aligned": True}),
+        (sp.roi_align_grad, grad, {"input_shape": shape, "roi_end_mode": 2}),
+    ):
+        linear = function(features, rois, None, **settings, **SAMPLING)
+        formatted = function(sp.to_format(features, format), rois, None, **settings, **SAMPLING)
+        assert tester.bits(sp.from_format(formatted)) == tester.bits(linear)
