@@ -11,7 +11,7 @@ import typer
 
 from checkers import SpecError
 from safe_plugins.cli import models, specs
-from safe_plugins.errors import Error
+from safe_plugins.errors import ConsistencyError, Error
 from safe_plugins.onnx.errors import ModelError
 from safe_plugins.reports.report import TOOL, tool_version
 
@@ -60,6 +60,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         _app(arguments, prog_name=TOOL)
+    except ConsistencyError as error:
+        _fail("; ".join(finding.message for finding in error.findings))
     except (ModelError, SpecError, Error) as error:
         _fail(str(error))
     except OSError as error:

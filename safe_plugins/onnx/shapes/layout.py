@@ -55,11 +55,12 @@ def _reshape(step: Step) -> list[Value]:
     shape, sizes, target = step.shape(), step.sizes, step.dims(1)
     if target.count(-1) > 1 or any(isinstance(dim, int) and dim < -1 for dim in target):
         raise InvalidNodeError(f"asks for the shape {target}")
+    # An entry that may turn out to be -1 stands for the remaining size, just as a literal -1 does.
+    # One that is an input's dimension cannot, however loose its bounds are.
+    flexible = [i for i, dim in enumerate(target) if sizes.bounds(dim)[0] < 0 and dim not in shape]
     if not step.node.integer("allowzero", 0):
         target = [_copy_zero(step, dim, shape[axis : axis + 1]) for axis, dim in enumerate(target)]
 
-    # An entry that may turn out to be -1 stands for the remaining size, just as a literal -1 does.
-    flexible = [axis for axis, dim in enumerate(target) if sizes.bounds(dim)[0] < 0]
     if len(flexible) > 1:
         reason = (sizes.reasons(*target) or [step.blame("may have its -1 on several axes")])[0]
         return [step.like(sizes.unknown(reason) if i in flexible else dim

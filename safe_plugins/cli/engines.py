@@ -1,0 +1,148 @@
+"""The commands that lead to an engine."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from checkers import Registry
+from safe_plugins.cli.models import (
+    MaxShapes,
+    MinShapes,
+    ModelArgument,
+    OptShapes,
+    Shapes,
+    TimeLimit,
+    open_model,
+)
+from safe_plugins.cli.options import FormatOption, ReportFormat, SpecOption, finish
+from safe_plugins.onnx.profile import Profile
+from safe_plugins.onnx.results import DEFAULT_TIME_LIMIT
+from safe_plugins.reports.report import Product, Report
+
+if TYPE_CHECKING:
+    from safe_plugins.onnx.graph import Model
+    from safe_plugins.onnx.rewriting import Rewrite
+
+Output = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="What to write.")]
+AcceptUnproved = Annotated[
+    bool, typer.Option("--accept-unproved", help="Leave unproved rules to the run-time check.")
+]
+Libraries = Annotated[
+    list[Path] | None,
+    typer.Option("--library", metavar="LIB.so", help="A plugin library to load. Repeatable."),
+]
+
+
+def rewrite(
+    path: ModelArgument,
+    output: Output,
+    shapes: Shapes = None,
+    minimum: MinShapes = None,
+    optimum: OptShapes = None,
+    maximum: MaxShapes = None,
+    accept_unproved: AcceptUnproved = False,
+    spec: SpecOption = None,
+    time_limit: TimeLimit = DEFAULT_TIME_LIMIT,
+    report_format: FormatOption = ReportFormat.TEXT,
+) -> None:
+    """Check a model, then write it with plugin nodes.
+
+    Each node that stays as it was is listed with the reason. TensorRT is not needed.
+    """
+    from safe_plugins.onnx.saving import save_model
+
+    opened = open_model(path, spec, shapes, minimum, optimum, maximum)
+    done = _checked_rewrite("rewrite", *opened, time_limit, accept_unproved, report_format)
+    written = save_model(done.proto, done.source, output)
+    finish(_report("rewrite", done, written), report_format)
+
+
+def build(
+    path: ModelArgument,
+    output: Output,
+    shapes: Shapes = None,
+    minimum: MinShapes = None,
+    optimum: OptShapes = None,
+    maximum: MaxShapes = None,
+    accept_unproved: AcceptUnproved = False,
+    spec: SpecOption = None,
+    library: Libraries = None,
+    time_limit: TimeLimit = DEFAULT_TIME_LIMIT,
+    report_format: FormatOption = ReportFormat.TEXT,
+) -> None:
+    """Check a model, rewrite it, and build a TensorRT engine.
+
+    Writes the engine and its manifest, FILE.json. A model that fails its check gives neither.
+    """
+    from safe_plugins.tensorrt.engines import build_engine
+
+    opened = open_model(path, spec, shapes, minimum, optimum, maximum)
+    _progress("checking")
+    done = _checked_rewrite("build", *opened, time_limit, accept_unproved, report_format)
+    written = build_engine(done, output, spec or (), library or (), _progress)
+    finish(_report("build", done, written), report_format)
+
+
+def check_engine(
+    engine: Annotated[Path, typer.Argument(metavar="ENGINE", help="What `build` wrote.")],
+    manifest: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Default: ENGINE.json.")
+    ] = None,
+    model: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The model that it should be made from.")
+    ] = None,
+    spec: SpecOption = None,
+    library: Libraries = None,
+    report_format: FormatOption = ReportFormat.TEXT,
+) -> None:
+    """Hold an engine, and this installation, against the engine's manifest.
+
+    A model, specs and libraries are compared if they are given. TensorRT is not needed.
+    """
+    from safe_plugins.tensorrt import manifest as manifests
+
+    model_files = []
+    if model:
+        from safe_plugins.onnx.reading import read_model
+        from safe_plugins.onnx.saving import source_files
+
+        model_files = source_files(read_model(model))
+    sources = manifests.Sources(model_files, spec or (), library or ())
+    findings = manifests.check_engine(engine, manifest or manifests.path_of(engine), sources)
+    named = (Path(finding.place.file) for finding in findings if finding.place.file)
+    files = list(dict.fromkeys((engine, *sources.given, *named)))
+    finish(Report("check-engine", findings, files), report_format)
+
+
+def _checked_rewrite(
+    command: str,
+    model: Model,
+    profile: Profile,
+    registry: Registry,
+    time_limit: int,
+    accept_unproved: bool,
+    report_format: ReportFormat,
+) -> Rewrite:
+    """Ends the command if the check does not let it go on."""
+    from safe_plugins.onnx.checking import check_model
+    from safe_plugins.onnx.rewriting import may_proceed, rewrite_model
+
+    result = check_model(model, profile, registry, time_limit)
+    if not may_proceed(result, accept_unproved):
+        finish(replace(Report.of_model(command, result), product=Product()), report_format)
+    return rewrite_model(model, result, accept_unproved=accept_unproved)
+
+
+def _report(command: str, done: Rewrite, written: list[Path]) -> Report:
+    product = Product(written, done.rewritten, done.left)
+    return replace(Report.of_model(command, done.result), product=product)
+
+
+def _progress(step: str) -> None:
+    from safe_plugins.reports.terminal import show, styled
+
+    show([styled(step, "dim")], stderr=True)

@@ -1,0 +1,109 @@
+"""Writes files whole or not at all, and never over the files that they are made from."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import onnx
+from google.protobuf.message import EncodeError, Message
+from onnx import ModelProto, TensorProto, external_data_helper
+
+from safe_plugins.onnx.errors import ModelError
+from safe_plugins.onnx.graph import Model
+from safe_plugins.onnx.reading import TEXT_SUFFIXES
+
+_ALIGNMENT = 4096  # of an external tensor, so that it can be mapped
+
+
+@contextmanager
+def staged(targets: Sequence[Path], sources: Iterable[Path]) -> Iterator[Path]:
+    """A folder in which to write `targets`, which share a folder. On success they are moved."""
+    present = [source for source in sources if source.exists()]
+    for target in targets:
+        if target.is_dir():
+            raise ModelError(f"cannot write {target}: it is a folder")
+        if target.exists() and not target.is_file():
+            raise ModelError(f"cannot write {target}: it is not a regular file")
+        if target.exists() and any(map(target.samefile, present)):
+            raise ModelError(f"cannot write {target}: it is an input; choose another name")
+    try:
+        stage = tempfile.TemporaryDirectory(prefix=".safe-plugins-", dir=targets[0].parent)
+    except OSError as error:
+        raise ModelError(f"cannot write in {targets[0].parent}: {error.strerror}") from error
+    with stage as folder:
+        yield Path(folder).absolute()
+        for target in targets:
+            with Path(folder, target.name).open("rb") as file:
+                os.fsync(file.fileno())
+        for target in targets:
+            Path(folder, target.name).replace(target)
+
+
+def source_files(model: Model) -> list[Path]:
+    """The model's file, and those of its external tensors."""
+    locations = (
+        entry.value
+        for tensor in _external_tensors(model.proto)
+        for entry in tensor.external_data
+        if entry.key == "location"
+    )
+    folder = model.path.parent
+    files = [folder / location for location in dict.fromkeys(locations)]
+    for file in files:
+        if not file.resolve().is_relative_to(folder.resolve()):
+            raise ModelError(f"the model's weights, {file}, lie outside its folder")
+        if not file.is_file():
+            raise ModelError(f"the model's weights, {file}, are missing")
+    return [model.path, *files]
+
+
+def save_model(proto: ModelProto, source: Model, path: Path) -> list[Path]:
+    """External tensors are copied to PATH.data one at a time, and `proto` then points there."""
+    tensors, data = list(_external_tensors(proto)), Path(f"{path}.data")
+    targets = [data, path] if tensors else [path]
+    with staged(targets, source_files(source)) as stage:
+        if tensors:
+            with (stage / data.name).open("wb") as file:
+                for tensor in tensors:
+                    values = _read(tensor, source.path.parent)
+                    offset = file.seek(-file.tell() % _ALIGNMENT, os.SEEK_CUR)
+                    place = {"location": data.name, "offset": offset, "length": file.write(values)}
+                    del tensor.external_data[:]
+                    for key, value in place.items():
+                        tensor.external_data.add(key=key, value=str(value))
+        (stage / path.name).write_bytes(_encode(proto, path))
+    return targets[::-1]
+
+
+def _encode(proto: ModelProto, path: Path) -> bytes:
+    if path.suffix in TEXT_SUFFIXES:
+        raise ModelError(f"cannot write {path}: ONNX's text format rounds weights; use .onnx")
+    try:
+        return proto.SerializeToString()
+    except (EncodeError, ValueError) as error:
+        raise ModelError(f"cannot write {path}: give the model external data ({error})") from error
+
+
+def _read(tensor: TensorProto, folder: Path) -> bytes:
+    loaded = TensorProto()
+    loaded.CopyFrom(tensor)
+    try:
+        external_data_helper.load_external_data_for_tensor(loaded, str(folder))
+    except (OSError, ValueError, onnx.checker.ValidationError) as error:
+        raise ModelError(f"cannot read the tensor {tensor.name!r}: {error}") from error
+    return loaded.raw_data
+
+
+def _external_tensors(message: Message) -> Iterator[TensorProto]:
+    if isinstance(message, TensorProto):
+        if external_data_helper.uses_external_data(message):
+            yield message
+        return
+    for field, value in message.ListFields():
+        if field.message_type is not None:
+            for part in [value] if isinstance(value, Message) else value:
+                yield from _external_tensors(part)
