@@ -119,6 +119,9 @@ class NumPy:
     def empty(self, shape: tuple[int, ...], dtype: str, like: Native) -> Native:
         return np.empty(shape, dtype)
 
+    def copy(self, source: Native, target: Native) -> None:
+        target[...] = source
+
     def permute(self, array: Native, order: tuple[int, ...]) -> Native:
         return array.transpose(order)
 
@@ -251,6 +254,10 @@ class CuPy(NumPy):
     def empty(self, shape: tuple[int, ...], dtype: str, like: Native) -> Native:
         with like.device:
             return self._cupy.empty(shape, dtype)
+
+    def copy(self, source: Native, target: Native) -> None:
+        with target.device:  # CuPy would use the current device's stream, and race with the kernel
+            target[...] = source
 
     def address(self, array: Native) -> int:
         return int(array.data.ptr)

@@ -103,7 +103,7 @@ def _execute(
     else:
         faults = _launch_on_device(plan, operator, library, result, pointers)
     if out is not None and not is_dense:
-        out[...] = result
+        library.copy(result, out)
     return result, faults
 
 
@@ -113,7 +113,7 @@ def _packed(library: ArrayLibrary, arrays: list[Native], source: Binding) -> Nat
     if is_dense:
         return array
     packed = library.empty(shape, dtype, array)
-    packed[...] = array
+    library.copy(array, packed)
     return packed
 
 

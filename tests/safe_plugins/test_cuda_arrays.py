@@ -362,3 +362,14 @@ def test_a_device_that_does_not_exist():
     identity, version, fields = PLUGINS["max_pool"]
     with pytest.raises(sp.BackendError, match="no device cuda:999"):
         sp.load(identity, version, inputs_of("max_pool")[1], fields, device="cuda:999")
+
+
+@pytest.mark.filterwarnings("error")
+def test_cupy_arrays_on_a_device_that_is_not_current():
+    cupy = pytest.importorskip("cupy")
+    if cupy.cuda.runtime.getDeviceCount() < 2:
+        pytest.skip("needs two devices")
+    with cupy.cuda.Device(1):
+        x, wide = cupy.asarray(X), cupy.zeros((2, 24, 7, 18), np.float32)
+    sp.max_pool(x[..., ::2], **POOL, out=wide[..., ::2])
+    assert_matches(wide.get()[..., ::2], "max_pool", X[..., ::2], **POOL)
