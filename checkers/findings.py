@@ -77,6 +77,10 @@ class Code(StrEnum):
     NOT_RUN = "not-run", "unproved", "A node was checked, but not compared with the reference."
     WRONG_RESULT = "wrong-result", "error", "A plugin's output differs from the reference."
 
+    # Engines
+    MANIFEST_MISMATCH = "manifest-mismatch", "error", "A file is not the one in the manifest."
+    OTHER_INSTALLATION = "other-installation", "unproved", "Other specs or libraries made it."
+
 
 @dataclass(frozen=True, slots=True)
 class Place:

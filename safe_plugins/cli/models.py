@@ -58,7 +58,7 @@ def check(
     """
     from safe_plugins.onnx.checking import check_model
 
-    model, profile, registry = _open(path, spec, shapes, minimum, optimum, maximum)
+    model, profile, registry = open_model(path, spec, shapes, minimum, optimum, maximum)
     result = check_model(model, profile, registry, time_limit)
     finish(Report.of_model("check", result), report_format)
 
@@ -84,13 +84,15 @@ def verify(
     """
     from safe_plugins.onnx.verifying import RunOptions, verify_model
 
-    model, profile, registry = _open(path, spec, shapes, minimum, optimum, maximum)
+    model, profile, registry = open_model(path, spec, shapes, minimum, optimum, maximum)
     options = RunOptions(device.value, threads, seed)
     result = verify_model(model, profile, options, registry, time_limit, _with_progress)
     finish(Report.of_model("verify", result), report_format)
 
 
-def _open(path: Path, specs: list[Path] | None, *shapes: Texts) -> tuple[Model, Profile, Registry]:
+def open_model(
+    path: Path, specs: list[Path] | None, *shapes: Texts
+) -> tuple[Model, Profile, Registry]:
     from safe_plugins.onnx.reading import read_model
 
     options = ("--shapes", "--minShapes", "--optShapes", "--maxShapes")

@@ -136,3 +136,5 @@ class Model:
     path: Path
     inputs: tuple[Input, ...]
     graph: Graph
+    proto: onnx.ModelProto
+    """The file as it was read, for writing it again."""

@@ -45,7 +45,7 @@ def read_model(path: Path, plugins: Container[str] = ()) -> Model:
     if graph.captures:
         raise ModelError(f"the model uses {graph.captures[0]!r}, which nothing in it defines")
     inputs = (_input(info) for info in proto.graph.input if info.name in graph.inputs)
-    return Model(path, tuple(inputs), graph)
+    return Model(path, tuple(inputs), graph, proto)
 
 
 def _parse(path: Path) -> ModelProto:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from checkers import Finding, Weights
 from safe_plugins.onnx.results import ModelResult, NodeResult
@@ -33,14 +33,20 @@ def _finite(value: object) -> object:
 
 
 def render(report: Report) -> str:
-    subject = _model(report.model) if report.model else {"files": list(map(str, report.files))}
-    findings = [_finding(finding) for finding in report.findings]
+    subject = model_facts(report.model) if report.model else {"files": list(map(str, report.files))}
+    if product := report.product:
+        subject |= {
+            "written": list(map(str, product.written)),
+            "rewritten": product.rewritten,
+            "left": left_facts(product.left),
+        }
+    findings = [finding_facts(finding) for finding in report.findings]
     return document(
         report.command, {"exit_status": report.exit_status, **subject, "findings": findings}
     )
 
 
-def _model(model: ModelResult) -> dict[str, object]:
+def model_facts(model: ModelResult) -> dict[str, object]:
     profile = model.profile
     corners = enumerate(("min", "opt", "max"))
     return {
@@ -50,6 +56,10 @@ def _model(model: ModelResult) -> dict[str, object]:
         "nodes": [_node(node) for node in model.nodes],
         "declined": [{**_identity(node), "reason": node.reason} for node in model.declined],
     }
+
+
+def left_facts(left: Iterable[tuple[str, str]]) -> list[dict[str, str]]:
+    return [{"name": name, "reason": reason} for name, reason in left]
 
 
 def _identity(node: NodeResult) -> dict[str, object]:
@@ -85,7 +95,7 @@ def _node(node: NodeResult) -> dict[str, object]:
     }
 
 
-def _finding(finding: Finding) -> dict[str, object]:
+def finding_facts(finding: Finding) -> dict[str, object]:
     place = finding.place
     return {
         "code": finding.code,

@@ -13,12 +13,23 @@ TOOL = "safe-plugins"
 
 
 @dataclass(frozen=True)
+class Product:
+    """What `rewrite` or `build` made. It is empty if the check stopped the command."""
+
+    written: Sequence[Path] = ()
+    rewritten: Sequence[str] = ()
+    left: Sequence[tuple[str, str]] = ()
+    """Each node that stays as it was, with the reason."""
+
+
+@dataclass(frozen=True)
 class Report:
     command: str
     findings: Sequence[Finding]
     files: Sequence[Path]
     model: ModelResult | None = None
     """None when the files are specs."""
+    product: Product | None = None
 
     @classmethod
     def of_model(cls, command: str, model: ModelResult) -> Report:
@@ -30,6 +41,8 @@ class Report:
 
     @property
     def exit_status(self) -> int:
+        if self.product and self.product.written:
+            return 0  # whatever is unproved was accepted
         return {Verdict.VIOLATED: 1, Verdict.UNPROVED: 3}.get(self.verdict, 0)
 
 

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from checkers import Finding, Severity
 from safe_plugins.onnx.results import ModelResult, NodeResult, Verdict
-from safe_plugins.reports.report import Report, details
+from safe_plugins.reports.report import Product, Report, details
 from safe_plugins.reports.terminal import columns, styled
 
 _COLOURS: dict[str, str] = {
@@ -35,6 +35,19 @@ def render(report: Report) -> Iterator[Text]:
     yield styled(summary, f"bold {_COLOURS[report.verdict]}")
     if model and model.nodes and report.verdict is not Verdict.VIOLATED:
         yield styled("The verdict is about plugin nodes, not the rest of the model.", "dim")
+    if report.product:
+        yield from _product(report.product, report.verdict)
+
+
+def _product(product: Product, verdict: Verdict) -> Iterator[Text]:
+    if not product.written:
+        hint = " --accept-unproved goes on without the proof." * (verdict is Verdict.UNPROVED)
+        yield styled(f"Nothing was written.{hint}", "bold")
+        return
+    yield Text()
+    yield styled(f"Rewrote {_count(len(product.rewritten), 'node')}, and left {len(product.left)}.")
+    yield from columns([[styled(name), styled(reason, "dim")] for name, reason in product.left])
+    yield styled(f"Wrote {' and '.join(map(str, product.written))}.", "bold")
 
 
 def _heading(model: ModelResult) -> Iterator[Text]:
