@@ -77,6 +77,18 @@ class Code(StrEnum):
     NOT_RUN = "not-run", "unproved", "A node was checked, but not compared with the reference."
     WRONG_RESULT = "wrong-result", "error", "A plugin's output differs from the reference."
 
+    # Fuzzing
+    FIELD_MISMATCH = "field-mismatch", "error", "A creator's fields are not the spec's attributes."
+    WRONGLY_REFUSED = "wrongly-refused", "error", "The plugin refuses a valid call."
+    WRONGLY_ACCEPTED = "wrongly-accepted", "error", "The plugin accepts a call that is not valid."
+    OUTPUT_SHAPE = "output-shape", "error", "An output's shape is not the spec's."
+    OUTPUT_TYPE = "output-type", "error", "An output's type or format is not the spec's."
+    STRAY_WRITE = "stray-write", "error", "A kernel writes outside its outputs and workspace."
+    LIFE_CYCLE = "life-cycle", "error", "A sequence of life-cycle calls goes wrong."
+    CRASH = "crash", "error", "The plugin ends its process."
+    HANG = "hang", "error", "The plugin does not return."
+    NOT_EXERCISED = "not-exercised", "unproved", "No valid call reached the plugin."
+
     # Engines
     MANIFEST_MISMATCH = "manifest-mismatch", "error", "A file is not the one in the manifest."
     OTHER_INSTALLATION = "other-installation", "unproved", "Other specs or libraries made it."
