@@ -8,14 +8,10 @@
 namespace sp::SP_TARGET {
 namespace {
 
-template <class T>
-SP_INLINE Floats broadcast_first(const T* row) {
-  if constexpr (std::is_same_v<T, Half>) {
-    return broadcast<Floats>(to_float(*row));
-  } else {
-    return broadcast<Floats>(*row);
-  }
-}
+struct Moments {
+  float mean;
+  float variance;
+};
 
 class Normalizer {
  public:
@@ -34,8 +30,7 @@ class Normalizer {
     for (int64_t at = 0, room = problem_.hidden; room > 0; at += kLanes, room -= kLanes) {
       store(gamma_ + at, load_within<Floats>(gamma + at, room));
       store(beta_ + at, load_within<Floats>(beta + at, room));
-      if (problem_.has_bias)
-        store(bias_ + at, load_within<Floats>(bias + at, room) - broadcast_first(bias));
+      store(bias_ + at, problem_.has_bias ? load_within<Floats>(bias + at, room) : Floats{});
     }
   }
 
@@ -47,7 +42,10 @@ class Normalizer {
     T* output = static_cast<T*>(launch.output) + rows.begin * pitch;
     float sum = sweep(problem_.hidden, reader<kHasBias>(input, skip));
     for (int64_t row = rows.begin; row < rows.end; ++row, output += pitch) {
-      const auto write = writer(sum / static_cast<float>(problem_.hidden), output);
+      Moments moments = moments_of_row(sum);
+      if (!problem_.is_accurate(moments.mean, *bias_, moments.variance))
+        moments = reread_exactly(input, skip);
+      const auto write = writer(moments, output);
       if (row + 1 == rows.end) {
         sweep(problem_.hidden, write);
       } else {
@@ -65,12 +63,11 @@ class Normalizer {
   // A step for sweep() that adds up a row's terms, keeps the result, and sums it.
   template <bool kHasBias, class T>
   SP_INLINE auto reader(const T* input, const T* skip) const {
-    return [=, row = row_, bias = bias_, first_input = broadcast_first(input),
-            first_skip = broadcast_first(skip), input_scale = problem_.input_scale,
+    return [=, row = row_, bias = bias_, input_scale = problem_.input_scale,
             skip_scale = broadcast<Floats>(problem_.skip_scale)](int64_t at, auto room,
                                                                  Floats& sum) SP_INLINE_LAMBDA {
-      const Floats x = load_within<Floats>(input + at, room) - first_input;
-      const Floats y = load_within<Floats>(skip + at, room) - first_skip;
+      const Floats x = load_within<Floats>(input + at, room);
+      const Floats y = load_within<Floats>(skip + at, room);
       Floats value =
           std::is_same_v<T, int8_t> ? multiply_add(y, skip_scale, x * input_scale) : x + y;
       if (kHasBias) value += load<Floats>(bias + at);
@@ -79,16 +76,40 @@ class Normalizer {
     };
   }
 
+  SP_INLINE Moments moments_of_row(float sum) const {
+    const float* const row = row_;
+    const auto count = static_cast<float>(problem_.hidden);
+    const float mean = sum / count;
+    const float squares =
+        sweep(problem_.hidden, [=](int64_t at, auto room, Floats& part) SP_INLINE_LAMBDA {
+          const Floats deviation = keep_first(room, load<Floats>(row + at) - mean);
+          part = multiply_add(deviation, deviation, part);
+        });
+    return {mean, squares / count};
+  }
+
+  template <class T>
+  __attribute__((noinline)) Moments reread_exactly(const T* input, const T* skip) const {
+    double first = 0;
+    for (int64_t at = 0, room = problem_.hidden; room > 0; at += kLanes, room -= kLanes) {
+      const Floats x = load_within<Floats>(input + at, room);
+      const Floats y = load_within<Floats>(skip + at, room);
+      if (at == 0) first = problem_.exact_sum(x[0], y[0], *bias_);
+      for (int lane = 0; lane < kLanes; ++lane) {
+        row_[at + lane] =
+            static_cast<float>(problem_.exact_sum(x[lane], y[lane], bias_[at + lane]) - first);
+      }
+    }
+    return moments_of_row(sweep(problem_.hidden, [this](int64_t at, auto room, Floats& sum) {
+      sum += keep_first(room, load<Floats>(row_ + at));
+    }));
+  }
+
   // A step for sweep() that normalises the kept row.
   template <class T>
-  SP_INLINE auto writer(float mean, T* output) const {
-    const float* const row = row_;
-    const float squares =
-        sweep(problem_.hidden, [=](int64_t at, auto room, Floats& sum) SP_INLINE_LAMBDA {
-          const Floats deviation = keep_first(room, load<Floats>(row + at) - mean);
-          sum = multiply_add(deviation, deviation, sum);
-        });
-    return [=, gamma = gamma_, beta = beta_, factor = problem_.inverse_deviation(squares),
+  SP_INLINE auto writer(Moments moments, T* output) const {
+    return [=, row = row_, gamma = gamma_, beta = beta_, mean = moments.mean,
+            factor = problem_.inverse_deviation(moments.variance),
             output_scale = problem_.inverse_output_scale](int64_t at, auto room,
                                                           Floats&) SP_INLINE_LAMBDA {
       const Floats normal = (load<Floats>(row + at) - mean) * factor;
@@ -101,7 +122,7 @@ class Normalizer {
   float* row_;  // the arena rounds each of these up to whole vectors
   float* gamma_;
   float* beta_;
-  float* bias_;  // less its first value
+  float* bias_;
 };
 
 int32_t tasks_for(const SkipLayerNorm& problem, int32_t threads) {

@@ -1,165 +1,78 @@
 // Skip-layer-norm. A team of threads reads a row once into registers, and takes its mean and its
-// centred variance from there. Only a row too long for that is read three times.
-#include "cuda/launch.cuh"
-#include "skip_layer_norm/problem.hpp"
+// centred variance from there. A row is read again only if it is too long, or its mean too large.
+#include "skip_layer_norm/cuda_row.cuh"
 
 namespace sp::cuda {
 namespace {
 
 constexpr int kBlockThreads = 128;  // when teams are within a warp; a larger team is a block
-constexpr int kLargestTeam = 512;
 template <int N>
 constexpr int kValuesPerThread = N == 1 ? 8 : 16;
 
-template <class T, class W>
-struct Operands {
-  const T* input;
-  const T* skip;
-  const W* gamma;
-  const W* beta;
-  const W* bias;
-  T* output;
-  float inverse_hidden;
-};
-
-// The sum over a team, in a fixed order. A team larger than a warp is the whole block.
-SP_DEVICE float team_sum(float value, int32_t team, float* warp_sums) {
-#pragma unroll
-  for (int distance = kWarpSize / 2; distance > 0; distance /= 2) {
-    if (distance < team) value += __shfl_xor_sync(kWholeWarp, value, distance);
-  }
-  if (team <= kWarpSize) return value;
-  if (threadIdx.x % kWarpSize == 0) warp_sums[threadIdx.x / kWarpSize] = value;
-  __syncthreads();
-  value = 0;
-#pragma unroll 1
-  for (int32_t warp = 0; warp < team / kWarpSize; ++warp) value += warp_sums[warp];
-  return value;
+// Writes the row and returns true, unless float32 sums were not accurate.
+template <int N, class T, class W, class ForEach>
+SP_DEVICE bool normalise(const Row<T, W>& row, Team team, ForEach for_each) {
+  const float first_bias = row.bias(0);
+  const Moments moments = row.moments(team, for_each);
+  if (!SkipLayerNorm::is_accurate(moments.mean, first_bias, moments.variance)) return false;
+  row.template write<N>(moments, for_each);
+  return true;
 }
 
-// The sums of one row, less its first.
-template <class T, class W, int N>
-class ShiftedRow {
- public:
-  SP_DEVICE ShiftedRow(const SkipLayerNorm& problem, const Operands<T, W>& operands, int64_t row)
-      : problem_(problem),
-        input_(operands.input + row * problem.row_pitch),
-        skip_(operands.skip + row * problem.row_pitch),
-        bias_(operands.bias),
-        first_input_(to_float(*input_)),
-        first_skip_(to_float(*skip_)),
-        first_bias_(problem.has_bias ? to_float(*bias_) : 0) {}
-
-  struct Stored {
-    Pack<T, N> input;
-    Pack<T, N> skip;
+template <int N, class T, class W>
+SP_DEVICE bool normalise_in_registers(const Row<T, W>& row, Team team, int32_t length) {
+  constexpr int kPacks = kValuesPerThread<N> / N;
+  const auto for_each_pack = [&](auto visit) {
+#pragma unroll
+    for (int pack = 0; pack < kPacks; ++pack) {
+      const int32_t at = (pack * team.size + team.member()) * N;
+      if (at < length) visit(pack, at);
+    }
   };
-
-  SP_DEVICE Stored fetch(int64_t at) const { return {load<N>(input_ + at), load<N>(skip_ + at)}; }
-
-  SP_DEVICE Floats<N> sums(const Stored& stored, int64_t at) const {
-    Floats<N> result = to_floats(stored.input);
-    const Floats<N> skip = to_floats(stored.skip);
-#pragma unroll
-    for (int i = 0; i < N; ++i) {
-      const float a = result.words[i] - first_input_;
-      const float b = skip.words[i] - first_skip_;
-      result.words[i] =
-          sizeof(T) == 1 ? fmaf(a, problem_.input_scale, b * problem_.skip_scale) : a + b;
-    }
-    if (problem_.has_bias) {
-      const Floats<N> bias = to_floats(load<N>(bias_ + at));
-#pragma unroll
-      for (int i = 0; i < N; ++i) result.words[i] += bias.words[i] - first_bias_;
-    }
-    return result;
-  }
-
- private:
-  const SkipLayerNorm& problem_;
-  const T* input_;
-  const T* skip_;
-  const W* bias_;
-  float first_input_;
-  float first_skip_;
-  float first_bias_;
-};
-
-// for_each(visit) calls visit(position, sums) for each of this thread's packs.
-template <class T, class W, int N, class ForEach>
-SP_DEVICE void normalise(const SkipLayerNorm& problem, const Operands<T, W>& operands, T* output,
-                         int32_t team, ForEach for_each) {
-  __shared__ float warp_sums[2][kLargestTeam / kWarpSize];
-  float sum = 0;
-  for_each([&](int64_t, const Floats<N>& values) {
-#pragma unroll
-    for (const float value : values.words) sum += value;
-  });
-  const float mean = team_sum(sum, team, warp_sums[0]) * operands.inverse_hidden;
-
-  float squares = 0;
-  for_each([&](int64_t, const Floats<N>& values) {
-#pragma unroll
-    for (const float value : values.words) squares = fmaf(value - mean, value - mean, squares);
-  });
-  const float variance =
-      fmaf(team_sum(squares, team, warp_sums[1]), operands.inverse_hidden, problem.epsilon);
-  const float scale = variance == 0 ? 0 : rsqrtf(variance);  // a constant row gives beta
-
-  for_each([&](int64_t at, Floats<N> values) {
-    const Floats<N> gamma = to_floats(load<N>(operands.gamma + at));
-    const Floats<N> beta = to_floats(load<N>(operands.beta + at));
-#pragma unroll
-    for (int i = 0; i < N; ++i) {
-      values.words[i] = fmaf((values.words[i] - mean) * scale, gamma.words[i], beta.words[i]);
-      if (sizeof(T) == 1) values.words[i] *= problem.inverse_output_scale;
-    }
-    store(output + at, from_floats<T>(values));
+  // All loads are in flight before the first is used.
+  Terms<T, N> terms[kPacks];
+  for_each_pack([&](int pack, int32_t at) { terms[pack] = row.template fetch<N>(at); });
+  Floats<N> sums[kPacks];
+  for_each_pack([&](int pack, int32_t at) { sums[pack] = row.sums(terms[pack], at); });
+  return normalise<N>(row, team, [&](auto visit) {
+    for_each_pack([&](int pack, int32_t at) { visit(at, sums[pack]); });
   });
 }
 
-// Teams have 2^team_bits threads, or are the whole block.
+template <int N, class T, class W>
+SP_DEVICE bool normalise_from_memory(const Row<T, W>& row, Team team, int32_t length) {
+  return normalise<N>(row, team, [&](auto visit) {
+    for (int64_t at = team.member() * N; at < length; at += team.size * N) {
+      visit(at, row.sums(row.template fetch<N>(at), at));
+    }
+  });
+}
+
+template <class T, class W>
+SP_DEVICE void normalise_exactly(const Row<T, W>& row, Team team, int32_t length) {
+  const double first = row.exact_sum(0);
+  const auto for_each = [&](auto visit) {
+#pragma unroll 1
+    for (int64_t at = team.member(); at < length; at += team.size) {
+      visit(at, Floats<1>{{static_cast<float>(row.exact_sum(at) - first)}});
+    }
+  };
+  row.template write<1>(row.moments(team, for_each), for_each);
+}
+
+// A team with nothing to do is given a length of zero, since its warp's shuffles still need it.
 template <class T, class W, int N, bool kHoldsRow>
 __global__ void __launch_bounds__(kLargestTeam, N > 1 && kHoldsRow ? 2 : 1)
-    skip_layer_norm(SkipLayerNorm problem, Operands<T, W> operands, int32_t team) {
-  const bool is_block = team > kWarpSize;
-  const int32_t member = is_block ? threadIdx.x : threadIdx.x & (team - 1);
-  const int64_t wanted_row = is_block ? blockIdx.x : thread_in_grid() >> (__ffs(team) - 1);
-  // Threads past the last row still take part in the shuffles, with no elements.
-  const int64_t row = lesser(wanted_row, problem.rows - 1);
-  const auto hidden = static_cast<int32_t>(row == wanted_row ? problem.hidden : 0);
-  const ShiftedRow<T, W, N> source(problem, operands, row);
-  T* output = operands.output + row * problem.row_pitch;
-
-  if constexpr (kHoldsRow) {
-    constexpr int kPacks = kValuesPerThread<N> / N;
-    const auto for_each_pack = [&](auto visit) {
-#pragma unroll
-      for (int pack = 0; pack < kPacks; ++pack) {
-        const int32_t at = (pack * team + member) * N;
-        if (at < hidden) visit(pack, at);
-      }
-    };
-    // All loads are in flight before the first is used.
-    typename ShiftedRow<T, W, N>::Stored stored[kPacks];
-    for_each_pack([&](int pack, int32_t at) { stored[pack] = source.fetch(at); });
-    Floats<N> held[kPacks];
-    for_each_pack([&](int pack, int32_t at) { held[pack] = source.sums(stored[pack], at); });
-    normalise<T, W, N>(problem, operands, output, team, [&](auto visit) {
-      for_each_pack([&](int pack, int32_t at) { visit(at, held[pack]); });
-    });
-  } else {
-    normalise<T, W, N>(problem, operands, output, team, [&](auto visit) {
-      for (int64_t at = member * N; at < hidden; at += team * N) {
-        visit(at, source.sums(source.fetch(at), at));
-      }
-    });
+    skip_layer_norm(SkipLayerNorm problem, Operands<T, W> operands, Team team) {
+  const bool has_row = team.number() < problem.rows;
+  const auto length = static_cast<int32_t>(has_row ? problem.hidden : 0);
+  const Row<T, W> row(problem, operands, has_row ? team.number() : 0);
+  const bool is_written = kHoldsRow ? normalise_in_registers<N>(row, team, length)
+                                    : normalise_from_memory<N>(row, team, length);
+  if (__ballot_sync(kWholeWarp, has_row && !is_written) != 0) {
+    normalise_exactly(row, team, is_written ? 0 : length);
   }
-  if (sizeof(T) == 1 && row == wanted_row) {  // only int8 has padded formats
-#pragma unroll 1
-
-    for (int64_t at = problem.hidden + member; at < problem.row_pitch; at += team) output[at] = T{};
-  }
+  if (sizeof(T) == 1 && has_row) row.write_padding(team);  // only int8 has padded formats
 }
 
 int32_t team_size(int64_t needed) {
@@ -183,7 +96,7 @@ DeviceError start_teams(const SkipLayerNorm& problem, const Launch& launch) {
   return start(problem.hidden <= team * kValuesPerThread<N> ? skip_layer_norm<T, W, N, true>
                                                             : skip_layer_norm<T, W, N, false>,
                grid_of_threads(problem.rows * team, team > kWarpSize ? team : kBlockThreads),
-               launch, problem, operands, team);
+               launch, problem, operands, Team{team});
 }
 
 template <class T>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cfloat>
 #include <cmath>
 #include <cstdint>
 
@@ -10,8 +11,9 @@ namespace sp {
 
 // inputs: the input and the skip. weights: gamma, beta, and the bias if there is one.
 //
-// Kernels subtract from the input, the skip and the bias each its own first value before adding
-// them. A large mean then never enters a rounded sum, and a constant row is exactly zero.
+// Kernels add in float32 and centre the variance. Where that is not accurate, they add the row
+// again in float64 and round only its differences from its first value. A large mean then costs
+// nothing, and a constant row is exactly zero.
 struct SkipLayerNorm {
   sp_type type;
   sp_type weight_type;
@@ -24,10 +26,28 @@ struct SkipLayerNorm {
   float skip_scale;
   float inverse_output_scale;
 
-  // Zero for a constant row without epsilon, which then gives beta rather than NaN.
-  SP_INLINE float inverse_deviation(float sum_of_squares) const {
-    const float variance = sum_of_squares / static_cast<float>(hidden) + epsilon;
-    return variance == 0 ? 0 : 1 / sqrtf(variance);
+  // Whether the sums were rounded at about the size of their spread. A large bias can hide a large
+  // mean of the other two terms.
+  SP_INLINE static bool is_accurate(float mean, float first_bias, float variance) {
+    const float offset = fabsf(mean) + fabsf(first_bias);
+    return offset == 0 || offset * offset < 16 * variance;
+  }
+
+  SP_INLINE double exact_sum(double input, double skip, double bias) const {
+    return input * input_scale + skip * skip_scale + bias;
+  }
+
+  // A constant row without epsilon gives beta. A variance that overflowed gives NaN, since beta
+  // would pass for a result.
+  SP_INLINE float inverse_deviation(float variance) const {
+    const float total = variance + epsilon;
+    if (total == 0) return 0;
+    if (total > FLT_MAX) return NAN;
+#ifdef __CUDA_ARCH__
+    return rsqrtf(total);
+#else
+    return 1 / sqrtf(total);
+#endif
   }
 };
 

@@ -149,6 +149,7 @@ def regions_of_many_steps(rng):
         ((3, 2, 9, 10), 2100, (1, 2), 1),  # several scans of the boxes
         ((1, 37, 9, 120), 3, (7, 7), 0),  # several passes through shared memory
         ((1, 16, 3, 400), 2, (3, 5), 0),
+        ((1, 8, 3, 1000), 3, (3, 5), 0),
         ((1, 9, 3, 1100), 2, (2, 7), 0),  # lines that shared memory cannot hold
         ((1, 9, 3, 1100), 2, (2, 7), 2),  # taps that are sparser than the pixels
         ((1, 9, 300, 2), 2, (70, 3), 0),  # more bins and pixels than a warp has lanes
@@ -181,6 +182,13 @@ def norm_row_lengths(rng):
         yield from _each_buffer_misaligned(_norm(rng, 3, 64, dtype, "float16", has_bias=True))
 
 
+def norm_ill_conditioned_rows(rng):
+    for dtype, hidden in product(DTYPES[:2], (48, 250, 768, 20_000)):
+        weights = rng.standard_normal((2, hidden), np.float32)
+        rows = cases.ill_conditioned_rows(rng, hidden, dtype)
+        yield cases.skip_layer_norm(*rows, *weights, epsilon=0.0)
+
+
 def public_vectors(_):
     for path in sorted(SHARED.glob("vectors/*.json")) or pytest.skip(f"{SHARED} has no vectors"):
         vector = vectors.read(path)
@@ -211,6 +219,7 @@ SWEEPS = [
     regions_with_many_channels,
     regions_of_many_steps,
     norm_row_lengths,
+    norm_ill_conditioned_rows,
 ]
 """These alone must cover the source, since the vectors may be absent and the draws may change."""
 

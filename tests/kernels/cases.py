@@ -119,6 +119,19 @@ def skip_layer_norm(x, skip, gamma, beta, *, bias=None, epsilon, scales=None, ve
     return Case(name, version, (x, skip), (), attributes, expected, bound)
 
 
+def ill_conditioned_rows(rng, hidden, dtype):
+    """An input and a skip that lose digits if they are added, or shifted, naively."""
+    x, skip = rng.standard_normal((2, 7, hidden))
+    x[1] += 30_000
+    skip[2] -= 30_000
+    x[3, 0], skip[3, 0] = 50_000, -50_000
+    x[4] *= 1000
+    skip[4] -= x[4]
+    x[5, 0] = 3000
+    x[6], skip[6] = 0.1, 12_345.6
+    return x.astype(dtype), skip.astype(dtype)
+
+
 def _boxes(rois, batch_indices):
     return (rois,) if batch_indices is None else (rois, batch_indices)
 
@@ -147,12 +160,13 @@ def _of_sum(size):
 
 @np.errstate(all="ignore")
 def _of_norm(terms, gamma, beta, bias, epsilon):
-    """Each term is rounded at the size of its spread, not its mean, and the norm magnifies that."""
+    """The sum is rounded at the size of its spread, not of its mean or its terms."""
     gamma, beta = gamma.astype(float).ravel(), beta.astype(float).ravel()
-    rows = [term.reshape(-1, gamma.size) for term in terms]
-    rows += [] if bias is None else [bias.astype(float).reshape(1, -1)]
-    spread = sum(np.ptp(row, axis=1, keepdims=True) for row in rows)
-    total = sum(row - row[:, :1] for row in rows)
+    total = sum(term.reshape(-1, gamma.size) for term in terms)
+    bias = np.zeros(1) if bias is None else bias.astype(float).ravel()
+    total = total + bias
+    total -= total[:, :1]
+    spread = np.ptp(total, axis=1, keepdims=True) + np.ptp(bias)
     deviation = np.sqrt(total.var(axis=1, keepdims=True) + epsilon)
     normal = np.nan_to_num(np.abs(total - total.mean(axis=1, keepdims=True)) / deviation)
     magnification = np.where(spread == 0, 0, spread / deviation)

@@ -114,6 +114,29 @@ def test_skip_layer_norm(device, rng, dtype, shape):
     tester.check(case, device)
 
 
+@pytest.mark.parametrize("hidden", [4, 48, 768, 1031, 20_000])
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+def test_skip_layer_norm_meets_its_tolerance_on_ill_conditioned_rows(device, rng, dtype, hidden):
+    x, skip = cases.ill_conditioned_rows(rng, hidden, dtype)
+    gamma, beta = np.ones(hidden, np.float32), np.zeros(hidden, np.float32)
+    for bias in None, np.float32(rng.standard_normal(hidden)) - 30_000:
+        case = cases.skip_layer_norm(x, skip, gamma, beta, bias=bias, epsilon=1e-12)
+        relative = {"float32": 1e-5, "float16": 5e-4}[dtype]
+        np.testing.assert_allclose(tester.check(case, device), case.expected, relative, 1e-5)
+
+
+def test_an_int8_row_whose_terms_add_up_to_a_constant_gives_beta(device, rng):
+    x, weights = rng.integers(0, 100, (3, 64), np.int8), np.ones(64, np.float32)
+    case = cases.skip_layer_norm(x, 100 - x, weights, weights, epsilon=0.0, scales=(0.1, 0.1, 0.02))
+    assert (tester.run(case, device)[0] == 50).all()
+
+
+def test_a_variance_that_overflows_gives_nan(device):
+    x, weights = np.float32([[1e20, -1e20]]), np.ones(2, np.float32)
+    case = cases.skip_layer_norm(x, x, weights, weights, epsilon=0.0)
+    assert np.isnan(tester.run(case, device)[0]).all()
+
+
 @pytest.mark.parametrize("ratio", [0, 2])
 @pytest.mark.parametrize(("aligned", "end_mode"), [(False, 0), (True, 2), (True, 3)])
 def test_the_backward_is_the_adjoint_of_the_forward(device, rng, ratio, aligned, end_mode):
@@ -129,7 +152,7 @@ def test_the_backward_is_the_adjoint_of_the_forward(device, rng, ratio, aligned,
 
 @pytest.mark.parametrize("format", ["linear", "HWC"])
 @pytest.mark.parametrize("plugin", ["ROIAlign_TRT", "ROI_Pool", "ROIAlignGrad"])
-def test_a_box_adds_only_a_small_table_to_the_workspace(device, plugin, format):
+def test_a_box_adds_only_a_small_table_to_the_cpu_workspace(plugin, format):
     shape = (2, 256, 100, 152)
     version, attributes = {
         "ROIAlign_TRT": ("2", {"output_height": 7, "output_width": 7, "sampling_ratio": 2}),
@@ -143,7 +166,7 @@ def test_a_box_adds_only_a_small_table_to_the_workspace(device, plugin, format):
     def workspace(count):
         features = (count, 256, 7, 7) if plugin == "ROIAlignGrad" else shape
         inputs = [sp.Tensor("float32", features, format), sp.Tensor("float32", (count, 5))]
-        return sp.load(plugin, version, inputs, attributes, device=device, threads=2).workspace_size
+        return sp.load(plugin, version, inputs, attributes, threads=2).workspace_size
 
     # One box's output is 50 kB.
     assert workspace(101_000) - workspace(1000) <= 100_000 * 1024
