@@ -11,8 +11,9 @@ namespace sp::cuda {
 constexpr int kSeparableThreads = 128;
 constexpr int kGroupChannels = 8;  // per thread, which share each tap
 constexpr int kBlockGroups = 4;
-constexpr int kLineCapacity = 448;  // columns in shared memory, over all lines
-static_assert(kLineCapacity < SmallDivisor::kLimit);
+// Columns in shared memory, over all lines. There are more only if one line can be longer.
+constexpr int kUsualCapacity = 448;
+constexpr int kMostCapacity = SmallDivisor::kLimit - 1;
 
 // The columns that a box reads: its footprint or, when its taps are sparser than that, one per tap.
 struct BoxColumns {
@@ -42,6 +43,7 @@ struct SeparableIndexing {
   Divisor<int32_t> boxes;
   Divisor<int32_t> bin_rows;
   Divisor<int32_t> bin_columns;
+  int32_t capacity;
 };
 
 using Group = Floats<kGroupChannels>;
@@ -49,14 +51,17 @@ using Group = Floats<kGroupChannels>;
 // Groups in shared memory, in 16-byte parts so that neighbouring threads use different banks.
 class SharedGroups {
  public:
+  SP_DEVICE explicit SharedGroups(int32_t capacity)
+      : parts_(static_cast<uint4*>(dynamic_shared())), capacity_(capacity) {}
+
   SP_DEVICE void put(int32_t at, const Group& group) {
 #pragma unroll
-    for (int i = 0; i < kParts; ++i) parts_[i][at] = bit_cast<Parts>(group).parts[i];
+    for (int i = 0; i < kParts; ++i) parts_[i * capacity_ + at] = bit_cast<Parts>(group).parts[i];
   }
   SP_DEVICE Group get(int32_t at) const {
     Parts group;
 #pragma unroll
-    for (int i = 0; i < kParts; ++i) group.parts[i] = parts_[i][at];
+    for (int i = 0; i < kParts; ++i) group.parts[i] = parts_[i * capacity_ + at];
     return bit_cast<Group>(group);
   }
 
@@ -65,7 +70,8 @@ class SharedGroups {
   struct Parts {
     uint4 parts[kParts];
   };
-  uint4 parts_[kParts][kLineCapacity];
+  uint4* parts_;
+  int32_t capacity_;
 };
 
 // Pooling gives tap(table, number), and start(span) and add(result, weight, values).
@@ -86,7 +92,7 @@ template <class T, class Pooling>
 __global__ void __launch_bounds__(kSeparableThreads)
     pool_regions_separable(Regions regions, BoxTables tables, SeparableIndexing indexing,
                            const T* __restrict__ map, T* __restrict__ output) {
-  __shared__ SharedGroups lines;
+  SharedGroups lines(indexing.capacity);
   const auto width = static_cast<uint32_t>(regions.map.width);
   const auto pixels = static_cast<uint32_t>(regions.map.pixels());
   const auto channels = static_cast<int32_t>(regions.map.channels);
@@ -104,7 +110,7 @@ __global__ void __launch_bounds__(kSeparableThreads)
   const AxisTable rows = tables.rows.of(box);
   const BoxColumns columns = columns_of<Pooling>(tables, box);
   const SmallDivisor slots(greater(columns.count, 1));
-  const int32_t lines_per_pass = slots.quotient(kLineCapacity);
+  const int32_t lines_per_pass = slots.quotient(indexing.capacity);
   const int32_t line_count = groups * indexing.bin_rows.value();
   // A last group that is not full reads channels of the one before it too, and drops them.
   const auto first_read = [&](int32_t group) {
@@ -159,14 +165,16 @@ DeviceError start_pooling(const Regions& regions, const BoxTables& tables, const
   const Layout& map = regions.map;
   const int64_t most_columns =
       Pooling::kStoresTaps ? lesser<int64_t>(map.width, tables.columns.capacity) : map.width;
-  if (!map.is_planar() || map.channels < kGroupChannels || most_columns > kLineCapacity) {
+  if (!map.is_planar() || map.channels < kGroupChannels || most_columns > kMostCapacity) {
     return start_direct<T, Pooling>(regions, tables, launch);
   }
   const int64_t tiles = ceil_div<int64_t>(map.channels, kBlockGroups * kGroupChannels);
+  const int32_t capacity = greater(static_cast<int32_t>(most_columns), kUsualCapacity);
   const SeparableIndexing indexing{Divisor<int32_t>(regions.boxes.count),
                                    Divisor<int32_t>(regions.bins.height),
-                                   Divisor<int32_t>(regions.bins.width)};
-  return start(pool_regions_separable<T, Pooling>, {tiles * regions.boxes.count, kSeparableThreads},
+                                   Divisor<int32_t>(regions.bins.width), capacity};
+  return start(pool_regions_separable<T, Pooling>,
+               {tiles * regions.boxes.count, kSeparableThreads, capacity * int32_t{sizeof(Group)}},
                launch, regions, tables, indexing, static_cast<const T*>(launch.inputs[0]),
                static_cast<T*>(launch.output));
 }

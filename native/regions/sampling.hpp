@@ -48,9 +48,8 @@ class SampledAxis {
       : pixels_(pixels) {
     const double scale = sampling.scale;
     start_ = side.from * scale - (sampling.alignment == Alignment::half_pixel ? 0.5 : 0.0);
-    length_ = (static_cast<double>(side.to) - side.from +
-               (sampling.alignment == Alignment::inclusive_end ? 1.0 : 0.0)) *
-              scale;
+    const double end = side.to + (sampling.alignment == Alignment::inclusive_end ? 1.0 : 0.0);
+    length_ = (end - side.from) * scale;
     if (sampling.alignment == Alignment::unaligned) length_ = greater(length_, 1.0);
     per_bin_ = sampling.ratio > 0 ? sampling.ratio : adaptive_count(length_ / bins);
     per_box_ = per_bin_ * bins;
