@@ -12,8 +12,11 @@ bool evaluate(sp_operation operation, int64_t left, int64_t right, int64_t& resu
       return !__builtin_sub_overflow(left, right, &result);
     case SP_PROD:
       return !__builtin_mul_overflow(left, right, &result);
-    case SP_LESS:
-      result = left < right ? 1 : 0;
+    case SP_MAX:
+      result = left < right ? right : left;
+      return true;
+    case SP_MIN:
+      result = left < right ? left : right;
       return true;
     case SP_FLOOR_DIV:
       if (right <= 0) return false;

@@ -20,7 +20,8 @@ struct Dimension {
   Dimension operator-(Dimension other) const { return apply(SP_SUB, other); }
   Dimension operator*(Dimension other) const { return apply(SP_PROD, other); }
   Dimension floor_div(Dimension other) const { return apply(SP_FLOOR_DIV, other); }
-  Dimension is_less_than(Dimension other) const { return apply(SP_LESS, other); }
+  Dimension at_least(Dimension other) const { return apply(SP_MAX, other); }
+  Dimension at_most(Dimension other) const { return apply(SP_MIN, other); }
 };
 
 // What a shape rule may use.

@@ -35,8 +35,10 @@ Dimension window_count(const ShapeScope& scope, int32_t axis) {
   const Dimension reach =
       scope.field(kDilations, axis) * (scope.field(kKernelShape, axis) - one) + one;
   const Dimension last = (input_end + after - reach + ceil_mode * (stride - one)).floor_div(stride);
-  // Ceil mode drops a last window that starts beyond the input.
-  return last + one - ceil_mode * (input_end - one).is_less_than(last * stride);
+  // Ceil mode drops a last window that starts beyond the input. Each term grows with the input, so
+  // that the bounds which TensorRT works out for a profile are exact.
+  const Dimension last_inside = (input_end - one).floor_div(stride);
+  return last.at_most(last_inside).at_least(last - ceil_mode) + one;
 }
 
 sp_shape output_shape(const ShapeScope& scope) {
