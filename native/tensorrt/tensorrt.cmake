@@ -1,0 +1,32 @@
+# The TensorRT plugin library. It allocates and throws inside, so it is apart from the kernel
+# libraries. It needs TensorRT's headers, and links none of TensorRT's libraries.
+set(SP_TENSORRT_INCLUDE "" CACHE PATH "The folder of NvInferRuntime.h; or set it in the environment")
+set(tensorrt_include "${SP_TENSORRT_INCLUDE}")
+if(NOT tensorrt_include)
+  set(tensorrt_include "$ENV{SP_TENSORRT_INCLUDE}")
+endif()
+if(NOT tensorrt_include)
+  return()
+endif()
+if(NOT EXISTS "${tensorrt_include}/NvInferRuntime.h")
+  message(FATAL_ERROR "SP_TENSORRT_INCLUDE is ${tensorrt_include}, which has no NvInferRuntime.h.")
+endif()
+if(NOT TARGET safe_plugins_cuda)
+  message(WARNING "The TensorRT library needs the CUDA kernels, so it is not built either.")
+  return()
+endif()
+
+file(GLOB tensorrt_sources CONFIGURE_DEPENDS tensorrt/*.cpp)
+add_library(safe_plugins_tensorrt SHARED ${tensorrt_sources})
+target_include_directories(safe_plugins_tensorrt PRIVATE . include)
+target_include_directories(safe_plugins_tensorrt SYSTEM PRIVATE
+  "${tensorrt_include}" ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
+target_compile_options(safe_plugins_tensorrt PRIVATE -Wall -Wextra -Wshadow)
+target_link_options(safe_plugins_tensorrt PRIVATE
+  LINKER:--no-undefined "LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map")
+target_link_libraries(safe_plugins_tensorrt PRIVATE safe_plugins safe_plugins_cuda ${SP_CUDART})
+set_target_properties(safe_plugins_tensorrt PROPERTIES
+  INSTALL_RPATH "$ORIGIN;$ORIGIN/../../nvidia/cu13/lib"
+  INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS safe_plugins_tensorrt DESTINATION ${SP_LIBRARY_DIR})
+install(FILES tensorrt/safe_plugins_tensorrt.h DESTINATION ${SP_LIBRARY_DIR})
