@@ -15,25 +15,27 @@ FORMAT_VERSION = 1
 
 def document(command: str, content: Mapping[str, object]) -> str:
     head = {"version": FORMAT_VERSION, "tool": {"name": TOOL, "version": tool_version()}}
-    return json.dumps(_finite({**head, "command": command, **content}), indent=2)
+    return json.dumps(jsonable({**head, "command": command, **content}), indent=2)
 
 
-def _finite(value: object) -> object:
+def jsonable(value: object) -> object:
     """JSON has no infinity and no NaN, so those become strings."""
     match value:
         case float() if not math.isfinite(value):
             return str(value)
         case Mapping():
-            return {key: _finite(item) for key, item in value.items()}
+            return {key: jsonable(item) for key, item in value.items()}
         case list() | tuple():
-            return [_finite(item) for item in value]
+            return [jsonable(item) for item in value]
         case Weights():
             return {"dtype": value.dtype, "shape": value.shape}
     return value
 
 
 def render(report: Report) -> str:
+    subject: dict[str, object]
     subject = model_facts(report.model) if report.model else {"files": list(map(str, report.files))}
+    subject |= report.facts
     if product := report.product:
         subject |= {
             "written": list(map(str, product.written)),

@@ -14,6 +14,7 @@ from types import ModuleType
 
 from safe_plugins.errors import BackendError
 
+NAMESPACE = "safe_plugins"
 VARIABLE = "SAFE_PLUGINS_TENSORRT"
 _MODULES = ("tensorrt", "tensorrt_rtx", "tensorrt_rtx_bindings")
 _RTX_LIBRARIES = "tensorrt_rtx_libs"
@@ -44,6 +45,14 @@ def open_tensorrt() -> ModuleType:
         return importlib.import_module(name)
     except (ImportError, OSError) as error:
         raise BackendError(f"{name} is installed, but cannot be opened: {error}") from error
+
+
+def outlive_tensorrt(plugin: object) -> None:
+    """Keeps a Python plugin for good, so that TensorRT alone deletes it.
+
+    Otherwise the bindings free a clone twice if TensorRT drops it unused, as a failed build does.
+    """
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(plugin))
 
 
 @functools.cache  # which keeps the folder until the process ends

@@ -1,0 +1,187 @@
+"""One IPluginV3 and its creator, for every plugin. Importing this opens TensorRT.
+
+The bindings turn an exception into a failed call, and write its text to stderr.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from checkers import Format, Spec, Tensor, builtin_specs, check
+from checkers.tensors import TENSORRT_TYPES
+from safe_plugins._runtime.native import backends
+from safe_plugins.errors import BackendError
+from safe_plugins.tensorrt import fields
+from safe_plugins.tensorrt.execution import Execution
+from safe_plugins.tensorrt.layers import Layer
+from safe_plugins.tensorrt.library import NAMESPACE, open_tensorrt, outlive_tensorrt
+from safe_plugins.tensorrt.queries import QueriedPlugin
+
+if TYPE_CHECKING:
+    import tensorrt as trt
+else:
+    trt = open_tensorrt()
+
+_FORMATS = {format.code: format for format in Format}
+
+
+class Plugin(trt.IPluginV3, trt.IPluginV3OneCore, trt.IPluginV3OneBuild, trt.IPluginV3OneRuntime):
+    def __init__(self, layer: Layer, namespace: str, device: str) -> None:
+        trt.IPluginV3.__init__(self)
+        trt.IPluginV3OneCore.__init__(self)
+        trt.IPluginV3OneBuild.__init__(self)
+        trt.IPluginV3OneRuntime.__init__(self)
+        self._layer, self._device = layer, device
+        self._native = QueriedPlugin(layer.spec.name, layer.spec.version, layer.attributes)
+        self._stored = fields.stored(layer)
+        self._execution: Execution | None = None
+        self.plugin_name, self.plugin_version = layer.spec.name, layer.spec.version
+        self.plugin_namespace = self._namespace = namespace
+        self.num_outputs = self._native.output_count()
+        outlive_tensorrt(self)
+
+    def get_capability_interface(self, kind: trt.PluginCapabilityType) -> Plugin:
+        return self
+
+    def clone(self) -> Plugin:
+        return Plugin(self._layer, self._namespace, self._device)
+
+    def destroy(self) -> None:
+        self.__dict__.clear()
+
+    # Building. Nothing here calls CUDA.
+
+    def get_output_data_types(self, input_types: Sequence[trt.DataType]) -> list[trt.DataType]:
+        return list(map(trt.DataType, self._native.output_types(list(map(int, input_types)))))
+
+    def get_output_shapes(
+        self,
+        inputs: Sequence[trt.DimsExprs],
+        shape_inputs: Sequence[trt.DimsExprs],
+        builder: trt.IExprBuilder,
+    ) -> list[trt.DimsExprs]:
+        shapes = self._native.output_shapes(
+            [[shape[axis] for axis in range(len(shape))] for shape in inputs],
+            builder.constant,
+            lambda code, left, right: builder.operation(trt.DimensionOperation(code), left, right),
+        )
+        outputs = [trt.DimsExprs(len(shape)) for shape in shapes]
+        for output, shape in zip(outputs, shapes, strict=True):
+            for axis, extent in enumerate(shape):
+                output[axis] = extent
+        return outputs
+
+    def supports_format_combination(
+        self, position: int, tensors: Sequence[trt.DynamicPluginTensorDesc], input_count: int
+    ) -> bool:
+        chosen = [(int(one.desc.type), int(one.desc.format)) for one in tensors[: position + 1]]
+        if not self._native.supports(chosen, input_count):
+            return False
+        if position != input_count - 1 or all(code == Format.LINEAR.code for _, code in chosen):
+            return True
+        # A vectorised format may suit only some shapes, and a refusal later would end the build.
+        corners = _corners(tensors[:input_count])
+        return all(check(self._layer.call(inputs)).ok for inputs in corners)
+
+    def configure_plugin(
+        self,
+        inputs: Sequence[trt.DynamicPluginTensorDesc],
+        outputs: Sequence[trt.DynamicPluginTensorDesc],
+    ) -> None:
+        self._layer.check_range(_corners(inputs))
+        self.get_workspace_size(inputs, outputs)  # a failure there would be taken for a size of 0
+
+    def get_workspace_size(
+        self,
+        inputs: Sequence[trt.DynamicPluginTensorDesc],
+        outputs: Sequence[trt.DynamicPluginTensorDesc],
+    ) -> int:
+        backend = backends()[0] if self._device == "cpu" else "cuda"
+        self._native.configure(_corners(inputs)[-1], backend, 1)
+        return self._native.workspace_size()
+
+    def get_fields_to_serialize(self) -> trt.PluginFieldCollection:
+        return self._stored.fields
+
+    # Running.
+
+    def attach_to_context(self, context: trt.IPluginResourceContext) -> Plugin:
+        execution, attached = Execution(self._layer, self._device), self.clone()
+        attached._execution = execution
+        return attached
+
+    def set_tactic(self, tactic: int) -> None:
+        if tactic != 0:
+            raise BackendError(f"{self._layer.spec} has no tactic {tactic}")
+
+    def on_shape_change(
+        self, inputs: Sequence[trt.PluginTensorDesc], outputs: Sequence[trt.PluginTensorDesc]
+    ) -> None:
+        # A builder that times the plugin is not documented to attach it first.
+        self._execution = self._execution or Execution(self._layer, self._device)
+        self._execution.prepare(_tensors(inputs), _tensors(outputs))
+
+    def enqueue(
+        self,
+        input_descriptors: Sequence[trt.PluginTensorDesc],
+        output_descriptors: Sequence[trt.PluginTensorDesc],
+        inputs: Sequence[int],
+        outputs: Sequence[int],
+        workspace: int,
+        stream: int,
+    ) -> None:
+        if self._execution is None:
+            raise BackendError(f"{self._layer.spec} is enqueued before it is set up")
+        kernel = self._execution.prepare(_tensors(input_descriptors), _tensors(output_descriptors))
+        self._execution.launch(kernel, inputs, outputs, workspace, stream)
+
+
+class Creator(trt.IPluginCreatorV3One):
+    """TensorRT's buffers are on "cuda". With "cpu" the same life cycle runs on host memory."""
+
+    def __init__(self, spec: Spec, namespace: str, device: str = "cuda") -> None:
+        trt.IPluginCreatorV3One.__init__(self)
+        self._spec, self._device, self._declared = spec, device, fields.declared(spec)
+        self.name, self.plugin_version, self.plugin_namespace = spec.name, spec.version, namespace
+        self.field_names = self._declared.fields
+
+    def create_plugin(
+        self, name: str, given: trt.PluginFieldCollection, phase: trt.TensorRTPhase
+    ) -> Plugin:
+        listed = [given[index] for index in range(len(given or ()))]
+        layer = fields.read_layer(self._spec, listed, is_stored=phase == trt.TensorRTPhase.RUNTIME)
+        return Plugin(layer, self.plugin_namespace, self._device)
+
+
+_registered: dict[tuple[Spec, str], Creator] = {}  # the registry does not own its creators
+
+
+def register_creators(stand_in: bool) -> None:
+    registry = trt.get_plugin_registry()
+    for namespace in (NAMESPACE, "") if stand_in else (NAMESPACE,):
+        for spec in builtin_specs():
+            if (spec, namespace) in _registered:
+                continue
+            if present := registry.get_creator(spec.name, spec.version, namespace):
+                if namespace == NAMESPACE:
+                    continue  # the C++ library is loaded, and serves the same engines
+                registry.deregister_creator(present)
+            creator = Creator(spec, namespace)
+            if not registry.register_creator(creator, namespace):
+                raise BackendError(f"TensorRT did not register {spec} in namespace {namespace!r}")
+            _registered[spec, namespace] = creator
+
+
+def _tensor(descriptor: trt.PluginTensorDesc, dims: trt.Dims) -> Tensor:
+    dtype, format = TENSORRT_TYPES[int(descriptor.type)], _FORMATS[int(descriptor.format)]
+    return Tensor(dtype, tuple(dims), format)
+
+
+def _tensors(descriptors: Sequence[trt.PluginTensorDesc]) -> tuple[Tensor, ...]:
+    return tuple(_tensor(one, one.dims) for one in descriptors)
+
+
+def _corners(inputs: Sequence[trt.DynamicPluginTensorDesc]) -> list[list[Tensor]]:
+    ends = ("min", "opt", "max")
+    return [[_tensor(one.desc, getattr(one, end)) for one in inputs] for end in ends]

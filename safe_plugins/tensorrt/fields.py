@@ -1,0 +1,81 @@
+"""TensorRT's plugin fields, and those that an engine stores. Importing this opens TensorRT.
+
+Format 1, shared with native/tensorrt: the int32 `safe_plugins_format`, then the plugin's fields.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from checkers import Code, Spec
+from safe_plugins.errors import StateError, refusal
+from safe_plugins.tensorrt.layers import Layer
+from safe_plugins.tensorrt.library import open_tensorrt
+
+if TYPE_CHECKING:
+    import tensorrt as trt
+else:
+    trt = open_tensorrt()
+
+FORMAT_FIELD = "safe_plugins_format"
+FORMAT_VERSION = 1
+
+_Arrays = Mapping[str, NDArray[np.generic]]
+
+
+class Collection:
+    """A PluginFieldCollection only points at its names and values, so this keeps them."""
+
+    def __init__(self, arrays: _Arrays) -> None:
+        self._held = [(trt.FallbackString(name), array) for name, array in arrays.items()]
+        self.fields = trt.PluginFieldCollection(
+            [
+                trt.PluginField(name, array, getattr(trt.PluginFieldType, array.dtype.name.upper()))
+                for name, array in self._held
+            ]
+        )
+
+
+def declared(spec: Spec) -> Collection:
+    return Collection({of.name: np.empty(0, of.dtypes[0].value) for of in spec.attributes})
+
+
+def stored(layer: Layer) -> Collection:
+    arrays = {
+        of.name: layer.weights[of.name]
+        if of.is_weights
+        else np.array(layer.attributes[of.name], of.dtypes[0].value, ndmin=1)
+        for of in layer.spec.attributes
+        if of.name in layer.attributes
+    }
+    return Collection({FORMAT_FIELD: np.array([FORMAT_VERSION], np.int32), **arrays})
+
+
+def read_layer(spec: Spec, fields: Iterable[trt.PluginField], *, is_stored: bool) -> Layer:
+    arrays = {}
+    for field in fields:
+        if field.name in arrays:
+            raise refusal(f"the field {field.name!r} is given twice", Code.UNKNOWN_ATTRIBUTE)
+        arrays[field.name] = _values(field)
+    if is_stored and arrays.pop(FORMAT_FIELD, np.empty(0)).tolist() != [FORMAT_VERSION]:
+        raise StateError(
+            f"the engine's {spec} was stored by another library, or by a later release of this one"
+        )
+    return Layer.checked(spec, arrays)
+
+
+def _values(field: trt.PluginField) -> NDArray[np.generic]:
+    kinds = trt.PluginFieldType
+    if field.type == kinds.FLOAT16:
+        field.type = kinds.INT16  # the bindings cannot read halves
+        bits = np.array(field.data)
+        field.type = kinds.FLOAT16
+        return bits.view(np.float16)
+    if field.type not in (kinds.INT32, kinds.FLOAT32):
+        message = f"the field {field.name!r} is {field.type.name}, not INT32, FLOAT32 or FLOAT16"
+        raise refusal(message, Code.ATTRIBUTE_TYPE)
+    return np.array(field.data)

@@ -1,0 +1,140 @@
+"""The record of how an engine was made, and the check of an engine against it."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from checkers import Code, Finding, Place, Severity
+from checkers.registry import BUILTIN_FOLDER, spec_files
+from safe_plugins._runtime import library
+from safe_plugins.errors import StateError
+from safe_plugins.reports.json import finding_facts, jsonable, left_facts, model_facts
+from safe_plugins.reports.report import TOOL, tool_version
+
+if TYPE_CHECKING:
+    from safe_plugins.onnx.rewriting import Rewrite
+
+FORMAT = "safe-plugins manifest"
+FORMAT_VERSION = 1
+MAX_BYTES = 2**28
+
+Hashes: TypeAlias = Mapping[str, Sequence[Mapping[str, object]]]
+
+
+@dataclass(frozen=True)
+class Sources:
+    """The user's files. This installation's own specs and libraries are added to them."""
+
+    model: Sequence[Path]
+    specs: Sequence[Path]
+    libraries: Sequence[Path]
+
+    @property
+    def given(self) -> list[Path]:
+        return [file for files in self.by_kind().values() for file in files]
+
+    def by_kind(self) -> dict[str, Sequence[Path]]:
+        specs = [file for path in self.specs for file in spec_files(path)]
+        return {"model": self.model, "specs": specs, "libraries": self.libraries}
+
+    def hashes(self) -> Hashes:
+        given, ours = self.by_kind(), _installed()
+        return {kind: [*map(_entry, (*ours.get(kind, ()), *given[kind]))] for kind in given}
+
+
+def path_of(engine: Path) -> Path:
+    return Path(f"{engine}.json")
+
+
+def render(engine: Path, sources: Hashes, tensorrt: Mapping[str, str], rewrite: Rewrite) -> str:
+    result = rewrite.result
+    facts = model_facts(result)
+    findings = {
+        severity: [finding_facts(one) for one in result.findings if one.severity is severity]
+        for severity in Severity
+    }
+    document = {
+        "format": FORMAT,
+        "version": FORMAT_VERSION,
+        "tool": {"name": TOOL, "version": tool_version()},
+        "tensorrt": tensorrt,
+        "engine": _entry(engine),
+        **sources,
+        **{key: facts[key] for key in ("profile", "verdict", "nodes")},
+        "left": left_facts(rewrite.left),
+        "accepted_unproved": findings[Severity.UNPROVED],
+        "warnings": findings[Severity.WARNING],
+    }
+    return json.dumps(jsonable(document), indent=2) + "\n"
+
+
+def check_engine(engine: Path, manifest: Path, sources: Sources) -> list[Finding]:
+    """How the engine, the given sources and this installation differ from the manifest."""
+    document = _read(manifest)
+    try:
+        return list(_differences(engine, document, sources))
+    except (KeyError, TypeError) as error:
+        raise StateError(f"{manifest} is a damaged manifest: {error!r}") from error
+
+
+def _read(manifest: Path) -> dict[str, Any]:
+    if manifest.stat().st_size > MAX_BYTES:
+        raise StateError(f"{manifest} is not a manifest: it has over {MAX_BYTES:,} bytes")
+    try:
+        document = json.loads(manifest.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise StateError(f"{manifest} is not a manifest: {error}") from error
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise StateError(f"{manifest} is not a manifest of {TOOL}")
+    if (version := document.get("version")) != FORMAT_VERSION:
+        raise StateError(f"{manifest} has version {version}; this release reads {FORMAT_VERSION}")
+    return document
+
+
+def _differences(engine: Path, document: Mapping[str, Any], sources: Sources) -> Iterator[Finding]:
+    def unrecorded(files: Sequence[Path], kind: str) -> Iterator[tuple[Place, dict[str, str]]]:
+        entries = [document[kind]] if kind == "engine" else document[kind]
+        recorded = [entry["sha256"] for entry in entries]
+        for file in files:
+            if (digest := _digest(file)) not in recorded:
+                yield Place(file=str(file)), {"sha256": digest}
+
+    rebuild = "Build the engine again."
+    for kind, files in {"engine": [engine], **sources.by_kind()}.items():
+        for place, actual in unrecorded(files, kind):
+            message = f"The manifest does not record this file under {kind!r}."
+            yield Finding(Code.MANIFEST_MISMATCH, message, "", actual, rebuild, place)
+    for kind, files in _installed().items():
+        fix = f"Install the build of {TOOL} {document['tool']['version']} that made it, or rebuild."
+        for file in files:
+            if not file.is_file():
+                message = "The engine needs this file, and this installation lacks it."
+                yield Finding(
+                    Code.OTHER_INSTALLATION, message, fix=fix, place=Place(file=str(file))
+                )
+        for place, actual in unrecorded([file for file in files if file.is_file()], kind):
+            message = "The engine was checked and built with another copy of this file."
+            yield Finding(Code.OTHER_INSTALLATION, message, "", actual, fix, place)
+    for accepted in document["accepted_unproved"]:
+        where = accepted["place"]["node"] or "the model"
+        message = f"Accepted at build time, for {where}: {accepted['message']}"
+        yield Finding(Code.UNPROVED, message, str(accepted["rule"]), place=Place(file=str(engine)))
+
+
+def _installed() -> dict[str, list[Path]]:
+    libraries = [library.DIRECTORY / name for name in (library.CORE, library.CUDA)]
+    return {"specs": spec_files(BUILTIN_FOLDER), "libraries": libraries}
+
+
+def _entry(file: Path) -> dict[str, object]:
+    return {"name": file.name, "bytes": file.stat().st_size, "sha256": _digest(file)}
+
+
+def _digest(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

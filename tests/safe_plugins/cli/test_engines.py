@@ -1,0 +1,233 @@
+"""`rewrite`, `build` and `check-engine`, with the real builder."""
+
+import hashlib
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import onnx
+import pytest
+
+from safe_plugins._runtime import library
+from safe_plugins.cli import main
+from safe_plugins.tensorrt.library import VARIABLE
+from tests.conftest import ROOT
+from tests.safe_plugins.onnx.models import POOL3, proto
+from tests.safe_plugins.tensorrt import support
+
+IMAGES = "--optShapes=images:1x3x224x224", "--maxShapes=images:8x3x512x512"
+
+
+@pytest.fixture
+def run(capsys):
+    def invoke(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main(list(map(str, arguments)))
+        return stop.value.code, *capsys.readouterr()
+
+    return invoke
+
+
+def names(folder):
+    return sorted(file.name for file in folder.iterdir())
+
+
+def small_model(folder, body=f"[pool] y = {POOL3} (x)", inputs="float[1, 2, 5, 5] x"):
+    path = folder / "a model.onnx"
+    onnx.save(proto(inputs, body, outputs="float[a, b, c, d] y"), path)
+    return path
+
+
+@pytest.fixture
+def out(tmp_path):
+    (tmp_path / "out").mkdir()
+    return tmp_path / "out"
+
+
+@pytest.mark.parametrize(
+    ("name", "shapes", "plugins"),
+    [
+        ("resnet18", ("--minShapes=images:1x3x1x1", *IMAGES), 1),
+        ("squeezenet1_1", ("--minShapes=images:1x3x17x17", *IMAGES), 3),
+        (
+            "region_head",
+            ("--minShapes=images:1x3x32x32,boxes:0x5", *IMAGES, "--maxShapes=boxes:300x5"),
+            2,
+        ),
+        ("minilm", ("--minShapes=*:1x1", "--optShapes=*:2x64", "--maxShapes=*:8x512"), 12),
+    ],
+)
+def test_shared_models_become_plugin_engines(run, shared, built, out, name, shapes, plugins):
+    trt, model, engine = support.require_builder(), shared / f"models/{name}.onnx", out / "e"
+    status, text, progress = run("build", model, "-o", engine, *shapes)
+    assert status == 0, progress
+    assert progress.split()[:4] == ["checking", "rewriting", "parsing", "building"]
+    assert f"Rewrote {plugins} node" in text
+    assert names(out) == ["e", "e.json"]
+    stored, for_one = (
+        one.read_bytes().count(b"safe_plugins_format") for one in (engine, built / "e")
+    )
+    assert stored == plugins * for_one > 0
+
+    manifest = json.loads((out / "e.json").read_text())
+    assert (manifest["version"], manifest["tensorrt"]["version"]) == (1, trt.__version__)
+    assert manifest["model"][0]["sha256"] == hashlib.sha256(model.read_bytes()).hexdigest()
+    assert [node["verdict"] for node in manifest["nodes"]] == ["proved"] * plugins
+    assert manifest["profile"]["min"] != manifest["profile"]["max"]
+    assert manifest["accepted_unproved"] == []
+    assert run("check-engine", engine, "--model", model)[0] == 0
+    engine.unlink()
+
+
+@pytest.mark.parametrize("command", ["build", "rewrite"])
+@pytest.mark.parametrize(
+    ("name", "shapes"),
+    [
+        ("squeezenet1_1", ("--minShapes=images:1x3x16x16", *IMAGES)),
+        ("odd_heights", ("--minShapes=x:1x8x16x1", "--maxShapes=x:1x8x64x1")),
+    ],
+)
+def test_a_violation_leaves_no_file(run, shared, out, command, name, shapes):
+    model = shared / f"models/{name}.onnx"
+    status, text, _ = run(command, model, "-o", out / "e", *shapes, "--accept-unproved")
+    assert (status, names(out)) == (1, [])
+    assert "Nothing was written" in text
+
+
+def test_rewrite_lists_what_it_left(run, tmp_path, out):
+    body = f"[a] p, i = {POOL3} (x) f = Cast <to = 1> (i) [b] y = {POOL3} (f)"
+    arguments = "rewrite", small_model(tmp_path, body), "-o", out / "new.onnx"
+    status, text, _ = run(*arguments, "--format=json")
+    report = json.loads(text)
+    assert (status, report["written"], report["rewritten"]) == (0, [str(out / "new.onnx")], ["b"])
+    assert [(one["name"], "Indices" in one["reason"]) for one in report["left"]] == [("a", True)]
+    assert "Rewrote 1 node, and left 1" in run(*arguments)[1]
+    assert run("verify", out / "new.onnx")[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("output", "words"),
+    [("a model.onnx", "is an input"), ("out", "is a folder"), ("no/e", "cannot write in")],
+)
+@pytest.mark.parametrize("command", ["build", "rewrite"])
+def test_a_bad_output_is_named(run, tmp_path, out, command, output, words):
+    if command == "build":
+        support.require_builder()
+    status, _, error = run(command, small_model(tmp_path), "-o", tmp_path / output)
+    assert (status, words in error) == (2, True)
+
+
+def test_unproved_needs_the_flag_and_is_recorded(run, tmp_path, out):
+    support.require_builder()
+    model, engine = small_model(tmp_path, "y = Relu (x)"), out / "e"
+    status, text, _ = run("build", model, "-o", engine)
+    assert (status, names(out), "--accept-unproved" in text) == (3, [], True)
+    assert run("build", model, "-o", engine, "--accept-unproved")[0] == 0
+    (accepted,) = json.loads((out / "e.json").read_text())["accepted_unproved"]
+    assert accepted["code"] == "nothing-checked"
+    status, text, _ = run("check-engine", engine)
+    assert (status, "Accepted at build time" in text) == (3, True)
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    support.require_builder()
+    folder = tmp_path_factory.mktemp("built")
+    model = proto(
+        "float[1, 2, 5, 5] x", f"c = Mul (x, w) y = {POOL3} (c)", outputs="float[1,2,3,3] y"
+    )
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.ones((5, 5), np.float32), "w"))
+    onnx.save(model, folder / "m.onnx", save_as_external_data=True, location="w", size_threshold=0)
+    with pytest.raises(SystemExit, match="0"):
+        main(["build", str(folder / "m.onnx"), "-o", str(folder / "e")])
+    return folder
+
+
+@pytest.fixture
+def copy(built, tmp_path):
+    return shutil.copytree(built, tmp_path / "copy")
+
+
+@pytest.mark.parametrize("name", ["e", "m.onnx", "w"])
+def test_a_changed_file_is_found(run, copy, name):
+    arguments = "check-engine", copy / "e", "--model", copy / "m.onnx", "--format=json"
+    assert run(*arguments)[0] == 0
+    with (copy / name).open("ab") as file:
+        file.write(b"\x28\x01")  # in a model, a new model_version
+    status, text, _ = run(*arguments)
+    found = [(one["code"], one["place"]["file"]) for one in json.loads(text)["findings"]]
+    assert (status, found) == (1, [("manifest-mismatch", str(copy / name))])
+
+
+def test_another_installation_is_not_proved(run, copy, monkeypatch):
+    (copy / library.CORE).write_bytes(b"another build")
+    monkeypatch.setattr(library, "DIRECTORY", copy)
+    status, text, _ = run("check-engine", copy / "e")
+    assert (status, text.count("other-installation")) == (3, 2)
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("", "not a manifest"),
+        ("[]", "not a manifest"),
+        ('{"format": "safe-plugins manifest", "version": 2}', "has version 2"),
+        ('{"format": "safe-plugins manifest", "version": 1, "engine": 5}', "damaged"),
+    ],
+)
+def test_a_bad_manifest_is_named(run, tmp_path, content, words):
+    (tmp_path / "e").write_text("engine")
+    (tmp_path / "e.json").write_text(content)
+    status, _, error = run("check-engine", tmp_path / "e")
+    assert (status, words in error) == (2, True)
+
+
+def test_an_abort_inside_tensorrt_is_an_error_and_keeps_the_old_engine(run, copy, tmp_path):
+    source = '#include <cstdlib>\nextern "C" void setLoggerFinder(void*) { std::abort(); }\n'
+    source += 'extern "C" void* getCreators(int&) { std::abort(); }'
+    command = ["g++", "-shared", "-fPIC", "-xc++", "-", "-o", tmp_path / "aborts.so"]
+    subprocess.run(command, input=source, text=True, check=True)
+    before = {file: file.read_bytes() for file in copy.iterdir()}
+    status, _, error = run("build", copy / "m.onnx", "-o", copy / "e", "--library", command[-1])
+    assert (status, "TensorRT crashed (Aborted)" in error) == (2, True)
+    assert {file: file.read_bytes() for file in copy.iterdir()} == before
+
+
+def test_tensorrts_own_reason_is_quoted(run, tmp_path, out):
+    support.require_builder()
+    model = small_model(tmp_path, f"p = {POOL3} (x) y = local.Absent (p)")
+    status, _, error = run("build", model, "-o", out / "e", "--accept-unproved")
+    assert (status, names(out)) == (2, [])
+    assert "parser refused" in error
+    assert "Absent" in error
+
+
+def test_the_cpp_library_builds_in_the_place_of_the_python_adapter(run, tmp_path, out):
+    support.require_builder()
+    path = support.plugin_library()
+    assert run("build", small_model(tmp_path), "-o", out / "e", "--library", path)[0] == 0
+    assert run("check-engine", out / "e", "--library", path)[0] == 0
+
+
+def test_without_tensorrt_only_build_is_refused(run, tmp_path, out, monkeypatch):
+    monkeypatch.setenv(VARIABLE, "absent")
+    status, _, error = run("build", small_model(tmp_path), "-o", out / "e")
+    assert (status, "no such module" in error) == (2, True)
+    assert run("rewrite", small_model(tmp_path), "-o", out / "new.onnx")[0] == 0
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("adapter", support.ADAPTERS)
+def test_an_engine_runs(run, out, adapter):
+    support.require_builder()
+    plugins = support.plugin_library() if adapter == "c++" else ""
+    shapes = "--minShapes=images:1x3x8x8,boxes:1x5", "--maxShapes=images:2x3x64x64,boxes:8x5"
+    for command, name in (("build", "e"), ("rewrite", "new.onnx")):
+        assert run(command, ROOT / "examples/detector.onnxtxt", "-o", out / name, *shapes)[0] == 0
+    program = [sys.executable, "-m", "tests.safe_plugins.tensorrt.run_engine"]
+    done = subprocess.run([*program, out / "e", out / "new.onnx", plugins], cwd=ROOT)
+    if done.returncode == support.UNSUPPORTED_CARD:
+        pytest.skip("this TensorRT cannot run its engines on this GPU")
+    assert done.returncode == 0

@@ -1,0 +1,235 @@
+"""Rewritten models, run with the CPU kernels, against ONNX Runtime on the originals."""
+
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+
+from checkers import builtin_specs
+from safe_plugins.evaluator import load_model
+from safe_plugins.onnx.checking import check_model
+from safe_plugins.onnx.errors import ModelError
+from safe_plugins.onnx.reading import read_model
+from safe_plugins.onnx.rewriting import rewrite_model
+from safe_plugins.onnx.saving import save_model
+from tests.safe_plugins.onnx.models import POOL3, load, profile_of, proto
+
+NORM = "CustomSkipLayerNormPluginDynamic"
+RNG = np.random.default_rng
+
+
+def rewritten(model, low="", high=None, **options):
+    model = read_model(model) if isinstance(model, Path) else load(model)
+    return rewrite_model(model, check_model(model, profile_of(model, low, high)), **options)
+
+
+def operators(graph):
+    inner = (name for node in graph.node for one in node.attribute for name in operators(one.g))
+    return [*(node.op_type for node in graph.node), *inner]
+
+
+def assert_same_outputs(original, new, inputs, tolerance=1e-5):
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.log_severity_level, options.intra_op_num_threads = 3, 1
+    session = onnxruntime.InferenceSession(original.SerializeToString(), options)
+    for got, due in zip(load_model(new).run(None, inputs), session.run(None, inputs), strict=True):
+        assert (got.dtype, got.shape) == (due.dtype, due.shape)
+        assert np.ptp(due) > 0.01, "a constant result would prove nothing"
+        np.testing.assert_allclose(got, due, rtol=0, atol=tolerance * np.abs(due).max())
+
+
+def normal(*shape, dtype=np.float32):
+    return RNG(shape).normal(size=shape).astype(dtype)
+
+
+def with_random_weights(path):
+    """The shared models have ConstantOfShape in the place of their large weights."""
+    model, rng = onnx.load(path), RNG(0)
+    stored = {tensor.name: tensor for tensor in model.graph.initializer}
+    for node in list(model.graph.node):
+        if node.op_type == "ConstantOfShape" and node.input[0] in stored:
+            shape = onnx.numpy_helper.to_array(stored[node.input[0]]).tolist()
+            fan_in = np.prod(shape[1:]) if len(shape) > 2 else min(shape)
+            values = rng.standard_normal(shape, np.float32) * np.float32(np.sqrt(1.5 / fan_in))
+            model.graph.initializer.append(onnx.numpy_helper.from_array(values, node.output[0]))
+            model.graph.node.remove(node)
+    for tensor in model.graph.initializer:
+        if tensor.data_type == onnx.TensorProto.FLOAT and len(tensor.dims) == 1:
+            values = onnx.numpy_helper.to_array(tensor)
+            noise = rng.uniform(-0.2, 0.2, values.shape).astype(np.float32)
+            tensor.CopyFrom(onnx.numpy_helper.from_array(values + noise, tensor.name))
+    return model
+
+
+TOKENS = {
+    "input_ids": RNG(0).integers(0, 30000, (2, 9)),
+    "attention_mask": np.ones((2, 9), np.int64),
+    "token_type_ids": RNG(1).integers(0, 2, (2, 9)),
+}
+BOXES = np.float32([[0, 1.5, 2, 30.2, 41], [1, -3, 7, 20, 22.5], [1, 11, 12, 11.5, 60]])
+
+
+@pytest.mark.parametrize(
+    ("name", "inputs", "plugins"),
+    [
+        ("resnet18", {"images": normal(1, 3, 37, 45)}, 1),
+        ("squeezenet1_1", {"images": normal(2, 3, 38, 51)}, 3),
+        ("region_head", {"images": normal(2, 3, 48, 56), "boxes": BOXES}, 2),
+        ("minilm", TOKENS, 12),
+    ],
+)
+def test_shared_models(shared, name, inputs, plugins):
+    original = with_random_weights(shared / f"models/{name}.onnx")
+    shapes = ",".join(f"{key}:{'x'.join(map(str, one.shape))}" for key, one in inputs.items())
+    new = rewritten(original, shapes).proto
+    assert sum(node.domain == "safe_plugins" for node in new.graph.node) == plugins
+    assert not {"MaxPool", "RoiAlign"} & set(operators(new.graph))
+    onnx.checker.check_model(new)
+    assert_same_outputs(original, new, inputs, 1e-4)
+
+
+@pytest.mark.parametrize("opset", [10, 16])
+@pytest.mark.parametrize(
+    "attributes", ["", ", sampling_ratio = 2, spatial_scale = 0.3", ', mode = "max"']
+)
+def test_roi_align_keeps_its_opsets_meaning(opset, attributes):
+    body = f"y = RoiAlign <output_height = 3, output_width = 2 {attributes}> (x, boxes, indices)"
+    original = proto("float[2,3,48,32] x, float[3,4] boxes, int64[3] indices", body, opset=opset)
+    new = rewritten(original).proto
+    (node,), spec = new.graph.node, builtin_specs().find("ROIAlign_TRT", "2")
+    spelled = {one.name: onnx.helper.get_attribute_value(one) for one in node.attribute}
+    assert spelled.keys() >= {one.name for one in spec.attributes}
+    assert spelled["coordinate_transformation_mode"] == (opset >= 16)
+    inputs = {"boxes": BOXES[:, 1:].copy(), "indices": BOXES[:, 0].astype(np.int64)}
+    assert_same_outputs(original, new, {"x": normal(2, 3, 48, 32), **inputs})
+
+
+WEIGHTS = """
+    gamma = Constant <value = float[4] {1, 2, 0.5, -1}> ()
+    beta = Constant <value = float[4] {0.1, 0, -0.3, 2}> ()
+    skip = Sin (x)
+"""
+POOL_FUNCTION = """
+    <domain: "local", opset_import: ["" : 18]>
+    pool <k> (a) => (c) { b = MaxPool <kernel_shape: ints = @k> (a)  c = Neg (b) }"""
+BRANCHES = f"""
+    total = ReduceSum <keepdims = 0> (x)
+    zero = Constant <value = float {{0}}> ()
+    condition = Less (total, zero)
+    y = If (condition) <
+        then_branch = a () => (float[2, 3, 7, 2] p) {{ p = {POOL3} (x) }},
+        else_branch = b () => (float[2, 3, 7, 2] r) {{ q = Neg (x)  r = {POOL3} (q) }}>"""
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        (
+            "y, unused = MaxPool <kernel_shape = [3, 2], strides = [2, 2], pads = [1, 0, 0, 1],"
+            " dilations = [2, 1], ceil_mode = 1> (x)",
+            ["MaxPoolPlugin"],
+        ),
+        (
+            'y = MaxPool <kernel_shape = [4, 3], strides = [2, 2], auto_pad = "SAME_LOWER"> (x)',
+            ["MaxPoolPlugin"],
+        ),
+        (
+            "rois = Constant <value = float[2, 5] {0, 0, 1, 7, 9, 1, 2, 2, 5, 15}> ()"
+            " y = MaxRoiPool <pooled_shape = [3, 2], spatial_scale = 0.5> (x, rois)",
+            ["Constant", "ROI_Pool"],
+        ),
+        (
+            f"{WEIGHTS} s = Add (x, skip) t = Add (s, beta)"
+            " y = LayerNormalization <epsilon = 0.1> (t, gamma)",
+            ["Sin", NORM],
+        ),
+        (
+            f"{WEIGHTS} n = com.microsoft.SkipLayerNormalization (x, skip, gamma, beta, gamma)"
+            " y = Mul (n, beta)",
+            ["Constant", "Sin", NORM, "Mul"],
+        ),
+        (
+            "p = local.pool <k = [2, 2]> (x)  y = local.pool <k = [3, 1]> (p)",
+            ["MaxPoolPlugin", "Neg"] * 2,
+        ),
+        (
+            BRANCHES,
+            ["ReduceSum", "Constant", "Less", "If", "MaxPoolPlugin", "Neg", "MaxPoolPlugin"],
+        ),
+    ],
+    ids=["pool", "same", "roi-pool", "norm", "fused", "function", "branches"],
+)
+def test_small_models(body, expected):
+    shape = (2, 9, 4) if "microsoft" in body else (2, 3, 9, 4)
+    original = proto(f"float{list(shape)} x", body, functions=POOL_FUNCTION)
+    new = rewritten(original).proto
+    assert operators(new.graph) == expected
+    for sign in (1, -1):
+        assert_same_outputs(original, new, {"x": sign * normal(*shape)})
+
+
+def test_a_rewritten_model_is_proved_again_and_rewrites_to_itself():
+    body = f"{WEIGHTS} s = Add (x, skip) t = LayerNormalization (s, gamma) y = {POOL3} (t)"
+    shapes = "x:1x2x3x4", "x:8x2x3x4"
+    once = rewritten(proto("float[n, c, 3, 4] x", body), *shapes).proto
+    assert rewritten(once, *shapes).proto == once
+    dims = once.graph.input[0].type.tensor_type.shape.dim
+    assert [dim.dim_param or dim.dim_value for dim in dims] == ["n", 2, 3, 4]
+
+
+def test_what_is_left_is_listed():
+    body = f"[indexed] p, y = {POOL3} (x)  [plain] q = {POOL3} (x)  [other] z = local.Mine (q)"
+    model = proto("float[1, 1, 5, 5] x", body, outputs="y, z")
+    with pytest.raises(ModelError, match="unproved"):
+        rewritten(model)
+    done = rewritten(model, accept_unproved=True)
+    assert operators(done.proto.graph) == ["MaxPool", "MaxPoolPlugin", "Mine"]
+    assert done.rewritten == ["plain"]
+    assert [(name, reason.split()[1]) for name, reason in done.left] == [
+        ("indexed", "Indices"),
+        ("other", "names"),
+    ]
+
+
+def test_a_violation_cannot_be_accepted():
+    with pytest.raises(ModelError, match="violated"):
+        rewritten(proto("float[1, 1, 2, 2] x", f"y = {POOL3} (x)"), accept_unproved=True)
+
+
+def test_a_function_whose_opset_means_something_else_is_refused():
+    function = '<domain: "local", opset_import: ["" : 11]> f (a) => (b) { b = Softmax (a) }'
+    model = proto("float[1, 2, 4, 4] x", f"p = {POOL3} (x) y = local.f (p)", functions=function)
+    with pytest.raises(ModelError, match="Softmax differs"):
+        rewritten(model)
+
+
+@pytest.fixture
+def external(tmp_path):
+    body = f"c = Conv (x, w) p = {POOL3} (c) s = Add (p, p) y = LayerNormalization (s, g)"
+    model = proto("float[1, 3, 8, 8] x", body)
+    arrays = {"w": normal(4, 3, 1, 1), "g": normal(6)}
+    model.graph.initializer.extend(onnx.numpy_helper.from_array(v, k) for k, v in arrays.items())
+    path = tmp_path / "in/model.onnx"
+    path.parent.mkdir()
+    onnx.save(model, path, save_as_external_data=True, location="w.onnx.data", size_threshold=0)
+    return path
+
+
+def test_external_data_is_copied(external, tmp_path):
+    done, original, output = rewritten(external), onnx.load(external), tmp_path / "out.onnx"
+    assert save_model(done.proto, done.source, output) == [output, tmp_path / "out.onnx.data"]
+    external.with_name("w.onnx.data").unlink()
+    assert_same_outputs(original, output, {"x": normal(1, 3, 8, 8)})
+
+
+@pytest.mark.parametrize("name", ["model.onnx", "link.onnx", "w.onnx.data", "w.onnx"])
+def test_no_input_is_overwritten(external, name):
+    external.with_name("link.onnx").symlink_to(external)
+    before = {file: file.read_bytes() for file in external.parent.iterdir()}
+    done = rewritten(external)
+    with pytest.raises(ModelError, match="is an input"):
+        save_model(done.proto, done.source, external.with_name(name))
+    assert {file: file.read_bytes() for file in external.parent.iterdir()} == before

@@ -1,0 +1,105 @@
+// Calls the C++ adapter through TensorRT's interfaces, as TensorRT would, for drivers.py. Linked in
+// the place of device.cpp, it gives the adapter the CPU kernels and host memory.
+#include <NvInferRuntime.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <string>
+#include <utility>
+
+#include "tensorrt/device.hpp"
+
+using namespace nvinfer1;
+
+extern "C" {
+IPluginCreatorInterface* const* getCreators(int32_t& count);
+int32_t upload_count = 0;
+int32_t live_uploads = 0;
+}
+
+namespace sp::tensorrt::device {
+
+const sp_backend* backend() { return sp_cpu_backend(0); }
+
+std::shared_ptr<void> upload(const void* data, size_t bytes) {
+  ++upload_count;
+  ++live_uploads;
+  return {std::memcpy(std::malloc(bytes), data, bytes), [](void* memory) {
+            --live_uploads;
+            std::free(memory);
+          }};
+}
+
+uint32_t* fault_word() {
+  static uint32_t word = 0;
+  return &word;
+}
+
+uint32_t take_faults() { return std::exchange(*fault_word(), 0); }
+
+}  // namespace sp::tensorrt::device
+
+namespace {
+
+// drivers.py declares these structs again.
+static_assert(sizeof(PluginField) == 24 && sizeof(PluginTensorDesc) == 88 &&
+              sizeof(DynamicPluginTensorDesc) == 304);
+
+IPluginV3OneBuild& building(IPluginV3* plugin) {
+  return *static_cast<IPluginV3OneBuild*>(
+      plugin->getCapabilityInterface(PluginCapabilityType::kBUILD));
+}
+
+IPluginV3OneRuntime& running(IPluginV3* plugin) {
+  return *static_cast<IPluginV3OneRuntime*>(
+      plugin->getCapabilityInterface(PluginCapabilityType::kRUNTIME));
+}
+
+}  // namespace
+
+extern "C" {
+
+IPluginV3* create(const char* name, const char* version, const PluginField* fields, int32_t count,
+                  int32_t is_stored) {
+  int32_t creator_count = 0;
+  IPluginCreatorInterface* const* creators = getCreators(creator_count);
+  const PluginFieldCollection collection{count, fields};
+  for (int32_t index = 0; index < creator_count; ++index) {
+    auto& creator = *static_cast<IPluginCreatorV3One*>(creators[index]);
+    if (std::string(name) == creator.getPluginName() &&
+        std::string(version) == creator.getPluginVersion()) {
+      const auto phase = is_stored ? TensorRTPhase::kRUNTIME : TensorRTPhase::kBUILD;
+      return creator.createPlugin("layer", &collection, phase);
+    }
+  }
+  return nullptr;
+}
+
+IPluginV3* clone_plugin(IPluginV3* plugin) { return plugin->clone(); }
+void destroy(IPluginV3* plugin) { delete plugin; }
+
+int32_t configure(IPluginV3* plugin, const DynamicPluginTensorDesc* tensors, int32_t inputs) {
+  return building(plugin).configurePlugin(tensors, inputs, tensors + inputs, 1);
+}
+
+size_t workspace_size(IPluginV3* plugin, const DynamicPluginTensorDesc* tensors, int32_t inputs) {
+  return building(plugin).getWorkspaceSize(tensors, inputs, tensors + inputs, 1);
+}
+
+const PluginFieldCollection* stored(IPluginV3* plugin) {
+  return running(plugin).getFieldsToSerialize();
+}
+
+IPluginV3* attach(IPluginV3* plugin) { return running(plugin).attachToContext(nullptr); }
+int32_t set_tactic(IPluginV3* plugin, int32_t tactic) { return running(plugin).setTactic(tactic); }
+
+int32_t change_shapes(IPluginV3* plugin, const PluginTensorDesc* tensors, int32_t inputs) {
+  return running(plugin).onShapeChange(tensors, inputs, tensors + inputs, 1);
+}
+
+int32_t enqueue(IPluginV3* plugin, const PluginTensorDesc* tensors, int32_t inputs,
+                void* const* buffers, void* workspace) {
+  return running(plugin).enqueue(tensors, tensors + inputs, buffers, buffers + inputs, workspace,
+                                 nullptr);
+}
+}

@@ -1,0 +1,221 @@
+"""Calls each adapter as TensorRT does at run time, which TensorRT itself cannot without a GPU.
+
+Both drivers have the same methods. `tensors` are the inputs and then the output, `corners` are such
+lists at the minimum, optimum and maximum, and fields are arrays by name. A refusal is an `Error`.
+"""
+
+import functools
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+import cffi
+import numpy as np
+import pytest
+from cuda import pathfinder
+
+from checkers import builtin_specs
+from safe_plugins import Error, Fault
+from safe_plugins._runtime import library
+from safe_plugins.tensorrt import take_faults
+from tests.conftest import ROOT
+from tests.safe_plugins.tensorrt import support
+
+_FIELD_TYPES = {"float16": 0, "float32": 1, "int32": 5}
+
+
+class PythonDriver:
+    def __init__(self, plugin):
+        self.plugin, self.trt = plugin, support.tensorrt()
+
+    @classmethod
+    def create(cls, name, version, fields, *, is_stored, device="cpu"):
+        trt = support.tensorrt()
+        from safe_plugins.tensorrt.adapter import Creator
+        from safe_plugins.tensorrt.fields import Collection
+
+        creator = Creator(builtin_specs().find(name, version), "safe_plugins", device)
+        phase = trt.TensorRTPhase.RUNTIME if is_stored else trt.TensorRTPhase.BUILD
+        given = Collection(fields)
+        return cls(creator.create_plugin("layer", trt.PluginFieldCollection_(given.fields), phase))
+
+    def _descriptor(self, tensor):
+        descriptor = self.trt.PluginTensorDesc()
+        descriptor.dims, descriptor.type = tensor.shape, self.trt.DataType(tensor.dtype.code)
+        descriptor.format = self.trt.TensorFormat(tensor.format.code)
+        return descriptor
+
+    def _sides(self, tensors):
+        descriptors = list(map(self._descriptor, tensors))
+        return descriptors[:-1], descriptors[-1:]
+
+    def _ranges(self, corners):
+        ranges = []
+        for tensors in zip(*corners, strict=True):
+            ranges.append(one := self.trt.DynamicPluginTensorDesc())
+            one.desc = self._descriptor(tensors[0])
+            one.min, one.opt, one.max = (tensor.shape for tensor in tensors)
+        return ranges[:-1], ranges[-1:]
+
+    def clone(self):
+        return PythonDriver(self.plugin.clone())
+
+    def destroy(self):
+        self.plugin.destroy()
+
+    def configure(self, corners):
+        self.plugin.configure_plugin(*self._ranges(corners))
+
+    def workspace_size(self, corners):
+        return self.plugin.get_workspace_size(*self._ranges(corners))
+
+    def stored(self):
+        fields = {}
+        for field in self.plugin.get_fields_to_serialize():
+            kind, field.type = field.type, self.trt.PluginFieldType.INT8
+            dtype, count = np.dtype(kind.name.lower()), field.size
+            field.size = count * dtype.itemsize
+            fields[field.name] = np.array(field.data).view(dtype)
+            field.type, field.size = kind, count
+        return fields
+
+    def attach(self):
+        return PythonDriver(self.plugin.attach_to_context(None))
+
+    def set_tactic(self, tactic):
+        self.plugin.set_tactic(tactic)
+
+    def change_shapes(self, tensors):
+        self.plugin.on_shape_change(*self._sides(tensors))
+
+    def enqueue(self, tensors, buffers, workspace):
+        self.plugin.enqueue(*self._sides(tensors), buffers[:-1], buffers[-1:], workspace, 0)
+
+    def take_faults(self, device="cpu"):
+        return take_faults(device)
+
+
+ffi = cffi.FFI()
+ffi.cdef("""
+    typedef struct { const char* name; const void* data; int32_t type, length; } Field;
+    typedef struct { int32_t count; const Field* fields; } Fields;
+    typedef struct { int32_t rank; int64_t extents[8]; } Dims;
+    typedef struct { Dims dims; int32_t type, format; float scale; } Descriptor;
+    typedef struct { Descriptor desc; Dims min, max, opt; } Range;
+    extern int32_t upload_count, live_uploads;
+    void* create(const char*, const char*, const Field*, int32_t, int32_t);
+    void* clone_plugin(void*);
+    void destroy(void*);
+    int32_t configure(void*, const Range*, int32_t);
+    size_t workspace_size(void*, const Range*, int32_t);
+    const Fields* stored(void*);
+    void* attach(void*);
+    int32_t set_tactic(void*, int32_t);
+    int32_t change_shapes(void*, const Descriptor*, int32_t);
+    int32_t enqueue(void*, const Descriptor*, int32_t, void* const*, void*);
+    int32_t sp_tensorrt_take_faults(uint32_t*);
+""")
+
+
+@functools.cache
+def host_adapter():
+    """native/tensorrt, compiled with driver.cpp."""
+    if not (headers := os.environ.get(support.HEADERS)):
+        pytest.skip(f"{support.HEADERS} does not name the folder of TensorRT's headers")
+    # TensorRT's headers include CUDA's, which pip spreads over two packages.
+    folders = [pathfinder.find_nvidia_header_directory("cudart"), "/usr/local/cuda/include"]
+    native = ROOT / "native"
+    sources = [path for path in native.glob("tensorrt/*.cpp") if path.name != "device.cpp"]
+    with tempfile.TemporaryDirectory() as folder:
+        unit, path = Path(folder, "unit.cpp"), Path(folder, "driver.so")
+        parts = (*sources, Path(__file__).with_name("driver.cpp"))
+        unit.write_text("".join(f'#include "{part}"\n' for part in parts))
+        command = ["g++", "-std=c++17", "-shared", "-fPIC", "-Wl,-Bsymbolic", unit, "-o", path]
+        command += [f"-I{native}", f"-I{native}/include", library.DIRECTORY / library.CORE]
+        command += [f"-isystem{one}" for one in (headers, *filter(None, folders))]
+        subprocess.run([*command, f"-Wl,-rpath,{library.DIRECTORY}"], check=True)
+        return ffi.dlopen(str(path))
+
+
+def _dims(tensor):
+    return len(tensor.shape), tensor.shape
+
+
+def _descriptor(tensor):
+    return _dims(tensor), tensor.dtype.code, tensor.format.code
+
+
+def _ranges(corners):
+    ranges = [
+        (_descriptor(low), _dims(low), _dims(high), _dims(usual))
+        for low, usual, high in zip(*corners, strict=True)
+    ]
+    return ranges, len(ranges) - 1
+
+
+def _require(status):
+    if status:
+        raise Error(f"status {status}")
+
+
+class NativeDriver:
+    def __init__(self, plugin):
+        _require(plugin == ffi.NULL)
+        self.plugin, self.c = plugin, host_adapter()
+
+    @classmethod
+    def create(cls, name, version, fields, *, is_stored):
+        held = [(ffi.new("char[]", key.encode()), data.copy()) for key, data in fields.items()]
+        given = [
+            (key, ffi.cast("void*", data.ctypes.data), _FIELD_TYPES[data.dtype.name], data.size)
+            for key, data in held
+        ]
+        identity = name.encode(), version.encode()
+        plugin = host_adapter().create(*identity, given, len(given), is_stored)
+        for key, data in held:  # they were only lent
+            key[0] = b"?"
+            data.fill(77)
+        return cls(plugin)
+
+    def clone(self):
+        return NativeDriver(self.c.clone_plugin(self.plugin))
+
+    def destroy(self):
+        self.c.destroy(self.plugin)
+
+    def configure(self, corners):
+        _require(self.c.configure(self.plugin, *_ranges(corners)))
+
+    def workspace_size(self, corners):
+        return self.c.workspace_size(self.plugin, *_ranges(corners))
+
+    def stored(self):
+        collection, fields = self.c.stored(self.plugin), {}
+        for field in collection.fields[0 : collection.count]:
+            (dtype,) = (np.dtype(name) for name, code in _FIELD_TYPES.items() if code == field.type)
+            data = bytes(ffi.buffer(field.data, field.length * dtype.itemsize))
+            fields[ffi.string(field.name).decode()] = np.frombuffer(data, dtype).copy()
+        return fields
+
+    def attach(self):
+        return NativeDriver(self.c.attach(self.plugin))
+
+    def set_tactic(self, tactic):
+        _require(self.c.set_tactic(self.plugin, tactic))
+
+    def change_shapes(self, tensors):
+        _require(self.c.change_shapes(self.plugin, [*map(_descriptor, tensors)], len(tensors) - 1))
+
+    def enqueue(self, tensors, buffers, workspace):
+        *pointers, scratch = (ffi.cast("void*", address) for address in (*buffers, workspace))
+        descriptors = list(map(_descriptor, tensors))
+        _require(self.c.enqueue(self.plugin, descriptors, len(tensors) - 1, pointers, scratch))
+
+    def take_faults(self, device="cpu"):
+        faults = ffi.new("uint32_t*")
+        _require(self.c.sp_tensorrt_take_faults(faults))
+        return Fault(faults[0])
+
+
+DRIVERS = {"python": PythonDriver, "c++": NativeDriver}

@@ -1,0 +1,160 @@
+"""Both adapters under TensorRT's real parser and builder."""
+
+import functools
+import os
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import onnx
+import pytest
+
+from checkers import DType
+from safe_plugins import BackendError
+from safe_plugins.tensorrt import register
+from tests.conftest import ROOT
+from tests.kernels import cases
+from tests.safe_plugins.onnx.models import proto
+from tests.safe_plugins.tensorrt import support
+from tests.safe_plugins.tensorrt.support import SAMPLES, Sample, model_of, profile_of
+
+POOL = Sample("MaxPoolPlugin", "1", "float32")
+NORM = Sample("CustomSkipLayerNormPluginDynamic", "6", "float16")
+
+
+@functools.cache
+def shared_parts():
+    """TensorRT keeps the first logger that it is given, and owns no creator."""
+    from tests.safe_plugins.tensorrt.probe import ProbeCreator, trt
+
+    probe = ProbeCreator()
+    assert trt.get_plugin_registry().register_creator(probe, "")
+    return trt.Logger(trt.Logger.ERROR), probe
+
+
+@pytest.fixture(params=support.ADAPTERS)
+def build(request, tmp_path):
+    """Builds an engine, and gives it with what the probe saw."""
+    trt = support.require_builder()
+    from safe_plugins.tensorrt import builder as steps
+
+    logger, probe = shared_parts()
+    builder = trt.Builder(logger)
+    if request.param == "python":
+        register()
+    else:
+        registry = builder.get_plugin_registry()  # which comes before the global one
+        assert registry.load_library(str(support.plugin_library()))
+        creator = registry.get_creator(POOL.plugin, POOL.version, "safe_plugins")
+        assert creator.api_language == trt.APILanguage.CPP
+
+    def run(model, corners):
+        onnx.save(model, tmp_path / "model.onnx")
+        probe.seen.clear()
+        network = steps.parse(builder, tmp_path / "model.onnx")
+        return bytes(steps.build(builder, network, corners, lambda phase: None)), probe.seen
+
+    return run
+
+
+@pytest.mark.parametrize("sizes", [(2, 2, 2), (1, 2, 7)], ids=["static", "dynamic"])
+@pytest.mark.parametrize("sample", SAMPLES, ids=str)
+def test_tensorrt_derives_the_checkers_shapes(build, sample, sizes):
+    corners = list(map(sample.case, sizes))
+    model = model_of(*corners)
+    model.graph.node[0].output[0] = "result"
+    model.graph.node.append(onnx.helper.make_node("Probe", ["result"], ["y"], domain="trt.plugins"))
+    engine, seen = build(model, profile_of(*corners))
+
+    shapes = [support.outputs_by_contract(case)[0].shape for case in corners]
+    assert seen == {(DType(sample.dtype).code, *shapes)}
+    stored = [sample.plugin, "safe_plugins_format", *corners[0].attributes]
+    assert all(name.encode() in engine for name in stored)
+    weights = [one for one in corners[0].attributes.values() if isinstance(one, np.ndarray)]
+    assert all(values.tobytes() in engine for values in weights)
+
+
+def test_the_samples_are_every_native_plugin():
+    assert len(SAMPLES) == 16
+
+
+def test_a_profile_that_starts_too_small_is_refused(build, capfd):
+    """The second node is cloned and dropped unused, which the bindings would free twice."""
+    small, large = (np.zeros((1, 1, height, 4), np.float32) for height in (8, 16))
+    corners = [cases.max_pool(x, kernel=(3, 3), stride=(1, 1)) for x in (small, large)]
+    model = model_of(*corners)
+    model.graph.node[0].output[0] = "pooled"
+    window = {"kernel_shape": [1, 1], "strides": [1, 1], "pads": [0, 0]}
+    second = onnx.helper.make_node(
+        POOL.plugin, ["pooled"], ["y"], plugin_namespace="safe_plugins", **window
+    )
+    model.graph.node.append(second)
+    build(model, {"x0": [(1, 1, height, 4) for height in (3, 8, 16)]})
+    with pytest.raises(BackendError, match="builder refused"):
+        build(model, {"x0": [(1, 1, height, 4) for height in (2, 8, 16)]})
+    assert "window" in "".join(capfd.readouterr())
+
+
+@pytest.mark.parametrize(
+    ("sample", "change", "words"),
+    [
+        (POOL, {"pType": 1}, "pType"),
+        (POOL, {"strides": (1.0, 1.0)}, "int32"),
+        (POOL, {"strides": "two"}, "strides"),
+        (POOL, {"strides": np.array([2, 2], np.int64)}, "strides"),
+        (NORM, {"beta": np.ones(3, np.float16)}, "beta"),
+    ],
+)
+def test_bad_fields_are_refused_at_creation(build, capfd, sample, change, words):
+    case = replace(sample.case(1), attributes=sample.case(1).attributes | change)
+    with pytest.raises(BackendError, match="parser refused"):
+        build(model_of(case), {})
+    assert words in "".join(capfd.readouterr())
+
+
+STAND_IN = """
+import sys
+from pathlib import Path
+from safe_plugins.tensorrt import builder as steps, register
+
+library, model, option = sys.argv[1:]
+logger = steps.trt.Logger(steps.trt.Logger.ERROR)
+steps.trt.init_libnvinfer_plugins(logger, "")
+builder = steps.trt.Builder(logger)
+if library:
+    assert builder.get_plugin_registry().load_library(library)
+else:
+    register(stand_in=option == "1")
+    register(stand_in=option == "1")
+engine = steps.build(builder, steps.parse(builder, Path(model)), {}, print)
+print(*(bytes(engine).count(name) for name in (b"safe_plugins_format", b"spatial_scale", b"gamma")))
+"""
+
+
+@pytest.mark.parametrize("adapter", support.ADAPTERS)
+def test_an_existing_model_needs_no_edit_when_they_stand_in(adapter, tmp_path):
+    support.require_builder()
+    library = support.plugin_library() if adapter == "c++" else ""
+    body = """
+        aligned = RoiAlign <output_height = 1, output_width = 1> (x, boxes, indices)
+        y = trt.plugins.CustomSkipLayerNormPluginDynamic <plugin_version = "6", type_id = 0,
+            gamma = float[2] {1, 1}, beta = [0.0, 0.0]> (aligned, aligned)"""
+    model = proto(
+        "float[1, 2, 8, 8] x, float[3, 4] boxes, int64[3] indices",
+        body,
+        outputs="float[3, 2, 1, 1] y",
+    )
+    onnx.save(model, tmp_path / "model.onnx")
+
+    def run(option):
+        command = [sys.executable, "-c", STAND_IN, library, tmp_path / "model.onnx", option]
+        environment = os.environ | {"SAFE_PLUGINS_STAND_IN": option, "TMPDIR": str(tmp_path)}
+        return subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+
+    done = run("1")
+    assert done.returncode == 0, done.stderr
+    ours, aligns, norms = map(int, done.stdout.split()[-3:])
+    assert ours == aligns + norms
+    assert aligns == norms > 0
+    assert run("0").returncode != 0
