@@ -10,7 +10,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from checkers import SpecError
-from safe_plugins.cli import models, specs
+from safe_plugins.cli import engines, models, specs
 from safe_plugins.errors import ConsistencyError, Error
 from safe_plugins.onnx.errors import ModelError
 from safe_plugins.reports.report import TOOL, tool_version
@@ -28,6 +28,9 @@ _app = typer.Typer(
 )
 _app.command()(models.check)
 _app.command()(models.verify)
+_app.command()(engines.rewrite)
+_app.command()(engines.build)
+_app.command()(engines.check_engine)
 _app.command()(specs.lint)
 _app.command("list")(specs.list_plugins)
 _app.command()(specs.describe)
