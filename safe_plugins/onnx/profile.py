@@ -20,8 +20,8 @@ MAX_EXTENT = 2**63 - 1
 
 # A name may hold colons, and in quotes commas too.
 _ENTRY = re.compile(
-    r"\s*(?P<name>'[^']+'|\"[^\"]+\"|[^,]+?)\s*:\s*"
-    r"(?P<shape>scalar|[0-9]{1,19}(?:\s*[xX]\s*[0-9]{1,19})*)\s*(?:,\s*|$)"
+    r"\s*(?:'(?P<single>[^']+)'|\"(?P<double>[^\"]+)\"|(?P<bare>[^,]+?))\s*:\s*"
+    r"(?P<shape>scalar|[0-9]{1,19}(?:\s*[xX]\s*[0-9]{1,19})*)?\s*(?:,\s*|$)"
 )
 
 
@@ -35,10 +35,10 @@ def parse_shapes(option: str, texts: Iterable[str]) -> dict[str, tuple[int, ...]
             if not entry:
                 wrong = text[position:].split(",")[0]
                 raise ModelError(f"{option}: {wrong!r} is not NAME:SHAPE, as in images:1x3x224x224")
-            name, position = entry["name"].strip("'\""), entry.end()
+            name, position = entry["single"] or entry["double"] or entry["bare"], entry.end()
             if name in shapes:
                 raise ModelError(f"{option}: {name!r} is given twice")
-            shapes[name] = tuple(map(int, re.findall("[0-9]+", entry["shape"])))
+            shapes[name] = tuple(map(int, re.findall("[0-9]+", entry["shape"] or "")))
             if any(extent > MAX_EXTENT for extent in shapes[name]):
                 raise ModelError(f"{option}: a dimension of {name!r} does not fit 64 bits")
     return shapes
@@ -46,7 +46,13 @@ def parse_shapes(option: str, texts: Iterable[str]) -> dict[str, tuple[int, ...]
 
 def spell_shapes(shapes: Shapes) -> str:
     """The inverse of `parse_shapes`."""
-    return ",".join(f"{name}:{spell_shape(shape)}" for name, shape in shapes.items())
+    return ",".join(f"{_quoted(name)}:{spell_shape(shape)}" for name, shape in shapes.items())
+
+
+def _quoted(name: str) -> str:
+    if "," not in name and name == name.strip().lstrip("'\""):
+        return name
+    return f'"{name}"' if "'" in name else f"'{name}'"
 
 
 def spell_shape(shape: Iterable[object]) -> str:

@@ -3,7 +3,7 @@ import pytest
 from checkers import DType
 from safe_plugins.onnx.errors import ModelError
 from safe_plugins.onnx.graph import Input
-from safe_plugins.onnx.profile import Request, bind, parse_shapes
+from safe_plugins.onnx.profile import Request, bind, parse_shapes, spell_shapes
 
 INPUTS = [Input("ids", DType.INT64, ("batch", None)), Input("mask", DType.INT64, ("batch", 4))]
 
@@ -17,6 +17,16 @@ def _bind(**options):
 def test_shapes_are_read_as_people_type_them():
     found = parse_shapes("--shapes", ["in:0:1x3, 'a,b':2X5,", '"c:1":scalar'])
     assert found == {"in:0": (1, 3), "a,b": (2, 5), "c:1": ()}
+
+
+def test_a_scalar_may_have_nothing_after_its_colon():
+    assert parse_shapes("--shapes", ["a:,b:0:2,c:0:"]) == {"a": (), "b:0": (2,), "c:0": ()}
+
+
+@pytest.mark.parametrize("name", ["a,b", "a:1,b", " a ", "it's, so", "a'", "'a'", "in:0"])
+def test_reported_shapes_can_be_given_again(name):
+    shapes = {name: (2, 3), "s": ()}
+    assert parse_shapes("--shapes", [spell_shapes(shapes)]) == shapes
 
 
 def test_a_named_dimension_is_shared_and_a_pattern_yields_to_a_name():
