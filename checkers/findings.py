@@ -12,7 +12,6 @@ class Severity(StrEnum):
     ERROR = "error"  # something is violated
     UNPROVED = "unproved"  # nothing is known to be violated, but it was not shown to hold
     WARNING = "warning"
-    NOTE = "note"
 
 
 class Code(StrEnum):
@@ -62,7 +61,7 @@ class Code(StrEnum):
     UNSPECIFIED = "unspecified", "warning", "A part of the contract is left unspecified."
     FREE_NAME = "free-name", "warning", "An undeclared name is read as 'for some integer'."
     EXCLUSIVE_BOUND = "exclusive-bound", "warning", "A bound without '=' may be meant inclusively."
-    LINT_UNDECIDED = "lint-undecided", "warning", "The search for a valid call was cut short."
+    LINT_UNDECIDED = "lint-undecided", "unproved", "The search for a valid call was cut short."
 
     # Proofs
     UNPROVED = "unproved", "unproved", "A rule is left to the plugin's run-time check."

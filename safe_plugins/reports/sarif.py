@@ -15,7 +15,6 @@ _LEVELS = {
     Severity.ERROR: "error",
     Severity.UNPROVED: "warning",
     Severity.WARNING: "warning",
-    Severity.NOTE: "note",
 }
 
 

@@ -21,7 +21,6 @@ _COLOURS: dict[str, str] = {
     Verdict.VIOLATED: "red",
     Severity.ERROR: "red",
     Severity.WARNING: "magenta",
-    Severity.NOTE: "cyan",
 }
 
 
@@ -135,7 +134,8 @@ def _model_summary(model: ModelResult) -> str:
 
 def _lint_summary(report: Report) -> str:
     counts = Counter(finding.severity for finding in report.findings)
-    tally = ", ".join(_count(counts[kind], kind) for kind in Severity if counts[kind])
+    nouns = {kind: "unproved check" if kind is Severity.UNPROVED else kind for kind in Severity}
+    tally = ", ".join(_count(counts[kind], noun) for kind, noun in nouns.items() if counts[kind])
     return f"{tally or 'No findings'} in {_count(len(report.files), 'file')}."
 
 

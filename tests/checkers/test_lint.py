@@ -125,5 +125,6 @@ def test_only_the_rules_in_conflict_are_blamed(spec_file):
     assert finding.rule == "y_0 == x_1; y_0 < x_1"
 
 
-def test_a_search_that_is_cut_short_says_so(spec_file):
-    assert [found.code for found in lint(spec_file(CLEAN), time_limit=0)] == [Code.LINT_UNDECIDED]
+def test_a_search_that_is_cut_short_does_not_pass(spec_file):
+    [finding] = lint(spec_file(CLEAN), time_limit=0)
+    assert (finding.code, finding.severity) == (Code.LINT_UNDECIDED, Severity.UNPROVED)
