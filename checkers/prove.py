@@ -9,7 +9,8 @@ Interval arithmetic settles most rules. z3 is imported for the first one that it
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
@@ -97,25 +98,45 @@ class Prover:
         self._time_left = time_limit
 
     def prove(
-        self, obligations: Iterable[Obligation], assumptions: Iterable[Dim] = ()
+        self,
+        obligations: Iterable[Obligation],
+        assumptions: Iterable[Dim] = (),
+        *,
+        allow_vacuous: bool = False,
     ) -> tuple[Proof, ...]:
-        """Considers only the values that make every assumption non-zero."""
+        """Considers only the values that make every assumption non-zero.
+
+        If there are none, nothing is proved; or everything is, with `allow_vacuous`.
+        """
         given = [truth for truth in dict.fromkeys(map(self._simplify, assumptions)) if truth != 1]
+        if given and not allow_vacuous and (reason := self._why_vacuous(given)):
+            return tuple(_unproved(obligation, reason) for obligation in obligations)
         return tuple(self._prove(obligation, given) for obligation in obligations)
+
+    def _why_vacuous(self, given: list[Dim]) -> str:
+        """Empty if some values meet the assumptions."""
+        with self._searching(given) as search:
+            if search.find() is not None:
+                return ""
+            return search.gave_up or "no shape meets the assumptions"
+
+    @contextmanager
+    def _searching(self, given: list[Dim]) -> Iterator[_Search]:
+        solver, start = self._solver, time.monotonic()
+        # One hard rule leaves half of the time to the others.
+        try:
+            yield _Search(solver, self._ranges, self._variables, given, start + self._time_left / 2)
+        finally:
+            self._time_left -= time.monotonic() - start
 
     def _prove(self, obligation: Obligation, given: list[Dim]) -> Proof:
         holds = self._simplify(obligation.condition)
         if negation(holds) == 0 or 0 in given:
             return Proof(obligation, Verdict.PROVED)
-        solver, start = self._solver, time.monotonic()
-        # One hard rule leaves half of the time to the others.
-        search = _Search(solver, self._ranges, self._variables, given, start + self._time_left / 2)
-        try:
+        with self._searching(given) as search:
             if self._holds_locally(holds, search):
                 return Proof(obligation, Verdict.PROVED)
             return self._decide(obligation, holds, search)
-        finally:
-            self._time_left -= time.monotonic() - start
 
     def _holds_locally(self, holds: Dim, search: _Search) -> bool:
         """Most rules hold whatever the earlier layers did. Those cost the same at any depth."""

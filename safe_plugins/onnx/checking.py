@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cache
 
-from checkers import Code, Finding, Place, Registry, builtin_specs
+from checkers import Code, Finding, Place, Registry, Severity, builtin_specs
 from checkers.expressions import symbol
 from safe_plugins.onnx.graph import Model
-from safe_plugins.onnx.premises import Decider
-from safe_plugins.onnx.profile import Profile, spell_shapes
+from safe_plugins.onnx.premises import Decider, left_open
+from safe_plugins.onnx.profile import Profile, parse_shapes, spell_shapes
 from safe_plugins.onnx.propagation import Propagation
-from safe_plugins.onnx.results import DEFAULT_TIME_LIMIT, ModelResult, Verdict
+from safe_plugins.onnx.results import DEFAULT_TIME_LIMIT, ModelResult, NodeResult, Verdict
 
 
 def check_model(
@@ -23,6 +24,8 @@ def check_model(
     registry = builtin_specs() if registry is None else registry
     decider = Decider(profile, time_limit)
     result = _one_pass(model, decider, registry)
+    if profile.spans and decider.has_open_branch:
+        result = _confirmed(result, model, decider, registry)
     # What bounds alone leave open may fail outright at a corner, where more sizes are exact.
     if profile.spans and (result.verdict is Verdict.UNPROVED or decider.has_assumed):
         corners = [profile.corner(which) for which in range(3)]
@@ -44,6 +47,38 @@ def _one_pass(model: Model, decider: Decider, registry: Registry) -> ModelResult
     sizes = decider.sizes
     unknowns = {name: sizes.bounds(symbol(name)) for name in sizes.unknowns}
     return ModelResult(model.path, decider.profile, results, findings, unknowns)
+
+
+def _confirmed(
+    result: ModelResult, model: Model, decider: Decider, registry: Registry
+) -> ModelResult:
+    """A condition known only within bounds may keep a counterexample out of its branch."""
+
+    @cache
+    def failing_places(shapes: str) -> set[Place] | None:
+        """None if time ran out."""
+        probe = Decider(Profile(parse_shapes("--shapes", [shapes]), {}), decider.time_left)
+        found = _one_pass(model, probe, registry).findings
+        places = {one.place for one in found if one.severity is Severity.ERROR}
+        return places if probe.time_left else None
+
+    def confirm(finding: Finding) -> Finding:
+        if finding.severity is not Severity.ERROR or "--shapes" not in finding.actual:
+            return finding
+        places = failing_places(finding.actual["--shapes"])
+        if places is None or finding.place in places:
+            return finding
+        reason = "it is not settled which shapes enter the branch around it"
+        return left_open(reason, finding.rule).at(finding.place)
+
+    def revise(node: NodeResult) -> NodeResult:
+        findings = list(map(confirm, node.findings))
+        if node.verdict is not Verdict.VIOLATED or Verdict.of(findings) is Verdict.VIOLATED:
+            return replace(node, findings=findings)
+        return replace(node, verdict=Verdict.UNPROVED, findings=findings, counterexample=None)
+
+    results, findings = map(revise, result.results), map(confirm, result.other_findings)
+    return replace(result, results=list(results), other_findings=list(findings))
 
 
 def _with_failures(result: ModelResult, probe: ModelResult) -> ModelResult:

@@ -34,7 +34,7 @@ class Context:
     """The circumstances in which a node runs."""
 
     guard: Dim = 1
-    """Where the branches and loops around it are entered, as far as the input shapes tell."""
+    """Where the branches and loops around it are entered."""
     premises: frozenset[Premise] = frozenset()
 
     def after(self, premises: Iterable[Premise]) -> Context:
@@ -55,6 +55,8 @@ class Decider:
         self._ends = [(profile.corner(end), dict[Dim, int]()) for end in (0, 2)]
         self.has_assumed = False
         """Whether a standard node's requirement was passed over, for depending on an unknown."""
+        self.has_open_branch = False
+        """Whether a branch was entered on a condition that depends on an unknown."""
 
     @property
     def time_left(self) -> float:
@@ -81,11 +83,12 @@ class Decider:
         if not self._variables and context == Context() and set(conditions) <= {0}:
             # Concrete shapes need no solver.
             return [Proof(one, Verdict.VIOLATED, one.finding) for one in obligations]
-        if self.sizes.unknowns and not symbols(*conditions) <= self._declared:
+        if self.sizes.unknowns and not symbols(*conditions, context.guard) <= self._declared:
             self._prover = self._new_prover()
         ordered = sorted(context.premises, key=lambda premise: premise.doubt)
         assumptions = [context.guard, *(premise.condition for premise in ordered)]
-        proofs = self._prover.prove(obligations, assumptions)
+        # A node that no shape reaches breaks no rule. Its premises keep it from being proved.
+        proofs = self._prover.prove(obligations, assumptions, allow_vacuous=True)
         return [self._reword(proof) for proof in proofs if proof.verdict is not Verdict.PROVED]
 
     def _reword(self, proof: Proof) -> Proof:
@@ -127,8 +130,7 @@ class Decider:
 
     def narrow(self, context: Context, condition: Dim) -> Context | None:
         """The context inside a branch, or None if no shape of the profile enters it."""
-        if self.sizes.reasons(condition):
-            return context
+        self.has_open_branch |= bool(self.sizes.reasons(condition))
         entered = Finding(Code.UNPROVED, "The branch is entered.")
         if self.refute(negation(condition), entered, Context(context.guard)) is None:
             return None

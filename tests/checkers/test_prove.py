@@ -36,7 +36,8 @@ def test_the_verdict_is_that_of_brute_force(program, assumptions, ranges):
     allowed = [at for at in points(ranges) if all(run(given, at) for given in assumptions)]
     failing = [at for at in allowed if not run(program, at)]
     [proof] = prove([claim(build(program))], ranges, map(build, assumptions))
-    assert proof.verdict is (Verdict.VIOLATED if failing else Verdict.PROVED)
+    holding = Verdict.PROVED if allowed else Verdict.UNPROVED
+    assert proof.verdict is (Verdict.VIOLATED if failing else holding)
     assert proof.counterexample == (failing[0] if failing else {})
     for name, (low, high) in proof.valid.items():
         assert ranges[name][0] <= low <= high <= ranges[name][1]
@@ -78,7 +79,7 @@ def test_chains_of_pools_against_the_concrete_checker(layers, low, width):
         if not checked.ok:
             found.append(low)
             break
-        proofs = failures(prover.prove(checked.obligations, earlier))
+        proofs = failures(prover.prove(checked.obligations, earlier, allow_vacuous=True))
         found += [proof.counterexample["h"] for proof in proofs]
         earlier += [obligation.condition for obligation in checked.obligations]
         [x] = checked.outputs
@@ -120,7 +121,7 @@ def test_deep_layers_put_small_questions_to_the_solver(monkeypatch):
 
     monkeypatch.setattr(Solver, "solve", measure)
     x, prover = image(), Prover({"h": (8, 4096)}, time_limit=600)
-    for _ in range(60):
+    for _ in range(80):
         checked = pool(x, kernel=3, stride=2, before=1, ceil_mode=1)
         assert not failures(prover.prove(checked.obligations))
         x = image(maximum(2 * checked.outputs[0].shape[2], 8))
@@ -184,3 +185,9 @@ def test_names_are_opaque():
 def test_an_empty_range_is_an_error_and_not_a_proof():
     with pytest.raises(ValueError, match="empty"):
         prove([claim(less(h, 0))], {"h": (4, 3)})
+
+
+@pytest.mark.parametrize("assumptions", [[0], [less(h, 0)], [less(h, 4), less(5, h)]])
+def test_contradictory_assumptions_prove_nothing(assumptions):
+    [proof] = prove([claim(less(h, 0))], {"h": (1, 9)}, assumptions)
+    assert (proof.verdict, proof.reason) == (Verdict.UNPROVED, "no shape meets the assumptions")
