@@ -66,10 +66,13 @@ versions:
       before(axis): pads[axis]
       after(axis): pads[axis - 2]
       span(axis): dilations[axis] * (kernel_shape[axis] - 1) + 1
-      slack(axis): length(axis) + before(axis) + after(axis) - span(axis)
       start(axis, window): window * strides[axis] - before(axis)
-      last(axis): (slack(axis) + ceil_mode * (strides[axis] - 1)) // strides[axis]
-      windows(axis): last(axis) + 1 - (ceil_mode and start(axis, last(axis)) >= length(axis))
+      # Windows start before length + margin. Ceil mode adds a partial window, then drops a last
+      # one that starts beyond the input. Stated as one division, a chain of pools is cheap to prove.
+      spare(axis): after(axis) - span(axis)
+      margin(axis): >-
+        max(spare(axis), min(spare(axis) + strides[axis], 0)) if ceil_mode else spare(axis) + 1
+      windows(axis): ceil_div(before(axis) + length(axis) + margin(axis), strides[axis])
       # The windows that start in the padding. Their offsets repeat after one dilation's worth.
       early(axis): min(windows(axis), ceil_div(before(axis), strides[axis]), dilations[axis])
 

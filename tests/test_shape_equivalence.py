@@ -102,7 +102,7 @@ def test_native_shapes_equal_the_specs(spec):
     [
         ("ROIAlign_TRT", "Y: rois_0,", "Y: X_0,"),
         ("ROI_Pool", "X_1, size_0, size_1\n", "X_1, size_1, size_0\n"),
-        ("MaxPoolPlugin", "last(axis)) >= length(axis)", "last(axis)) > length(axis)"),
+        ("MaxPoolPlugin", "strides[axis], 0))", "strides[axis], 1))"),
         ("MaxPoolPlugin", "Y: X_0,", "Y: min(X_0, 2147483646),"),
     ],
 )
