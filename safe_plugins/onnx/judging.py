@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from checkers import Call, Checked, Code, Finding, Obligation, Registry, Spec, Tensor, check
 from checkers import prove as proving
 from checkers.attributes import check_attributes
 from checkers.expressions import all_of, symbols
+from checkers.inputs import check_count
 from safe_plugins.onnx.errors import (
     DeclinedError,
     InvalidNodeError,
@@ -59,7 +60,7 @@ class Judge:
         except RefusedError as error:
             return _stopped(site, error.findings, context)
         except UnknownShapeError as error:
-            faults = check_attributes(spec, binding.attributes)[1] if spec and binding else []
+            faults = _shapeless_faults(site, spec, binding) if spec and binding else []
             findings = faults or [left_open(str(error), _EVERY_RULE)]
             return _stopped(site, findings, context, str(error), binding)
         judgement = self._decide(site, binding, check(call, self._registry), context, doubts)
@@ -105,9 +106,7 @@ class Judge:
         # A rule on shapes that is false throughout is still broken only where the node is reached.
         findings = [one for one in checked.findings if one.code not in _ON_SHAPES]
         never = [Obligation(0, one) for one in checked.findings if one.code in _ON_SHAPES]
-        if site.is_explicit and spec.outputs and len(node.outputs) != len(spec.outputs):
-            message = f"{spec} has {len(spec.outputs)} output(s), not {len(node.outputs)}."
-            findings.append(Finding(Code.OUTPUT_COUNT, message))
+        findings += _check_output_count(site, spec)
         if not spec.describes_inputs:
             findings.append(left_open(f"the contract of {spec} describes no inputs", _EVERY_RULE))
         is_refused = Verdict.of(findings) is Verdict.VIOLATED
@@ -160,6 +159,20 @@ class Judge:
     def _spell(self, tensors: Iterable[Tensor]) -> list[str]:
         spell = self._decider.spell
         return [f"{tensor.dtype}[{','.join(map(spell, tensor.shape))}]" for tensor in tensors]
+
+
+def _shapeless_faults(site: Site, spec: Spec, binding: Binding) -> list[Finding]:
+    return [
+        *check_attributes(spec, binding.attributes)[1],
+        *check_count(spec, len(binding.inputs)),
+        *_check_output_count(site, spec),
+    ]
+
+
+def _check_output_count(site: Site, spec: Spec) -> Iterator[Finding]:
+    count = len(site.node.outputs)
+    if site.is_explicit and spec.outputs and count != len(spec.outputs):
+        yield Finding(Code.OUTPUT_COUNT, f"{spec} has {len(spec.outputs)} output(s), not {count}.")
 
 
 def _stopped(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from safe_plugins.onnx.errors import DeclinedError, ModelError
+from safe_plugins.onnx.errors import DeclinedError, ModelError, UnknownShapeError
 from safe_plugins.onnx.folding import Constants
 from safe_plugins.onnx.graph import Graph, Node
 
@@ -62,7 +62,7 @@ class Matcher:
         try:
             numbers: list[float] = constant.read().ravel().tolist()
         except ModelError as error:
-            raise DeclinedError(str(error)) from error
+            raise UnknownShapeError(str(error)) from error
         return numbers
 
     def _scalar(self, name: str, rank: int) -> float:

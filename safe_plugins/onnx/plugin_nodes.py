@@ -10,7 +10,7 @@ from onnx import AttributeProto
 
 from checkers import AttributeValue, Code, DType, Finding, Registry, Spec, Weights
 from safe_plugins.onnx.constants import Constant
-from safe_plugins.onnx.errors import ModelError, RefusedError
+from safe_plugins.onnx.errors import ModelError, RefusedError, UnknownShapeError
 from safe_plugins.onnx.graph import Node, spell
 from safe_plugins.onnx.sites import Binding, Site, Values
 from safe_plugins.onnx.values import MAX_TRACKED
@@ -83,6 +83,6 @@ def _field(attribute: AttributeProto, constant: Constant | None) -> AttributeVal
     if constant.dtype in (DType.INT32, DType.FLOAT32) and constant.size <= MAX_TRACKED:
         try:
             return tuple(constant.read().ravel().tolist())
-        except ModelError:
-            return None
+        except ModelError as error:
+            raise UnknownShapeError(str(error)) from error
     return Weights(constant.dtype, constant.shape)

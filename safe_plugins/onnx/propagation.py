@@ -151,7 +151,8 @@ class Propagation:
         for node in body.nodes:
             if site := sites.get(node):
                 result = self._judge(site, values, Context()).result
-                if why is None and result.verdict is Verdict.UNPROVED:
+                lacks_only_shapes = {one.code for one in result.findings} == {Code.UNPROVED}
+                if why is None and lacks_only_shapes:
                     result = NodeResult(site, Verdict.UNREACHED, binding=result.binding)
                 self._record(result, scope.context)
             for inner in node.bodies.values():

@@ -126,6 +126,30 @@ def _gemm(step: Step) -> list[Value]:
     return [step.like((*rows, columns))]
 
 
+def _einsum(step: Step) -> list[Value]:
+    """ONNX's inference takes each letter's first dimension, even a 1 that is broadcast."""
+    stated = step.node.attributes.get("equation")
+    equation = stated.s.decode(errors="replace") if stated else ""
+    left, arrow, output = equation.replace(" ", "").replace("...", "*").partition("->")
+    terms = left.split(",")
+    if not arrow:
+        once = sorted(letter for letter in left if letter.isalpha() and left.count(letter) == 1)
+        output = "*" * ("*" in left) + "".join(once)
+    if len(terms) != len(step.inputs) or not set(output) <= {"*", *"".join(terms)}:
+        raise InvalidNodeError(f"has the equation {equation!r} for {len(step.inputs)} input(s)")
+
+    dims: dict[str, Shape] = {"*": ()}
+    for index, term in enumerate(terms):
+        shape, start = step.shape(index), 0
+        spare = len(shape) - len(term) + term.count("*")
+        if spare < 0 or term.count("*") > 1 or (spare and "*" not in term):
+            raise InvalidNodeError(f"has the equation {equation!r} for a rank of {len(shape)}")
+        for letter in term:
+            end = start + (spare if letter == "*" else 1)
+            dims[letter], start = broadcast(step, dims.get(letter, ()), shape[start:end]), end
+    return [step.like(dim for letter in output for dim in dims[letter])]
+
+
 def _skip_layer_norm(step: Step) -> list[Value]:
     shape, skip = step.shape(0, min_rank=1), step.shape(1)
     for dim, other in zip(shape[::-1], skip[::-1], strict=False):
@@ -141,5 +165,6 @@ RULES: dict[str, Rule] = {
     "CastLike": _cast,
     "MatMul": _matmul,
     "Gemm": _gemm,
+    "Einsum": _einsum,
     "com.microsoft.SkipLayerNormalization": _skip_layer_norm,
 }

@@ -7,6 +7,7 @@ import onnx
 import pytest
 
 from checkers import load_specs
+from checkers.expressions import walk
 from tests.safe_plugins.onnx.models import POOL3, checked, codes, floats, ints, proto, verdicts
 
 IMAGE = "float[1, 1, h, w] x"
@@ -150,6 +151,49 @@ def test_an_inexact_size_is_tried_at_the_corners():
     assert checked(proto(IMAGE, body), "x:1x1x9x3", "x:1x1x99x3").verdict == "violated"
 
 
+@pytest.mark.parametrize("equation", ["abcd,abcd->abcd", "...cd, ...cd -> ...cd", "...,..."])
+def test_einsum_broadcasts_a_dimension_of_one(equation):
+    def model(kernel):
+        body = (
+            f'a = Einsum <equation = "{equation}"> (x, z) y = MaxPool <kernel_shape = {kernel}> (a)'
+        )
+        return proto("float[1,1,1,4] x, float[1,1,h,4] z", body)
+
+    assert checked(model([3, 3]), "z:1x1x3x4", "z:1x1x6x4").verdict == "proved"
+    assert checked(model([1, 1]), "z:1x1x0x4", "z:1x1x6x4").verdict == "violated"
+
+
+@pytest.mark.parametrize(("kernel", "pad"), [(1, 0), (2, 0), (2, 1), (3, 1)])
+def test_a_chain_of_ceil_mode_pools_stays_one_division(kernel, pad):
+    pool = f"MaxPool <kernel_shape = {[kernel] * 2}, pads = {[pad] * 4}, strides = [2, 2], ceil_mode = 1>"
+    body = " ".join(f"x{layer + 1} = {pool} (x{layer})" for layer in range(12))
+    result = checked(
+        proto("float[1,1,h,w] x0", body, outputs="x12"), "x0:1x1x1x1", "x0:1x1x99999x9"
+    )
+    assert result.verdict == "proved"
+    assert len(list(walk(result.nodes[-1].call.inputs[0].shape[2]))) <= 4
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        """s = Add (x, x) m = ReduceMean <axes = [-1]> (s) d = Sub (s, m) q = Mul (d, d)
+           v = ReduceMean <axes = [-1]> (q) k = Constant <value = float {0.5}> () e = Add (v, k)
+           r = Sqrt (e) y = Div (d, r)""",
+        "y = trt.plugins.MaxPoolPlugin <pads = int32[2] {0, 0}, kernel_shape = [1, 1], strides = [1, 1]> (x)",
+    ],
+)  # fmt: skip
+def test_a_setting_in_a_missing_weight_file_is_unproved(body):
+    model = proto("float[1,1,4,4] x", f"{body} z = {POOL3} (x)", opset=17)
+    (tensor,) = (a.t for node in model.graph.node for a in node.attribute if a.HasField("t"))
+    tensor.CopyFrom(onnx.TensorProto(name="k", data_type=tensor.data_type, dims=tensor.dims))
+    tensor.data_location = onnx.TensorProto.EXTERNAL
+    tensor.external_data.add(key="location", value="weights.bin")
+    result = checked(model)
+    assert verdicts(result) == {"y": "unproved", "z": "proved"}
+    assert "weights.bin" in result.findings[0].message
+
+
 def test_the_time_limit_leaves_nodes_unproved():
     result = checked(proto("float[1,1,4,4] x", f"a = Relu (x) y = {POOL3} (a)"), time_limit=0)
     assert result.verdict == "unproved"
@@ -174,6 +218,34 @@ def test_a_branch_is_held_to_the_shapes_that_enter_it():
     assert narrow.nodes[0].counterexample == {"x": (1, 1, 6, 2)}
     by_data = proto(f"{IMAGE}, bool c", _branches(""))
     assert verdicts(checked(by_data, *span)) == {"a": "violated", "b": "proved"}
+
+
+@pytest.mark.parametrize(
+    ("test", "verdict"),
+    [
+        (ints("k", 2) + "g = Greater (d, k) c = And (g, flag)", "proved"),
+        (ints("k", 1) + "g = Greater (d, k) c = And (g, flag)", "violated"),
+        ("k = Constant <value_float = 2.5> () f = Cast <to = 1> (d) c = Greater (f, k)", "unproved"),
+        ("k = Constant <value_float = 0.5> () f = Cast <to = 1> (d) c = Greater (f, k)", "violated"),
+    ],
+)  # fmt: skip
+def test_a_branch_that_shapes_settle_in_part_has_no_false_violation(test, verdict):
+    model = proto(f"{IMAGE}, bool flag", _branches(f"d = Shape <start = 2, end = 3> (x) {test}"))
+    result = checked(model, "x:1x1x1x3", "x:1x1x9x3")
+    assert (result.verdict, verdicts(result)["a"]) == (verdict, verdict)
+
+
+@pytest.mark.parametrize(
+    ("node", "code"),
+    [
+        ("local.Mystery (x)", "no-contract"),
+        ("trt.plugins.ROI_Pool <scale = 1.0, size = [1, 1]> (x)", "input-count"),
+    ],
+)
+def test_a_branch_that_is_never_entered_still_has_to_be_built(node, code):
+    never = "c = Constant <value = bool {0}> ()"
+    model = proto("float[1,1,4,4] x", _branches(never).replace(f"{POOL3} (x)", node))
+    assert codes(checked(model)) == [code]
 
 
 @pytest.mark.parametrize(
