@@ -13,6 +13,8 @@ from checkers import AttributeValue, DType, Format, Tensor, Weights
 from safe_plugins._runtime.library import CORE, CUDA, CData, ffi, open_library
 from safe_plugins.errors import BackendError, refusal
 
+NAMESPACE = "safe_plugins"  # in TensorRT's registry, and as a domain of ONNX
+
 _DTYPES = {
     dtype.code: dtype
     for dtype in (DType.FLOAT32, DType.FLOAT16, DType.INT8, DType.INT32, DType.INT64)

@@ -12,11 +12,11 @@ from onnx import GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto
 
 from checkers import builtin_specs
 from checkers.attributes import check_attributes
+from safe_plugins._runtime.native import NAMESPACE
 from safe_plugins.onnx.errors import ModelError
 from safe_plugins.onnx.graph import Graph, Model, Node
 from safe_plugins.onnx.profile import Profile, spell_shapes
 from safe_plugins.onnx.results import ModelResult, NodeResult, Verdict
-from safe_plugins.tensorrt.library import NAMESPACE
 
 _Named = TypeVar("_Named", TensorProto, ValueInfoProto)
 

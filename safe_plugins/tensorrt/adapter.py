@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 
 from checkers import Format, Spec, Tensor, builtin_specs, check
 from checkers.tensors import TENSORRT_TYPES
-from safe_plugins._runtime.native import backends
+from safe_plugins._runtime.native import NAMESPACE, backends
 from safe_plugins.errors import BackendError
 from safe_plugins.tensorrt import fields
 from safe_plugins.tensorrt.execution import Execution
 from safe_plugins.tensorrt.layers import Layer
-from safe_plugins.tensorrt.library import NAMESPACE, open_tensorrt, outlive_tensorrt
+from safe_plugins.tensorrt.library import open_tensorrt, outlive_tensorrt
 from safe_plugins.tensorrt.queries import QueriedPlugin
 
 if TYPE_CHECKING:

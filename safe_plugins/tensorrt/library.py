@@ -14,7 +14,6 @@ from types import ModuleType
 
 from safe_plugins.errors import BackendError
 
-NAMESPACE = "safe_plugins"
 VARIABLE = "SAFE_PLUGINS_TENSORRT"
 _MODULES = ("tensorrt", "tensorrt_rtx", "tensorrt_rtx_bindings")
 _RTX_LIBRARIES = "tensorrt_rtx_libs"

@@ -34,6 +34,7 @@ def test_a_bad_shape_is_refused_and_bad_data_is_a_warning():
 @pytest.mark.parametrize(("first", "is_same"), [("Identity", True), ("Neg", False)])
 def test_as_a_runner_in_a_polygraphy_comparison(first, is_same):
     pytest.importorskip("polygraphy")
+    pytest.importorskip("onnxruntime")
     from polygraphy.backend.onnxrt import OnnxrtRunner, SessionFromOnnx
     from polygraphy.comparator import Comparator
 

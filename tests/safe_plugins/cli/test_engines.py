@@ -119,15 +119,40 @@ def test_a_bad_output_is_named(run, tmp_path, out, command, output, words):
     assert (status, words in error) == (2, True)
 
 
+def changed_spec(folder, rule):
+    text, path = (ROOT / "specs/MaxPoolPlugin_PluginConfig.yaml").read_text(), folder / "own.yaml"
+    path.write_text(text.replace("all(windows(axis) >= 1 for axis in range(2))", rule))
+    return path
+
+
+def test_the_adapter_refuses_what_a_lax_contract_lets_through(run, tmp_path, out):
+    support.require_builder()
+    model, spec = (
+        small_model(tmp_path, inputs="float[1, 2, h, 5] x"),
+        changed_spec(tmp_path, "X_2 >= 1"),
+    )
+    shapes = "--minShapes=x:1x2x2x5", "--maxShapes=x:1x2x9x5"
+    status, _, error = run("build", model, "-o", out / "e", "--spec", spec, *shapes)
+    assert (status, names(out)) == (2, [])
+    assert "too small for one window" in error
+    assert ".py(" not in error, "a traceback is quoted"
+
+
 def test_unproved_needs_the_flag_and_is_recorded(run, tmp_path, out):
     support.require_builder()
-    model, engine = small_model(tmp_path, "y = Relu (x)"), out / "e"
-    status, text, _ = run("build", model, "-o", engine)
+    engine, spec = out / "e", changed_spec(tmp_path, "no_such_function(X_2)")
+    arguments = "build", small_model(tmp_path), "-o", engine, "--spec", spec
+    status, text, _ = run(*arguments)
     assert (status, names(out), "--accept-unproved" in text) == (3, [], True)
-    assert run("build", model, "-o", engine, "--accept-unproved")[0] == 0
-    (accepted,) = json.loads((out / "e.json").read_text())["accepted_unproved"]
-    assert accepted["code"] == "nothing-checked"
-    status, text, _ = run("check-engine", engine)
+    assert run(*arguments, "--accept-unproved")[0] == 0
+    assert b"MaxPoolPlugin" in engine.read_bytes()
+    manifest = json.loads((out / "e.json").read_text())
+    assert [one["place"]["node"] for one in manifest["accepted_unproved"]] == ["pool"]
+    assert (manifest["nodes"][0]["verdict"], manifest["specs"][-1]["name"]) == (
+        "unproved",
+        spec.name,
+    )
+    status, text, _ = run("check-engine", engine, "--spec", spec)
     assert (status, "Accepted at build time" in text) == (3, True)
 
 

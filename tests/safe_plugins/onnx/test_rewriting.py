@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 
 from checkers import builtin_specs
@@ -31,6 +30,7 @@ def operators(graph):
 
 
 def assert_same_outputs(original, new, inputs, tolerance=1e-5):
+    onnxruntime = pytest.importorskip("onnxruntime")
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level, options.intra_op_num_threads = 3, 1
@@ -112,6 +112,13 @@ WEIGHTS = """
     beta = Constant <value = float[4] {0.1, 0, -0.3, 2}> ()
     skip = Sin (x)
 """
+LOOP = f"""{WEIGHTS}
+    count = Constant <value = int64 {{3}}> ()
+    true = Constant <value = bool {{1}}> ()
+    y = Loop (count, true, x) <body = step (int64 i, bool go, float[2, 3, 9, 4] state)
+        => (bool on, float[2, 3, 9, 4] next) {{
+            on = Identity (go)  s = Add (state, skip)  next = LayerNormalization (s, gamma, beta)
+        }}>"""
 POOL_FUNCTION = """
     <domain: "local", opset_import: ["" : 18]>
     pool <k> (a) => (c) { b = MaxPool <kernel_shape: ints = @k> (a)  c = Neg (b) }"""
@@ -159,8 +166,9 @@ BRANCHES = f"""
             BRANCHES,
             ["ReduceSum", "Constant", "Less", "If", "MaxPoolPlugin", "Neg", "MaxPoolPlugin"],
         ),
+        (LOOP, ["Sin", "Constant", "Constant", "Loop", "Identity", NORM]),
     ],
-    ids=["pool", "same", "roi-pool", "norm", "fused", "function", "branches"],
+    ids=["pool", "same", "roi-pool", "norm", "fused", "function", "branches", "loop"],
 )
 def test_small_models(body, expected):
     shape = (2, 9, 4) if "microsoft" in body else (2, 3, 9, 4)
@@ -194,6 +202,13 @@ def test_what_is_left_is_listed():
     ]
 
 
+def test_a_detector_with_sizes_that_depend_on_data(shared):
+    done = rewritten(shared / "models/maskrcnn.onnx", "images:3x64x64", accept_unproved=True)
+    found = operators(done.proto.graph)
+    assert (found.count("MaxPoolPlugin"), found.count("ROIAlign_TRT"), done.left) == (2, 8, [])
+    onnx.checker.check_model(done.proto)
+
+
 def test_a_violation_cannot_be_accepted():
     with pytest.raises(ModelError, match="violated"):
         rewritten(proto("float[1, 1, 2, 2] x", f"y = {POOL3} (x)"), accept_unproved=True)
@@ -223,6 +238,13 @@ def test_external_data_is_copied(external, tmp_path):
     assert save_model(done.proto, done.source, output) == [output, tmp_path / "out.onnx.data"]
     external.with_name("w.onnx.data").unlink()
     assert_same_outputs(original, output, {"x": normal(1, 3, 8, 8)})
+
+
+def test_missing_weights_are_named(external, tmp_path):
+    done = rewritten(external)
+    external.with_name("w.onnx.data").unlink()
+    with pytest.raises(ModelError, match=r"w\.onnx\.data, are missing"):
+        save_model(done.proto, done.source, tmp_path / "out.onnx")
 
 
 @pytest.mark.parametrize("name", ["model.onnx", "link.onnx", "w.onnx.data", "w.onnx"])
