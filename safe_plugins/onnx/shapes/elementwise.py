@@ -150,10 +150,21 @@ def _einsum(step: Step) -> list[Value]:
     return [step.like(dim for letter in output for dim in dims[letter])]
 
 
+def _broadcast_to_first(step: Step, role: str, min_rank: int = 0) -> Shape:
+    """The shape of input 0, which input 1 may not enlarge."""
+    shape, operand = step.shape(0, min_rank=min_rank), step.shape(1)
+    for dim, other in itertools.zip_longest(shape[::-1], operand[::-1], fillvalue=1):
+        fits = any_of([equal(dim, other), equal(other, 1)])
+        step.require(fits, f"{role} broadcasts to the input")
+    return shape
+
+
+def _prelu(step: Step) -> list[Value]:
+    return [step.like(_broadcast_to_first(step, "slope", len(step.shape(1))))]
+
+
 def _skip_layer_norm(step: Step) -> list[Value]:
-    shape, skip = step.shape(0, min_rank=1), step.shape(1)
-    for dim, other in zip(shape[::-1], skip[::-1], strict=False):
-        step.require(any_of([equal(dim, other), equal(other, 1)]), "skip broadcasts to the input")
+    shape = _broadcast_to_first(step, "skip", min_rank=1)
     statistic = step.output(DType.FLOAT32, (*shape[:-1], 1))
     return [step.like(shape), statistic, statistic, step.like(shape)]
 
@@ -166,5 +177,6 @@ RULES: dict[str, Rule] = {
     "MatMul": _matmul,
     "Gemm": _gemm,
     "Einsum": _einsum,
+    "PRelu": _prelu,
     "com.microsoft.SkipLayerNormalization": _skip_layer_norm,
 }

@@ -163,6 +163,12 @@ def test_einsum_broadcasts_a_dimension_of_one(equation):
     assert checked(model([1, 1]), "z:1x1x0x4", "z:1x1x6x4").verdict == "violated"
 
 
+def test_a_slope_may_not_enlarge_its_input():
+    model = proto("float[1,1,h,4] x, float[4,1] slope", f"a = PRelu (x, slope) y = {POOL3} (a)")
+    assert checked(model, "x:1x1x4x4").verdict == "proved"
+    assert checked(model, "x:1x1x4x4", "x:1x1x5x4").findings[0].actual["h"] == "5"
+
+
 @pytest.mark.parametrize(("kernel", "pad"), [(1, 0), (2, 0), (2, 1), (3, 1)])
 def test_a_chain_of_ceil_mode_pools_stays_one_division(kernel, pad):
     pool = f"MaxPool <kernel_shape = {[kernel] * 2}, pads = {[pad] * 4}, strides = [2, 2], ceil_mode = 1>"
