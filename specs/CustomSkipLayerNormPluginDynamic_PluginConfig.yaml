@@ -61,7 +61,7 @@ versions:
     attribute_options: &options
       type_id: [0, 1, 2]
       epsilon: {min: "=0", max: "=pinf"}
-      input_scale: &scale {min: "=7.888609052210118e-31", max: "=1.2676506002282294e30"} # 2^±100
+      input_scale: &scale {min: "=9.094947017729282e-13", max: "=1099511627776.0"} # 2^±40
       skip_scale: *scale
       output_scale: *scale
     attribute_defaults:

@@ -7,7 +7,7 @@ namespace sp {
 namespace {
 
 constexpr FieldRule int8_scale(const char* name) {
-  return real(name, 0x1p-100, 0x1p100).or_default(1);
+  return real(name, 0x1p-40, 0x1p40).or_default(1);
 }
 
 enum { kTypeId, kGamma, kBeta, kBias, kEpsilon, kInputScale, kSkipScale, kOutputScale, kLd };
