@@ -19,7 +19,7 @@ def skip_layer_norm(
     epsilon: float,
     scales: Sequence[float] | None = None,
 ) -> Doubles:
-    """The layer norm of x + skip + bias. With `scales`, the result is rounded and saturated."""
+    """The layer norm of x + skip + bias. With `scales`, it is rounded and saturated; NaN is 0."""
     x_scale, skip_scale, output_scale = map(as_field, (1, 1, 1) if scales is None else scales)
     total = (doubles(x) * x_scale + doubles(skip) * skip_scale).reshape(-1, np.size(gamma))
     if bias is not None:
@@ -29,4 +29,6 @@ def skip_layer_norm(
     deviation = np.sqrt(np.square(centred).mean(axis=1, keepdims=True) + as_field(epsilon))
     normal = np.where(deviation == 0, 0, centred / deviation)
     y = (normal * doubles(gamma).ravel() + doubles(beta).ravel()).reshape(np.shape(x))
-    return y if scales is None else doubles(np.clip(np.rint(y / output_scale), -128, 127))
+    if scales is None:
+        return y
+    return doubles(np.clip(np.rint(np.where(np.isnan(y), 0, y) / output_scale), -128, 127))
