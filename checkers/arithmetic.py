@@ -40,7 +40,7 @@ def every(truths: Iterable[Dim]) -> Dim:
     """Stops at the first that is false, so that earlier terms can guard later ones."""
     result: Dim = 1
     for truth in truths:
-        if (result := ex.minimum(result, truth)) == 0:
+        if (result := ex.apply(ex.Operation.MIN, result, truth)) == 0:
             break
     return result
 
@@ -48,7 +48,7 @@ def every(truths: Iterable[Dim]) -> Dim:
 def some(truths: Iterable[Dim]) -> Dim:
     result: Dim = 0
     for truth in truths:
-        if (result := ex.maximum(result, truth)) == 1:
+        if (result := ex.apply(ex.Operation.MAX, result, truth)) == 1:
             break
     return result
 
@@ -85,6 +85,8 @@ FUNCTIONS: Mapping[str, Callable[..., Dim]] = {
 
 
 def calculate(sign: type[ast.AST], left: Value, right: Value) -> Value:
+    if type(left) is int is type(right) and sign is not ast.Div:  # by far the commonest case
+        return _ON_DIMS[sign](left, right)
     is_real = sign is ast.Div or isinstance(left, float) or isinstance(right, float)
     if is_real and sign in _ON_REALS:
         return _ON_REALS[sign](as_number(left), as_number(right))
@@ -98,6 +100,8 @@ def call_function(function: str, arguments: list[Value]) -> Value:
 
 
 def compare(sign: type[ast.AST], left: Value, right: Value) -> Dim:
+    if type(left) is int is type(right) and sign in _ON_DIMS:
+        return _ON_DIMS[sign](left, right)
     if sign in (ast.NotEq, ast.NotIn):
         return ex.negation(compare(ast.Eq if sign is ast.NotEq else ast.In, left, right))
     if sign is ast.In and isinstance(right, tuple):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 from checkers.arithmetic import EvaluationError, Value, as_dim
 from checkers.attributes import check_attributes
@@ -59,7 +60,7 @@ class Checked:
         """How to fill an input or weights with test data. The call must be valid and concrete."""
         if self.spec is None or not self.ok or self.obligations:
             raise ValueError("only a valid, concrete call has test data")
-        return value_ranges(self.spec, _operands(self.spec, self.call, self.attributes), name)
+        return value_ranges(self.spec, call_operands(self.spec, self.call, self.attributes), name)
 
 
 def check(call: Call, registry: Registry | None = None) -> Checked:
@@ -85,7 +86,9 @@ def attribute_operand(value: AttributeValue) -> Operand:
     return Operand((), elements=(value,))
 
 
-def _operands(spec: Spec, call: Call, valid: Mapping[str, AttributeValue]) -> dict[str, Operand]:
+def call_operands(
+    spec: Spec, call: Call, valid: Mapping[str, AttributeValue]
+) -> dict[str, Operand]:
     return {name: attribute_operand(value) for name, value in valid.items()} | {
         described.name: Operand(tensor.shape, tensor.dtype, tensor.format)
         for described, tensor in zip(spec.inputs, call.inputs, strict=False)
@@ -97,15 +100,21 @@ def shape_conditions(
 ) -> Iterator[tuple[Dim, Code, str, str]]:
     """The limits on one tensor's shape: each truth, with its code, subject and text."""
     for axis, extent in enumerate(shape):
-        stated = bounds_at(ranges, axis)
-        bounds = Bounds(max(stated.low, 0), min(stated.high, spec.max_extent or math.inf))
-        subject, rule = f"Dimension {axis} of {name!r}", bounds.spell(f"{name}_{axis}")
+        bounds, subject, rule = _extent_limit(name, axis, bounds_at(ranges, axis), spec.max_extent)
         yield bounds.holds(extent), Code.DIMENSION_RANGE, subject, rule
     if spec.max_elements is not None:
         # An empty tensor's strides must not overflow either, so a zero counts as one.
         size, bounds = product(maximum(dim, 1) for dim in shape), Bounds(high=spec.max_elements)
         subject, rule = f"The size of {name!r}", bounds.spell(f"size({name})")
         yield bounds.holds(size), Code.TENSOR_SIZE, subject, rule
+
+
+@lru_cache(maxsize=1024)
+def _extent_limit(
+    name: str, axis: int, stated: Bounds, most: int | None
+) -> tuple[Bounds, str, str]:
+    bounds = Bounds(max(stated.low, 0), min(stated.high, most or math.inf))
+    return bounds, f"Dimension {axis} of {name!r}", bounds.spell(f"{name}_{axis}")
 
 
 class _Check:
@@ -116,7 +125,7 @@ class _Check:
         }
         self._attributes, self._findings = check_attributes(spec, call.attributes)
         self._obligations: list[Obligation] = []
-        operands = _operands(spec, call, self._attributes)
+        operands = call_operands(spec, call, self._attributes)
         self._evaluator = Evaluator(spec.definitions, operands)
         declared = {of.name for of in spec.inputs} | {of.name for of in spec.attributes}
         self._absent = spec.omissible - operands.keys() - call.attributes.keys()

@@ -59,6 +59,11 @@ class Evaluator:
         self.trace, self._depth = {}, 0
         return self._value(formula.tree, {})
 
+    def term(self, tree: ast.expr, variables: Variables) -> Value:
+        """The value of a part of a formula, given the parameters and loop variables around it."""
+        self.trace, self._depth = {}, 0
+        return self._value(tree, variables)
+
     def conditions(self, formula: Formula) -> Iterator[tuple[str, Dim]]:
         """A rule's truth, with its text. An outermost `all` is one rule for each of its cases."""
         self.trace, self._depth = {}, 0
@@ -149,7 +154,7 @@ class Evaluator:
         most = _upper_bound(count)
         if most > MAX_ITERATIONS:
             raise UndecidedError(f"range({count}) is not bounded by {MAX_ITERATIONS}")
-        name = ast.unparse(loop.target)
+        name = loop_variable(loop)
         for index in range(int(most)):
             yield {**variables, name: index}, ex.less(index, count)
 
@@ -213,8 +218,15 @@ class Evaluator:
         return value
 
 
+def loop_variable(loop: ast.comprehension) -> str:
+    assert isinstance(loop.target, ast.Name), "the parser allows no other target"
+    return loop.target.id
+
+
 def _upper_bound(count: Dim) -> int | float:
     match count:
+        case int():
+            return count
         case ex.Compound(ex.Operation.MIN, _, int(most)) if most <= MAX_ITERATIONS:
             return most  # spares a walk through all the layers behind `count`
     return enclose(count, {}).high

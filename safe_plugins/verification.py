@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from checkers import Call, Checked, DType, Tensor, Tolerance, ValueRange, Weights
+from checkers import Call, Checked, Tensor, Tolerance, Weights
+from checkers.generation.data import draw
 from safe_plugins import reference
 from safe_plugins._runtime.devices import open_device
 from safe_plugins._runtime.launch import checked_call
@@ -52,7 +53,7 @@ def verify_call(
         call.plugin, call.version, call.inputs, attributes, device=device, threads=threads
     )
     inputs = [
-        _draw(rng, tensor.dtype, tensor.extents, checked.value_ranges(described.name))
+        draw(rng, tensor.dtype, tensor.extents, checked.value_ranges(described.name))
         for described, tensor in zip(checked.spec.inputs, call.inputs, strict=False)
     ]
     (output,), faults, seconds = _run(plugin, inputs)
@@ -65,13 +66,18 @@ def verify_call(
     return Verification(passed, max_error, tolerance, seconds, plugin.backend, expected.size)
 
 
+@np.errstate(invalid="ignore")
 def compare(
     output: _Values, expected: NDArray[np.float64], tolerance: Tolerance
 ) -> tuple[bool, float]:
     """Whether all of `output` is within the tolerance, and its largest absolute error."""
     result = output.astype(np.float64)
-    with np.errstate(invalid="ignore"):
-        error = np.abs(result - expected)
+    if output.dtype.kind == "f":  # infinity stands for every value that is too large to store
+        largest = float(np.finfo(output.dtype.name).max)
+        has_overflowed = np.isinf(result) & np.isfinite(expected)
+        nearest = np.sign(result) * np.maximum(np.sign(result) * expected, largest)
+        result = np.where(has_overflowed, nearest, result)
+    error = np.abs(result - expected)
     error[(result == expected) | (np.isnan(result) & np.isnan(expected))] = 0
     error[np.isnan(error)] = np.inf
     magnitude = np.where(np.isfinite(expected), np.abs(expected), 0)
@@ -88,24 +94,9 @@ def _weights(
     return {
         name: given[name]
         if name in given
-        else _draw(rng, of.dtype, of.shape, checked.value_ranges(name))
+        else draw(rng, of.dtype, of.shape, checked.value_ranges(name))
         for name, of in described.items()
     }
-
-
-def _draw(
-    rng: np.random.Generator, dtype: DType, shape: tuple[int, ...], ranges: Sequence[ValueRange]
-) -> _Values:
-    values = np.empty(shape, dtype.value)
-    for part in ranges:
-        size = shape if part.columns is None else (*shape[:-1], len(part.columns))
-        if part.is_whole:
-            drawn: _Values = rng.integers(int(part.low), int(part.high), size, endpoint=True)
-        else:
-            drawn = rng.uniform(part.low, part.high, size)
-        where = (...,) if part.columns is None else (..., list(part.columns))
-        values[where] = np.sort(drawn) if part.is_ascending else drawn
-    return values
 
 
 def _run(plugin: Plugin, inputs: Sequence[_Values]) -> tuple[list[_Values], Fault, float]:

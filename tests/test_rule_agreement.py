@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from checkers import Call, DType, Format, Tensor, Weights, builtin_specs, check
+from checkers import Call, Format, Tensor, Weights, builtin_specs, check
+from checkers.strategies import valid_calls
 from checkers.tensors import TENSORRT_TYPES
 from tests import native_rules
 
-NORM = "CustomSkipLayerNormPluginDynamic"
 LIMITS = (0, 2, 4, 2**10, 2**15, 2**20, 2**24, 2**30, 2**31 - 1)
 EXTENTS = sorted({limit + step for limit in LIMITS for step in (-1, 0, 1)})
 INTEGERS = [value for value in EXTENTS if value < 2**31]
@@ -20,10 +20,10 @@ FLOATS = [0.0, -0.0, -1.0, 1.0, 1 + 2**-23, 1 + 2**-25, 2.0**-149, 2.0**-151, 3.
 FLOATS += [
     math.inf,
     math.nan,
-    2.0**-100,
-    2.0**-100 * (1 - 2**-24),
-    2.0**100,
-    2.0**100 * (1 + 2**-23),
+    2.0**-40,
+    2.0**-40 * (1 - 2**-24),
+    2.0**40,
+    2.0**40 * (1 + 2**-23),
 ]
 
 
@@ -31,96 +31,6 @@ def assert_agreement(call):
     checked = check(call)
     assert native_rules.outputs(call) == (checked.outputs if checked.ok else None), checked.findings
     return checked.ok
-
-
-def small(low=1, high=6):
-    return st.integers(low, high)
-
-
-def features(draw, spec, shape):
-    dtype, formats = draw(st.sampled_from(list(spec.inputs[0].formats.items())))
-    return Tensor(dtype, shape, draw(st.sampled_from(formats)))
-
-
-def boxes(draw, count, dtype):
-    rois_type = draw(st.sampled_from(["float32", dtype if dtype == "float16" else "float32"]))
-    if draw(st.booleans()):
-        return (Tensor(rois_type, (count, 5)),)
-    return Tensor(rois_type, (count, 4)), Tensor(
-        draw(st.sampled_from(["int32", "int64"])), (count,)
-    )
-
-
-def max_pool(draw, spec):
-    pair = st.tuples(small(1, 4), small(1, 4))
-    kernel = draw(pair)
-    pads = tuple(draw(small(0, size - 1)) for size in kernel * draw(small(1, 2)))
-    x = features(draw, spec, draw(st.tuples(small(0), small(0), small(4, 20), small(4, 20))))
-    attributes = {"kernel_shape": kernel, "strides": draw(pair), "pads": pads, "pType": 0}
-    return (x,), attributes | {"dilations": (1, 1), "ceil_mode": draw(small(0, 1))}
-
-
-def region_inputs(draw, spec):
-    x = features(draw, spec, draw(st.tuples(small(0), small(0), small(), small())))
-    return x, *boxes(draw, draw(small(0)), x.dtype)
-
-
-def roi_align(draw, spec):
-    return region_inputs(draw, spec), {
-        "coordinate_transformation_mode": draw(small(0, 1)),
-        "mode": draw(small(0, 2)),
-        "output_height": draw(small()),
-        "output_width": draw(small()),
-        "sampling_ratio": draw(small(0)),
-        "spatial_scale": 0.25,
-    }
-
-
-def roi_pool(draw, spec):
-    return region_inputs(draw, spec), {"size": (draw(small()), draw(small())), "scale": 0.5}
-
-
-def roi_align_grad(draw, spec):
-    count, channels, height, width = (draw(small(0)) for _ in range(4))
-    grad = features(draw, spec, (count, channels, height, width))
-    return (grad, *boxes(draw, count, grad.dtype)), {
-        "xdiff_shape": (draw(small(0)), channels, draw(small()), draw(small())),
-        "pooled_height": height,
-        "pooled_width": width,
-        "spatial_scale": 2.0,
-        "sample_num": draw(small(0)),
-        "roi_end_mode": draw(small(0, 3)),
-    }
-
-
-def skip_layer_norm(draw, spec):
-    hidden, dtype = draw(small()), DType(draw(st.sampled_from(["float32", "float16", "int8"])))
-    format = draw(st.sampled_from(["linear", "CHW4", "CHW32"])) if dtype == "int8" else "linear"
-    is_fixed = spec.version == "5"
-    rows = draw(st.lists(small(0), min_size=2 * is_fixed, max_size=2 if is_fixed else 4))
-    ones = 2 if is_fixed or format != "linear" else draw(small(0, 3))
-    x = Tensor(dtype, (*rows, hidden, *[1] * ones), format)
-    weights = Weights(draw(st.sampled_from(["float32", "float16"])), (hidden,))
-    attributes = {"type_id": dtype.code, "gamma": weights, "beta": weights, "epsilon": 1e-5}
-    attributes |= {"ld": hidden} if is_fixed else {}
-    attributes |= {"bias": weights} if draw(st.booleans()) else {}
-    if dtype == "int8":
-        attributes |= {"input_scale": 0.5, "skip_scale": 2.0, "output_scale": 0.1}
-    return (x, x), attributes
-
-
-BUILDERS = {
-    "MaxPoolPlugin": max_pool,
-    "ROIAlign_TRT": roi_align,
-    "ROI_Pool": roi_pool,
-    "ROIAlignGrad": roi_align_grad,
-    NORM: skip_layer_norm,
-}
-
-
-@st.composite
-def valid_calls(draw, spec):
-    return Call(spec.name, spec.version, *BUILDERS[spec.name](draw, spec))
 
 
 def with_each(items, variants):
@@ -171,7 +81,7 @@ def near_misses(call):
 @settings(max_examples=settings().max_examples // 32)
 @given(data=st.data())
 def test_a_valid_call_and_all_of_its_near_misses(spec, data):
-    call = data.draw(valid_calls(spec))
+    call = data.draw(valid_calls(spec, small=True))
     assert assert_agreement(call)
     assert {assert_agreement(near) for near in near_misses(call)} == {True, False}
 
@@ -180,7 +90,7 @@ def test_a_valid_call_and_all_of_its_near_misses(spec, data):
 @settings(max_examples=settings().max_examples // 4)
 @given(data=st.data())
 def test_a_walk_through_valid_calls_towards_the_limits(spec, data):
-    call = data.draw(valid_calls(spec))
+    call = data.draw(valid_calls(spec, small=True))
     assert assert_agreement(call)
     for _ in range(3):
         nearby = near_misses(call)

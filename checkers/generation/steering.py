@@ -1,0 +1,255 @@
+"""Edits a call until a formula is true, or false, working back from its value to its operands."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import TypeAlias
+
+from checkers.arithmetic import EvaluationError, Value, as_dim, compare
+from checkers.calls import Call, Weights
+from checkers.checking import call_operands
+from checkers.evaluation import Evaluator, Variables, loop_variable
+from checkers.generation.drafts import Drafter
+from checkers.generation.parts import Part, Slot, integers, with_integers
+from checkers.spec import Formula
+from checkers.tensors import TENSORRT_TYPES, DType, Format, Tensor
+
+_Term: TypeAlias = tuple[ast.expr, Variables]
+
+_MAX_STEPS = 200
+_MAX_TERMS = 16  # of a quantifier
+_TRIES = 4  # to meet one comparison: a sum of several terms may need each of them moved
+
+WHOLE = -1
+"""The position of a slot that stands for all that is not an integer: type, rank and presence."""
+
+
+class Steering:
+    """Keeps each part within its own limits, and leaves alone the slots that are `pinned`."""
+
+    def __init__(self, drafter: Drafter, call: Call, pinned: frozenset[Slot]) -> None:
+        self._drafter, self._parts, self._pinned = drafter, drafter.parts, pinned
+        self._definitions = self._parts.spec.definitions
+        self._defaults = {
+            of.name: of.default for of in self._parts.spec.attributes if of.default is not None
+        }
+        self._steps = 0
+        self._adopt(call)
+
+    def force(self, formula: Formula, truth: bool) -> bool:
+        """Whether `call` now gives the formula this truth."""
+        return self._force(formula.tree, truth, {})
+
+    def _adopt(self, call: Call) -> bool:
+        self.call = call
+        operands = call_operands(self._parts.spec, call, {**self._defaults, **call.attributes})
+        self._evaluator = Evaluator(self._definitions, operands)
+        return True
+
+    def _value(self, tree: ast.expr, variables: Variables) -> Value:
+        self._steps += 1
+        if self._steps > _MAX_STEPS:
+            raise EvaluationError("steering takes too many steps")
+        return self._evaluator.term(tree, variables)
+
+    def _force(self, tree: ast.expr, truth: bool, variables: Variables) -> bool:
+        before = self.call
+        with suppress(EvaluationError):
+            for _ in range(_TRIES):
+                if bool(self._value(tree, variables)) == truth:
+                    return True
+                if not self._towards_truth(tree, truth, variables):
+                    break
+            if bool(self._value(tree, variables)) == truth:
+                return True
+        self._adopt(before)
+        return False
+
+    def _towards_truth(self, tree: ast.expr, truth: bool, variables: Variables) -> bool:
+        match tree:
+            case ast.UnaryOp(ast.Not(), operand):
+                return self._force(operand, not truth, variables)
+            case ast.BoolOp(connective, parts):
+                terms = [(part, variables) for part in parts]
+                return self._connect(terms, truth, isinstance(connective, ast.And))
+            case ast.Call(ast.Name(quantifier), [ast.GeneratorExp(body, [loop])]):
+                count = min(_whole(self._value(loop.iter, variables)), _MAX_TERMS)
+                name = loop_variable(loop)
+                terms = [(body, {**variables, name: index}) for index in range(count)]
+                return self._connect(terms, truth, quantifier == "all")
+            case ast.Compare(left, [sign], [right]):
+                return self._relate(left, type(sign), right, truth, variables)
+            case ast.Compare(first, signs, rights):
+                links = zip([first, *rights], signs, rights, strict=False)
+                terms = [(ast.Compare(a, [sign], [b]), variables) for a, sign, b in links]
+                return self._connect(terms, truth, is_conjunction=True)
+        return self._move(tree, int(truth), variables)
+
+    def _connect(self, terms: Sequence[_Term], truth: bool, is_conjunction: bool) -> bool:
+        if is_conjunction == truth:
+            return all(self._force(tree, truth, variables) for tree, variables in terms)
+        return any(self._force(tree, truth, at) for tree, at in self._drafter.shuffled(terms))
+
+    def _relate(
+        self, left: ast.expr, sign: type[ast.AST], right: ast.expr, truth: bool, at: Variables
+    ) -> bool:
+        """Moves one side to a value, at or near the other's, that gives the wanted truth."""
+        for is_left in self._drafter.shuffled([True, False]):
+            moved, fixed = (left, right) if is_left else (right, left)
+            other = self._value(fixed, at)
+            for target in self._near(other):
+                with suppress(EvaluationError):
+                    pair = (target, other) if is_left else (other, target)
+                    if compare(sign, *pair) == truth and self._move(moved, target, at):
+                        return True
+        return False
+
+    def _near(self, value: Value) -> Sequence[Value]:
+        pick, shuffled = self._drafter.pick, self._drafter.shuffled
+        match value:
+            case int():
+                slack, times = pick(range(2, 12)), pick(range(2, 5))
+                divisors = [divisor for divisor in range(2, 9) if value % divisor == 0]
+                edge = [value, *shuffled([value + 1, value - 1])]
+                inside = shuffled([value + slack, value - slack, value * times, *divisors[-1:]])
+                return [*edge, *inside] if self._drafter.one_in(2) else [*inside, *edge]
+            case float():
+                return shuffled([value, value / 2, value * 2, value + 1, value - 1])
+            case str():
+                options = [o for of in self._parts.spec.attributes for o in of.options or ()]
+                return [value, *shuffled([*map(str, (*TENSORRT_TYPES, *Format)), *options])]
+            case tuple():
+                grown = [
+                    (*value[:index], item + 1, *value[index + 1 :])
+                    for index, item in enumerate(value)
+                    if isinstance(item, int)
+                ]
+                return shuffled([value, value[::-1], *grown, *value])
+        return []
+
+    def _move(self, tree: ast.expr, target: Value, at: Variables) -> bool:
+        """Whether an edit was made that takes the term to `target`, or towards it."""
+        if self._value(tree, at) == target:
+            return False
+        match tree:
+            case ast.Name(name) if name not in at:
+                return self._put_value(name, target)
+            case ast.Subscript(ast.Name(name), index) if isinstance(target, int):
+                values = list(integers(self._current(name)))
+                if not values:
+                    return False
+                values[_whole(self._value(index, at))] = target
+                return self._put_integers(name, values)
+            case ast.UnaryOp(ast.USub(), operand):
+                return self._move(operand, -_whole(target), at)
+            case ast.BinOp(left, sign, right):
+                return self._move_any(list(self._inverses(left, sign, right, target, at)), at)
+            case ast.IfExp(test, then, otherwise):
+                is_taken = bool(self._value(test, at))
+                return self._move(then if is_taken else otherwise, target, at)
+            case ast.Tuple(parts) if isinstance(target, tuple) and len(target) == len(parts):
+                return self._move_any(list(zip(parts, target, strict=True)), at)
+            case ast.Call(ast.Name(name), arguments) if name in self._definitions:
+                definition = self._definitions[name]
+                values_given = [self._value(argument, at) for argument in arguments]
+                inner = dict(zip(definition.parameters, values_given, strict=True))
+                return self._move(definition.formula.tree, target, inner)
+            case ast.Call(ast.Name("min" | "max"), arguments):
+                return self._move_any([(argument, target) for argument in arguments], at)
+            case ast.Call(ast.Name("ceil_div"), [left, right]):
+                return self._move(left, _whole(target) * _whole(self._value(right, at)), at)
+            case ast.Call(ast.Name(function), [ast.Name(name)]):
+                return self._put_property(function, name, target)
+            case ast.BoolOp() | ast.Compare() | ast.UnaryOp() | ast.Call() if target in (0, 1):
+                return self._force(tree, bool(target), at)
+        return False
+
+    def _move_any(self, goals: Sequence[tuple[ast.expr, Value]], at: Variables) -> bool:
+        return any(self._move(tree, goal, at) for tree, goal in self._drafter.shuffled(goals))
+
+    def _inverses(
+        self, left: ast.expr, sign: ast.operator, right: ast.expr, target: Value, at: Variables
+    ) -> Iterator[tuple[ast.expr, Value]]:
+        a, b, goal = _whole(self._value(left, at)), _whole(self._value(right, at)), _whole(target)
+        match sign:
+            case ast.Add():
+                yield from ((left, goal - b), (right, goal - a))
+            case ast.Sub():
+                yield from ((left, goal + b), (right, a - goal))
+            case ast.Mult():
+                yield from ((left, -(-goal // (b or 1))), (right, -(-goal // (a or 1))))
+            case ast.FloorDiv():
+                yield left, goal * b + (b - 1 if goal < a // (b or 1) else 0)
+            case ast.Mod():
+                yield left, a - a % (b or 1) + goal + (b if a < b else 0)
+
+    def _current(self, name: str) -> Part | None:
+        return self._parts.of(self.call).get(name, self._defaults.get(name))
+
+    def _put(self, name: str, part: Part | None) -> bool:
+        is_free = Slot(name, WHOLE) not in self._pinned
+        return is_free and self._adopt(self._parts.put(self.call, name, part))
+
+    def _put_integers(self, name: str, values: Sequence[int]) -> bool:
+        part = self._current(name)
+        old = integers(part)
+        if len(values) != len(old) and (
+            not self._parts.is_extent(name)
+            or len(values) not in self._parts.ranks(name)
+            or any(slot.name == name for slot in self._pinned)
+        ):
+            return False
+        for position, value in enumerate(values):
+            slot, is_kept = Slot(name, position), old[position : position + 1] == (value,)
+            if not is_kept and (slot in self._pinned or value not in self._parts.allowed(slot)):
+                return False
+        if isinstance(part, Tensor) and len(values) < part.format.min_rank:
+            part = replace(part, format=Format.LINEAR)
+        return part is not None and self._adopt(
+            self._parts.put(self.call, name, with_integers(part, values))
+        )
+
+    def _put_value(self, name: str, target: Value) -> bool:
+        described = self._parts.attributes[name]
+        if described.dtypes and not described.dtypes[0].is_float:
+            items = target if isinstance(target, tuple) else (target,)
+            return self._put_integers(name, list(map(_whole, items)))
+        if described.dtypes and isinstance(target, int | float):
+            is_allowed = all(bounds.holds(target) for bounds in described.value_ranges)
+            return is_allowed and self._put(name, float(target))
+        return isinstance(target, str) and self._put(name, target)
+
+    def _put_property(self, function: str, name: str, target: Value) -> bool:
+        part, parts = self._current(name), self._parts
+        shape = integers(part)
+        match function, part, target:
+            case "present", None, int() if target > 0:
+                return self._put(name, self._drafter.part(self.call, name))
+            case "present", _, int() if target <= 0 and part is not None:
+                return name in parts.spec.omissible and self._put(name, None)
+            case "shape", _, tuple():
+                return self._put_integers(name, list(map(_whole, target)))
+            case "rank", _, int() if target in parts.ranks(name):
+                return self._put_integers(name, (*shape, *self._drafter.shape(name, 8))[:target])
+            case "size", Tensor() | Weights(), int() if shape:
+                return self._put_integers(name, (*[1] * (len(shape) - 1), target))
+            case "type_code", _, int() if target in range(len(TENSORRT_TYPES)):
+                return self._put_property("dtype", name, TENSORRT_TYPES[target].value)
+            case "dtype", Weights(), str() if target in parts.attributes[name].dtypes:
+                return self._put(name, Weights(DType(target), shape))
+            case "dtype", Tensor(), str() if target in TENSORRT_TYPES:
+                is_free = not any(Slot(other, WHOLE) in self._pinned for other in parts.inputs)
+                calls = parts.retyped(self.call, name, DType(target))
+                return is_free and any(map(self._adopt, calls))
+            case "format", Tensor(dtype), str() if target in parts.formats(name, dtype, len(shape)):
+                return self._put(name, Tensor(dtype, shape, Format(target)))
+        return False
+
+
+def _whole(value: Value) -> int:
+    whole = as_dim(value)
+    assert isinstance(whole, int), "drawn calls are concrete"
+    return whole

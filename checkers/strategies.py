@@ -1,0 +1,71 @@
+"""Hypothesis strategies for the calls to any spec, and for their data.
+
+Each raises SpecError for a spec that has errors or describes no inputs.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from random import Random
+
+from hypothesis import strategies as st
+
+from checkers.calls import Call
+from checkers.checking import Checked, check_against
+from checkers.findings import Code, Finding, SpecError
+from checkers.generation.data import TROUBLES, Values, call_data
+from checkers.generation.drafts import Drafter
+from checkers.generation.parts import Parts
+from checkers.generation.requirements import broken_by
+from checkers.generation.walks import Walker, require_usable
+from checkers.spec import Spec
+
+__all__ = ["near_misses", "tensor_data", "valid_calls"]
+
+_SEEDS = st.integers(0, 2**32 - 1)
+_MAX_BREACHES = 200
+
+
+def valid_calls(spec: Spec, *, small: bool = False) -> st.SearchStrategy[Call]:
+    """Calls that the checker accepts. Unless `small`, some have an integer at a far limit."""
+    require_usable(spec)
+
+    def construct(draft: Call, is_far: bool, seed: int) -> Call:
+        walker = Walker(spec, Random(seed))
+        *_, valid = walker.to_valid(draft)
+        walk = [valid, *(walker.to_limit(valid.call) if is_far else ())]
+        return walk[-1].call if walk[-1].ok else valid.call
+
+    drafts = st.randoms().map(lambda random: Drafter(Parts(spec), random).call())
+    return st.builds(construct, drafts, st.just(False) if small else st.booleans(), _SEEDS)
+
+
+def near_misses(spec: Spec) -> st.SearchStrategy[Call]:
+    """Calls that break exactly one rule, by as little as they can."""
+
+    def construct(valid: Call, seed: int) -> Call:
+        walker = Walker(spec, Random(seed))
+        for checked in _breaches(walker, valid):
+            if len(broken_by(checked)) == 1:
+                return checked.call
+        message = f"No rule of {spec} can be broken alone."
+        raise SpecError(Finding(Code.UNSATISFIABLE, message, place=spec.place))
+
+    return st.builds(construct, valid_calls(spec, small=True), _SEEDS)
+
+
+def _breaches(walker: Walker, valid: Call) -> Iterator[Checked]:
+    for _ in range(_MAX_BREACHES):
+        yield from walker.to_near_miss(valid, walker.drafter.pick(walker.requirements))
+
+
+def tensor_data(spec: Spec, call: Call) -> st.SearchStrategy[dict[str, Values]]:
+    """An array for each input and weight of a valid call, by name and in logical shape.
+
+    Beside the spec's test values come NaN, infinities, subnormals, large means, constant rows,
+    degenerate boxes and stray indices.
+    """
+    checked = check_against(spec, call)
+    if not checked.ok:
+        raise ValueError(f"only a valid call has test data: {checked.findings[0].message}")
+    return st.builds(call_data, st.just(checked), _SEEDS, st.sampled_from(TROUBLES))
