@@ -1,45 +1,20 @@
 """Puts a checker's call to the native rules, whether or not the call is valid."""
 
-import math
-
-import numpy as np
-
-from checkers import DType, Format, Tensor, Weights
 from checkers.expressions import Operation, apply, symbol
-from tests.native.interface import Plugin, address, c, ffi
-
-FORMATS = {format.code: format for format in Format}
+from safe_plugins.fuzz._native.interface import RawPlugin
+from tests.native.interface import c, ffi
 
 
 def create(call):
     """The plugin, or None if its fields are refused."""
-    plugin, held, fields = Plugin(), [], []
-    for name, value in call.attributes.items():
-        held.append(c_name := ffi.new("char[]", name.encode()))
-        if isinstance(value, Weights):
-            fields.append((c_name, ffi.NULL, value.dtype.code, math.prod(value.shape)))
-            continue
-        data = np.atleast_1d(value)
-        with np.errstate(over="ignore"):
-            held.append(data := data.astype("float32" if data.dtype.kind == "f" else "int32"))
-        fields.append((c_name, address(data), DType(data.dtype.name).code, data.size))
-    identity = call.plugin.encode(), call.version.encode()
-    size = plugin.memory.size
-    status = c.sp_create(plugin.handle, size, *identity, fields, len(fields), plugin.recorder)
-    return plugin if status == c.SP_OK else None
+    plugin = RawPlugin()
+    return None if plugin.create(call) else plugin
 
 
 def outputs(call):
     """What the configured plugin gives, or None if it refuses the call."""
-    tensors = [((len(of.shape), of.shape), of.dtype.code, of.format.code) for of in call.inputs]
     plugin = create(call)
-    if plugin is None or plugin.configure(*tensors) != c.SP_OK:
-        return None
-    output = ffi.new("sp_tensor*")
-    assert c.sp_output_tensor(plugin.handle, 0, output) == c.SP_OK
-    dtype = next(dtype for dtype in DType if dtype.code == output.type)
-    shape = tuple(output.shape.extents[0 : output.shape.rank])
-    return (Tensor(dtype, shape, FORMATS[output.format]),)
+    return None if plugin is None or plugin.configure(call.inputs) else plugin.outputs()
 
 
 def export_shape(call):

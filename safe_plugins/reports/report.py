@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from checkers import Finding
@@ -29,6 +29,8 @@ class Report:
     files: Sequence[Path]
     model: ModelResult | None = None
     """None when the files are specs."""
+    facts: Mapping[str, object] = field(default_factory=dict)
+    """More members for the JSON object."""
     product: Product | None = None
 
     @classmethod

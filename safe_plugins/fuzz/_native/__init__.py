@@ -1,0 +1,1 @@
+"""This library's own plugins as a target, through the C interface."""

@@ -1,0 +1,158 @@
+"""Runs a case on every CPU back end, and holds the results to the reference and to each other."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from checkers import Checked, Code, DType, Tensor, Tolerance, Weights, builtin_specs
+from checkers.generation.data import TROUBLES, Values, call_data
+from safe_plugins import reference
+from safe_plugins._runtime.native import backends
+from safe_plugins.formats import Formatted, from_format
+from safe_plugins.fuzz._cases import Case, FuzzError
+from safe_plugins.fuzz._native.guards import CAPACITY
+from safe_plugins.fuzz._native.interface import RawPlugin, cpu_backends
+from safe_plugins.fuzz._native.launches import Launcher, Outcome, is_padding
+from safe_plugins.fuzz._targets import Answer, Symptom
+from safe_plugins.verification import compare
+
+_MAX_ELEMENTS = 1 << 16
+_MAX_FIELD = 200
+_TASKS = 3
+_PERTURBATIONS = 8
+
+ILL_CONDITIONED = "rounding the inputs to float32 moves the reference by more than the tolerance"
+
+
+def is_runnable(checked: Checked) -> bool:
+    """Whether the call is valid, and small enough for the reference to be quick."""
+    shapes = [of.extents for of in checked.call.inputs]
+    shapes += [Tensor(DType.INT8, of).extents for of in checked.output_shapes if of]
+    fields = [of if isinstance(of, tuple) else (of,) for of in checked.attributes.values()]
+    return (
+        checked.ok
+        and all(math.prod(max(extent, 1) for extent in of) <= _MAX_ELEMENTS for of in shapes)
+        and all(abs(of) <= _MAX_FIELD for field in fields for of in field if isinstance(of, int))
+    )
+
+
+def run_kernels(case: Case, checked: Checked) -> Answer:
+    if case.trouble not in TROUBLES:
+        raise FuzzError(f"there is no trouble {case.trouble!r}; choose from {', '.join(TROUBLES)}")
+    plugin, call = RawPlugin(), case.call
+    if plugin.create(call) or plugin.configure(call.inputs):
+        return Answer(refusal=plugin.refusal)
+    outputs = plugin.outputs()
+    answer = Answer(outputs)
+    if any(
+        of not in (None, to.shape) for of, to in zip(checked.output_shapes, outputs, strict=False)
+    ):
+        return answer  # which shows the disagreement
+    data = call_data(checked, case.seed, case.trouble)
+    launcher, outcomes = Launcher(checked, data, outputs), {}
+    runs = [(name, backend, 1) for name, backend in zip(backends(), cpu_backends(), strict=True)]
+    runs.append((f"{runs[0][0]}, restored and split into tasks,", runs[0][1], _TASKS))
+    for number, (name, backend, tasks) in enumerate(runs):
+        status = plugin.restore(plugin.serialize()[1]) if tasks > 1 else 0
+        if status or plugin.configure(call.inputs, backend, tasks):
+            return Answer(refusal=plugin.refusal)
+        if max(plugin.workspace_size(), *(of.nbytes for of in (*call.inputs, *outputs))) > CAPACITY:
+            return Answer(obstacle="a buffer is too large to guard")
+        outcomes[name] = outcome = launcher.run(plugin, at_end=(number + case.seed) % 2 == 0)
+        if outcome.status:
+            return Answer(refusal=plugin.refusal)
+    answer = replace(answer, runs=len(runs))
+    if symptom := _misconduct(outcomes, outputs):
+        return replace(answer, symptom=symptom)
+    # Data that refers to an empty input, as a box does to its image, cannot be sound.
+    if outcome.faults and case.trouble == "none" and all(of.size for of in data.values()):
+        return _wrong(answer, "fault", f"Sound data sets the fault word to {outcome.faults}.")
+    return _against_reference(answer, checked, data, outcome)
+
+
+def _wrong(answer: Answer, subject: str, message: str) -> Answer:
+    return replace(answer, symptom=Symptom(Code.WRONG_RESULT, subject, message))
+
+
+def _misconduct(outcomes: Mapping[str, Outcome], outputs: tuple[Tensor, ...]) -> Symptom | None:
+    first_name, first = next(iter(outcomes.items()))
+    for name, outcome in outcomes.items():
+        if outcome.damage:
+            return Symptom(Code.STRAY_WRITE, "", f"The back end {name} writes to {outcome.damage}.")
+        if outcome is not first and outcome.bits() != first.bits():
+            message = f"The back end {name} gives other bits than {first_name}."
+            return Symptom(Code.WRONG_RESULT, "bits", message)
+    for stored, tensor in zip(first.outputs, outputs, strict=True):
+        is_padded = stored.size != math.prod(tensor.extents)
+        if is_padded and stored[is_padding(tensor).astype(bool)].tobytes().strip(b"\0"):
+            return Symptom(Code.WRONG_RESULT, "padding", "A padding channel is not zero.")
+    return None
+
+
+def _against_reference(
+    answer: Answer, checked: Checked, data: Mapping[str, Values], outcome: Outcome
+) -> Answer:
+    assert checked.spec is not None
+    expected = _reference(checked, data)
+    for index, tensor in enumerate(answer.outputs or ()):
+        tolerance = checked.spec.tolerances.get(tensor.dtype)
+        if tolerance is None:
+            return replace(answer, obstacle=f"the spec has no tolerance for {tensor.dtype}")
+        given = from_format(Formatted(outcome.outputs[index], tensor.format, tensor.extents))
+        is_within, error = compare(given, expected[index], tolerance)
+        if is_within:
+            continue
+        if tolerance.absolute and _is_excused(checked, data, index, given, tolerance):
+            return replace(answer, obstacle=ILL_CONDITIONED)
+        limit = f"{tolerance.absolute:g} + {tolerance.relative:g} |reference|"
+        return _wrong(answer, "", f"The error reaches {error:.3g}, and the tolerance is {limit}.")
+    return answer
+
+
+@np.errstate(all="ignore")
+def _reference(checked: Checked, data: Mapping[str, Values]) -> tuple[NDArray[np.float64], ...]:
+    weights = {
+        name: data[name] for name, of in checked.attributes.items() if isinstance(of, Weights)
+    }
+    inputs = [values for name, values in data.items() if name not in weights]
+    # The spec may be another's, which states no defaults.
+    ours = builtin_specs().find(checked.call.plugin, checked.call.version)
+    assert ours is not None
+    defaults = {of.name: of.default for of in ours.attributes if of.default is not None}
+    return reference.evaluate(ours.name, inputs, {**defaults, **checked.attributes, **weights})
+
+
+@np.errstate(all="ignore")
+def _is_excused(
+    checked: Checked, data: Mapping[str, Values], index: int, given: Values, tolerance: Tolerance
+) -> bool:
+    """Whether the result lies among the references of inputs that float32 cannot tell apart.
+
+    Each value moves by a float32 step of its tensor's spread, so a large mean earns no allowance.
+    One whose square underflows may count as zero. Boxes and indices stay as they are.
+    """
+    movable = {
+        name: values.astype(np.float64)
+        for name, values in data.items()
+        if values.dtype not in (np.int32, np.int64)
+        and np.isfinite(values).any()
+        and all(part.columns is None for part in checked.value_ranges(name))
+    }
+    steps = {name: np.ptp(of[np.isfinite(of)]) * 2.0**-23 for name, of in movable.items()}
+    rng = np.random.default_rng(0)
+    variants: list[Mapping[str, Values]] = [
+        {},
+        {name: np.where(np.abs(of) < 2.0**-63, 0, of) for name, of in movable.items()},
+        *(
+            {name: of + steps[name] * rng.choice([-1, 1], of.shape) for name, of in movable.items()}
+            for _ in range(_PERTURBATIONS)
+        ),
+    ]
+    results = [_reference(checked, {**data, **variant})[index] for variant in variants]
+    nearest = np.clip(given.astype(np.float64), np.min(results, 0), np.max(results, 0))
+    return compare(given, np.where(np.isnan(given), results[0], nearest), tolerance)[0]

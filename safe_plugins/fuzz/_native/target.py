@@ -1,0 +1,53 @@
+"""Answers cases with this library's own plugins."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import ClassVar
+
+from checkers import Checked, Spec, Weights, builtin_specs
+from checkers.checking import check_against
+from checkers.generation.parts import LARGEST, integers
+from checkers.tensors import TENSORRT_TYPES
+from safe_plugins.fuzz._cases import Case, FuzzError, Kind
+from safe_plugins.fuzz._native.interface import RawPlugin, declared_fields
+from safe_plugins.fuzz._native.kernels import run_kernels
+from safe_plugins.fuzz._native.life_cycle import run_life_cycle
+from safe_plugins.fuzz._targets import Answer
+
+
+class NativeTarget:
+    kinds: ClassVar[Sequence[Kind]] = tuple(Kind)
+    blind_spots: ClassVar[Sequence[str]] = ("the CUDA back end",)
+    is_cheap: ClassVar[bool] = True
+
+    def __init__(self, spec: Spec) -> None:
+        if builtin_specs().find(spec.name, spec.version) is None:
+            raise FuzzError(f"this library has no plugin {spec}; name yours with --library")
+        self._spec, self._plugin = spec, RawPlugin()
+
+    def obstacle(self, checked: Checked) -> str:
+        values = checked.call.attributes.values()
+        numbers = [math.prod(of.shape) for of in values if isinstance(of, Weights)]
+        numbers += [number for of in values for number in integers(of)]
+        if any(not -LARGEST - 1 <= number <= LARGEST for number in numbers):
+            return "a field does not fit 32 bits"
+        if any(abs(extent) >= 2**63 for of in checked.call.inputs for extent in of.extents):
+            return "an extent does not fit 64 bits"
+        dtypes = [of.dtype for of in checked.call.inputs]
+        dtypes += [of.dtype for of in values if isinstance(of, Weights)]
+        return "" if set(dtypes) <= set(TENSORRT_TYPES) else "TensorRT has no such type"
+
+    def answer(self, case: Case) -> Answer:
+        plugin, call = self._plugin, case.call
+        match case.kind:
+            case Kind.FIELDS:
+                return Answer(fields=declared_fields(call.plugin, call.version))
+            case Kind.KERNELS:
+                return run_kernels(case, check_against(self._spec, call))
+            case Kind.LIFE_CYCLE:
+                return run_life_cycle(case, check_against(self._spec, call))
+        if plugin.create(call) or plugin.configure(call.inputs):
+            return Answer(refusal=plugin.refusal)
+        return Answer(plugin.outputs())

@@ -1,0 +1,119 @@
+"""Puts cases to a target in a forked process, so that a crash or a hang is only an answer."""
+
+from __future__ import annotations
+
+import faulthandler
+import os
+import resource
+import signal
+import tempfile
+import time
+import traceback
+from collections.abc import Iterator, Sequence
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import NoReturn
+
+from checkers import Code
+from safe_plugins.fuzz._cases import Case, FuzzError
+from safe_plugins.fuzz._targets import Answer, Symptom, Target
+
+_TICK = 0.05  # seconds between looks at a child that has not answered
+_LAST_WORDS = 300
+
+
+def ending(status: int) -> str:
+    """How a process ended, given its exit code as `subprocess` states it."""
+    return f"exit status {status}" if status >= 0 else signal.strsignal(-status) or "a signal"
+
+
+def last_words(descriptor: int) -> str:
+    """The last line in a file of a process's output."""
+    size = os.fstat(descriptor).st_size
+    tail = os.pread(descriptor, _LAST_WORDS, max(size - _LAST_WORDS, 0))
+    return "".join(tail.decode(errors="replace").strip().splitlines()[-1:])
+
+
+class Sandbox:
+    """The target is loaded before the fork, so a new child costs milliseconds."""
+
+    def __init__(self, target: Target) -> None:
+        self._target = target
+        self._child: tuple[int, Connection] | None = None
+        self._output = tempfile.TemporaryFile("a+b")  # noqa: SIM115
+        self.slowest = 0.0
+        """The longest that an answer has taken."""
+
+    def answers(self, cases: Sequence[Case], patience: float) -> Iterator[Answer]:
+        """One for each case. The caller must take them all before it asks again."""
+        done = 0
+        while done < len(cases):
+            process, connection = self._child = self._child or self._fork()
+            connection.send(cases[done:])
+            while self._child and done < len(cases):
+                yield self._receive(process, connection, patience)
+                done += 1
+
+    def close(self) -> int:
+        """Ends the child, and gives its exit code."""
+        if self._child is None:
+            return 0
+        (process, connection), self._child = self._child, None
+        os.kill(process, signal.SIGKILL)
+        connection.close()
+        return os.waitstatus_to_exitcode(os.waitpid(process, 0)[1])
+
+    def _receive(self, process: int, connection: Connection, patience: float) -> Answer:
+        if _hangs(process, connection, patience):
+            self.close()
+            return Answer(symptom=Symptom(Code.HANG, "", "The plugin does not return."))
+        try:
+            answer, seconds = connection.recv()
+        except (EOFError, ConnectionError):
+            how, words = ending(self.close()), last_words(self._output.fileno())
+            message = f"The plugin ends the process: {how}." + f" It said: {words}" * bool(words)
+            return Answer(symptom=Symptom(Code.CRASH, how, message))
+        if not isinstance(answer, Answer):
+            raise FuzzError(answer)
+        self.slowest = max(self.slowest, seconds)
+        return answer
+
+    def _fork(self) -> tuple[int, Connection]:
+        ours, theirs = Pipe()
+        if (process := os.fork()) == 0:
+            ours.close()
+            self._serve(theirs)
+        theirs.close()
+        return process, ours
+
+    def _serve(self, connection: Connection) -> NoReturn:
+        try:
+            faulthandler.disable()
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+            for stream in (1, 2):
+                os.dup2(self._output.fileno(), stream)
+            while True:
+                for case in connection.recv():
+                    self._output.truncate(0)
+                    start = time.process_time()
+                    connection.send((self._target.answer(case), time.process_time() - start))
+        except FuzzError as error:
+            connection.send((str(error), 0))
+        except Exception:
+            connection.send((f"internal fault, please report it: {traceback.format_exc()}", 0))
+        finally:
+            os._exit(1)
+
+
+def _hangs(process: int, connection: Connection, patience: float) -> bool:
+    """Counts the time that the child runs or sleeps, so that a busy machine makes no hang."""
+    start, asleep = None, 0.0
+    while not connection.poll(_TICK):
+        state, *fields = Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()
+        running = (int(fields[10]) + int(fields[11])) / os.sysconf("SC_CLK_TCK")
+        start = running if start is None else start
+        asleep += _TICK * (state not in "RD")
+        if running - start + asleep >= patience:
+            return True
+    return False

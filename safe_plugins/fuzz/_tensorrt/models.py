@@ -1,0 +1,63 @@
+"""Writes a call as a model of one node, since ONNX is the only way into TensorRT-RTX's builder."""
+
+from __future__ import annotations
+
+import math
+
+import onnx
+from onnx import helper
+
+from checkers import AttributeValue, Call, DType, Format, Weights
+from checkers.generation.parts import LARGEST, integers
+from safe_plugins.onnx.constants import ELEMENT_TYPES
+
+_MAX_WEIGHTS = 1 << 20
+# The parser mislabels weights of other types, or narrows them.
+_WEIGHT_TYPES = (DType.FLOAT32, DType.FLOAT16, DType.INT32, DType.INT8)
+
+
+def why_unwritable(call: Call) -> str:
+    """Empty if the parser would hand the plugin this very call."""
+    values = call.attributes.values()
+    weights = [value for value in values if isinstance(value, Weights)]
+    numbers = [number for value in values for number in integers(value)]
+    obstacles = {
+        "the builder chooses formats itself": any(of.format != Format.LINEAR for of in call.inputs),
+        "a model cannot state the extent": any(
+            not 0 <= extent < 2**63 for of in call.inputs for extent in of.extents
+        ),
+        "a model cannot state the type": any(of.dtype not in ELEMENT_TYPES for of in call.inputs),
+        "the parser passes only 32-bit integers": any(
+            not ~LARGEST <= n <= LARGEST for n in numbers
+        ),
+        "the parser drops an empty attribute": () in values,
+        "the weights are too large, or empty": any(
+            min(of.shape, default=1) < 1 or math.prod(of.shape) > _MAX_WEIGHTS for of in weights
+        ),
+        "the parser mislabels such weights": any(of.dtype not in _WEIGHT_TYPES for of in weights),
+    }
+    return next((reason for reason, applies in obstacles.items() if applies), "")
+
+
+def model_of(call: Call, output_count: int) -> bytes:
+    inputs = [
+        helper.make_tensor_value_info(f"x{index}", ELEMENT_TYPES[of.dtype], of.extents)
+        for index, of in enumerate(call.inputs)
+    ]
+    outputs = [f"y{index}" for index in range(output_count)]
+    node = helper.make_node(call.plugin, [of.name for of in inputs], outputs, "plugin")
+    node.domain = "trt.plugins"
+    identity = {"plugin_version": call.version, "plugin_namespace": call.namespace}
+    node.attribute.extend(_attribute(*pair) for pair in {**call.attributes, **identity}.items())
+    graph = helper.make_graph([node], "case", inputs, [])
+    opsets = [helper.make_opsetid("", 21), helper.make_opsetid(node.domain, 1)]
+    # Outputs are marked after parsing: the parser would cast them to a type that the model states.
+    return bytes(helper.make_model(graph, opset_imports=opsets, ir_version=10).SerializeToString())
+
+
+def _attribute(name: str, value: AttributeValue) -> onnx.AttributeProto:
+    if not isinstance(value, Weights):
+        return helper.make_attribute(name, value)
+    zeros = bytes(math.prod(value.shape) * value.dtype.bits // 8)
+    tensor = helper.make_tensor(name, ELEMENT_TYPES[value.dtype], value.shape, zeros, raw=True)
+    return helper.make_attribute(name, tensor)

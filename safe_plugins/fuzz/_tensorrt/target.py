@@ -1,0 +1,115 @@
+"""Answers cases by building an engine that holds the plugin. Importing this opens TensorRT."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+from checkers import Call, Checked, DType, Spec, Tensor
+from checkers.checking import check_against
+from checkers.tensors import TENSORRT_TYPES
+from safe_plugins.fuzz._cases import Case, FuzzError, Kind
+from safe_plugins.fuzz._sandbox import last_words
+from safe_plugins.fuzz._targets import Answer
+from safe_plugins.fuzz._tensorrt.control import ControlCreator
+from safe_plugins.fuzz._tensorrt.creators import load_creator, register
+from safe_plugins.fuzz._tensorrt.models import model_of, why_unwritable
+from safe_plugins.tensorrt.library import open_tensorrt
+
+if TYPE_CHECKING:
+    import tensorrt as trt
+else:
+    trt = open_tensorrt()
+
+_FIELD_TYPES = {"BF16": DType.BFLOAT16, "FP8": DType.FP8, "FP4": DType.FP4}
+_STANDARD_ERROR = 2
+
+
+class _Logger(trt.ILogger):
+    def __init__(self) -> None:
+        trt.ILogger.__init__(self)
+        self.errors: list[str] = []
+
+    def log(self, severity: trt.ILogger.Severity, message: str) -> None:
+        if int(severity) <= int(trt.ILogger.ERROR):
+            self.errors.append(message)
+
+
+class BuilderTarget:
+    kinds: ClassVar[Sequence[Kind]] = (Kind.FIELDS, Kind.SHAPES)
+    blind_spots: ClassVar[Sequence[str]] = (
+        "enqueue, on_shape_change and deserialisation, which need a GPU",
+        "dynamic shapes, and formats other than linear",
+    )
+    is_cheap: ClassVar[bool] = False
+
+    def __init__(self, spec: Spec, library: Path) -> None:
+        self._spec, self._logger = spec, _Logger()
+        self._builder = trt.Builder(self._logger)
+        self._creator, self._namespace = load_creator(spec, library)
+        declared = self._creator.field_names or trt.PluginFieldCollection([])
+        self._fields = {
+            field.name: _FIELD_TYPES.get(field.type.name, field.type.name.lower())
+            for field in (declared[index] for index in range(len(declared)))
+        }
+        self._control = ControlCreator(declared)
+        register(self._control)
+        # This first build is slow, and every forked child inherits what it sets up.
+        scalar = Tensor(DType.FLOAT32, (1,))
+        if not self._reaches_control(Call("", "", (scalar,)), (scalar,)):
+            raise FuzzError(f"TensorRT cannot build a plugin here: {' '.join(self._logger.errors)}")
+
+    def obstacle(self, checked: Checked) -> str:
+        call = checked.call
+        if call.attributes.keys() - self._fields.keys():
+            return "the parser drops an attribute that the creator does not declare"
+        return why_unwritable(call)
+
+    def answer(self, case: Case) -> Answer:
+        if case.kind is Kind.FIELDS:
+            return Answer(fields=self._fields)
+        call, checked = case.call, check_against(self._spec, case.call)
+        answer = self._build(replace(call, namespace=self._namespace), len(self._spec.outputs))
+        if (answer.outputs is not None) == checked.ok:
+            return answer
+        # They disagree, which is the plugin's doing only if TensorRT left the choice to it.
+        if self._reaches_control(call, answer.outputs or self._expected(checked)):
+            return answer
+        return Answer(obstacle=f"TensorRT itself {'refuses' if checked.ok else 'skips'} the call")
+
+    def _expected(self, checked: Checked) -> tuple[Tensor, ...]:
+        dtype = checked.call.inputs[0].dtype if checked.call.inputs else DType.FLOAT32
+        guessed = (Tensor(dtype, shape or (1,)) for shape in checked.output_shapes or [None])
+        return checked.outputs or tuple(guessed)
+
+    def _reaches_control(self, call: Call, outputs: tuple[Tensor, ...]) -> bool:
+        control = self._control
+        control.outputs, control.was_configured = outputs, False
+        identity = control.name, control.plugin_version
+        stand_in = Call(*identity, call.inputs, call.attributes, control.plugin_namespace)
+        return self._build(stand_in, len(outputs)).outputs is not None and control.was_configured
+
+    def _build(self, call: Call, output_count: int) -> Answer:
+        self._logger.errors.clear()
+        typed = getattr(trt.NetworkDefinitionCreationFlag, "STRONGLY_TYPED", None)
+        network = self._builder.create_network(0 if typed is None else 1 << int(typed))
+        parser = trt.OnnxParser(network, self._logger)
+        if not parser.parse(model_of(call, max(output_count, 1))):
+            return self._refusal("parser")
+        layer = network.get_layer(network.num_layers - 1)
+        tensors = list(map(layer.get_output, range(layer.num_outputs)))
+        for tensor in tensors:
+            network.mark_output(tensor)
+        config = self._builder.create_builder_config()
+        if self._builder.build_serialized_network(network, config) is None:
+            return self._refusal("builder")
+        return Answer(tuple(Tensor(TENSORRT_TYPES[int(t.dtype)], tuple(t.shape)) for t in tensors))
+
+    def _refusal(self, stage: str) -> Answer:
+        """The plugin's own words say more than TensorRT's."""
+        reason = last_words(_STANDARD_ERROR) or next(iter(self._logger.errors), "it gave no reason")
+        reason = re.sub(r"^.*(Error Code \d+|Exception thrown from \w+\(\)): ", "", reason)
+        return Answer(refusal=f"in the {stage}: {reason[:300]}")

@@ -1,0 +1,54 @@
+"""The program of a worker process. It reads its job from a connection, and reports there."""
+
+from __future__ import annotations
+
+import sys
+import time
+from multiprocessing.connection import Connection
+
+from checkers import Spec, SpecError
+from safe_plugins.errors import Error
+from safe_plugins.fuzz._campaign import Campaign
+from safe_plugins.fuzz._cases import Subject
+from safe_plugins.fuzz._targets import Target
+
+_REPORT_SECONDS = 0.2
+
+
+def _open(subject: Subject, spec: Spec) -> Target:
+    if subject.library is None:
+        from safe_plugins.fuzz._native.target import NativeTarget
+
+        return NativeTarget(spec)
+    from safe_plugins.fuzz._tensorrt.target import BuilderTarget
+
+    return BuilderTarget(spec, subject.library)
+
+
+def _work(connection: Connection) -> None:
+    """Sends tallies and then None, or the text of an error."""
+    subject, settings, number, case = connection.recv()
+    spec = subject.spec()
+    campaign = Campaign(spec, _open(subject, spec), settings, number)
+    connection.send(campaign.tally)
+    try:
+        if case is not None:
+            campaign.replay(case)
+        else:
+            due = 0.0
+            for tally in campaign.run():
+                if time.monotonic() > due:
+                    connection.send(tally)
+                    due = time.monotonic() + _REPORT_SECONDS
+    finally:
+        campaign.sandbox.close()
+    connection.send(campaign.tally)
+    connection.send(None)
+
+
+if __name__ == "__main__":
+    _connection = Connection(int(sys.argv[1]))
+    try:
+        _work(_connection)
+    except (Error, SpecError) as error:
+        _connection.send(str(error))

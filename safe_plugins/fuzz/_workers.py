@@ -1,0 +1,84 @@
+"""Runs a campaign in worker processes, so that no plugin is ever loaded into the caller's."""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from multiprocessing import Pipe
+from multiprocessing.connection import wait
+
+from safe_plugins.fuzz._cases import Case, FuzzError, Subject
+from safe_plugins.fuzz._results import Settings, Tally
+from safe_plugins.fuzz._sandbox import ending, last_words
+
+_LOADING_SECONDS = 120
+
+
+def run(subject: Subject, settings: Settings, case: Case | None = None) -> Iterator[Tally]:
+    """The sum of the workers' tallies, each time that one reports. A `case` is run alone."""
+    with ExitStack() as stack:
+        workers = [stack.enter_context(_Worker()) for _ in range(settings.workers)]
+        for number, worker in enumerate(workers):
+            worker.connection.send((subject, settings, number, case))
+        while busy := [worker for worker in workers if not worker.is_done]:
+            is_loading = any(worker.tally is None for worker in busy)
+            ready = wait([of.connection for of in busy], _LOADING_SECONDS if is_loading else None)
+            if not ready:
+                raise FuzzError(f"the plugin did not load within {_LOADING_SECONDS} seconds")
+            for worker in busy:
+                if worker.connection in ready:
+                    worker.receive()
+            yield sum((worker.tally for worker in workers if worker.tally), Tally())
+
+
+class _Worker:
+    def __init__(self) -> None:
+        self.tally: Tally | None = None
+        self.is_done = False
+        self._output = tempfile.TemporaryFile()  # noqa: SIM115
+        # What a worker leaves behind when it is killed goes with this folder.
+        self._folder = tempfile.TemporaryDirectory(prefix="safe-plugins-")
+        self.connection, theirs = Pipe()
+        environment = {
+            "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
+            "PYTHONHASHSEED": "0",  # so that a seed gives the same cases every time
+            "OPENBLAS_NUM_THREADS": "1",
+            "TMPDIR": self._folder.name,
+        }
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-Pum", "safe_plugins.fuzz._worker", str(theirs.fileno())],
+                stdin=subprocess.DEVNULL,
+                stdout=self._output,
+                stderr=self._output,
+                env=os.environ | environment,
+                pass_fds=[theirs.fileno()],
+                process_group=0,
+            )
+
+    def __enter__(self) -> _Worker:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        with suppress(ProcessLookupError):
+            os.killpg(self._process.pid, signal.SIGKILL)  # with a child that may be hanging
+        self._process.wait()
+        self.connection.close()
+        self._output.close()
+        self._folder.cleanup()
+
+    def receive(self) -> None:
+        try:
+            message = self.connection.recv()
+        except (EOFError, ConnectionError):
+            when = "while it loaded the plugin" if self.tally is None else "unexpectedly"
+            how, words = ending(self._process.wait()), last_words(self._output.fileno())
+            raise FuzzError(f"a worker ended {when}: {how}. {words}") from None
+        if isinstance(message, str):
+            raise FuzzError(message)
+        self.tally, self.is_done = message or self.tally, message is None

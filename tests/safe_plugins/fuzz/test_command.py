@@ -1,0 +1,118 @@
+"""`safe-plugins fuzz` and `assert_conforms`, as a user runs them."""
+
+import json
+import math
+import shutil
+from pathlib import Path
+
+import pytest
+
+from checkers import Call, Tensor, Weights
+from safe_plugins.cli import main
+from safe_plugins.fuzz import _cases, assert_conforms
+from tests.conftest import ROOT
+from tests.safe_plugins.tensorrt import support
+
+YOURS = "--spec", "Subsample.yaml", "--library", "subsample.py"
+
+
+@pytest.fixture
+def fuzz(capsys, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples/fuzzing", tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+
+    def invoke(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main(["fuzz", *map(str, arguments)])
+        return stop.value.code, *capsys.readouterr()
+
+    return invoke
+
+
+def test_the_tutorial(fuzz, builder):
+    status, text, _ = fuzz(*YOURS, "--cases=60")
+    page = (ROOT / "docs/fuzzing.md").read_text()
+    quoted = [
+        line for line in page.splitlines() if line.startswith(("Subsample.yaml:", "  actual"))
+    ]
+    assert (status, len(quoted)) == (1, 2)
+    assert all(line in text for line in quoted)
+    assert "never broken: no unknown attribute" in text
+    saved = min(Path("fuzz-cases").iterdir())
+    assert f"safe-plugins fuzz --replay {saved}" in text
+    assert fuzz("--replay", saved)[0] == 1
+    with pytest.raises(AssertionError, match=r"output-shape.*\[1, 1, 1, 1\]"):
+        assert_conforms("Subsample.yaml", "subsample.py", cases=20)
+
+    plugin = Path("subsample.py")
+    plugin.write_text(plugin.read_text().replace("FLOOR_DIV", "CEIL_DIV"))
+    assert fuzz("--replay", saved)[0] == 0
+    assert_conforms("Subsample.yaml", "subsample.py", cases=60)
+
+
+def test_a_cpp_library(fuzz, builder):
+    library = support.plugin_library()
+    status, text, _ = fuzz("ROI_Pool", "--library", library, "--cases=60", "--format=json")
+    assert (status, json.loads(text)["findings"]) == (0, [])
+    wrong = (ROOT / "specs/ROI_Pool_PluginConfig.yaml").read_text().replace("Y: rois_0", "Y: X_0")
+    Path("wrong.yaml").write_text(wrong)
+    status, text, _ = fuzz("--spec=wrong.yaml", "--library", library, "--cases=20")
+    assert status == 1
+    assert "Dimension 0 of 'Y' differs" in text
+
+
+def test_workers_share_a_budget_and_a_seed_repeats_it(fuzz):
+    def campaign(seed):
+        status, text, _ = fuzz("ROI_Pool", "--cases=201", "--workers=2", seed, "--format=json")
+        [facts] = json.loads(text)["campaigns"]
+        assert (status, facts["cases"]["shapes"]) == (0, 201)
+        return facts["rules"]
+
+    assert campaign("--seed=1") == campaign("--seed=1") != campaign("--seed=2")
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        ("import os; os.abort()", "while it loaded the plugin: Aborted"),
+        ("def (", "cannot be imported: SyntaxError"),
+        ("", "lacks Subsample 1 in namespace ''; it has no creator"),
+    ],
+)
+def test_a_module_that_cannot_be_fuzzed(fuzz, builder, source, words):
+    Path("subsample.py").write_text(source)
+    status, _, error = fuzz(*YOURS)
+    assert (status, words in error) == (2, True), error
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["ROIPool"], "Did you mean 'ROI_Pool'?"),
+        (["--spec=Subsample.yaml"], "name yours with --library"),
+        (["--spec=Subsample.yaml", "--library=absent.so"], "absent.so: No such file"),
+        (["--seconds=nan"], "above 0"),
+        (["--replay=Subsample.yaml"], "is not a saved case"),
+        (["--replay=later.json"], "has version 2"),
+    ],
+)
+def test_bad_arguments(fuzz, arguments, words):
+    Path("later.json").write_text('{"version": 2}')
+    status, _, error = fuzz(*arguments)
+    assert (status, words in error) == (2, True), error
+
+
+def test_a_saved_case_is_restored_exactly(tmp_path):
+    attributes = {
+        "a": (1, 2),
+        "b": 1.0,
+        "c": (math.inf, -0.0),
+        "d": Weights("float16", (3,)),
+        "e": "x",
+    }
+    call = Call("../P", "1", (Tensor("int8", (0, 2, 3), "CHW4"),), attributes, "space")
+    case = _cases.Case(_cases.Kind.LIFE_CYCLE, call, 7, "constant", ("create", "clone"))
+    subject = _cases.Subject("../P", "1", "space", None, None)
+    path = _cases.save(subject, case, tmp_path, "crash")
+    assert path.parent == tmp_path
+    assert repr(_cases.load(path)) == repr((subject, case))

@@ -1,0 +1,134 @@
+"""Each fault is one edit to a correct plugin. The campaign must find it, and its smallest case."""
+
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from checkers import Code
+from safe_plugins.fuzz import _running, _workers, assert_conforms
+from safe_plugins.fuzz._results import Settings
+
+pytestmark = pytest.mark.usefixtures("builder")
+
+SPEC, PLUGIN = Path(__file__).with_name("Regions.yaml"), Path(__file__).with_name("regions.py")
+CASES = 400  # fewer than the default 10 seconds give
+LAST_CHECK = 'require(maps[1] % self.groups == 0, "channels")'
+SHAPE, ACCEPTED, REFUSED = Code.OUTPUT_SHAPE, Code.WRONGLY_ACCEPTED, Code.WRONGLY_REFUSED
+CLAMP = "rows, columns = map(builder.constant, self.size)"
+
+# Name: the text, its replacement, the code, and how a smallest case may differ from `PLAINEST`.
+PLAINEST = {"maps": "float32[1, 1, 1, 1]", "boxes": "float32[1, 4]", "size": (1, 1), "stride": 1}
+FAULTS = {
+    "swapped axes": (
+        "in (2, 3))",
+        "in (3, 2))",
+        SHAPE,
+        [{"maps": "float32[1, 1, 1, 2]"}, {"maps": "float32[1, 1, 2, 1]"}],
+    ),
+    "swapped attribute": (
+        "rows, columns =",
+        "columns, rows =",
+        SHAPE,
+        [{"size": (1, 2)}, {"size": (2, 1)}],
+    ),
+    "batch for box count": (
+        "[boxes[0],",
+        "[maps[0],",
+        SHAPE,
+        [{"boxes": "float32[0, 4]"}, {"boxes": "float32[2, 4]"}, {"maps": "float32[2, 1, 1, 1]"}],
+    ),
+    "floor for ceiling": ("Op.CEIL_DIV", "Op.FLOOR_DIV", SHAPE, [{"stride": 2}]),
+    "clamp at larger sizes": (
+        "crops, coarse = [",
+        "height = builder.operation(Op.MIN, height, builder.constant(256)); crops, coarse = [",
+        SHAPE,
+        [{"maps": "float32[1, 1, 257, 1]"}],
+    ),
+    "lost axis": ("[maps[0], channels,", "[channels,", SHAPE, [{}]),
+    "wrong default": ('"groups": [1]', '"groups": [2]', REFUSED, [{}]),
+    "missing type": (
+        "else (trt.float32, trt.float16)",
+        "else (trt.float32,)",
+        REFUSED,
+        [{"maps": "float16[1, 1, 1, 1]"}],
+    ),
+    "extra type": (
+        "(trt.float32,) if position == 1",
+        "(trt.float32, trt.float16) if position == 1",
+        ACCEPTED,
+        [{"boxes": "float16[1, 4]"}],
+    ),
+    "wrong output type": (
+        "[types[0], trt.float32]",
+        "[types[0], types[0]]",
+        Code.OUTPUT_TYPE,
+        [{"maps": "float16[1, 1, 1, 1]"}],
+    ),
+    "accepted invalid attribute": ("stride <= 8", "stride <= 9", ACCEPTED, [{"stride": 9}]),
+    "accepted zero scale": ("0 < scale", "0 <= scale", ACCEPTED, [{"scale": 0.0}]),
+    "refused limit": (
+        "<= 4096",
+        "< 4096",
+        REFUSED,
+        [{"maps": "float32[1, 1, 4096, 1]"}, {"maps": "float32[1, 1, 1, 4096]"}],
+    ),
+    "unchecked columns": ("boxes[1] == 4", "boxes[1] >= 4", ACCEPTED, [{"boxes": "float32[1, 5]"}]),
+    "unchecked multiple": (LAST_CHECK, "pass", ACCEPTED, [{"groups": 2}]),
+    "refused empty input": (
+        "boxes[1] == 4",
+        "boxes[1] == 4 and boxes[0]",
+        REFUSED,
+        [{"boxes": "float32[0, 4]"}],
+    ),
+    "misdeclared field": ('"scale": "FLOAT32"', '"scale": "FLOAT64"', Code.FIELD_MISMATCH, None),
+    "abort": (
+        LAST_CHECK,
+        f"{LAST_CHECK}; boxes[0] > 6 and __import__('os').abort()",
+        Code.CRASH,
+        [{"boxes": "float32[7, 4]"}],
+    ),
+    "hang": (
+        LAST_CHECK,
+        f"{LAST_CHECK}\n        while self.stride > 4: pass",
+        Code.HANG,
+        [{"stride": 5}],
+    ),
+}
+
+
+def planted(folder, *names):
+    text = PLUGIN.read_text()
+    for name in names:
+        old, new, *_ = FAULTS[name]
+        assert text.count(old) == 1
+        text = text.replace(old, new)
+    (folder / PLUGIN.name).write_text(text)
+    [subject] = _running.subjects(None, SPEC, folder / PLUGIN.name)
+    return subject
+
+
+def smallest_cases(tally, code):
+    calls = [case.call for finding, case in tally.faults.values() if finding.code is code]
+    return [dict(zip(PLAINEST, map(str, of.inputs), strict=False), **of.attributes) for of in calls]
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_a_fault_is_found_and_shrunk(name, tmp_path):
+    *_, code, smallest = FAULTS[name]
+    settings = Settings(cases=CASES, timeout=1)
+    with closing(_workers.run(planted(tmp_path, name), settings)) as tallies:
+        found = next(filter(None, (smallest_cases(tally, code) for tally in tallies)), [])
+    assert found
+    if smallest is not None:
+        assert any(PLAINEST | change in found for change in smallest), found
+
+
+def test_a_correct_plugin_gives_no_finding():
+    assert_conforms(SPEC, PLUGIN, cases=CASES)
+
+
+def test_the_campaign_goes_on_after_an_abort(tmp_path):
+    result = _running.run(planted(tmp_path, "abort", "floor for ceiling"), Settings(cases=80))
+    assert {finding.code for finding in result.findings} == {Code.CRASH, SHAPE}
+    assert result.tally.cases["shapes"] == 80
