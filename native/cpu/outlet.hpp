@@ -33,12 +33,16 @@ class Outlet {
 
   bool bypasses_cache() const { return bypasses_cache_; }
 
-  // The first and last lines are shared with other data, so they do have to be read.
+  // A stretch shares its first and last lines with other data, so those do have to be read. A
+  // kernel that writes short stretches calls this well before it opens each.
   template <class T>
-  void open(T* output, int64_t elements) {
+  static void expect(const T* output, int64_t elements) {
     __builtin_prefetch(output, 1);
-    __builtin_prefetch(output + elements, 1);
-    output_ = reinterpret_cast<char*>(output);
+    __builtin_prefetch(output + elements - 1, 1);
+  }
+
+  void open(void* output) {
+    output_ = static_cast<char*>(output);
     begin_ = end_ = static_cast<int64_t>(reinterpret_cast<uintptr_t>(output) % kCacheLine);
   }
 

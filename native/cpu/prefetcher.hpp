@@ -9,9 +9,9 @@
 namespace sp::SP_TARGET {
 
 struct Prefetcher {
-  const void* data = nullptr;
-  int64_t lines = 0;
-  int64_t step = 0;  // in bytes
+  const void* data;
+  int64_t lines;
+  int64_t step;  // in bytes
   int64_t done = 0;
 
   SP_INLINE void advance() {

@@ -18,7 +18,7 @@ class DirectPooler {
   void pool(const T* input, T* output, Range rows) {
     const Layout& in = problem_.input;
     const Layout& out = problem_.output;
-    outlet_.open(output + rows.begin * out.width * out.lanes, rows.size() * out.width * out.lanes);
+    outlet_.open(output + rows.begin * out.width * out.lanes);
     for (int64_t row = rows.begin; row < rows.end; ++row) {
       const int64_t block = row / out.height;
       const Span inside = problem_.rows.inside(row % out.height, in.height);
@@ -42,7 +42,7 @@ class DirectPooler {
     const auto width = static_cast<int32_t>(problem_.input.width);
     const int64_t row_step = problem_.rows.dilation * lanes * width;
     const int64_t column_step = columns.dilation * lanes;
-    const bool may_overrun = end - row - (height - 1) * row_step < lanes * width + kLanesOf<Keys>;
+    const bool is_near_end = end - row - (height - 1) * row_step < lanes * width + kLookAhead<T>;
     for (int32_t window = 0; window < problem_.output.width; ++window) {
       const Span inside = columns.inside(window, width);
       const T* const from = row + inside.begin * lanes;
@@ -56,14 +56,14 @@ class DirectPooler {
           store(to + lane, channels == lanes ? best : keep_first(channels - lane, best));
         }
       };
-      if (may_overrun) {
+      if (is_near_end) {
         pool_pixel(positions_in(inside, columns),
                    [&](const T* top) { return maximum_before<Keys>(end, top, height, row_step); });
       } else {
         with_constant_if_small<kLargestUnrolled>(
             positions_in(inside, columns), [&](auto size) SP_INLINE_LAMBDA {
               pool_pixel(size, [&](const T* top) SP_INLINE_LAMBDA {
-                return maximum_along<Keys>(top, height, row_step);
+                return maximum_down<Keys>(top, height, row_step);
               });
             });
       }

@@ -48,8 +48,7 @@ class SlidingPooler {
     }
     const T* const end = input + problem_.input.elements();
     while (streams_[count - 1].rows_left > 0) {  // no share is larger than the last
-      with_constant_if_small<kLargestUnrolled>(
-          problem_.rows.size, [&](auto height) { reduce_down(count, end, height); });
+      reduce_down(count, end);
       with_constant_if_small<kLargestUnrolled>(problem_.columns.size, [&](auto width) {
         with_constant<2>(problem_.columns.stride,
                          [&](auto stride) { reduce_along(count, width, stride); });
@@ -67,7 +66,7 @@ class SlidingPooler {
 
   // One core reads memory faster from two places, in short turns, than from one.
   static constexpr int kStreams = 2;
-  static constexpr int64_t kTurnBytes = 256;
+  static constexpr int64_t kTurnBytes = 768;
 
   struct Stream {
     Outlet outlet;
@@ -89,29 +88,27 @@ class SlidingPooler {
 
   void open(Stream& stream, const T* input, T* output, Range rows) const {
     for (int64_t at = 0; at < keys_per_stream(); at += kStep) store(stream.lines + at, lowest());
-    stream.outlet.open(output + rows.begin * output_length_, rows.size() * output_length_);
+    stream.outlet.open(output + rows.begin * output_length_);
     stream.block = input + rows.begin / problem_.output.height * problem_.input.block_elements();
     stream.window = static_cast<int32_t>(rows.begin % problem_.output.height);
     stream.rows_left = rows.size();
   }
 
-  template <class Height>
-  __attribute__((noinline)) void reduce_down(int count, const T* end, Height height) {
+  __attribute__((noinline)) void reduce_down(int count, const T* end) {
     const int64_t turn = count == 1 ? band_ : turn_;
     for (int64_t first = 0; first < band_; first += turn) {
       for (Stream* stream = streams_; stream != streams_ + count; ++stream) {
         const int64_t last = lesser(lesser(first + turn, band_), stream->rows_left);
         for (int64_t line = first; line < last;) {
-          line += reduce_alike_rows(*stream, line, last - line, end, height);
+          line += reduce_alike_rows(*stream, line, last - line, end);
         }
       }
     }
   }
 
   // Makes lines for up to `most` windows that are clipped alike, and returns their number.
-  template <class Height>
   SP_INLINE int64_t reduce_alike_rows(Stream& stream, int64_t first_line, int64_t most,
-                                      const T* end, Height height) {
+                                      const T* end) {
     const Windows& rows = problem_.rows;
     const int32_t window = stream.window;
     const bool is_whole = window >= whole_.begin && window < whole_.end;
@@ -125,17 +122,22 @@ class SlidingPooler {
       Key* line = stream.lines + margin_ + first_line * pitch;
       const T* const from = stream.block + inside.begin * length;
       for (int64_t row = 0; row < count; ++row, line += pitch) {
-        for (int64_t at = 0; at < length; at += kStep)
+        for (int64_t at = 0; at < length; at += kStep) {
           store(line + at, reduce(from + row * stride + at));
+        }
         store(line + length, lowest());  // the last vector ran into the margin
       }
     };
-    if (end - stream.block < (inside.end + (count - 1) * rows.stride) * length + kStep) {
+    if (end - stream.block < (inside.end + (count - 1) * rows.stride) * length + kLookAhead<T>) {
       make_lines([&](const T* top) { return maximum_before<Keys>(end, top, size, step); });
-    } else if (is_whole) {
-      make_lines([&](const T* top) { return maximum_along<Keys>(top, height, step); });
     } else {
-      make_lines([&](const T* top) { return maximum_along<Keys>(top, size, step); });
+      with_constant_if_small<kLargestUnrolled>(size, [&](auto height) SP_INLINE_LAMBDA {
+        if (stream.outlet.bypasses_cache()) {
+          make_lines([&](const T* top) { return maximum_down<Keys>(top, height, step); });
+        } else {
+          make_lines([&](const T* top) { return maximum_along<Keys>(top, height, step); });
+        }
+      });
     }
     stream.window += static_cast<int32_t>(count);
     if (stream.window == problem_.output.height) {

@@ -15,6 +15,20 @@ template <class T>
 using KeysFor =
     std::conditional_t<sizeof(T) == 4, Ints, std::conditional_t<sizeof(T) == 2, Shorts, Bytes>>;
 
+// How far along the input, in elements, to ask for what later windows will read.
+template <class T>
+constexpr int64_t kLookAhead = 1024 / sizeof(T);
+
+// As maximum_along, down rows of the input. The buffer goes on for kLookAhead elements.
+template <class Keys, class T, class Count>
+SP_INLINE Keys maximum_down(const T* top, Count rows, int64_t step) {
+  // Earlier windows have usually read all but the last two rows.
+  for (int32_t row = greater<int32_t>(rows - 2, 0); row < rows; ++row) {
+    __builtin_prefetch(top + row * step + kLookAhead<T>);
+  }
+  return maximum_along<Keys>(top, rows, step);
+}
+
 // As maximum_along, where a whole vector might pass the `end` of the buffer.
 template <class Keys, class T>
 SP_INLINE Keys maximum_before(const T* end, const T* from, int32_t count, int64_t step) {

@@ -80,10 +80,11 @@ SP_INLINE void for_each_square(int64_t count, int32_t channels, Move move) {
   }
 }
 
-// `from` is the group's first channel at the first of `count` consecutive pixels.
+// `from` is the group's first channel at the first of `count` consecutive pixels. Planes
+// are prefetched `ahead` pixels further on.
 template <class Vector, class T>
 void read_cells(const T* from, const Layout& layout, ChannelGroup group, int64_t count,
-                LaneOf<Vector>* cells) {
+                LaneOf<Vector>* cells, int64_t ahead = 0) {
   if (!layout.is_planar()) {
     const int64_t step = layout.lanes;
     for (int64_t pixel = 0; pixel < count; ++pixel, cells += group.width) {
@@ -100,8 +101,9 @@ void read_cells(const T* from, const Layout& layout, ChannelGroup group, int64_t
                   [&](int64_t pixel, auto pixels, int32_t lane, auto lanes) SP_INLINE_LAMBDA {
                     Vector square[kLanes] = {};
                     for (int row = 0; row < kLanes && row < lanes; ++row) {
-                      square[row] =
-                          load_within<Vector>(from + (lane + row) * plane + pixel, pixels);
+                      const T* const start = from + (lane + row) * plane + pixel;
+                      if (ahead > 0) __builtin_prefetch(start + ahead);
+                      square[row] = load_within<Vector>(start, pixels);
                     }
                     transpose(square);
                     for (int row = 0; row < kLanes && row < pixels; ++row) {

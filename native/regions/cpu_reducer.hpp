@@ -59,11 +59,10 @@ class BoxReducer {
 
   template <class View, class T>
   void reduce_box(const View& view, const Stencil& stencil, ChannelGroup group, T* output) {
-    output += bins_.offset(stencil.box, group.first);
     const int64_t row_elements = bins_.width * bins_.lanes;
-    const int64_t elements = bins_.pixels() * group.stored;
     const bool uses_outlet = suits_outlet<T>(group);
-    if (uses_outlet) outlet_.open(output, elements);
+    if (uses_outlet) open_outlet(stencil, group, output);
+    output += bins_.offset(stencil.box, group.first);
     strips_.for_each(stencil, view.width, [&](Span rows) {
       Reduction::reduce(view, stencil, rows, static_cast<int32_t>(bins_.width), strips_.lines,
                         strips_.bins);
@@ -74,8 +73,15 @@ class BoxReducer {
       write_cells<Vector>(strips_.bins, bins_, group, rows.size() * bins_.width, to);
       if (is_piece) outlet_.append<T>(rows.size() * row_elements);
     });
-    if (uses_outlet && bins_.is_planar()) outlet_.append<T>(elements);
+    if (uses_outlet && bins_.is_planar()) outlet_.append<T>(bins_.pixels() * group.stored);
     if (uses_outlet) outlet_.close();
+  }
+
+  template <class T>
+  void open_outlet(const Stencil& stencil, ChannelGroup group, T* output) {
+    outlet_.open(output + bins_.offset(stencil.box, group.first));
+    Outlet::expect(output + bins_.offset(stencil.next_box, group.first),
+                   bins_.pixels() * group.stored);
   }
 
   // Whether the outlet would gain anything, and a group's bins are consecutive and fit in it.

@@ -57,12 +57,16 @@ class Stage {
   void sweep(const T* channel, ChannelGroup group, const Run& run, int32_t layers, OnRow on_row,
              OnBox on_box) const {
     const int64_t row_step = view(run, layers).row_step;
+    // Within a wide run a row goes on for long enough. Otherwise look whole rows ahead.
+    const int64_t ahead =
+        run.columns.size() > kLookAhead ? kLookAhead : round_up(kLookAhead, map_.width);
     int32_t y = run.rows.begin;
     for (const Stencil& stencil : run.stencils) {
       for (; y < stencil.rows.footprint.end; ++y) {
         Lane* const row = cells_ + (y - run.rows.begin) * row_step + run.columns.begin * kCellLanes;
         read_cells<Vector>(channel + (y * map_.width + run.columns.begin) * map_.lanes, map_, group,
-                           run.columns.size(), row);
+                           run.columns.size(), row,
+                           lesser(ahead, (run.rows.end - 1 - y) * map_.width));
         on_row(row, y);
       }
       on_box(stencil);
@@ -71,6 +75,7 @@ class Stage {
 
  private:
   static constexpr int64_t kMostCells = 1 << 17;
+  static constexpr int64_t kLookAhead = 128;  // pixels
 
   const Layout& map_;
   int64_t capacity_;

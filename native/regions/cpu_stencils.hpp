@@ -46,6 +46,7 @@ SP_INLINE void for_each_batch(List<Tap> taps, Body body) {
 
 struct Stencil {
   int32_t box;
+  int32_t next_box;  // to be visited, or this one again
   AxisTaps rows;
   AxisTaps columns;  // these taps are indices into `column_pixels`
   List<int32_t> column_pixels;
@@ -100,6 +101,7 @@ class StencilTable {
       const Box box = boxes_.read(launch.inputs[1], launch.inputs[2], index);
       Stencil& stencil = stencils_[count];
       stencil.box = index;
+      stencil.next_box = visits[lesser(count + 1, visits.count - 1)].box;
       stencil.rows = add_axis(box.rows, rows_, box.faults == 0);
       const int32_t first_column_tap = tap_count_;
       stencil.columns = add_axis(box.columns, columns_, box.faults == 0);

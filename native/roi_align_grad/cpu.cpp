@@ -59,7 +59,7 @@ class Scatterer {
         if (footprint.end <= band.rows.begin || footprint.begin >= band.rows.end) continue;
         clear_until(footprint.end);
         add_box(bins_of(stencil.box), stencil, group, band,
-                visits.count > 0 ? prefetcher_for(bins_of(visits[0].box), group) : Prefetcher{});
+                prefetcher_for(bins_of(stencil.next_box), group));
       }
     }
     clear_until(band.rows.end);

@@ -37,8 +37,7 @@ class LookupPooler : BinPooler {
         [&](const Stencil& stencil) {
           const Cover* const covers = covers_of(&stencil - run.stencils.items);
           if (covers->first == kUncovered) return reduce_box(view, stencil, group, output);
-          outlet_.open(output + bins_.offset(stencil.box, group.first),
-                       bins_.pixels() * group.stored);
+          open_outlet(stencil, group, output);
           for (int32_t lane = 0; lane < group.stored; lane += kLanes) {
             look_up_box(view.data + lane, covers, outlet_.piece<T>());
             outlet_.append<T>(bins_.pixels() * lesser(group.stored - lane, kLanes));

@@ -13,6 +13,12 @@ struct Moments {
   float variance;
 };
 
+// A constant room is a whole vector already.
+template <class Room>
+SP_INLINE int64_t extend(Room room, int64_t slack) {
+  return std::is_integral_v<Room> ? room + slack : room;
+}
+
 class Normalizer {
  public:
   Normalizer(const SkipLayerNorm& problem, Arena& arena)
@@ -40,16 +46,18 @@ class Normalizer {
     const T* input = static_cast<const T*>(launch.inputs[0]) + rows.begin * pitch;
     const T* skip = static_cast<const T*>(launch.inputs[1]) + rows.begin * pitch;
     T* output = static_cast<T*>(launch.output) + rows.begin * pitch;
-    float sum = sweep(problem_.hidden, reader<kHasBias>(input, skip));
+    // A row's last vector may run into the task's later rows, which spares a partial access.
+    const auto slack = [&](int64_t row) { return (rows.end - row - 1) * pitch; };
+    float sum = sweep(problem_.hidden, reader<kHasBias>(input, skip, slack(rows.begin)));
     for (int64_t row = rows.begin; row < rows.end; ++row, output += pitch) {
       Moments moments = moments_of_row(sum);
       if (!problem_.is_accurate(moments.mean, *bias_, moments.variance))
         moments = reread_exactly(input, skip);
-      const auto write = writer(moments, output);
+      const auto write = writer(moments, output, slack(row));
       if (row + 1 == rows.end) {
         sweep(problem_.hidden, write);
       } else {
-        const auto read = reader<kHasBias>(input += pitch, skip += pitch);
+        const auto read = reader<kHasBias>(input += pitch, skip += pitch, slack(row + 1));
         sum = sweep(problem_.hidden, [=](int64_t at, auto room, Floats& part) SP_INLINE_LAMBDA {
           write(at, room, part);
           read(at, room, part);
@@ -62,12 +70,12 @@ class Normalizer {
  private:
   // A step for sweep() that adds up a row's terms, keeps the result, and sums it.
   template <bool kHasBias, class T>
-  SP_INLINE auto reader(const T* input, const T* skip) const {
+  SP_INLINE auto reader(const T* input, const T* skip, int64_t slack) const {
     return [=, row = row_, bias = bias_, input_scale = problem_.input_scale,
             skip_scale = broadcast<Floats>(problem_.skip_scale)](int64_t at, auto room,
                                                                  Floats& sum) SP_INLINE_LAMBDA {
-      const Floats x = load_within<Floats>(input + at, room);
-      const Floats y = load_within<Floats>(skip + at, room);
+      const Floats x = load_within<Floats>(input + at, extend(room, slack));
+      const Floats y = load_within<Floats>(skip + at, extend(room, slack));
       Floats value =
           std::is_same_v<T, int8_t> ? multiply_add(y, skip_scale, x * input_scale) : x + y;
       if (kHasBias) value += load<Floats>(bias + at);
@@ -107,14 +115,15 @@ class Normalizer {
 
   // A step for sweep() that normalises the kept row.
   template <class T>
-  SP_INLINE auto writer(Moments moments, T* output) const {
+  SP_INLINE auto writer(Moments moments, T* output, int64_t slack) const {
     return [=, row = row_, gamma = gamma_, beta = beta_, mean = moments.mean,
             factor = problem_.inverse_deviation(moments.variance),
             output_scale = problem_.inverse_output_scale](int64_t at, auto room,
                                                           Floats&) SP_INLINE_LAMBDA {
       const Floats normal = (load<Floats>(row + at) - mean) * factor;
       const Floats value = multiply_add(normal, load<Floats>(gamma + at), load<Floats>(beta + at));
-      store_within(output + at, room, std::is_same_v<T, int8_t> ? value * output_scale : value);
+      store_within(output + at, extend(room, slack),
+                   std::is_same_v<T, int8_t> ? value * output_scale : value);
     };
   }
 
