@@ -1,33 +1,71 @@
-# `make run` and `make test` set up all that they need, in .venv and build.
+# Each target sets up all that it needs, in .venv and build.
 PYTHON ?= python3
+SHARED ?= ../shared
 BUILD ?= build/native
-CUDA ?= OFF
+CUDA ?= AUTO
 # One architecture keeps rebuilds quick, and its PTX runs on later GPUs. CI builds them all.
 CUDA_ARCHITECTURES ?= $(if $(CI),80-real;87-real;89-real;90,80)
-SHARED ?= ../shared
 
-BIN := $(CURDIR)/.venv/bin
-CXX_FILES = $(shell find native tests -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh' -o -name '*.h')
+VENV := $(CURDIR)/.venv
+WITH_VENV := PATH="$(VENV)/bin:$$PATH"
+CXX_FILES = $(shell find native tests examples -name '*.[ch]pp' -o -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
 
-# $(call build_native,folder,cmake options): the libraries go where the package looks for them.
-define build_native
-	cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2)
-	cmake --build $(1)
-	cmake --install $(1) --prefix . > /dev/null
+export SAFE_PLUGINS_SHARED := $(abspath $(SHARED))
+
+.PHONY: run test test-torch lint format native benchmark gpu gpu-wheels
+
+run: CUDA = OFF
+run: native
+	$(WITH_VENV) safe-plugins verify examples/detector.onnxtxt --shapes=images:2x3x224x224,boxes:16x5
+
+test: lint native
+	$(WITH_VENV) pytest -n auto --dist worksteal
+
+test-torch: $(VENV)/with-benchmark $(VENV)/with-dev native
+	$(WITH_VENV) pytest -m torch
+
+lint: $(VENV)/with-dev
+	$(WITH_VENV) ruff check
+	$(WITH_VENV) ruff format --check
+	$(WITH_VENV) mypy
+	$(WITH_VENV) lint-imports
+	@$(WITH_VENV) clang-format --dry-run --Werror $(CXX_FILES)
+
+format: $(VENV)/with-dev
+	$(WITH_VENV) ruff format
+	@$(WITH_VENV) clang-format -i $(CXX_FILES)
+
+benchmark: CUDA = OFF
+benchmark: $(VENV)/with-benchmark native
+	$(WITH_VENV) python -m benchmarks $(SHARED)/workloads.json $(OPTIONS)
+
+# $(call build,environment,folder,options) puts the libraries where the package looks for them.
+define build
+	$(1) cmake -S . -B $(2) -G Ninja --log-level=WARNING $(3)
+	$(1) cmake --build $(2)
+	$(1) cmake --install $(2) --prefix . > /dev/null
 endef
 
-.PHONY: native gpu gpu-wheels
-native:
-	mkdir -p $(BUILD)
-	flock $(BUILD) sh -c 'cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING -DSP_CUDA=OFF && cmake --build $(BUILD) && cmake --install $(BUILD) --prefix .'
+native: $(VENV)/with-build
+	$(call build,$(WITH_VENV),$(BUILD),-DSP_CUDA=$(CUDA) -DSP_CUDA_ARCHITECTURES='$(CUDA_ARCHITECTURES)' -DPython_ROOT_DIR='$(VENV)')
 
-# For a machine with a GPU and no network. It uses that machine's Python, PyTorch and CUDA toolkit,
-# and adds any wheels in $(WHEELS).
+# The package is installed in place with one extra, and without compiling: `native` does that.
+$(VENV)/with-%: pyproject.toml
+	test -x $(VENV)/bin/pip || $(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --editable '.[$*]' --config-settings=wheel.cmake=false
+	touch $@
+
+# `gpu` needs no network. It uses the machine's own Python, PyTorch and CUDA toolkit, and any wheels
+# that `gpu-wheels` left in $(WHEELS) on another machine.
 WHEELS ?= build/wheels
+GPU_PYTHON_VERSION ?= 3.12
 GPU_OUTPUT ?= build/gpu
+
+gpu-wheels:
+	$(PYTHON) -m pip download --quiet --only-binary=:all: --python-version $(GPU_PYTHON_VERSION) --dest $(WHEELS) cffi z3-solver
+
 gpu: export PYTHONPATH := $(CURDIR)/build/gpu-site
-gpu: export SAFE_PLUGINS_SHARED := $(abspath $(SHARED))
 gpu:
 	$(if $(wildcard $(WHEELS)/*.whl),$(PYTHON) -m pip install --quiet --no-index --no-deps --upgrade --target $(PYTHONPATH) $(WHEELS)/*.whl)
-	$(call build_native,build/gpu-native,-DSP_CUDA=ON -DSP_CUDA_ARCHITECTURES=native)
+	$(call build,,build/gpu-native,-DSP_CUDA=ON -DSP_CUDA_ARCHITECTURES=native)
 	$(PYTHON) -m benchmarks.gpu $(SHARED)/workloads.json --output $(GPU_OUTPUT)

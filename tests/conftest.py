@@ -9,6 +9,9 @@ from hypothesis import HealthCheck, settings
 ROOT = Path(__file__).parent.parent
 SHARED = Path(os.environ.get("SAFE_PLUGINS_SHARED", ROOT.parent / "shared"))
 
+# ONNX Runtime, which some tests compare with, reports usage unless told not to.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 # `--hypothesis-profile=thorough` runs many more examples, and new ones each time.
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
