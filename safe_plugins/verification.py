@@ -34,7 +34,7 @@ class Verification:
     """Of one run after the first, from the call of `enqueue` until its outputs are ready."""
     backend: str
     elements: int
-    """How many were compared. An empty output passes, but is no evidence."""
+    """How many finite ones were compared. With none, a pass is no evidence."""
 
 
 def verify_call(
@@ -63,7 +63,8 @@ def verify_call(
     # Data that refers to an empty input, as a box does to its image, cannot be sound.
     is_sound = all(values.size for values in inputs)
     passed = is_within and not (faults and is_sound)
-    return Verification(passed, max_error, tolerance, seconds, plugin.backend, expected.size)
+    elements = int(np.count_nonzero(np.isfinite(expected) & np.isfinite(output)))
+    return Verification(passed, max_error, tolerance, seconds, plugin.backend, elements)
 
 
 @np.errstate(invalid="ignore")

@@ -82,7 +82,7 @@ def _run(
             {"error": f"{run.max_error:.3g}", "backend": run.backend, "seed": str(options.seed)},
             "Report it, with the model and this command.",
         )
-    return node, None if run.elements else _not_run("its output is empty")
+    return node, None if run.elements else _not_run("its output is empty or has no finite element")
 
 
 def _not_run(reason: str) -> Finding:

@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from safe_plugins.cli import main
-from tests.safe_plugins.onnx.models import POOL3, proto
+from tests.safe_plugins.onnx.models import POOL3, floats, proto
 
 ROOT = Path(__file__).parents[3]
 EXAMPLE = ROOT / "examples/detector.onnxtxt"
@@ -68,6 +68,15 @@ def test_an_empty_output_is_no_evidence(run):
     status, out, _ = run("verify", EXAMPLE, "--shapes=images:1x3x32x32,boxes:0x5")
     assert status == 3
     assert "output is empty" in out
+
+
+@pytest.mark.parametrize("gamma", ["nan", "inf"])
+def test_an_output_with_no_finite_element_is_no_evidence(run, tmp_path, gamma):
+    body = f"{floats('g', [4], gamma)} t = Add (x, s) y = LayerNormalization (t, g)"
+    path = tmp_path / "model.onnx"
+    path.write_bytes(proto("float[2, 4] x, float[2, 4] s", body).SerializeToString())
+    status, out, _ = run("verify", path)
+    assert (status, "no finite element" in out) == (3, True)
 
 
 def test_a_result_outside_the_tolerance_is_a_violation(run, monkeypatch):
