@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import onnx
+from google.protobuf.message import Message
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto
 
 from checkers import builtin_specs
@@ -47,9 +48,7 @@ def rewrite_model(model: Model, result: ModelResult, *, accept_unproved: bool = 
     source = model.proto
     writer = _Writer(source, replacements)
     proto = ModelProto(graph=writer.graph(model.graph, source.graph, set()))
-    for field, value in source.ListFields():
-        if isinstance(value, int | str):
-            setattr(proto, field.name, value)
+    _copy_scalars(proto, source)
     proto.opset_import.extend(itertools.starmap(onnx.helper.make_opsetid, writer.opsets.items()))
     _restrict(proto, source, result.profile)
     return Rewrite(model, result, proto, rewritten, left)
@@ -105,10 +104,20 @@ def _restrict(proto: ModelProto, source: ModelProto, profile: Profile) -> None:
                 dim = dims[axis] if axis < len(dims) else dims.add()
                 if isinstance(extent, int):
                     dim.dim_value = extent
-    properties = {entry.key: entry.value for entry in source.metadata_props}
-    for which, option in ((0, "minShapes"), (2, "maxShapes")):
-        properties[f"{NAMESPACE}.{option}"] = spell_shapes(profile.shapes_at(profile.corner(which)))
-    onnx.helper.set_model_props(proto, properties)
+    ends = {f"{NAMESPACE}.minShapes": 0, f"{NAMESPACE}.maxShapes": 2}
+    proto.metadata_props.extend(entry for entry in source.metadata_props if entry.key not in ends)
+    for key, end in ends.items():
+        shapes = spell_shapes(profile.shapes_at(profile.corner(end)))
+        proto.metadata_props.add(key=key, value=shapes)
+
+
+def _copy_scalars(copy: Message, original: Message) -> None:
+    """Text that is not UTF-8 cannot be assigned, so it is kept with replacement characters."""
+    for field, value in original.ListFields():
+        if isinstance(value, bytes):
+            setattr(copy, field.name, value.decode(errors="replace"))
+        elif isinstance(value, int | str):
+            setattr(copy, field.name, value)
 
 
 class _Writer:
@@ -139,7 +148,8 @@ class _Writer:
                 nodes.append(plugin)
         reads |= needed
 
-        proto = GraphProto(name=source.name, doc_string=source.doc_string, node=nodes[::-1])
+        proto = GraphProto(node=nodes[::-1])
+        _copy_scalars(proto, source)
         for written in proto.node:  # inlining can repeat a name
             while written.name in self._names:
                 written.name += f"_{len(self._names)}"

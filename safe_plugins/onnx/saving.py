@@ -61,16 +61,24 @@ def source_files(model: Model) -> list[Path]:
     return [model.path, *files]
 
 
-def save_model(proto: ModelProto, source: Model, path: Path) -> list[Path]:
+def save_model(
+    proto: ModelProto, source: Model, path: Path, specs: Iterable[Path] = ()
+) -> list[Path]:
     """External tensors are copied to PATH.data one at a time, and `proto` then points there."""
     tensors, data = list(_external_tensors(proto)), Path(f"{path}.data")
     targets = [data, path] if tensors else [path]
-    with staged(targets, source_files(source)) as stage:
+    with staged(targets, [*source_files(source), *specs]) as stage:
         if tensors:
+            if data.exists() and not path.exists():
+                raise ModelError(
+                    f"cannot write {data}: it may hold another model's weights; "
+                    "remove it, or choose another name"
+                )
             with (stage / data.name).open("wb") as file:
                 for tensor in tensors:
                     values = _read(tensor, source.path.parent)
-                    offset = file.seek(-file.tell() % _ALIGNMENT, os.SEEK_CUR)
+                    file.write(bytes(-file.tell() % _ALIGNMENT))
+                    offset = file.tell()
                     place = {"location": data.name, "offset": offset, "length": file.write(values)}
                     del tensor.external_data[:]
                     for key, value in place.items():

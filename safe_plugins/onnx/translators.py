@@ -45,9 +45,13 @@ def _max_pool(node: Node, graph: Graph, values: Values) -> Binding:
 
 
 def _same(window: Window, extent: Dim, auto_pad: str) -> Window:
-    total = 0 if window.reach == 1 else window.reach - 1 - (extent - 1) % window.stride
+    is_unpadded = window.reach == 1 and window.stride <= 2
+    total = 0 if is_unpadded else window.reach - 1 - (extent - 1) % window.stride
     if not isinstance(total, int):
         raise DeclinedError(f"its {auto_pad} pads vary with the input's size; give explicit pads")
+    # ONNX Runtime pads as if there were no dilation, and crops the input where pads are negative.
+    if total < -1 or (window.dilation > 1 and window.reach != 1):
+        raise DeclinedError(f"runtimes disagree on its {auto_pad} pads; give explicit pads")
     smaller, larger = max(total, 0) // 2, (max(total, 0) + 1) // 2
     before, after = (smaller, larger) if auto_pad == "SAME_UPPER" else (larger, smaller)
     return replace(window, before=before, after=after)

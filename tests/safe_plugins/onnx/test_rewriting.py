@@ -255,3 +255,57 @@ def test_no_input_is_overwritten(external, name):
     with pytest.raises(ModelError, match="is an input"):
         save_model(done.proto, done.source, external.with_name(name))
     assert {file: file.read_bytes() for file in external.parent.iterdir()} == before
+
+
+def test_data_that_belongs_to_no_earlier_output_is_kept(external, tmp_path):
+    """A model that was renamed still reads the data under its old name."""
+    output, data = tmp_path / "out.onnx", tmp_path / "out.onnx.data"
+    for _ in range(2):
+        done = rewritten(external)
+        save_model(done.proto, done.source, output)
+    output.rename(tmp_path / "kept.onnx")
+    done = rewritten(external)
+    with pytest.raises(ModelError, match="may hold another model's weights"):
+        save_model(done.proto, done.source, output)
+    assert (output.exists(), data.exists()) == (False, True)
+
+
+def test_an_empty_external_tensor_lies_inside_the_data(tmp_path):
+    body = f"p = {POOL3} (x) y = Concat <axis = 3> (p, w, empty)"
+    model, path = proto("float[1, 1, 5, 5] x", body), tmp_path / "model.onnx"
+    arrays = {"w": normal(1, 1, 3, 1), "empty": normal(1, 1, 3, 0)}
+    model.graph.initializer.extend(onnx.numpy_helper.from_array(v, k) for k, v in arrays.items())
+    onnx.save(model, path, save_as_external_data=True, location="w", size_threshold=0)
+    done = rewritten(path)
+    save_model(done.proto, done.source, tmp_path / "out.onnx")
+    assert_same_outputs(onnx.load(path), tmp_path / "out.onnx", {"x": normal(1, 1, 5, 5)})
+
+
+@pytest.mark.parametrize("auto_pad", ["SAME_UPPER", "SAME_LOWER"])
+@pytest.mark.parametrize(
+    ("window", "is_left"),
+    [
+        ("kernel_shape = [3, 3], dilations = [2, 1]", True),
+        ("kernel_shape = [1, 1], strides = [4, 4]", True),
+        ("kernel_shape = [2, 2], strides = [8, 1]", True),
+        ("kernel_shape = [1, 3], strides = [2, 4], dilations = [2, 1]", False),
+    ],
+)
+def test_same_pads_on_which_runtimes_disagree_are_left(auto_pad, window, is_left):
+    body = f'p = {POOL3} (x) [same] y = MaxPool <{window}, auto_pad = "{auto_pad}"> (p)'
+    original = proto("float[1, 2, 10, 10] x", body)
+    done = rewritten(original)
+    assert ["explicit pads" in reason for _, reason in done.left] == [True] * is_left
+    if not is_left:
+        assert_same_outputs(original, done.proto, {"x": normal(1, 2, 10, 10)})
+
+
+@pytest.mark.parametrize("field", ["name", "doc_string", "metadata"])
+def test_a_description_in_another_encoding_is_kept(tmp_path, field):
+    model, path = proto("float[1, 1, 5, 5] x", f"y = {POOL3} (x)"), tmp_path / "model.onnx"
+    if field == "metadata":
+        model.metadata_props.add(key="author", value="Rene")
+    else:
+        setattr(model.graph, field, "Rene")
+    path.write_bytes(model.SerializeToString().replace(b"Rene", "René".encode("latin-1")))
+    assert b"Ren" in rewritten(path).proto.SerializeToString()
