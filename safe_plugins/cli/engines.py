@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from checkers import Registry
+from checkers.registry import spec_files
 from safe_plugins.cli.models import (
     MaxShapes,
     MinShapes,
@@ -57,7 +62,9 @@ def rewrite(
 
     opened = open_model(path, spec, shapes, minimum, optimum, maximum)
     done = _checked_rewrite("rewrite", *opened, time_limit, accept_unproved, report_format)
-    written = save_model(done.proto, done.source, output)
+    specs = [file for given in spec or () for file in spec_files(given)]
+    with _cleaning_up_if_stopped():
+        written = save_model(done.proto, done.source, output, specs)
     finish(_report("rewrite", done, written), report_format)
 
 
@@ -83,7 +90,8 @@ def build(
     opened = open_model(path, spec, shapes, minimum, optimum, maximum)
     _progress("checking")
     done = _checked_rewrite("build", *opened, time_limit, accept_unproved, report_format)
-    written = build_engine(done, output, spec or (), library or (), _progress)
+    with _cleaning_up_if_stopped():
+        written = build_engine(done, output, spec or (), library or (), _progress)
     finish(_report("build", done, written), report_format)
 
 
@@ -135,6 +143,20 @@ def _checked_rewrite(
     if not may_proceed(result, accept_unproved):
         finish(replace(Report.of_model(command, result), product=Product()), report_format)
     return rewrite_model(model, result, accept_unproved=accept_unproved)
+
+
+@contextmanager
+def _cleaning_up_if_stopped() -> Iterator[None]:
+    """By default these signals end Python at once, leaving the builder and half-written files."""
+    stops = (signal.SIGTERM, signal.SIGHUP)
+    fatal = [number for number in stops if signal.getsignal(number) is signal.SIG_DFL]
+    for number in fatal:
+        signal.signal(number, lambda received, frame: sys.exit(128 + received))
+    try:
+        yield
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def _report(command: str, done: Rewrite, written: list[Path]) -> Report:

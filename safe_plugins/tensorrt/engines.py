@@ -42,6 +42,7 @@ def build_engine(
         staged([engine, record], sources.given) as stage,
         tempfile.TemporaryDirectory(prefix="safe-plugins-") as scratch,
     ):
+        manifest.require_replaceable(record)
         report("rewriting")
         model = Path(scratch, "model.onnx")
         save_model(rewrite.proto, rewrite.source, model)

@@ -13,6 +13,7 @@ from checkers import Code, Finding, Place, Severity
 from checkers.registry import BUILTIN_FOLDER, spec_files
 from safe_plugins._runtime import library
 from safe_plugins.errors import StateError
+from safe_plugins.onnx.results import Verdict
 from safe_plugins.reports.json import finding_facts, jsonable, left_facts, model_facts
 from safe_plugins.reports.report import TOOL, tool_version
 
@@ -51,6 +52,14 @@ def path_of(engine: Path) -> Path:
     return Path(f"{engine}.json")
 
 
+def require_replaceable(path: Path) -> None:
+    """The user names only the engine, so another file may have the name of its manifest."""
+    if path.is_file() and path.stat().st_size:
+        with path.open("rb") as file:
+            if FORMAT.encode() not in file.read(MAX_BYTES):
+                raise StateError(f"cannot write {path}: it is not a manifest; choose another name")
+
+
 def render(engine: Path, sources: Hashes, tensorrt: Mapping[str, str], rewrite: Rewrite) -> str:
     result = rewrite.result
     facts = model_facts(result)
@@ -77,6 +86,8 @@ def check_engine(engine: Path, manifest: Path, sources: Sources) -> list[Finding
     """How the engine, the given sources and this installation differ from the manifest."""
     document = _read(manifest)
     try:
+        if not _is_consistent(document):
+            raise StateError(f"{manifest} is a damaged manifest: no build gives its verdicts")
         return list(_differences(engine, document, sources))
     except (KeyError, TypeError) as error:
         raise StateError(f"{manifest} is a damaged manifest: {error!r}") from error
@@ -96,12 +107,23 @@ def _read(manifest: Path) -> dict[str, Any]:
     return document
 
 
+def _is_consistent(document: Mapping[str, Any]) -> bool:
+    allowed = {Verdict.PROVED, Verdict.UNREACHED}
+    verdict = Verdict.PROVED if document["accepted_unproved"] == [] else Verdict.UNPROVED
+    if document["accepted_unproved"]:
+        allowed.add(Verdict.UNPROVED)
+    found = {document["verdict"], *(node["verdict"] for node in document["nodes"])}
+    return document["verdict"] == verdict and found <= allowed
+
+
 def _differences(engine: Path, document: Mapping[str, Any], sources: Sources) -> Iterator[Finding]:
     def unrecorded(files: Sequence[Path], kind: str) -> Iterator[tuple[Place, dict[str, str]]]:
         entries = [document[kind]] if kind == "engine" else document[kind]
         recorded = [entry["sha256"] for entry in entries]
-        for file in files:
-            if (digest := _digest(file)) not in recorded:
+        for index, file in enumerate(files):
+            # Weight files that change places make another model.
+            candidates = recorded[index : index + 1] if kind == "model" else recorded
+            if (digest := _digest(file)) not in candidates:
                 yield Place(file=str(file)), {"sha256": digest}
 
     rebuild = "Build the engine again."

@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import os
 import shutil
+import signal
 import subprocess
 import sys
 
@@ -125,6 +127,21 @@ def changed_spec(folder, rule):
     return path
 
 
+def test_rewrite_does_not_overwrite_a_spec(run, tmp_path):
+    spec = changed_spec(tmp_path, "X_2 >= 3")
+    before = spec.read_text()
+    status, _, error = run("rewrite", small_model(tmp_path), "-o", spec, "--spec", tmp_path)
+    assert (status, "is an input" in error, spec.read_text()) == (2, True, before)
+
+
+def test_only_a_manifest_is_replaced_by_one(run, tmp_path, out):
+    support.require_builder()
+    (out / "model.json").write_text('{"labels": ["cat"]}')
+    status, _, error = run("build", small_model(tmp_path), "-o", out / "model")
+    assert (status, "is not a manifest" in error, names(out)) == (2, True, ["model.json"])
+    assert json.loads((out / "model.json").read_text()) == {"labels": ["cat"]}
+
+
 def test_the_adapter_refuses_what_a_lax_contract_lets_through(run, tmp_path, out):
     support.require_builder()
     model, spec = (
@@ -207,6 +224,56 @@ def test_a_bad_manifest_is_named(run, tmp_path, content, words):
     (tmp_path / "e.json").write_text(content)
     status, _, error = run("check-engine", tmp_path / "e")
     assert (status, words in error) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"verdict": "violated"},
+        {"verdict": "unproved"},
+        {"nodes": [{"name": "y", "verdict": "violated"}]},
+        {"nodes": [{"name": "y", "verdict": "unproved"}]},
+        {"accepted_unproved": ""},
+    ],
+    ids=str,
+)
+def test_a_manifest_that_contradicts_itself_does_not_pass(run, copy, change):
+    manifest = copy / "e.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | change))
+    status, _, error = run("check-engine", copy / "e")
+    assert (status, "damaged" in error) == (2, True)
+
+
+def test_weight_files_that_changed_places_are_found(run, tmp_path, out):
+    support.require_builder()
+    body = f"c = Mul (x, a) d = Add (c, b) y = {POOL3} (d)"
+    model, path = proto("float[1, 2, 5, 5] x", body, outputs="float[1,2,3,3] y"), tmp_path / "m"
+    for value, name in enumerate("ab"):
+        model.graph.initializer.append(onnx.numpy_helper.from_array(np.float32([value]), name))
+    options = {"all_tensors_to_one_file": False, "size_threshold": 0}
+    onnx.save(model, path, save_as_external_data=True, **options)
+    assert run("build", path, "-o", out / "e")[0] == 0
+    assert run("check-engine", out / "e", "--model", path.rename(tmp_path / "renamed"))[0] == 0
+    for old, new in ("at", "ba", "tb"):
+        (tmp_path / old).rename(tmp_path / new)
+    assert run("check-engine", out / "e", "--model", tmp_path / "renamed")[0] == 1
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_an_interrupted_build_leaves_nothing(copy, out, number):
+    before = {file: file.read_bytes() for file in copy.iterdir()}
+    command = [sys.executable, "-m", "safe_plugins", "build", copy / "m.onnx", "-o", copy / "e"]
+    with subprocess.Popen(
+        command,
+        cwd=ROOT,
+        env=os.environ | {"TMPDIR": str(out)},
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),  # a background job ignores some
+    ) as build:
+        assert b"parsing\n" in build.stderr
+        build.send_signal(number)
+    assert (build.returncode, names(out)) == (128 + number, [])
+    assert {file: file.is_dir() or file.read_bytes() for file in copy.iterdir()} == before
 
 
 def test_an_abort_inside_tensorrt_is_an_error_and_keeps_the_old_engine(run, copy, tmp_path):
