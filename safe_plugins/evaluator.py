@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import warnings
 from collections.abc import Iterable, Iterator
 from os import PathLike
@@ -14,7 +15,7 @@ from onnx.reference import ReferenceEvaluator
 from onnx.reference.op_run import OpRun
 
 from checkers import Format, Tensor, builtin_specs
-from safe_plugins.errors import DataFault
+from safe_plugins.errors import ConsistencyError, DataFault
 from safe_plugins.formats import describe
 from safe_plugins.plugin import Plugin, load
 
@@ -28,15 +29,26 @@ def load_model(model: str | PathLike[str] | onnx.ModelProto) -> ReferenceEvaluat
 
     Each plugin call is checked first. A faulty box gives zeros, as in an engine, and a warning.
     """
-    proto = model if isinstance(model, onnx.ModelProto) else onnx.load(model)
-    operators = {
-        (node.domain, node.op_type)
-        for node in _walk(proto.graph.node)
-        if builtin_specs().named(node.op_type)
-    }
+    proto = copy.deepcopy(model) if isinstance(model, onnx.ModelProto) else onnx.load(model)
+    operators = set()
+    scopes = [(proto.graph.node, proto.opset_import)]
+    for nodes, imports in scopes + [(one.node, one.opset_import) for one in proto.functions]:
+        for node in _walk(nodes):
+            if builtin_specs().named(node.op_type):
+                operators.add((node.domain, node.op_type))
+                if all(entry.domain != node.domain for entry in imports):  # TensorRT needs none
+                    imports.add(domain=node.domain, version=1)
     # The evaluator finds an implementation by its class's name.
     classes = [type(name, (_PluginNode,), {"op_domain": domain}) for domain, name in operators]
-    return ReferenceEvaluator(proto, new_ops=classes)
+
+    class Evaluator(ReferenceEvaluator):
+        """ONNX makes another for each function, and does not pass `new_ops` on."""
+
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            options["new_ops"] = classes
+            super().__init__(*arguments, **options)
+
+    return Evaluator(proto)
 
 
 def _walk(nodes: Iterable[onnx.NodeProto]) -> Iterator[onnx.NodeProto]:
@@ -53,7 +65,7 @@ class _PluginNode(OpRun):
         name, plugin = self.onnx_node.name, self._plugin
         arrays = [np.ascontiguousarray(array) for array in inputs if array is not None]
         tensors = tuple(describe(name, a.dtype.name, a.shape, Format.LINEAR) for a in arrays)
-        if plugin is None or plugin.inputs != tensors:
+        if plugin is None or plugin.inputs != tensors or self.has_linked_attribute:
             plugin = self._plugin = self._load(tensors, attributes)
         outputs = [np.empty(tensor.extents, tensor.dtype.value) for tensor in plugin.outputs]
         plugin.enqueue(arrays, outputs)
@@ -64,9 +76,12 @@ class _PluginNode(OpRun):
 
     def _load(self, tensors: tuple[Tensor, ...], attributes: dict[str, Any]) -> Plugin:
         version = attributes.pop("plugin_version", "1")
-        attributes.pop("plugin_namespace", None)
-        spec = builtin_specs().find(self.op_type, version)
-        for weight in spec.weights if spec else ():
+        namespace, find = attributes.pop("plugin_namespace", ""), builtin_specs().find
+        spec = find(self.op_type, version, namespace) or find(self.op_type, version, self.domain)
+        if spec is None:
+            missing = builtin_specs().explain_missing(self.op_type, version, namespace)
+            raise ConsistencyError([missing])
+        for weight in spec.weights:
             if isinstance(attributes.get(weight.name), list):
                 attributes[weight.name] = np.array(attributes[weight.name])
         return load(self.op_type, version, tensors, attributes)

@@ -31,6 +31,33 @@ def test_a_bad_shape_is_refused_and_bad_data_is_a_warning():
     assert not output.any()
 
 
+PLUGIN = "trt.plugins.MaxPoolPlugin <strides = [1, 1], pads = [0, 0], "
+ONES = {"x": np.ones((1, 1, 5, 5), np.float32)}
+
+
+def test_plugin_nodes_inside_functions():
+    header = '<domain: "local", opset_import: ["trt.plugins" : 1]>'
+    function = f"{header} Pool <k> (a) => (b) {{ b = {PLUGIN} kernel_shape: ints = @k> (a) }}"
+    body = "p = local.Pool <k = [2, 2]> (x) y = local.Pool <k = [1, 3]> (x)"
+    model = proto("float[1, 1, 5, 5] x", body, functions=function)
+    assert load_model(model).run(None, ONES)[0].shape == (1, 1, 5, 3)
+
+
+def test_a_plugin_node_needs_no_opset():
+    """TensorRT's parser asks for none, so such models are common."""
+    model = proto("float[1, 1, 5, 5] x", f"y = {PLUGIN} kernel_shape = [2, 2]> (x)")
+    del model.opset_import[1:]
+    before = model.SerializeToString()
+    assert load_model(model).run(None, ONES)[0].shape == (1, 1, 4, 4)
+    assert model.SerializeToString() == before
+
+
+def test_another_librarys_plugin_is_not_run_as_ours():
+    body = f'y = {PLUGIN} kernel_shape = [2, 2], plugin_namespace = "acme"> (x)'
+    with pytest.raises(ConsistencyError, match="acme"):
+        load_model(proto("float[1, 1, 5, 5] x", body)).run(None, ONES)
+
+
 @pytest.mark.parametrize(("first", "is_same"), [("Identity", True), ("Neg", False)])
 def test_as_a_runner_in_a_polygraphy_comparison(first, is_same):
     pytest.importorskip("polygraphy")
