@@ -11,7 +11,7 @@ from itertools import islice
 from random import Random
 from typing import TypeAlias
 
-from checkers import Call, Checked, Code, Spec
+from checkers import Call, Checked, Code, Format, Spec
 from checkers.checking import check_against
 from checkers.generation.data import TROUBLES
 from checkers.generation.requirements import broken_by, met_by
@@ -33,6 +33,7 @@ _LIFE_CYCLE_ROUNDS, _LIFE_CYCLE_STEPS = 8, 16
 _TYPE_TURNS = 4
 _MAX_FAULTS = 20
 _MAX_SHRINKS = 300
+_SHRINK_TIMEOUTS = 5  # the time that shrinking one fault may spend on hangs
 _MAX_IDLE_ROUNDS = 200  # in a row, in which no case reaches the plugin
 _LEAST_PATIENCE = 0.1
 
@@ -80,6 +81,10 @@ class Campaign:
         walker, random = self._walker, self._random
         walks = [list(walker.to_valid())]
         valid = walks[0][-1]
+        if self._target.obstacle(valid):  # most often its format
+            inputs = tuple(replace(of, format=Format.LINEAR) for of in valid.call.inputs)
+            walks = [list(walker.to_valid(replace(valid.call, inputs=inputs)))]
+            valid = walks[0][-1]
         walks += [list(walker.to_limit(valid.call)) for _ in range(_LIMITS)]
         for requirement in islice(self._to_break, _NEAR_MISSES):
             walks.append(list(walker.to_near_miss(valid.call, requirement)))
@@ -142,6 +147,7 @@ class Campaign:
 
     def _keep(self, fault: Fault, case: Case) -> None:
         key, faults, attempts = fault.key, self.tally.faults, itertools.count()
+        deadline = self.sandbox.waited + _SHRINK_TIMEOUTS * self._settings.timeout
         first = faults[key] = fault.finding, case
 
         def shows_fault(simpler: Case, checked: Checked, patience: float) -> bool:
@@ -155,7 +161,8 @@ class Campaign:
 
         def attempt(checked: Checked, like: Case = case) -> bool:
             simpler = replace(like, call=checked.call)
-            return next(attempts) < _MAX_SHRINKS and shows_fault(simpler, checked, self._patience())
+            may_go_on = next(attempts) < _MAX_SHRINKS and self.sandbox.waited < deadline
+            return may_go_on and shows_fault(simpler, checked, self._patience())
 
         smallest = check_against(self._spec, shrink(self._spec, case.call, attempt))
         if case.trouble != TROUBLES[0]:

@@ -44,6 +44,8 @@ class Sandbox:
         self._output = tempfile.TemporaryFile("a+b")  # noqa: SIM115
         self.slowest = 0.0
         """The longest that an answer has taken."""
+        self.waited = 0.0
+        """The seconds spent on cases that hung."""
 
     def answers(self, cases: Sequence[Case], patience: float) -> Iterator[Answer]:
         """One for each case. The caller must take them all before it asks again."""
@@ -67,6 +69,7 @@ class Sandbox:
     def _receive(self, process: int, connection: Connection, patience: float) -> Answer:
         if _hangs(process, connection, patience):
             self.close()
+            self.waited += patience
             return Answer(symptom=Symptom(Code.HANG, "", "The plugin does not return."))
         try:
             answer, seconds = connection.recv()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -26,6 +27,8 @@ else:
 
 _FIELD_TYPES = {"BF16": DType.BFLOAT16, "FP8": DType.FP8, "FP4": DType.FP4}
 _STANDARD_ERROR = 2
+# Past these, TensorRT itself takes seconds and gigabytes, or finds no tactic for the workspace.
+_MAX_EXTENT, _MAX_ELEMENTS = 2**20 + 1, 2**31 - 1
 
 
 class _Logger(trt.ILogger):
@@ -66,7 +69,11 @@ class BuilderTarget:
         call = checked.call
         if call.attributes.keys() - self._fields.keys():
             return "the parser drops an attribute that the creator does not declare"
-        return why_unwritable(call)
+        outputs = (Tensor(DType.INT8, shape) for shape in checked.output_shapes if shape)
+        return why_unwritable(call) or "a tensor is too large for the builder" * any(
+            max(of.extents, default=0) > _MAX_EXTENT or math.prod(of.extents) > _MAX_ELEMENTS
+            for of in (*call.inputs, *outputs)
+        )
 
     def answer(self, case: Case) -> Answer:
         if case.kind is Kind.FIELDS:
