@@ -132,7 +132,7 @@ def _axis(start: float, length: float, bin_count: int, size: int, ratio: int) ->
         return None
     clamped = np.clip(positions[inside], 0, size - 1)[:, None]
     neighbours = np.floor(clamped) + np.arange(2)
-    weights = 1 - np.abs(clamped - neighbours)
+    weights = np.abs(clamped - neighbours[:, ::-1])  # not 1 - distance, which loses a tiny weight
     pixels = np.minimum(neighbours, size - 1).astype(np.intp)
     footprint = slice(pixels.min(), pixels.max() + 1)
     return _Axis(bin_count, grid, inside.nonzero()[0], pixels - footprint.start, weights, footprint)

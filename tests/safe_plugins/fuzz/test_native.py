@@ -130,3 +130,10 @@ def test_a_gain_is_never_given_a_large_mean():
     checked = check(norm("float32", (2, 48)))
     data = [call_data(checked, seed, "large mean") for seed in range(20)]
     assert max(abs(of["gamma"]).max() for of in data) <= 1.5 < max(of["beta"].max() for of in data)
+
+
+def test_the_reference_keeps_a_tiny_weight_on_an_infinite_gradient():
+    inputs = Tensor("float16", (1, 5, 6, 2)), Tensor("float16", (1, 5))
+    attributes = {"xdiff_shape": (1, 5, 2, 1), "pooled_height": 6, "pooled_width": 2}
+    call = Call("ROIAlignGrad", "1", inputs, attributes | {"spatial_scale": 2.0**-149})
+    assert symptom(call, 1942901300, "not finite") is None
