@@ -29,8 +29,8 @@ def module_name() -> str:
     if chosen:
         raise BackendError(f"{VARIABLE} is {chosen!r}, but no such module is installed")
     raise BackendError(
-        "TensorRT is not installed; install safe-plugins[tensorrt], "
-        "or safe-plugins[tensorrt-rtx], which builds engines without a GPU"
+        "TensorRT is not installed; install this package with the extra [tensorrt], "
+        "or with [tensorrt-rtx], which builds engines without a GPU"
     )
 
 

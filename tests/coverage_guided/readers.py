@@ -7,10 +7,14 @@ import sys
 import tempfile
 from contextlib import suppress
 from dataclasses import replace
+from importlib.machinery import PathFinder
 from pathlib import Path
 from random import Random
 
 import atheris
+
+# Atheris instruments only what this finder finds, and an editable install puts its own first.
+sys.meta_path.insert(0, PathFinder)
 
 with atheris.instrument_imports(include=["checkers"]):
     from checkers import Call, Place, SpecError, Tensor, builtin_specs
