@@ -24,7 +24,17 @@ SP_INLINE Vector in_register(Vector values) {
   return values;
 }
 
-SP_INLINE Ints nearest_integers(Floats values) { return Ints(_mm256_cvtps_epi32(values)); }
+// Narrowing saturates the rest, and what is too low to convert becomes the lowest integer.
+SP_INLINE Ints quantize(Floats values) {
+  return Ints(_mm256_cvtps_epi32(_mm256_min_ps(values, _mm256_set1_ps(INT8_MAX)))) &
+         (values == values);
+}
+
+SP_INLINE float sum_of_lanes(Floats values) {
+  const __m128 fours = _mm256_castps256_ps128(values) + _mm256_extractf128_ps(values, 1);
+  const __m128 twos = fours + _mm_movehl_ps(fours, fours);
+  return twos[0] + twos[1];
+}
 
 SP_INLINE Floats load_widened(const Half* from) {
   return _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i_u*>(from)));

@@ -29,10 +29,19 @@ SP_INLINE Vector in_register(Vector values) {
   return values;
 }
 
-// Rounds half to even. The values are below 2^22 in magnitude.
-SP_INLINE Ints nearest_integers(Floats values) {
+// For narrowing to int8. Rounds half to even and saturates. NaN gives zero.
+SP_INLINE Ints quantize(Floats values) {
   constexpr float kDropsFraction = 0x1.8p23F;
-  return __builtin_convertvector(values + kDropsFraction - kDropsFraction, Ints);
+  const Floats lowest = Floats{} + INT8_MIN;
+  const Floats highest = Floats{} + INT8_MAX;
+  const Floats raised = values > lowest ? values : lowest;
+  const Floats rounded = (raised < highest ? raised : highest) + kDropsFraction - kDropsFraction;
+  return __builtin_convertvector(rounded, Ints) & (values == values);
+}
+
+// Adds the upper half of the lanes to the lower, until one is left.
+SP_INLINE float sum_of_lanes(Floats values) {
+  return (values[0] + values[2]) + (values[1] + values[3]);
 }
 
 inline Floats load_widened(const Half* from) {

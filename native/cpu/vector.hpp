@@ -100,14 +100,6 @@ SP_INLINE Vector load(const T* from) {
   }
 }
 
-// Rounds half to even and saturates. NaN gives zero.
-SP_INLINE Ints quantize(Floats values) {
-  const Floats lowest = broadcast<Floats>(INT8_MIN);
-  const Floats highest = broadcast<Floats>(INT8_MAX);
-  const Floats raised = values > lowest ? values : lowest;
-  return nearest_integers(raised < highest ? raised : highest) & (values == values);
-}
-
 template <class Vector, class T>
 SP_INLINE void store(T* to, Vector values) {
   if constexpr (std::is_same_v<T, LaneOf<Vector>>) {

@@ -18,11 +18,7 @@ SP_INLINE float total(Floats (&sums)[kSumVectors]) {
 #pragma GCC unroll 16
     for (int index = 0; index < half; ++index) sums[index] += sums[index + half];
   }
-  Floats lanes = sums[0];
-  for (int half = kLanes / 2; half > 0; half /= 2) {
-    for (int lane = 0; lane < half; ++lane) lanes[lane] += lanes[lane + half];
-  }
-  return lanes[0];
+  return sum_of_lanes(sums[0]);
 }
 
 // Calls step(position, room, sum) for each vector of a row, and totals the sums. `room` is the
