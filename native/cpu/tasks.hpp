@@ -3,31 +3,14 @@
 
 #include <cstdint>
 
+#include "core/arena.hpp"
 #include "core/arithmetic.hpp"
 #include "core/backend.hpp"
 #include "cpu/list.hpp"
 
 namespace sp::SP_TARGET {
 
-// Hands out consecutive arrays. Without memory it only measures, so a kernel states its needs once.
-class Arena {
- public:
-  explicit Arena(void* memory = nullptr) : memory_(static_cast<char*>(memory)) {}
-
-  template <class T>
-  T* take(int64_t count) {
-    char* const array = memory_ == nullptr ? nullptr : memory_ + bytes_;
-    bytes_ += round_up<int64_t>(count * int64_t{sizeof(T)}, SP_WORKSPACE_ALIGNMENT);
-    return reinterpret_cast<T*>(array);
-  }
-
-  int64_t bytes() const { return bytes_; }
-  void* rest() const { return memory_ + bytes_; }
-
- private:
-  char* memory_;
-  int64_t bytes_ = 0;
-};
+using Arena = AlignedArena<SP_WORKSPACE_ALIGNMENT>;
 
 // The bytes that Worker(problem, arena) takes.
 template <class Worker, class Problem>

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "core/arena.hpp"
 #include "cuda/launch.cuh"
 #include "regions/problem.hpp"
 #include "regions/sampling.hpp"
@@ -44,36 +45,21 @@ struct BoxTables {
   AxisTables columns;
 };
 
-// Hands out a workspace piece by piece. With no memory, it only measures.
-class Arena {
- public:
-  explicit Arena(void* memory) : memory_(static_cast<char*>(memory)) {}
+using Arena = AlignedArena<kWideBytes>;
 
-  template <class T>
-  T* take(int64_t count) {
-    const int64_t start = used_;
-    used_ += round_up<int64_t>(count * sizeof(T), kWideBytes);
-    return memory_ == nullptr ? nullptr : reinterpret_cast<T*>(memory_ + start);
-  }
-
-  AxisTables take_tables(int64_t boxes, int64_t positions, int32_t capacity) {
-    return {take<Span>(boxes * positions), take<Tap>(boxes * capacity),
-            static_cast<int32_t>(positions), capacity};
-  }
-
-  int64_t used() const { return used_; }
-
- private:
-  char* memory_;
-  int64_t used_ = 0;
-};
+inline AxisTables take_axis_tables(Arena& arena, int64_t boxes, int64_t positions,
+                                   int32_t capacity) {
+  return {arena.take<Span>(boxes * positions), arena.take<Tap>(boxes * capacity),
+          static_cast<int32_t>(positions), capacity};
+}
 
 template <class Geometry>
 BoxTables take_box_tables(Arena& arena, const Regions& regions, const Geometry& geometry) {
   const int64_t boxes = regions.boxes.count;
   const auto take_axis = [&](int64_t bins, int64_t pixels) {
-    return arena.take_tables(
-        boxes, bins, geometry.most_taps(static_cast<int32_t>(bins), static_cast<int32_t>(pixels)));
+    return take_axis_tables(
+        arena, boxes, bins,
+        geometry.most_taps(static_cast<int32_t>(bins), static_cast<int32_t>(pixels)));
   };
   return {arena.take<int32_t>(boxes), arena.take<Span>(boxes), arena.take<Span>(boxes),
           take_axis(regions.bins.height, regions.map.height),

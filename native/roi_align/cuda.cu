@@ -119,9 +119,9 @@ DeviceError start_reduction(const RoiAlign& problem, const BoxTables& tables,
 }  // namespace
 
 int64_t workspace_bytes(const RoiAlign& problem, int32_t) {
-  Arena arena(nullptr);
+  Arena arena;
   with_geometry(problem, [&](auto geometry) { return take_box_tables(arena, problem, geometry); });
-  return arena.used();
+  return arena.bytes();
 }
 
 DeviceError run(const RoiAlign& problem, const Launch& launch) {

@@ -161,8 +161,8 @@ Tables take_tables(Arena& arena, const RoiAlignGrad& problem) {
   const BoxTables forward = take_box_tables(arena, problem, geometry);
   const int64_t boxes = problem.boxes.count;
   return {forward,
-          {geometry, arena.take_tables(boxes, problem.map.height, forward.rows.capacity),
-           arena.take_tables(boxes, problem.map.width, forward.columns.capacity)}};
+          {geometry, take_axis_tables(arena, boxes, problem.map.height, forward.rows.capacity),
+           take_axis_tables(arena, boxes, problem.map.width, forward.columns.capacity)}};
 }
 
 template <class T, int N>
@@ -186,9 +186,9 @@ DeviceError start_gathering(const RoiAlignGrad& problem, const Tables& tables,
 }  // namespace
 
 int64_t workspace_bytes(const RoiAlignGrad& problem, int32_t) {
-  Arena arena(nullptr);
+  Arena arena;
   take_tables(arena, problem);
-  return arena.used();
+  return arena.bytes();
 }
 
 DeviceError run(const RoiAlignGrad& problem, const Launch& launch) {

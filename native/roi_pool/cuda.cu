@@ -52,9 +52,9 @@ struct Maximum {
 }  // namespace
 
 int64_t workspace_bytes(const RoiPool& problem, int32_t) {
-  Arena arena(nullptr);
+  Arena arena;
   take_box_tables(arena, problem, BinGeometry{problem.scale});
-  return arena.used();
+  return arena.bytes();
 }
 
 DeviceError run(const RoiPool& problem, const Launch& launch) {
