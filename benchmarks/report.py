@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from benchmarks.markdown import table
+from benchmarks.markdown import table, with_section
 from benchmarks.measure import COPY, OURS, Row
 from benchmarks.peers import PEERS
 from benchmarks.targets import Verdict
@@ -27,11 +27,7 @@ def markdown(
 
 def with_results(page: str, results: str) -> str:
     """The page, with `results` between its markers."""
-    before, _, rest = page.partition(BEGIN)
-    _, end, after = rest.partition(END)
-    if not end:
-        raise ValueError(f"the page needs the lines {BEGIN} and {END}")
-    return f"{before}{BEGIN}\n\n{results}\n\n{END}{after}"
+    return with_section(page, BEGIN, END, results)
 
 
 def _times(rows: Sequence[Row]) -> str:

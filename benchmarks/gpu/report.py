@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import re
 import sys
 from pathlib import Path
 
 from benchmarks.gpu.results import COPY, OURS, ROOT, Results, Row, source_hash
-from benchmarks.markdown import table
+from benchmarks.markdown import table, with_section
 
 _PAGE = ROOT / "docs" / "cuda.md"
-_MARKED = re.compile(r"(?s)(?<=<!-- make gpu: begin -->).*(?=<!-- make gpu: end -->)")
+_BEGIN, _END = "<!-- make gpu: begin -->", "<!-- make gpu: end -->"
 _CONTENDERS = OURS, "PyTorch", "torch.compile", "torchvision", COPY
 
 
@@ -48,7 +47,7 @@ def publish(path: Path) -> None:
     results = Results.read(path)
     if results.source_hash != source_hash():
         sys.exit(f"{path} is of other kernels than these; run `make gpu` again")
-    page = _MARKED.sub(lambda _: f"\n\n{markdown(results)}\n\n", _PAGE.read_text("utf-8"))
+    page = with_section(_PAGE.read_text("utf-8"), _BEGIN, _END, markdown(results))
     _PAGE.write_text(page, "utf-8")
 
 
