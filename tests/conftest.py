@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from safe_plugins._runtime import library
+
 ROOT = Path(__file__).parent.parent
 SHARED = Path(os.environ.get("SAFE_PLUGINS_SHARED", ROOT.parent / "shared"))
 
@@ -22,7 +24,14 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--libraries", type=Path, help="test the native libraries in this folder")
+
+
 def pytest_configure(config):
+    if folder := config.getoption("libraries"):
+        library.DIRECTORY = folder.resolve()
+    config.addinivalue_line("markers", "verifies(*identifiers): of docs/requirements.md")
     config.addinivalue_line("markers", "gpu: needs a CUDA device, and is skipped without one")
     config.addinivalue_line("markers", "torch: needs PyTorch, and is skipped without it")
 
