@@ -28,12 +28,21 @@ static bool is_supported() {
 }  // namespace avx2
 #endif
 
+#ifdef SP_HAS_NEON
+namespace neon {  // every aarch64 processor has it
+extern const sp_backend kBackend;
+}
+#endif
+
 }  // namespace sp
 
 const sp_backend* sp_cpu_backend(int32_t index) {
   if (index < 0) return nullptr;
 #ifdef SP_HAS_AVX2
   if (sp::avx2::is_supported() && index-- == 0) return &sp::avx2::kBackend;
+#endif
+#ifdef SP_HAS_NEON
+  if (index-- == 0) return &sp::neon::kBackend;
 #endif
   return index == 0 ? &sp::portable::kBackend : nullptr;
 }
