@@ -92,6 +92,21 @@ class Code(StrEnum):
     MANIFEST_MISMATCH = "manifest-mismatch", "error", "A file is not the one in the manifest."
     OTHER_INSTALLATION = "other-installation", "unproved", "Other specs or libraries made it."
 
+    # Audits
+    HEAP_CALL = "heap-call", "error", "The library calls what allocates or frees memory."
+    EXCEPTION_CALL = "exception-call", "error", "The library throws, catches or unwinds exceptions."
+    ABORT_CALL = "abort-call", "error", "The library calls what ends the process."
+    LOCK_CALL = "lock-call", "error", "The library takes a lock, waits or starts a thread."
+    IO_CALL = "io-call", "error", "The library uses files, streams, sockets or processes."
+    LOADER_CALL = "loader-call", "error", "The library loads code, or looks it up, at run time."
+    CUDA_ALLOCATION = "cuda-allocation", "error", "The library makes or frees a CUDA resource."
+    CUDA_COPY = "cuda-copy", "error", "The library has CUDA copy memory."
+    CUDA_SYNC = "cuda-sync", "error", "The library waits for the device, or polls it."
+    UNKNOWN_IMPORT = "unknown-import", "unproved", "An import is not known to be harmless."
+    HIDDEN_CALLS = "hidden-calls", "unproved", "Code is linked in, so its calls are not imports."
+    HARDENING_ABORT = "hardening-abort", "warning", "A compiler's check aborts on a memory error."
+    ASSUMED_IMPORT = "assumed-import", "warning", "The verdict assumes that an import behaves."
+
 
 @dataclass(frozen=True, slots=True)
 class Place:
