@@ -7,51 +7,28 @@ ones. The coverage check says when it does.
 import zlib
 from dataclasses import dataclass
 from itertools import cycle, product
-from typing import NamedTuple
 
 import numpy as np
 import pytest
 from hypothesis import given, seed, settings
 
-from checkers import Tensor
 from tests.conftest import SHARED
 from tests.kernels import cases, tester, vectors
 from tests.kernels.strategies import FEATURE_STORAGE, NORM_STORAGE, VARIANTS, values
 
 DTYPES = ("float32", "float16", "int8")
-WEIGHTS = ("gamma", "beta", "bias")  # in the order in which a launch binds them
 
 
 @dataclass(frozen=True)
 class OneMisaligned(cases.Case):
     """Only one buffer has the case's misalignment."""
 
-    position: int = 0  # among `buffers_of`
-
-
-class Buffer(NamedTuple):
-    array: np.ndarray
-    offset: int  # in bytes, from an aligned address
-
-
-def buffers_of(case):
-    """The inputs with poison in their padding, the weights, and an output that is all wrong."""
-    output = Tensor(case.features[0].dtype.name, case.expected.shape, case.format)
-    arrays = [
-        *tester.stored_inputs(case),
-        *(case.attributes[name] for name in WEIGHTS if name in case.attributes),
-        tester.filled(output.physical_shape, output.dtype.value, tester.SENTINEL),
-    ]
-    moved = [case.position] if isinstance(case, OneMisaligned) else range(len(arrays))
-    return [
-        Buffer(array, case.misalignment * array.itemsize * (position in moved))
-        for position, array in enumerate(arrays)
-    ]
+    misaligned_buffers: tuple = ()  # positions in `tester.buffers_of`
 
 
 def _each_buffer_misaligned(case):
-    for position in range(len(buffers_of(case))):
-        yield OneMisaligned(**vars(case) | {"misalignment": 1, "position": position})
+    for position in range(len(tester.buffers_of(case))):
+        yield OneMisaligned(**vars(case) | {"misalignment": 1, "misaligned_buffers": (position,)})
 
 
 def _max_pool(rng, shape, dtype, kernel, stride):

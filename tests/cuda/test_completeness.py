@@ -2,12 +2,15 @@
 
 import itertools
 
+import pytest
+
 from tests.cuda import cases, host
 from tests.cuda.coverage import Coverage, counting_in
 
 DEVICE_ERROR = 7  # SP_DEVICE_ERROR
 
 
+@pytest.mark.verifies("API-6")
 def test_every_kernel_instance_line_and_branch_of_launch_selection_runs(tmp_path):
     sweeps = [case for group in cases.SWEEPS for case in cases.cases_of(group)]
 
@@ -29,7 +32,7 @@ def test_every_kernel_instance_line_and_branch_of_launch_selection_runs(tmp_path
 
 
 def refuse_each_launch(runner, case):
-    statuses = (runner.run(case, launch).status for launch in itertools.count(1))
+    statuses = (runner.run(case, refusal=launch).status for launch in itertools.count(1))
     refusals = set(itertools.takewhile(bool, statuses))
     assert refusals == ({DEVICE_ERROR} if case.expected.size else set())
 

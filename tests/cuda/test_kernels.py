@@ -12,6 +12,7 @@ each_group = pytest.mark.parametrize(
 )
 
 
+@pytest.mark.verifies("MEM-4", "MEM-5", "DET-3")
 @each_group
 @pytest.mark.parametrize("sanitizer", ["address", "thread"])
 def test_on_the_host(sanitizer, group):
@@ -22,7 +23,7 @@ def test_on_the_host(sanitizer, group):
 
 def run_in_exact_memory(case, device):
     """With no guard bytes and an unwritten workspace, so that compute-sanitizer sees any slip."""
-    place, buffers = open_device(device), cases.buffers_of(case)
+    place, buffers = open_device(device), tester.buffers_of(case)
     del buffers[len(case.inputs) : -1]  # the plugin holds its own weights
     images = [tester.filled(offset + array.nbytes, "uint8", 0) for array, offset in buffers]
     for image, (array, offset) in zip(images, buffers, strict=True):
@@ -40,11 +41,8 @@ def run_in_exact_memory(case, device):
 
 def check_on(device, group):
     for case in cases.cases_of(group):
-        try:
+        with tester.noting(f"on {device}", case):
             tester.verify(case, *run_in_exact_memory(case, device))
-        except (AssertionError, sp.BackendError) as error:
-            error.add_note(f"on {device}: {tester.summary(case)}")
-            raise
 
 
 @pytest.mark.gpu

@@ -26,6 +26,7 @@ def test_the_executor_accounts_for_as_many_kernels_as_the_library_has(tmp_path):
     assert len(Coverage(tmp_path).kernels) == len(compiled), "is the library out of date?"
 
 
+@pytest.mark.verifies("MEM-7")
 def test_no_kernel_spills_or_has_a_stack_frame():
     findings = code.with_local_memory(LIBRARY)
     assert not findings, "\n".join(findings)
@@ -45,6 +46,7 @@ def test_staging_moves_16_bytes_at_a_time(name):
     assert code.without_wide_accesses(instances) == []
 
 
+@pytest.mark.verifies("MEM-7")
 def test_there_are_no_floating_point_atomics():
     assert code.with_floating_point_atomics(LIBRARY) == []
 

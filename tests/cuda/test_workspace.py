@@ -21,6 +21,7 @@ def bytes_per_box(plugin, version, fields, features):
     return (workspace(2000) - workspace(1000)) / 1000
 
 
+@pytest.mark.verifies("MEM-5")
 @pytest.mark.parametrize("channels", [1, 256])
 @pytest.mark.parametrize(("ratio", "forward", "backward"), [(2, 580, 3044), (0, 2372, 6628)])
 def test_a_box_adds_only_the_table_that_the_manual_states(channels, ratio, forward, backward):

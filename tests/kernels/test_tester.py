@@ -44,13 +44,13 @@ def test_a_planted_fault_is_caught(monkeypatch, case, buffer, index, change, com
 
 
 def test_a_last_bit_that_depends_on_the_threads_is_caught(monkeypatch):
-    run = tester.run
+    run = tester.Configuration.run
 
-    def unsteady(case, device, backend, threads):
-        stored, faults = run(case, device, backend, threads)
-        stored.view(np.uint32).flat[0] ^= threads == 7
+    def unsteady(configuration, case):
+        stored, faults = run(configuration, case)
+        stored.view(np.uint32).flat[0] ^= configuration.threads == 7
         return stored, faults
 
-    monkeypatch.setattr(tester, "run", unsteady)
+    monkeypatch.setattr(tester.Configuration, "run", unsteady)
     with pytest.raises(AssertionError, match="differs from"):
         tester.check(ALIGN, "cpu")

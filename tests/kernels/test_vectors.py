@@ -1,7 +1,10 @@
+import pytest
+
 from tests.kernels import cases, tester, vectors
 from tests.kernels.strategies import FEATURE_STORAGE
 
 
+@pytest.mark.verifies("RES-3", "DET-2")
 @vectors.each_vector
 def test_vector_in_every_format(path, device):
     vector = vectors.read(path)

@@ -1,5 +1,10 @@
 """Runs a case on a device's back ends, and checks every byte that a kernel could have touched."""
 
+import contextlib
+import platform
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
 import numpy as np
 
 import safe_plugins as sp
@@ -7,6 +12,13 @@ from safe_plugins._runtime.devices import open_device
 
 GUARD_BYTES = 256
 SENTINEL = 0x7B  # a huge number in every type, so an element that was not written is wrong
+WEIGHTS = ("gamma", "beta", "bias")  # in the order in which a launch binds them
+
+guests = []
+"""Further configurations of the CPU, in other processes. tests/runner/plugin.py adds them."""
+
+tally = defaultdict(Counter)
+"""For each configuration's label, the cases and output elements on which all agreed."""
 
 
 def poison(dtype):
@@ -54,33 +66,61 @@ def stored_inputs(case):
         yield data
 
 
-def run(case, device="cpu", backend=None, threads=1):
-    """The output in its physical shape, and the fault word."""
-    plugin = sp.load(
-        case.plugin,
-        case.version,
-        case.inputs,
-        case.attributes,
-        device=device,
-        backend=backend,
-        threads=threads,
-    )
-    place, (tensor,) = open_device(device), plugin.outputs
-    inputs = [
-        GuardedBuffer(place, data, poison(data.dtype), case.misalignment)
-        for data in stored_inputs(case)
+class Buffer(NamedTuple):
+    array: np.ndarray
+    offset: int  # in bytes, from an aligned address
+
+
+def buffers_of(case):
+    """The inputs with poison in their padding, the weights, and an output that is all wrong."""
+    output = sp.Tensor(case.features[0].dtype.name, case.expected.shape, case.format)
+    arrays = [
+        *stored_inputs(case),
+        *(case.attributes[name] for name in WEIGHTS if name in case.attributes),
+        filled(output.physical_shape, output.dtype.value, SENTINEL),
     ]
-    blank = filled(tensor.physical_shape, tensor.dtype.value, SENTINEL)
-    output = GuardedBuffer(place, blank, SENTINEL, case.misalignment)
-    workspace = GuardedBuffer(place, filled(plugin.workspace_size, "uint8", 0xFF), SENTINEL)
+    moved = getattr(case, "misaligned_buffers", range(len(arrays)))
+    return [
+        Buffer(array, case.misalignment * array.itemsize * (position in moved))
+        for position, array in enumerate(arrays)
+    ]
 
-    plugin.enqueue([x.address for x in inputs], [output.address], workspace=workspace.address)
-    faults = plugin.take_faults()
 
-    workspace.read("the workspace")
-    for buffer in inputs:
-        assert buffer.read("an input").tobytes() == buffer.array.tobytes(), "an input was written"
-    return output.read("the output"), faults
+class Configuration(NamedTuple):
+    """A back end and a thread count, in this process."""
+
+    device: str
+    backend: str
+    threads: int
+
+    build = platform.machine()
+    callers = 1
+
+    def run(self, case):
+        plugin = sp.load(case.plugin, case.version, case.inputs, case.attributes, **self._asdict())
+        place, (tensor,) = open_device(self.device), plugin.outputs
+        inputs = [
+            GuardedBuffer(place, data, poison(data.dtype), case.misalignment)
+            for data in stored_inputs(case)
+        ]
+        blank = filled(tensor.physical_shape, tensor.dtype.value, SENTINEL)
+        output = GuardedBuffer(place, blank, SENTINEL, case.misalignment)
+        workspace = GuardedBuffer(place, filled(plugin.workspace_size, "uint8", 0xFF), SENTINEL)
+
+        plugin.enqueue([x.address for x in inputs], [output.address], workspace=workspace.address)
+        faults = plugin.take_faults()
+
+        workspace.read("the workspace")
+        for x in inputs:
+            assert x.read("an input").tobytes() == x.array.tobytes(), "an input was written"
+        return output.read("the output"), faults
+
+
+class Label(NamedTuple):
+    build: str
+    backend: str
+    threads: int
+    callers: int
 
 
 def verify(case, stored, faults):
@@ -122,25 +162,50 @@ def bits(array):
 def configurations(device):
     """Each back end and thread count whose bits must agree. A GPU must agree with itself."""
     if device == "cuda":
-        return [("cuda", 1)] * 2
+        return [Configuration(device, "cuda", 1)] * 2
     fastest = sp.backends()[0]
-    return [*((backend, 1) for backend in sp.backends()), (fastest, 2), (fastest, 7)]
+    choices = [*((backend, 1) for backend in sp.backends()), (fastest, 2), (fastest, 7)]
+    return [*(Configuration(device, *choice) for choice in choices), *guests]
+
+
+def run(case, device):
+    """The output in its physical shape, and the fault word, on which every configuration agrees.
+
+    Only the payloads of NaNs may differ, and only between back ends.
+    """
+    labels, outputs = [], {}
+    for configuration in configurations(device):
+        label = Label(*(getattr(configuration, name) for name in Label._fields))
+        with noting(f"on {label}", case):
+            stored, faults = configuration.run(case)
+            if not labels:
+                first, first_faults = stored, faults
+            labels.append(label)
+            image = stored.tobytes()
+            is_same = image == first.tobytes() or bits(stored) == bits(first)
+            assert (is_same, faults) == (True, first_faults), f"differs from {labels[0]}"
+            own = outputs.setdefault((label.build, label.backend), image)
+            assert image == own, "a NaN's payload differs from the same back end's earlier one"
+    for label in labels:
+        tally[label].update(cases=1, elements=first.size)
+    return first, first_faults
 
 
 def check(case, device):
     """Holds every configuration to the case, and to each other. Returns the logical output."""
-    first = None
-    for backend, threads in configurations(device):
-        try:
-            stored, faults = run(case, device, backend, threads)
-            if first is None or faults != case.faults or stored.tobytes() != first.tobytes():
-                output = verify(case, stored, faults)
-                first = stored if first is None else first
-                assert bits(stored) == bits(first), f"differs from {configurations(device)[0]}"
-        except AssertionError as error:
-            error.add_note(f"on {backend} with {threads} threads: {summary(case)}")
-            raise
-    return output
+    stored, faults = run(case, device)
+    with noting(f"on {device}", case):
+        return verify(case, stored, faults)
+
+
+@contextlib.contextmanager
+def noting(place, case):
+    """Adds the place and the case to any error."""
+    try:
+        yield
+    except Exception as error:
+        error.add_note(f"{place}: {summary(case)}")
+        raise
 
 
 def summary(case):

@@ -4,12 +4,13 @@ project(cuda_executor LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 17)
 cmake_path(SET native NORMALIZE ${PROJECT_SOURCE_DIR}/../../../native)
+cmake_path(SET runner NORMALIZE ${PROJECT_SOURCE_DIR}/../../runner)
 file(GLOB life_cycle_sources CONFIGURE_DEPENDS ${native}/core/*.cpp ${native}/*/rules.cpp)
 file(GLOB cuda_sources CONFIGURE_DEPENDS ${native}/cuda/*.cu ${native}/*/cuda*.cu)
 set_source_files_properties(${cuda_sources} planted.cu PROPERTIES LANGUAGE CXX)
 
 # This folder comes first, so that its cuda/platform.cuh is the one found.
-include_directories(. ${native} ${native}/include)
+include_directories(. ${native} ${native}/include ${runner})
 add_compile_definitions(SP_TARGET=cuda)
 add_compile_options(-g1 -fno-exceptions -fno-rtti -fno-strict-aliasing -fno-math-errno
                     -ffp-contract=off -Wall -Wextra -Wno-unknown-pragmas)
@@ -30,7 +31,7 @@ foreach(kind address thread coverage)
     INTERFACE ${${kind}_options})
   target_link_options(executor_${kind} INTERFACE ${${kind}_options})
 
-  add_executable(runner_${kind} ${cuda_sources} runner.cpp)
+  add_executable(runner_${kind} ${cuda_sources} device.cpp ${runner}/runner.cpp)
   target_link_libraries(runner_${kind} executor_${kind} life_cycle)
   add_executable(planted_${kind} planted.cu)
   target_link_libraries(planted_${kind} executor_${kind})

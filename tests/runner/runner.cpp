@@ -1,0 +1,153 @@
+// Names its back ends, then takes each call on standard input through the C interface's life cycle.
+#include <cstdio>
+#include <deque>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "buffer.hpp"
+#include "device.hpp"
+#include "exchange.hpp"
+#include "safe_plugins.h"
+
+namespace runner {
+namespace {
+
+void report(void*, sp_status, const char* message) { std::fprintf(stderr, "%s\n", message); }
+constexpr sp_recorder kRecorder{nullptr, report};
+
+void require_ok(sp_status status) { require(status == SP_OK, "the call was refused"); }
+
+sp_plugin* plugin_in(const Buffer& memory) { return reinterpret_cast<sp_plugin*>(memory.data()); }
+
+void send_backends() {
+  std::string names;
+  for (int32_t index = 0; backend(index) != nullptr; ++index) {
+    const char* name;
+    require_ok(sp_describe_backend(backend(index), &name, nullptr));
+    names.append(name).append(" ");
+  }
+  send_bytes(names);
+}
+
+// Returns the serialised state of the plugin that the request describes.
+std::string create() {
+  const std::string name = receive_bytes();
+  const std::string version = receive_bytes();
+  std::deque<Buffer> values;
+  std::deque<std::string> names;
+  std::vector<sp_field> fields(receive_number());
+  for (sp_field& field : fields) {
+    field = {names.emplace_back(receive_bytes()).c_str(),
+             values.emplace_back(receive_bytes(), kAgainstPage).data(), receive_code(),
+             receive_code()};
+  }
+  const Buffer memory(SP_PLUGIN_BYTES, kAgainstPage);
+  require_ok(sp_create(plugin_in(memory), memory.size(), name.c_str(), version.c_str(),
+                       fields.data(), fields.size(), &kRecorder));
+  size_t bytes;
+  require_ok(sp_serialize(plugin_in(memory), nullptr, 0, &bytes));
+  const Buffer state(bytes, kAgainstPage);
+  require_ok(sp_serialize(plugin_in(memory), state.data(), bytes, &bytes));
+  return std::string(state.contents());
+}
+
+// Returns a launch with all that the configuration decides.
+sp_launch configure(sp_plugin* plugin) {
+  std::vector<sp_tensor> inputs(receive_number());
+  for (sp_tensor& input : inputs) {
+    input = {{receive_code(), {}}, receive_code(), receive_code()};
+    receive(input.shape.extents, input.shape.rank * sizeof(int64_t));
+  }
+  const sp_backend* const chosen = backend(receive_code());
+  const int32_t threads = receive_code();
+  require_ok(sp_configure(plugin, inputs.data(), inputs.size(), chosen, threads));
+
+  sp_launch launch{};
+  launch.input_count = inputs.size();
+  launch.output_count = 1;
+  launch.parallel_for = thread_pool(threads);
+  require_ok(sp_workspace_size(plugin, &launch.workspace_bytes));
+  return launch;
+}
+
+struct Image {
+  std::string contents = receive_bytes();
+  int64_t offset = receive_number();
+};
+
+// What one of the threads that enqueue a plugin has to itself.
+struct Caller {
+  Caller(const Image& blank, size_t workspace_bytes)
+      : output(blank.contents, blank.offset), workspace(workspace_bytes, kAgainstPage) {}
+
+  void enqueue(const sp_plugin* plugin, sp_launch launch) {
+    void* const outputs[] = {output.data()};
+    launch.outputs = outputs;
+    launch.workspace = workspace.data();
+    launch.fault_word = &fault_word;
+    status = sp_enqueue(plugin, &launch);
+  }
+
+  bool agrees_with(const Caller& other) const {
+    return status == other.status && fault_word == other.fault_word &&
+           output.contents() == other.output.contents();
+  }
+
+  const Buffer output;
+  const Buffer workspace;
+  uint32_t fault_word = 0;
+  sp_status status = SP_OK;
+};
+
+// All callers run at once, and share the plugin, its inputs, its weights and the pool.
+void enqueue(const sp_plugin* plugin, sp_launch launch) {
+  const std::vector<Image> sources(receive_number());  // the inputs, then the weights
+  std::deque<Buffer> buffers;
+  std::vector<const void*> pointers;
+  for (const auto& [contents, offset] : sources) {
+    pointers.push_back(buffers.emplace_back(contents, offset).data());
+  }
+  launch.inputs = pointers.data();
+  launch.weights = pointers.data() + launch.input_count;
+  launch.weight_count = pointers.size() - launch.input_count;
+
+  const Image blank;
+  std::deque<Caller> callers;
+  for (int64_t left = receive_number(); left > 0; --left) {
+    callers.emplace_back(blank, launch.workspace_bytes);
+  }
+  refuse_launch(receive_number());
+  std::vector<std::thread> others;
+  for (size_t index = 1; index < callers.size(); ++index) {
+    others.emplace_back(&Caller::enqueue, &callers[index], plugin, launch);
+  }
+  Caller& first = callers.front();
+  first.enqueue(plugin, launch);
+  for (std::thread& other : others) other.join();
+
+  for (size_t index = 0; index < sources.size(); ++index) {
+    require(buffers[index].contents() == sources[index].contents, "an input was written");
+  }
+  for (const Caller& caller : callers) require(caller.agrees_with(first), "the callers disagree");
+  send_number(first.status);
+  send_number(first.fault_word);
+  send_bytes(first.output.contents());
+}
+
+void serve_call() {
+  const Buffer state(create(), kAgainstPage);
+  const Buffer memory(SP_PLUGIN_BYTES, kAgainstPage);
+  sp_plugin* const plugin = plugin_in(memory);
+  require_ok(sp_restore(plugin, memory.size(), state.data(), state.size(), &kRecorder));
+  enqueue(plugin, configure(plugin));
+  send_bytes(state.contents());  // last, so that the reply is whole only if every margin was
+}
+
+}  // namespace
+}  // namespace runner
+
+int main() {
+  runner::send_backends();
+  while (std::fflush(stdout) == 0 && runner::has_request()) runner::serve_call();
+}
