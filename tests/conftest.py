@@ -26,6 +26,7 @@ settings.load_profile("quick")
 
 def pytest_addoption(parser):
     parser.addoption("--libraries", type=Path, help="test the native libraries in this folder")
+    parser.addoption("--slow", action="store_true", help="also run the tests marked slow")
 
 
 def pytest_configure(config):
@@ -34,9 +35,12 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "verifies(*identifiers): of docs/requirements.md")
     config.addinivalue_line("markers", "gpu: needs a CUDA device, and is skipped without one")
     config.addinivalue_line("markers", "torch: needs PyTorch, and is skipped without it")
+    config.addinivalue_line("markers", "slow: takes minutes, and is skipped without --slow")
 
 
 def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not item.config.getoption("slow"):
+        pytest.skip("it takes minutes; `make evidence` runs it, as does `pytest --slow`")
     if item.get_closest_marker("torch") and importlib.util.find_spec("torch") is None:
         pytest.skip("PyTorch is not installed")
     if item.get_closest_marker("gpu") and (reason := why_there_is_no_gpu()):
