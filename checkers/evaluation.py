@@ -56,8 +56,7 @@ class Evaluator:
         """What the latest formula read, by name."""
 
     def value(self, formula: Formula) -> Value:
-        self.trace, self._depth = {}, 0
-        return self._value(formula.tree, {})
+        return self.term(formula.tree, {})
 
     def term(self, tree: ast.expr, variables: Variables) -> Value:
         """The value of a part of a formula, given the parameters and loop variables around it."""

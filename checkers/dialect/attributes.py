@@ -80,9 +80,12 @@ def _with_lengths(attribute: Attribute, node: Node, log: Log) -> Attribute:
 
 
 def _with_rank(attribute: Attribute, node: Node, log: Log) -> Attribute:
+    return _shaped(attribute, node.integer(0, MAX_RANK))
+
+
+def _shaped(attribute: Attribute, rank: int) -> Attribute:
     """An attribute that has a shape instead of a length is an array: `name_N` is an extent."""
     is_array = bool(attribute.dtypes) and attribute.lengths is None
-    rank = node.integer(0, MAX_RANK)
     return replace(attribute, rank=rank, is_weights=attribute.is_weights or is_array)
 
 
@@ -98,11 +101,8 @@ def _with_dim_ranges(attribute: Attribute, node: Node, log: Log) -> Attribute:
         if not fewest <= length <= most:
             message = f"{name!r} has length {length}, which no shape in its range has."
             raise SpecError(node.finding(Code.RANK_MISMATCH, message))
-    attribute = replace(attribute, rank=len(ranges), dim_ranges=ranges)
-    if fewest == most == 1:
-        return replace(attribute, lengths=(1,), is_weights=False)
-    is_array = bool(attribute.dtypes) and attribute.lengths is None
-    return replace(attribute, is_weights=attribute.is_weights or is_array)
+    attribute = replace(_shaped(attribute, len(ranges)), dim_ranges=ranges)
+    return replace(attribute, lengths=(1,), is_weights=False) if fewest == most == 1 else attribute
 
 
 def is_from_shape(node: Node) -> bool:

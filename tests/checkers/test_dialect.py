@@ -158,12 +158,12 @@ def slots(tree):
 
 
 @given(st.sampled_from(OURS), st.integers(0, 10**6), junk)
-def test_damage_anywhere_gives_findings_and_no_crash(tmp_path_factory, file, position, value):
+def test_damage_anywhere_gives_findings_and_no_crash(tmp_path, file, position, value):
     tree = yaml.load(file.read_bytes(), yaml.CSafeLoader)
     places = list(slots(tree))
     parent, key = places[position % len(places)]
     parent[key] = value
-    (path := tmp_path_factory.getbasetemp() / "damaged.yaml").write_text(json.dumps(tree))
+    (path := tmp_path / "damaged.yaml").write_text(json.dumps(tree))
     assert all(finding.place.line for finding in lint(path, time_limit=0.02))
     try:
         specs = read_spec_file(path).specs

@@ -1,24 +1,13 @@
-"""Dimension expressions: TensorRT's nine operations over unbounded integers.
-
-A `Dim` is an `int` or an `Expr`. Constants fold to plain integers, so concrete shapes are the
-constant case of symbolic ones. A truth value is a `Dim` that is 0 or 1. Every operation is total:
-division by zero gives 0.
-
-Equal structure means the same object. `==` and `hash` therefore take constant time and say nothing
-about values; `equal` and `less` build comparisons. Nothing here recurses on an expression's depth.
-"""
+"""The expression types, and `apply`, which makes them in their simplest known form."""
 
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from enum import IntEnum
-from functools import reduce
 from threading import Lock
-from typing import NoReturn, TypeAlias, TypeVar
+from typing import NoReturn, TypeAlias
 from weakref import WeakValueDictionary
-
-T = TypeVar("T")
 
 
 class Operation(IntEnum):
@@ -59,16 +48,16 @@ class Expr:
         return 0 - self
 
     def __floordiv__(self, other: Dim) -> Dim:
-        return floor_div(self, other)
+        return apply(Operation.FLOOR_DIV, self, other)
 
     def __rfloordiv__(self, other: Dim) -> Dim:
-        return floor_div(other, self)
+        return apply(Operation.FLOOR_DIV, other, self)
 
     def __mod__(self, other: Dim) -> Dim:
-        return modulo(self, other)
+        return self - self // other * other
 
     def __rmod__(self, other: Dim) -> Dim:
-        return modulo(other, self)
+        return other - other // self * self
 
     def __bool__(self) -> NoReturn:
         raise TypeError(f"the truth of {self} depends on its symbols")
@@ -107,7 +96,7 @@ _symbols: WeakValueDictionary[str, Symbol] = WeakValueDictionary()
 _compounds: WeakValueDictionary[tuple[Operation, Dim, Dim], Compound] = WeakValueDictionary()
 _interning = Lock()
 
-_ON_INTEGERS: Mapping[Operation, Callable[[int, int], int]] = {
+ON_INTEGERS: Mapping[Operation, Callable[[int, int], int]] = {
     Operation.SUM: operator.add,
     Operation.PROD: operator.mul,
     Operation.MAX: max,
@@ -136,7 +125,7 @@ def apply(operation: Operation, left: Dim, right: Dim) -> Dim:
     """One operation, folded where its value or a simpler form is known."""
     if not isinstance(left, Expr):
         if not isinstance(right, Expr):
-            return _ON_INTEGERS[operation](int(left), int(right))
+            return ON_INTEGERS[operation](int(left), int(right))
         if operation in _COMMUTATIVE:
             left, right = right, left
     simpler = _simplify(operation, left, right)
@@ -207,133 +196,6 @@ def _merge_constants(
 def _absorbs_shift(dim: Dim) -> bool:
     """Whether adding a constant to `dim` cannot start another merge further down."""
     return not (isinstance(dim, Compound) and dim.operation is Operation.FLOOR_DIV)
-
-
-def floor_div(left: Dim, right: Dim) -> Dim:
-    return apply(Operation.FLOOR_DIV, left, right)
-
-
-def ceil_div(left: Dim, right: Dim) -> Dim:
-    return apply(Operation.CEIL_DIV, left, right)
-
-
-def modulo(left: Dim, right: Dim) -> Dim:
-    """The remainder of `floor_div`, with the divisor's sign."""
-    return left - floor_div(left, right) * right
-
-
-def maximum(first: Dim, *others: Dim) -> Dim:
-    return reduce(lambda left, right: apply(Operation.MAX, left, right), others, first)
-
-
-def minimum(first: Dim, *others: Dim) -> Dim:
-    return reduce(lambda left, right: apply(Operation.MIN, left, right), others, first)
-
-
-def product(factors: Iterable[Dim]) -> Dim:
-    result: Dim = 1
-    for factor in factors:
-        result = result * factor
-    return result
-
-
-def equal(left: Dim, right: Dim) -> Dim:
-    return apply(Operation.EQUAL, left, right)
-
-
-def less(left: Dim, right: Dim) -> Dim:
-    return apply(Operation.LESS, left, right)
-
-
-def less_equal(left: Dim, right: Dim) -> Dim:
-    return less(left - 1, right) if isinstance(left, int) else less(left, right + 1)
-
-
-def negation(dim: Dim) -> Dim:
-    return equal(dim, 0)
-
-
-def truth(dim: Dim) -> Dim:
-    """1 where `dim` is not zero."""
-    return dim if is_truth(dim) else negation(negation(dim))
-
-
-def all_of(conditions: Iterable[Dim]) -> Dim:
-    return minimum(1, *map(truth, conditions))
-
-
-def any_of(conditions: Iterable[Dim]) -> Dim:
-    return maximum(0, *map(truth, conditions))
-
-
-def choose(condition: Dim, then: Dim, otherwise: Dim) -> Dim:
-    if then == otherwise:
-        return then
-    return truth(condition) * then + negation(condition) * otherwise
-
-
-def fold(
-    dim: Dim,
-    constant: Callable[[int], T],
-    variable: Callable[[str], T],
-    combine: Callable[[Operation, T, T], T],
-    memo: dict[Dim, T] | None = None,
-) -> T:
-    """Rebuilds `dim` bottom-up in another domain, visiting each shared part once.
-
-    Pass one `memo` to several calls to share the work between them.
-    """
-    done = {} if memo is None else memo
-    pending = [dim]
-    while pending:
-        top = pending.pop()
-        if top in done:
-            continue
-        if isinstance(top, Symbol):
-            done[top] = variable(top.name)
-        elif not isinstance(top, Compound):
-            done[top] = constant(operator.index(top))  # type: ignore[arg-type]
-        elif top.left in done and top.right in done:
-            done[top] = combine(top.operation, done[top.left], done[top.right])
-        else:
-            pending += (top, top.right, top.left)
-    return done[dim]
-
-
-def substitute(dim: Dim, values: Mapping[str, Dim], memo: dict[Dim, Dim] | None = None) -> Dim:
-    """`dim` with the named symbols replaced."""
-
-    def replace(name: str) -> Dim:
-        return values[name] if name in values else symbol(name)
-
-    return fold(dim, int, replace, apply, memo)
-
-
-def evaluate(dim: Dim, values: Mapping[str, int], memo: dict[Dim, int] | None = None) -> int:
-    """The value of `dim`. A symbol that `values` lacks is a KeyError."""
-
-    def compute(operation: Operation, left: int, right: int) -> int:
-        return _ON_INTEGERS[operation](left, right)
-
-    return fold(dim, int, values.__getitem__, compute, memo)
-
-
-def walk(*dims: Dim) -> Iterator[Expr]:
-    """Each distinct expression inside `dims`, once."""
-    seen: set[Expr] = set()
-    pending = list(reversed(dims))
-    while pending:
-        top = pending.pop()
-        if isinstance(top, Expr) and top not in seen:
-            seen.add(top)
-            yield top
-            if isinstance(top, Compound):
-                pending += (top.right, top.left)
-
-
-def symbols(*dims: Dim) -> frozenset[str]:
-    """The names on which `dims` depend."""
-    return frozenset(part.name for part in walk(*dims) if isinstance(part, Symbol))
 
 
 _INFIX = {
