@@ -1,5 +1,6 @@
 // The thread pool. The caller works too, and takes any task that no helper has taken, so a run
 // finishes even if the helpers are descheduled or were lost in a fork.
+#include <fenv.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -58,6 +59,7 @@ class Pool {
   void share_out(int32_t count, Task task, void* argument) {
     task_ = task;
     argument_ = argument;
+    fegetmode(&float_mode_);
     unfinished_.value = count - 1;
     unclaimed_.value = count - 1;
     unclaimed_.wake(count - 1);
@@ -68,10 +70,11 @@ class Pool {
     }
   }
 
-  // A claimed task keeps its run from ending, so task_ and argument_ are read only after a claim.
+  // A claimed task keeps its run from ending, so the run is read only after a claim.
   void work() {
     for (int32_t index = unclaimed_.value; index > 0; index = unclaimed_.value) {
       if (!unclaimed_.value.compare_exchange_weak(index, index - 1)) continue;
+      fesetmode(&float_mode_);
       task_(argument_, index);
       if (--unfinished_.value == 0) unfinished_.wake(1);
     }
@@ -82,6 +85,8 @@ class Pool {
   std::atomic<bool> is_busy_{false};
   Task task_ = nullptr;
   void* argument_ = nullptr;
+  // The caller's rounding and flushing. With their own, a result would depend on who took a task.
+  femode_t float_mode_ = {};
   const sp_parallel_for interface_ = {this, run};
   const pid_t process_ = getpid();
   int32_t helper_count_ = 0;
