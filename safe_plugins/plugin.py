@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -51,7 +52,10 @@ def restore(
 
 
 class Plugin:
-    """A checked and configured plugin, made by `load` or `restore`."""
+    """A checked and configured plugin, made by `load` or `restore`.
+
+    A copy, or a pickle, is restored on the same device, and starts with no faults.
+    """
 
     def __init__(
         self,
@@ -64,6 +68,7 @@ class Plugin:
         checked = checked_call(call)
         self._call = replace(call, attributes=checked.attributes)
         self._device = open_device(device)
+        self._restore = partial(restore, device=self.device, threads=threads, backend=backend)
         self._kernel = Kernel(checked, self._device, backend, threads)
         self._weights = {name: weights[name].astype(weights[name].dtype.name) for name in weights}
         self._placed = [self._device.upload(self._weights[n]) for n in self._kernel.weight_names]
@@ -74,6 +79,9 @@ class Plugin:
         if not isinstance(self._device, Host):
             self._fault_word = self._device.upload(np.zeros(1, np.uint32))
             self._workspace = self._device.allocate(self.workspace_size)
+
+    def __reduce__(self) -> tuple[Callable[[bytes], Plugin], tuple[bytes]]:
+        return self._restore, (self.serialize(),)
 
     def __repr__(self) -> str:
         inputs, outputs = (", ".join(map(str, side)) for side in (self.inputs, self.outputs))

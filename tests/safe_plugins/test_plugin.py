@@ -1,5 +1,7 @@
+import copy
 import hashlib
 import json
+import pickle
 import struct
 from pathlib import Path
 
@@ -163,6 +165,19 @@ def test_restoring_gives_the_same_plugin():
         restored = sp.restore(bytearray(plugin.serialize()), backend="portable", threads=3)
         assert (restored.inputs, restored.outputs) == (plugin.inputs, plugin.outputs)
         assert restored.serialize() == plugin.serialize()
+
+
+@pytest.mark.parametrize(
+    "duplicate", [copy.copy, copy.deepcopy, lambda plugin: pickle.loads(pickle.dumps(plugin))]
+)
+def test_a_copy_is_the_same_plugin_with_a_fault_word_of_its_own(duplicate):
+    assert_is_the_norm(duplicate(load_norm()))
+    inputs = [sp.Tensor("float32", X.shape), sp.Tensor("float32", (1, 5))]
+    original = sp.load("ROIAlign_TRT", "2", inputs, {}, backend="portable")
+    original.enqueue([X, np.float32([[9, 0, 0, 1, 1]])], [np.empty((1, 3, 1, 1), np.float32)])
+    other = duplicate(original)
+    assert (other.backend, other.serialize()) == ("portable", original.serialize())
+    assert (other.take_faults(), original.take_faults()) == (0, sp.Fault.BATCH_INDEX)
 
 
 def test_state_of_version_1_still_opens():
