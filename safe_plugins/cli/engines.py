@@ -62,9 +62,8 @@ def rewrite(
 
     opened = open_model(path, spec, shapes, minimum, optimum, maximum)
     done = _checked_rewrite("rewrite", *opened, time_limit, accept_unproved, report_format)
-    specs = [file for given in spec or () for file in spec_files(given)]
     with _cleaning_up_if_stopped():
-        written = save_model(done.proto, done.source, output, specs)
+        written = save_model(done.proto, done.source, output, _spec_files(spec))
     finish(_report("rewrite", done, written), report_format)
 
 
@@ -85,13 +84,20 @@ def build(
 
     Writes the engine and its manifest, FILE.json. A model that fails its check gives neither.
     """
+    from safe_plugins.onnx.saving import weight_files
     from safe_plugins.tensorrt.engines import build_engine
+    from safe_plugins.tensorrt.sources import snapshot
 
-    opened = open_model(path, spec, shapes, minimum, optimum, maximum)
+    specs, libraries = _spec_files(spec), library or []
+    as_checked = snapshot([*specs, *libraries])
+    opened = open_model(path, specs, shapes, minimum, optimum, maximum)
+    weights = weight_files(opened[0])
+    as_checked |= snapshot(weights)
     _progress("checking")
     done = _checked_rewrite("build", *opened, time_limit, accept_unproved, report_format)
+    sources = {"model": [path, *weights], "specs": specs, "libraries": libraries}
     with _cleaning_up_if_stopped():
-        written = build_engine(done, output, spec or (), library or (), _progress)
+        written = build_engine(done, output, sources, as_checked, _progress)
     finish(_report("build", done, written), report_format)
 
 
@@ -112,6 +118,7 @@ def check_engine(
     A model, specs and libraries are compared if they are given. TensorRT is not needed.
     """
     from safe_plugins.tensorrt import manifest as manifests
+    from safe_plugins.tensorrt.sources import files_of
 
     model_files = []
     if model:
@@ -119,11 +126,15 @@ def check_engine(
         from safe_plugins.onnx.saving import source_files
 
         model_files = source_files(read_model(model))
-    sources = manifests.Sources(model_files, spec or (), library or ())
+    sources = {"model": model_files, "specs": _spec_files(spec), "libraries": library or []}
     findings = manifests.check_engine(engine, manifest or manifests.path_of(engine), sources)
     named = (Path(finding.place.file) for finding in findings if finding.place.file)
-    files = list(dict.fromkeys((engine, *sources.given, *named)))
+    files = list(dict.fromkeys((engine, *files_of(sources), *named)))
     finish(Report("check-engine", findings, files), report_format)
+
+
+def _spec_files(paths: list[Path] | None) -> list[Path]:
+    return [file for path in paths or () for file in spec_files(path)]
 
 
 def _checked_rewrite(

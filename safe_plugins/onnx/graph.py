@@ -138,3 +138,6 @@ class Model:
     graph: Graph
     proto: onnx.ModelProto
     """The file as it was read, for writing it again."""
+    size: int
+    sha256: str
+    """Of the bytes that were read, whatever the file holds by now."""

@@ -97,6 +97,11 @@ class Profile:
             for name, shape in self.inputs.items()
         }
 
+    @property
+    def corners(self) -> list[Shapes]:
+        """The input shapes at the minimum, the optimum and the maximum."""
+        return [self.shapes_at(self.corner(which)) for which in range(3)]
+
     def at(self, values: Mapping[str, int]) -> Profile:
         return Profile(self.shapes_at(values), {})
 

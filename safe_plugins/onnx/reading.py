@@ -8,6 +8,7 @@ passes over those that import another opset.
 from __future__ import annotations
 
 import graphlib
+import hashlib
 import heapq
 import itertools
 from collections import Counter
@@ -32,7 +33,11 @@ MAX_NESTING = 32
 
 def read_model(path: Path, plugins: Container[str] = ()) -> Model:
     """As with TensorRT's parser, one of `plugins` comes before a function of the same name."""
-    proto = _parse(path)
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise ModelError(f"cannot read {path}: {error.strerror}") from error
+    proto = _parse(data, path)
     functions = {
         (function.domain, function.name, function.overload): function
         for function in proto.functions
@@ -45,17 +50,15 @@ def read_model(path: Path, plugins: Container[str] = ()) -> Model:
     if graph.captures:
         raise ModelError(f"the model uses {graph.captures[0]!r}, which nothing in it defines")
     inputs = (_input(info) for info in proto.graph.input if info.name in graph.inputs)
-    return Model(path, tuple(inputs), graph, proto)
+    return Model(path, tuple(inputs), graph, proto, len(data), hashlib.sha256(data).hexdigest())
 
 
-def _parse(path: Path) -> ModelProto:
+def _parse(data: bytes, path: Path) -> ModelProto:
     try:
         if path.suffix in TEXT_SUFFIXES:
-            proto = onnx.parser.parse_model(path.read_text("utf-8-sig"))
+            proto = onnx.parser.parse_model(data.decode("utf-8-sig"))
         else:
-            proto = ModelProto.FromString(path.read_bytes())
-    except OSError as error:
-        raise ModelError(f"cannot read {path}: {error.strerror}") from error
+            proto = ModelProto.FromString(data)
     except DecodeError as error:
         raise ModelError(f"{path} is not an ONNX model, or is truncated") from error
     except (onnx.parser.ParseError, ValueError, IndexError, RuntimeError) as error:

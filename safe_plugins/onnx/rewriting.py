@@ -107,8 +107,7 @@ def _restrict(proto: ModelProto, source: ModelProto, profile: Profile) -> None:
     ends = {f"{NAMESPACE}.minShapes": 0, f"{NAMESPACE}.maxShapes": 2}
     proto.metadata_props.extend(entry for entry in source.metadata_props if entry.key not in ends)
     for key, end in ends.items():
-        shapes = spell_shapes(profile.shapes_at(profile.corner(end)))
-        proto.metadata_props.add(key=key, value=shapes)
+        proto.metadata_props.add(key=key, value=spell_shapes(profile.corners[end]))
 
 
 def _copy_scalars(copy: Message, original: Message) -> None:

@@ -1,11 +1,8 @@
-"""Writes files whole or not at all, and never over the files that they are made from."""
+"""Writes a rewritten model, with a copy of its external tensors."""
 
 from __future__ import annotations
 
-import os
-import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import onnx
@@ -15,36 +12,13 @@ from onnx import ModelProto, TensorProto, external_data_helper
 from safe_plugins.onnx.errors import ModelError
 from safe_plugins.onnx.graph import Model
 from safe_plugins.onnx.reading import TEXT_SUFFIXES
+from safe_plugins.onnx.staging import staged
 
 _ALIGNMENT = 4096  # of an external tensor, so that it can be mapped
 
 
-@contextmanager
-def staged(targets: Sequence[Path], sources: Iterable[Path]) -> Iterator[Path]:
-    """A folder in which to write `targets`, which share a folder. On success they are moved."""
-    present = [source for source in sources if source.exists()]
-    for target in targets:
-        if target.is_dir():
-            raise ModelError(f"cannot write {target}: it is a folder")
-        if target.exists() and not target.is_file():
-            raise ModelError(f"cannot write {target}: it is not a regular file")
-        if target.exists() and any(map(target.samefile, present)):
-            raise ModelError(f"cannot write {target}: it is an input; choose another name")
-    try:
-        stage = tempfile.TemporaryDirectory(prefix=".safe-plugins-", dir=targets[0].parent)
-    except OSError as error:
-        raise ModelError(f"cannot write in {targets[0].parent}: {error.strerror}") from error
-    with stage as folder:
-        yield Path(folder).absolute()
-        for target in targets:
-            with Path(folder, target.name).open("rb") as file:
-                os.fsync(file.fileno())
-        for target in targets:
-            Path(folder, target.name).replace(target)
-
-
-def source_files(model: Model) -> list[Path]:
-    """The model's file, and those of its external tensors."""
+def weight_files(model: Model) -> list[Path]:
+    """Those of the model's external tensors, which may be missing."""
     locations = (
         entry.value
         for tensor in _external_tensors(model.proto)
@@ -56,6 +30,13 @@ def source_files(model: Model) -> list[Path]:
     for file in files:
         if not file.resolve().is_relative_to(folder.resolve()):
             raise ModelError(f"the model's weights, {file}, lie outside its folder")
+    return files
+
+
+def source_files(model: Model) -> list[Path]:
+    """The model's file, and those of its external tensors."""
+    files = weight_files(model)
+    for file in files:
         if not file.is_file():
             raise ModelError(f"the model's weights, {file}, are missing")
     return [model.path, *files]

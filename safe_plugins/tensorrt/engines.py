@@ -16,9 +16,11 @@ from checkers import builtin_specs
 from safe_plugins._runtime.library import CUDA, open_library
 from safe_plugins.errors import BackendError
 from safe_plugins.onnx.rewriting import Rewrite
-from safe_plugins.onnx.saving import save_model, source_files, staged
+from safe_plugins.onnx.saving import save_model
+from safe_plugins.onnx.staging import staged
 from safe_plugins.tensorrt import manifest
 from safe_plugins.tensorrt.library import VARIABLE, module_name
+from safe_plugins.tensorrt.sources import Entry, Sources, entry, files_of, require_unchanged
 
 _QUOTED_LINES = 6
 _QUOTED_CHARACTERS = 1200
@@ -27,33 +29,37 @@ _QUOTED_CHARACTERS = 1200
 def build_engine(
     rewrite: Rewrite,
     engine: Path,
-    specs: Sequence[Path],
-    libraries: Sequence[Path],
+    sources: Sources,
+    as_checked: Mapping[Path, Entry],
     report: Callable[[str], None],
 ) -> list[Path]:
-    """Writes the engine and its manifest, or nothing. `specs` and `libraries` are the user's."""
+    """Writes the engine and its manifest, or nothing.
+
+    `sources` are the user's files, and `as_checked` has their hashes from before the check.
+    """
     module = module_name()
     open_library(CUDA)  # its kernels say how much workspace the engine must reserve
-    sources = manifest.Sources(source_files(rewrite.source), specs, libraries)
-    hashes, record = sources.hashes(), manifest.path_of(engine)
-    profile = rewrite.result.profile
-    corners = [profile.shapes_at(profile.corner(which)) for which in range(3)]
+    source, record = rewrite.source, manifest.path_of(engine)
+    corners = rewrite.result.profile.corners
     with (
-        staged([engine, record], sources.given) as stage,
+        staged([engine, record], files_of(sources)) as stage,
         tempfile.TemporaryDirectory(prefix="safe-plugins-") as scratch,
     ):
         manifest.require_replaceable(record)
         report("rewriting")
         model = Path(scratch, "model.onnx")
-        save_model(rewrite.proto, rewrite.source, model)
+        save_model(rewrite.proto, source, model)
         job = {
             "model": str(model),
             "engine": str(stage / engine.name),
-            "corners": {name: [corner[name] for corner in corners] for name in profile.inputs},
-            "libraries": [str(library.absolute()) for library in libraries],
+            "corners": {name: [corner[name] for corner in corners] for name in corners[0]},
+            "libraries": [str(library.absolute()) for library in sources["libraries"]],
         }
         tensorrt = _run_builder(job, module, Path(scratch), report)
-        text = manifest.render(stage / engine.name, hashes, tensorrt, rewrite)
+        # The model's own file is read only once. The others are read again after the check.
+        require_unchanged((file for file in files_of(sources) if file != source.path), as_checked)
+        entries = {**as_checked, source.path: entry(source.path, source.size, source.sha256)}
+        text = manifest.render(stage / engine.name, sources, entries, tensorrt, rewrite)
         (stage / record.name).write_text(text)
     return [engine, record]
 
@@ -92,6 +98,8 @@ def _run_builder(
     if child.returncode < 0:
         ending = f"crashed ({signal.strsignal(-child.returncode)})"
     cause = outcome.get("failed") or f"TensorRT {ending} at the step {last['step']!r}"
+    if any("exceeding workspace limit" in line for line in said):  # only a warning, so not quoted
+        cause = "a layer needs more workspace than TensorRT allows at the profile's largest shapes"
     raise BackendError(f"{cause}, so no engine was written{_quote(said)}")
 
 

@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from checkers import Code, Finding, Place, Severity
-from checkers.registry import BUILTIN_FOLDER, spec_files
-from safe_plugins._runtime import library
 from safe_plugins.errors import StateError
 from safe_plugins.onnx.results import Verdict
 from safe_plugins.reports.json import finding_facts, jsonable, left_facts, model_facts
 from safe_plugins.reports.report import TOOL, tool_version
+from safe_plugins.tensorrt.sources import Entry, Sources, installed, measure
 
 if TYPE_CHECKING:
     from safe_plugins.onnx.rewriting import Rewrite
@@ -23,29 +20,6 @@ if TYPE_CHECKING:
 FORMAT = "safe-plugins manifest"
 FORMAT_VERSION = 1
 MAX_BYTES = 2**28
-
-Hashes: TypeAlias = Mapping[str, Sequence[Mapping[str, object]]]
-
-
-@dataclass(frozen=True)
-class Sources:
-    """The user's files. This installation's own specs and libraries are added to them."""
-
-    model: Sequence[Path]
-    specs: Sequence[Path]
-    libraries: Sequence[Path]
-
-    @property
-    def given(self) -> list[Path]:
-        return [file for files in self.by_kind().values() for file in files]
-
-    def by_kind(self) -> dict[str, Sequence[Path]]:
-        specs = [file for path in self.specs for file in spec_files(path)]
-        return {"model": self.model, "specs": specs, "libraries": self.libraries}
-
-    def hashes(self) -> Hashes:
-        given, ours = self.by_kind(), _installed()
-        return {kind: [*map(_entry, (*ours.get(kind, ()), *given[kind]))] for kind in given}
 
 
 def path_of(engine: Path) -> Path:
@@ -60,8 +34,14 @@ def require_replaceable(path: Path) -> None:
                 raise StateError(f"cannot write {path}: it is not a manifest; choose another name")
 
 
-def render(engine: Path, sources: Hashes, tensorrt: Mapping[str, str], rewrite: Rewrite) -> str:
-    result = rewrite.result
+def render(
+    engine: Path,
+    sources: Sources,
+    entries: Mapping[Path, Entry],
+    tensorrt: Mapping[str, str],
+    rewrite: Rewrite,
+) -> str:
+    result, ours = rewrite.result, installed()
     facts = model_facts(result)
     findings = {
         severity: [finding_facts(one) for one in result.findings if one.severity is severity]
@@ -72,8 +52,11 @@ def render(engine: Path, sources: Hashes, tensorrt: Mapping[str, str], rewrite: 
         "version": FORMAT_VERSION,
         "tool": {"name": TOOL, "version": tool_version()},
         "tensorrt": tensorrt,
-        "engine": _entry(engine),
-        **sources,
+        "engine": measure(engine),
+        **{
+            kind: [*map(measure, ours.get(kind, ())), *(entries[file] for file in files)]
+            for kind, files in sources.items()
+        },
         **{key: facts[key] for key in ("profile", "verdict", "nodes")},
         "left": left_facts(rewrite.left),
         "accepted_unproved": findings[Severity.UNPROVED],
@@ -103,7 +86,9 @@ def _read(manifest: Path) -> dict[str, Any]:
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise StateError(f"{manifest} is not a manifest of {TOOL}")
     if (version := document.get("version")) != FORMAT_VERSION:
-        raise StateError(f"{manifest} has version {version}; this release reads {FORMAT_VERSION}")
+        raise StateError(
+            f"{manifest} has version {version!r}, and this release reads {FORMAT_VERSION}"
+        )
     return document
 
 
@@ -123,15 +108,15 @@ def _differences(engine: Path, document: Mapping[str, Any], sources: Sources) ->
         for index, file in enumerate(files):
             # Weight files that change places make another model.
             candidates = recorded[index : index + 1] if kind == "model" else recorded
-            if (digest := _digest(file)) not in candidates:
+            if (digest := str(measure(file)["sha256"])) not in candidates:
                 yield Place(file=str(file)), {"sha256": digest}
 
     rebuild = "Build the engine again."
-    for kind, files in {"engine": [engine], **sources.by_kind()}.items():
+    for kind, files in {"engine": [engine], **sources}.items():
         for place, actual in unrecorded(files, kind):
             message = f"The manifest does not record this file under {kind!r}."
             yield Finding(Code.MANIFEST_MISMATCH, message, "", actual, rebuild, place)
-    for kind, files in _installed().items():
+    for kind, files in installed().items():
         fix = f"Install the build of {TOOL} {document['tool']['version']} that made it, or rebuild."
         for file in files:
             if not file.is_file():
@@ -146,17 +131,3 @@ def _differences(engine: Path, document: Mapping[str, Any], sources: Sources) ->
         where = accepted["place"]["node"] or "the model"
         message = f"Accepted at build time, for {where}: {accepted['message']}"
         yield Finding(Code.UNPROVED, message, str(accepted["rule"]), place=Place(file=str(engine)))
-
-
-def _installed() -> dict[str, list[Path]]:
-    libraries = [library.DIRECTORY / name for name in (library.CORE, library.CUDA)]
-    return {"specs": spec_files(BUILTIN_FOLDER), "libraries": libraries}
-
-
-def _entry(file: Path) -> dict[str, object]:
-    return {"name": file.name, "bytes": file.stat().st_size, "sha256": _digest(file)}
-
-
-def _digest(file: Path) -> str:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()

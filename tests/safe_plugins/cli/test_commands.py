@@ -9,7 +9,6 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
-from safe_plugins.cli import main
 from tests.safe_plugins.onnx.models import POOL3, floats, proto
 
 ROOT = Path(__file__).parents[3]
@@ -17,16 +16,6 @@ EXAMPLE = ROOT / "examples/detector.onnxtxt"
 SHAPES = "--shapes=images:1x3x32x32,boxes:3x5"
 TOO_SMALL = "--shapes=images:1x3x4x4,boxes:3x5"
 HOSTILE = "[bold]</x>&\x1b[2J\x00\n\u202e{0}[a](b)é"
-
-
-@pytest.fixture
-def run(capsys):
-    def invoke(*arguments):
-        with pytest.raises(SystemExit) as stop:
-            main(list(map(str, arguments)))
-        return stop.value.code, *capsys.readouterr()
-
-    return invoke
 
 
 @pytest.fixture

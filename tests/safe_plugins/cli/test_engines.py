@@ -14,22 +14,13 @@ import pytest
 
 from safe_plugins._runtime import library
 from safe_plugins.cli import main
+from safe_plugins.onnx import checking
 from safe_plugins.tensorrt.library import VARIABLE
 from tests.conftest import ROOT
 from tests.safe_plugins.onnx.models import POOL3, proto
 from tests.safe_plugins.tensorrt import support
 
 IMAGES = "--optShapes=images:1x3x224x224", "--maxShapes=images:8x3x512x512"
-
-
-@pytest.fixture
-def run(capsys):
-    def invoke(*arguments):
-        with pytest.raises(SystemExit) as stop:
-            main(list(map(str, arguments)))
-        return stop.value.code, *capsys.readouterr()
-
-    return invoke
 
 
 def names(folder):
@@ -203,6 +194,43 @@ def test_a_changed_file_is_found(run, copy, name):
     assert (status, found) == (1, [("manifest-mismatch", str(copy / name))])
 
 
+def edit_during_the_check(monkeypatch, file, addition):
+    check = checking.check_model
+
+    def check_then_edit(*arguments):
+        result = check(*arguments)
+        file.write_bytes(file.read_bytes() + addition)
+        return result
+
+    monkeypatch.setattr(checking, "check_model", check_then_edit)
+
+
+@pytest.mark.verifies("TOOL-3")
+def test_the_manifest_names_the_model_that_was_checked(run, built, copy, monkeypatch):
+    edit_during_the_check(monkeypatch, copy / "m.onnx", b"\x28\x01")
+    assert run("build", copy / "m.onnx", "-o", copy / "e")[0] == 0
+    assert run("check-engine", copy / "e", "--model", built / "m.onnx")[0] == 0
+    assert run("check-engine", copy / "e", "--model", copy / "m.onnx")[0] == 1
+
+
+@pytest.mark.verifies("TOOL-3")
+@pytest.mark.parametrize("name", ["w", "own.yaml"])
+def test_weights_or_a_spec_that_change_after_the_check_give_no_engine(
+    run, copy, out, monkeypatch, name
+):
+    spec = changed_spec(copy, "X_2 >= 3")
+    edit_during_the_check(monkeypatch, copy / name, b"\n")
+    status, _, error = run("build", copy / "m.onnx", "-o", out / "e", "--spec", spec)
+    assert (status, f"{copy / name} changed" in error, names(out)) == (2, True, [])
+
+
+@pytest.mark.verifies("TOOL-3")
+def test_other_specs_and_libraries_are_found(run, copy):
+    for option, file in (("--spec", changed_spec(copy, "X_2 >= 3")), ("--library", copy / "w")):
+        status, text, _ = run("check-engine", copy / "e", option, file)
+        assert (status, "manifest-mismatch" in text) == (1, True)
+
+
 def test_another_installation_is_not_proved(run, copy, monkeypatch):
     (copy / library.CORE).write_bytes(b"another build")
     monkeypatch.setattr(library, "DIRECTORY", copy)
@@ -294,6 +322,16 @@ def test_tensorrts_own_reason_is_quoted(run, tmp_path, out):
     assert (status, names(out)) == (2, [])
     assert "parser refused" in error
     assert "Absent" in error
+
+
+def test_a_workspace_over_tensorrts_limit_is_named(run, tmp_path, out):
+    """The contract allows this many boxes, but their tables take 72 GiB."""
+    support.require_builder()
+    body = "y = MaxRoiPool <pooled_shape = [1, 1]> (x, boxes)"
+    model = small_model(tmp_path, body, f"float[1, 1, 1, 1] x, float[{2**31 - 1}, 5] boxes")
+    status, _, error = run("build", model, "-o", out / "e")
+    assert (status, names(out)) == (2, [])
+    assert "more workspace than TensorRT allows" in error
 
 
 def test_the_cpp_library_builds_in_the_place_of_the_python_adapter(run, tmp_path, out):
