@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from rich.text import Text
 
@@ -12,6 +13,14 @@ from checkers.spec import Attribute, Bounds, Input, Output
 from safe_plugins.reports.terminal import columns, styled
 
 _WIDTH = 96
+
+
+class Entry(NamedTuple):
+    """One part of a contract. The remark is prose, and the terms are what a call must meet."""
+
+    name: str = ""
+    remark: str = ""
+    terms: Sequence[str] = ()
 
 
 def summary(spec: Spec) -> dict[str, object]:
@@ -63,7 +72,7 @@ def facts(spec: Spec) -> dict[str, object]:
         ],
         "type_combinations": [combination.dtypes for combination in spec.type_combinations],
         "definitions": list(map(str, spec.definitions.values())),
-        "rules": _rules(spec),
+        "rules": [term for rule in _rules(spec) for term in rule.terms],
         "tolerances": {
             dtype: {"absolute": of.absolute, "relative": of.relative, "reason": of.reason}
             for dtype, of in spec.tolerances.items()
@@ -82,62 +91,57 @@ def listing(specs: Iterable[Spec]) -> Iterator[Text]:
     return columns(rows, indent=0)
 
 
+def sections(spec: Spec) -> dict[str, list[Entry]]:
+    """The contract in words, by heading. The manual's plugin pages print the same."""
+    found = {
+        "Inputs": list(map(_input, spec.inputs)),
+        "Outputs": list(map(_output, spec.outputs)),
+        "Types": [Entry(of.label, terms=[str(of)]) for of in spec.type_combinations],
+        "Attributes": list(map(_attribute, spec.attributes)),
+        "Rules": _rules(spec),
+        "Where": [Entry(terms=[str(of)]) for of in spec.definitions.values()],
+        "Tolerances": [
+            Entry(dtype, of.reason, [f"{of.absolute:g} + {of.relative:g} * |reference|"])
+            for dtype, of in spec.tolerances.items()
+        ],
+    }
+    return {title: entries for title, entries in found.items() if entries}
+
+
 def description(spec: Spec) -> Iterator[Text]:
     yield styled(spec, "bold green")
     yield from map(styled, textwrap.wrap(spec.description, _WIDTH))
     yield styled(f"Namespaces: {', '.join(map(repr, spec.namespaces))}", "dim")
-    yield from _section("Inputs", [row for of in spec.inputs for row in _input(of)])
-    yield from _section("Outputs", [row for of in spec.outputs for row in _output(of)])
-    yield from _section("Types", [[of.label, str(of)] for of in spec.type_combinations])
-    yield from _section("Attributes", [row for of in spec.attributes for row in _attribute(of)])
-    yield from _section("Rules", _paragraphs(_rules(spec)))
-    yield from _section("Where", _paragraphs(map(str, spec.definitions.values())))
-    yield from _section(
-        "Tolerances",
-        [
-            [dtype, f"{of.absolute:g} + {of.relative:g} * |reference|", of.reason]
-            for dtype, of in spec.tolerances.items()
-        ],
-    )
-
-
-def _section(title: str, rows: Sequence[Sequence[str]]) -> Iterator[Text]:
-    if rows:
+    for title, entries in sections(spec).items():
         yield Text()
         yield styled(title, "bold")
-        yield from columns(
-            [[styled(name, "cyan" if rest else ""), *map(styled, rest)] for name, *rest in rows]
-        )
+        yield from columns([row for entry in entries for row in _rows(entry)])
 
 
-def _paragraphs(texts: Iterable[str]) -> list[list[str]]:
-    return [
-        [line] for text in texts for line in textwrap.wrap(text, _WIDTH, subsequent_indent="    ")
-    ]
+def _rows(entry: Entry) -> list[list[Text]]:
+    if not entry.name:
+        lines = textwrap.wrap(" ".join(entry.terms), _WIDTH, subsequent_indent="    ")
+        return [[styled(line)] for line in lines]
+    first, *others = [line for line in (entry.remark, *entry.terms) if line] or [""]
+    return [[styled(entry.name, "cyan"), styled(first)], *([Text(), styled(of)] for of in others)]
 
 
-def _entry(name: str, *lines: str) -> list[list[str]]:
-    first, *others = [line for line in lines if line] or [""]
-    return [[name, first], *(["", line] for line in others)]
-
-
-def _input(of: Input) -> list[list[str]]:
+def _input(of: Input) -> Entry:
     notes = ["optional"] if of.is_optional else []
     if of.ranks:
         notes.append("rank " + " to ".join(map(str, sorted({of.ranks[0], of.ranks[-1]}))))
     formats = (f"{dtype}: {', '.join(named)}" for dtype, named in (of.formats or {}).items())
-    return _entry(
-        of.name, of.description, ", ".join(notes + _limits(of.name, of.dim_ranges)), *formats
-    )
+    shape = ", ".join(notes + _limits(of.name, of.dim_ranges))
+    return Entry(of.name, of.description, [shape, *formats])
 
 
-def _output(of: Output) -> list[list[str]]:
+def _output(of: Output) -> Entry:
     kind = f"type and format of {of.like}" if of.like else of.dtype
     notes = (f"shape [{of.dims}]" if of.dims else None, kind)
-    return _entry(of.name, of.description, ", ".join(filter(None, notes)))
+    return Entry(of.name, of.description, [", ".join(filter(None, notes))])
 
 
-def _attribute(of: Attribute) -> list[list[str]]:
+def _attribute(of: Attribute) -> Entry:
     kind = " or ".join(of.dtypes) or "string"
     if not of.is_scalar:
         kind += f"[{' or '.join(map(str, of.lengths or ()))}]"
@@ -146,7 +150,7 @@ def _attribute(of: Attribute) -> list[list[str]]:
         presence = (
             f"default {of.default:g}" if isinstance(of.default, float) else f"default {of.default}"
         )
-    return _entry(of.name, of.description, ", ".join([kind, presence, *_values(of)]))
+    return Entry(of.name, of.description, [", ".join([kind, presence, *_values(of)])])
 
 
 def _types(spec: Spec) -> list[DType]:
@@ -173,7 +177,8 @@ def _values(of: Attribute) -> list[str]:
     return [bounds.spell(label) for bounds, label in zip(of.value_ranges, labels, strict=True)]
 
 
-def _rules(spec: Spec) -> list[str]:
+def _rules(spec: Spec) -> list[Entry]:
     limits = {"every dimension": spec.max_extent, "the size of every tensor": spec.max_elements}
     sizes = [f"{subject} <= {limit}" for subject, limit in limits.items() if limit is not None]
-    return [*map(str, spec.rules), *sizes]
+    stated = [Entry(remark=rule.message, terms=[str(rule)]) for rule in spec.rules]
+    return stated + [Entry(terms=[size]) for size in sizes]
