@@ -10,7 +10,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from checkers import SpecError
-from safe_plugins.cli import engines, fuzzing, models, specs
+from safe_plugins.cli import auditing, engines, fuzzing, models, specs
 from safe_plugins.errors import ConsistencyError, Error
 from safe_plugins.onnx.errors import ModelError
 from safe_plugins.reports.report import TOOL, tool_version
@@ -33,6 +33,7 @@ _app.command()(engines.build)
 _app.command()(engines.check_engine)
 _app.command()(specs.lint)
 _app.command()(fuzzing.fuzz)
+_app.command()(auditing.audit)
 _app.command("list")(specs.list_plugins)
 _app.command()(specs.describe)
 

@@ -1,0 +1,1 @@
+"""Finds what safe-runtime code must not call, in an ELF library that is read and never loaded."""
