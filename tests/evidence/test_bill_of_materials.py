@@ -1,0 +1,54 @@
+import hashlib
+import json
+from importlib import metadata
+
+import pytest
+
+from evidence.workshop import ROOT
+from safe_plugins._runtime import library
+
+pytest.importorskip("cyclonedx", reason="the `evidence` extra is not installed")
+
+from cyclonedx.schema import SchemaVersion
+from cyclonedx.validation.json import JsonStrictValidator
+
+from evidence.bill_of_materials import bill_of_materials
+
+
+@pytest.fixture(scope="module")
+def text():
+    paths = [library.DIRECTORY / name for name in (library.CORE, library.THREADS)]
+    return bill_of_materials(paths, {"g++": "g++ (Debian 12.2.0-14) 12.2.0"})
+
+
+def test_it_meets_the_schema(text):
+    validator = JsonStrictValidator(SchemaVersion.V1_6)
+    assert validator.validate_str(text) is None
+    assert validator.validate_str(text.replace('"SHA-256"', '"SHA-0"')) is not None
+
+
+def test_it_lists_libraries_packages_and_tools(text):
+    bill = json.loads(text)
+    root = bill["metadata"]["component"]
+    components = {one["name"]: one for one in (root, *bill["components"])}
+    names = {one["bom-ref"]: name for name, one in components.items()}
+    uses = {
+        names[one["ref"]]: {names[used] for used in one.get("dependsOn", [])}
+        for one in bill["dependencies"]
+    }
+    digest = hashlib.sha256((library.DIRECTORY / library.CORE).read_bytes()).hexdigest()
+    assert components[library.CORE]["hashes"] == [{"alg": "SHA-256", "content": digest}]
+    assert {library.CORE, "cffi", "numpy"} <= uses["safe-plugins"]
+    assert "libc.so.6" in uses[library.CORE]
+    assert uses["cffi"] == {"pycparser"}
+    assert components["rich"]["purl"] == f"pkg:pypi/rich@{metadata.version('rich')}"
+    assert components["rich"]["licenses"][0]["license"]["id"] == "MIT"
+    assert "pytest" not in components
+    assert [tool["name"] for tool in bill["metadata"]["tools"]["components"]] == ["g++"]
+
+
+def test_it_says_nothing_of_the_machine(text):
+    bill = json.loads(text)
+    del bill["$schema"]
+    assert str(ROOT) not in text
+    assert "://" not in json.dumps(bill)
