@@ -50,7 +50,7 @@ class DataFault(Error, ValueError):
 
 
 class StateError(Error, ValueError):
-    """The bytes given to `restore` are not what `Plugin.serialize` wrote."""
+    """What was stored, such as a plugin's state, is damaged or of an unknown version."""
 
 
 class BackendError(Error, RuntimeError):

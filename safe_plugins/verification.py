@@ -18,9 +18,11 @@ from safe_plugins.errors import Fault, refusal
 from safe_plugins.formats import Formatted, from_format, to_format
 from safe_plugins.plugin import Plugin, load
 
+__all__ = ["Verification", "verify_call"]
+
 _Values = NDArray[np.generic]
 
-_UNWRITTEN = 0x7B  # repeated, it is a huge number in every type
+UNWRITTEN = 0x7B  # repeated, it is a huge number in every type
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,5 +124,5 @@ def _run(plugin: Plugin, inputs: Sequence[_Values]) -> tuple[list[_Values], Faul
 
 
 def _blank(tensor: Tensor) -> _Values:
-    blank = np.full(tensor.nbytes, _UNWRITTEN, np.uint8)
+    blank = np.full(tensor.nbytes, UNWRITTEN, np.uint8)
     return blank.view(tensor.dtype.value).reshape(tensor.physical_shape)

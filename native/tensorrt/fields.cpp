@@ -28,6 +28,14 @@ sp_field converted(const nvinfer1::PluginField& field) {
   }
 }
 
+std::invalid_argument unknown_format(const sp_field& field) {
+  int32_t version = 0;
+  if (field.type == SP_INT32) std::memcpy(&version, field.data, sizeof version);
+  return std::invalid_argument("the engine has version " + std::to_string(version) +
+                               " of the stored fields, and this release reads " +
+                               std::to_string(kFormatVersion));
+}
+
 }  // namespace
 
 std::vector<sp_field_info> declared_fields(const Identity& identity) {
@@ -52,7 +60,8 @@ Fields::Fields(const Identity& identity, const nvinfer1::PluginFieldCollection* 
   bool has_format = false;
   for (int32_t index = 0; given != nullptr && index < given->nbFields; ++index) {
     const sp_field field = converted(given->fields[index]);
-    if (is_stored && is_format_field(field)) {
+    if (is_stored && std::strcmp(field.name, kFormatField) == 0) {
+      if (!is_format_field(field)) throw unknown_format(field);
       has_format = true;
       continue;
     }
@@ -63,9 +72,7 @@ Fields::Fields(const Identity& identity, const nvinfer1::PluginFieldCollection* 
     stored_.emplace_back(copy.name.c_str(), copy.values.data(), given->fields[index].type,
                          field.length);
   }
-  if (is_stored && !has_format) {
-    throw std::invalid_argument("stored by another library, or by a later release of this one");
-  }
+  if (is_stored && !has_format) throw std::invalid_argument("it was stored by another library");
   collection_ = {static_cast<int32_t>(stored_.size()), stored_.data()};
   for (const sp_field_info& info : declared_fields(identity)) {
     for (const Copy& copy : copies_) {

@@ -13,7 +13,7 @@ void record(void*, sp_status, const char* message) {
   if (nvinfer1::ILogger* const logger = finder != nullptr ? finder->findLogger() : nullptr) {
     logger->log(nvinfer1::ILogger::Severity::kERROR, message);
   } else {
-    std::fprintf(stderr, "[E] %s\n", message);
+    static_cast<void>(std::fprintf(stderr, "[E] %s\n", message));  // nowhere is left to report to
   }
 }
 
@@ -25,7 +25,7 @@ void set_logger_finder(nvinfer1::ILoggerFinder* finder) noexcept { logger_finder
 
 void log_error(const char* subject, const char* message) noexcept {
   char line[512];
-  std::snprintf(line, sizeof line, "%s: %s", subject, message);
+  static_cast<void>(std::snprintf(line, sizeof line, "%s: %s", subject, message));  // may be cut
   record(nullptr, SP_BAD_ARGUMENT, line);
 }
 

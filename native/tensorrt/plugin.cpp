@@ -263,9 +263,7 @@ IPluginV3* create_plugin(const Identity& identity, const PluginFieldCollection* 
   return guarded<IPluginV3*>(identity.name, nullptr, [&]() -> IPluginV3* {
     auto fields = std::make_shared<Fields>(identity, given, phase == TensorRTPhase::kRUNTIME);
     State state;
-    const sp_status status = sp_create(
-        state.get(), SP_PLUGIN_BYTES, identity.name, identity.version, fields->own().data(),
-        static_cast<int32_t>(fields->own().size()), &kLoggingRecorder);
+    const sp_status status = create(identity, *fields, &kLoggingRecorder, state);
     return status == SP_OK ? new Plugin(identity, std::move(fields), state) : nullptr;
   });
 }

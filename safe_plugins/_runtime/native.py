@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-import functools
-import itertools
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from checkers import AttributeValue, DType, Format, Tensor, Weights
+from checkers import AttributeValue, DType, Tensor, Weights
+from safe_plugins._runtime.interface import (
+    c_tensors,
+    cpu_backends,
+    declared_fields,
+    descriptor,
+    text,
+)
 from safe_plugins._runtime.library import CORE, CUDA, CData, ffi, open_library
 from safe_plugins.errors import BackendError, refusal
 
 NAMESPACE = "safe_plugins"  # in TensorRT's registry, and as a domain of ONNX
 
-_DTYPES = {
-    dtype.code: dtype
-    for dtype in (DType.FLOAT32, DType.FLOAT16, DType.INT8, DType.INT32, DType.INT64)
-}
-_FORMATS = {format.code: format for format in Format}
 _last_report = threading.local()
 
 
@@ -36,7 +36,7 @@ class NativePlugin:
         self._memory = ffi().new("uint64_t[]", core.SP_PLUGIN_BYTES // 8)
         self.handle = ffi().cast("sp_plugin*", self._memory)
 
-        declared = dict(_declared_fields(name, version))
+        declared = declared_fields(name, version)
         self.weight_names = tuple(
             field for field in declared if isinstance(attributes.get(field), Weights)
         )
@@ -53,10 +53,7 @@ class NativePlugin:
         )
 
     def configure(self, inputs: Sequence[Tensor], backend: str, threads: int) -> None:
-        tensors = [
-            ((len(tensor.shape), tensor.extents), tensor.dtype.code, tensor.format.code)
-            for tensor in inputs
-        ]
+        tensors = c_tensors(inputs)
         self._require(
             self._core.sp_configure(self.handle, tensors, len(tensors), _backend(backend), threads)
         )
@@ -67,7 +64,7 @@ class NativePlugin:
         outputs = []
         for index in range(count[0]):
             self._require(self._core.sp_output_tensor(self.handle, index, tensor))
-            outputs.append(_descriptor(tensor))
+            outputs.append(descriptor(tensor))
         return tuple(outputs)
 
     def workspace_size(self) -> int:
@@ -90,35 +87,17 @@ class NativePlugin:
 
 def backends() -> tuple[str, ...]:
     """The names of the CPU back ends that this processor can run, fastest first."""
-    return tuple(_cpu_backends())
-
-
-@functools.cache
-def _cpu_backends() -> Mapping[str, CData]:
-    core, name = open_library(CORE), ffi().new("const char**")
-    found = {}
-    for backend in itertools.takewhile(bool, map(core.sp_cpu_backend, itertools.count())):
-        core.sp_describe_backend(backend, name, ffi().NULL)
-        found[_text(name[0])] = backend
-    return found
+    return tuple(cpu_backends())
 
 
 def _backend(name: str) -> CData:
-    return open_library(CUDA).sp_cuda_backend() if name == "cuda" else _cpu_backends()[name]
+    return open_library(CUDA).sp_cuda_backend() if name == "cuda" else cpu_backends()[name]
 
 
 def choose_backend(name: str | None, available: Sequence[str]) -> str:
     if name is not None and name not in available:
         raise refusal(f"backend is {name!r}, but this device runs only {', '.join(available)}")
     return name or available[0]
-
-
-def _declared_fields(name: str, version: str) -> Iterator[tuple[str, DType]]:
-    describe, info = open_library(CORE).sp_describe_field, _new("sp_field_info*")
-    for index in itertools.count():
-        if describe(name.encode(), version.encode(), index, info):
-            return
-        yield _text(info.name), _DTYPES[info.type]
 
 
 def _field(
@@ -136,11 +115,6 @@ def _field(
     return c_name, ffi().cast("void*", values.ctypes.data), dtype.code, values.size
 
 
-def _descriptor(tensor: CData) -> Tensor:
-    extents = tuple(tensor.shape.extents[0 : tensor.shape.rank])
-    return Tensor(_DTYPES[tensor.type], extents, _FORMATS[tensor.format])
-
-
 _recorders: dict[str, tuple[CData, CData]] = {}
 
 
@@ -148,17 +122,9 @@ def _recorder() -> CData:
     """One recorder serves every plugin, so it is never dropped, even when threads race here."""
     if not _recorders:
         report = ffi().callback("void(void*, sp_status, const char*)", _report)
-        _recorders.setdefault("shared", (_new("sp_recorder*", {"report": report}), report))
+        _recorders.setdefault("shared", (ffi().new("sp_recorder*", {"report": report}), report))
     return _recorders["shared"][0]
 
 
 def _report(context: CData, status: int, message: CData) -> None:
-    _last_report.message = _text(message)
-
-
-def _new(ctype: str, value: object = None) -> CData:
-    return ffi().new(ctype, value)
-
-
-def _text(pointer: CData) -> str:
-    return bytes(ffi().buffer(pointer, len(ffi().string(pointer)))).decode()
+    _last_report.message = text(message)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -60,16 +61,14 @@ def fuzz(
 
     Without --library, the plugins are this library's own.
     """
-    from dataclasses import replace
-
-    from safe_plugins.fuzz import _cases, _results, _running
+    from safe_plugins.fuzz import _results, _running, _saved
     from safe_plugins.reports import campaigns, terminal
 
     case = None
     if replay is None:
         subjects = _running.subjects(plugin, spec, library)
     else:
-        saved, case = _cases.load(replay)
+        saved, case = _saved.load(replay)
         spec, library, workers = spec or saved.spec_path, library or saved.library, 1
         subjects = [replace(saved, spec_path=spec, library=library)]
     seconds = seconds or (None if cases else _DEFAULT_SECONDS)

@@ -1,24 +1,13 @@
-"""What is fuzzed, one case of a campaign, and the file in which a case is saved.
-
-A saved case is one JSON object, of version 1. docs/fuzzing.md describes it.
-"""
+"""What is fuzzed, and one case of a campaign."""
 
 from __future__ import annotations
 
-import hashlib
-import json
-import os
-import re
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Any
 
-from checkers import AttributeValue, Call, Registry, Spec, Tensor, Weights, load_specs
+from checkers import AttributeValue, Call, Registry, Spec, load_specs
 from safe_plugins.errors import Error
-
-VERSION = 1
-_MAX_FILE_BYTES = 1 << 20
 
 
 class FuzzError(Error):
@@ -82,87 +71,3 @@ def _spell(value: AttributeValue) -> str:
     if isinstance(value, tuple):
         return f"[{', '.join(map(_spell, value))}]"
     return repr(float(f"{value:.9g}")) if isinstance(value, float) else str(value)
-
-
-def save(subject: Subject, case: Case, folder: Path, label: str) -> Path:
-    """Paths are kept relative to the file, so that it can be committed beside them."""
-    folder.mkdir(parents=True, exist_ok=True)
-    spec, library = (
-        path and os.path.relpath(path.resolve(), folder.resolve())
-        for path in (subject.spec_path, subject.library)
-    )
-    content = {
-        "version": VERSION,
-        "plugin": subject.plugin,
-        "plugin_version": subject.version,
-        "namespace": subject.namespace,
-        "spec": spec,
-        "library": library,
-        "kind": case.kind,
-        "inputs": [[of.dtype, of.extents, of.format] for of in case.call.inputs],
-        "attributes": {name: _stored(value) for name, value in case.call.attributes.items()},
-        "seed": case.seed,
-        "trouble": case.trouble,
-        "steps": case.steps,
-    }
-    lines = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in content.items())
-    text = "{\n" + ",\n".join(lines) + "\n}\n"
-    name = re.sub(r"\W", "_", subject.plugin, flags=re.ASCII)[:80]
-    path = folder / f"{name}-{label}-{hashlib.sha256(text.encode()).hexdigest()[:8]}.json"
-    path.write_text(text)
-    return path
-
-
-def _stored(value: AttributeValue) -> object:
-    """A float is text: JSON has no NaN, and its tools rewrite 1.0 as 1."""
-    match value:
-        case Weights(dtype, shape):
-            return {"dtype": dtype, "shape": shape}
-        case float():
-            return {"float": repr(value)}
-        case tuple():
-            return list(map(_stored, value))
-    return value
-
-
-def load(path: Path) -> tuple[Subject, Case]:
-    with path.open("rb") as file:
-        data = file.read(_MAX_FILE_BYTES)
-    try:
-        content = json.loads(data)
-        if content["version"] != VERSION:
-            version = repr(content["version"])
-            raise FuzzError(f"{path} has version {version}, and this release reads {VERSION}")
-        return _read(content, path.parent)
-    except KeyError as error:
-        raise FuzzError(f"{path} is not a saved case: it has no {error}") from error
-    except (AttributeError, RecursionError, TypeError, ValueError) as error:
-        raise FuzzError(f"{path} is not a saved case: {error}") from error
-
-
-def _read(content: Any, folder: Path) -> tuple[Subject, Case]:
-    plugin, version, namespace = (
-        str(content[key]) for key in ("plugin", "plugin_version", "namespace")
-    )
-    spec, library = (
-        None if content[key] is None else Path(os.path.relpath(folder.resolve() / content[key]))
-        for key in ("spec", "library")
-    )
-    inputs = tuple(
-        Tensor(dtype, tuple(map(int, shape)), format) for dtype, shape, format in content["inputs"]
-    )
-    attributes = {name: _restored(value) for name, value in content["attributes"].items()}
-    call = Call(plugin, version, inputs, attributes, namespace)
-    rest = abs(int(content["seed"])), str(content["trouble"]), tuple(map(str, content["steps"]))
-    subject = Subject(plugin, version, namespace, spec, library)
-    return subject, Case(Kind(content["kind"]), call, *rest)
-
-
-def _restored(value: Any) -> AttributeValue:
-    if isinstance(value, dict) and "dtype" in value:
-        return Weights(value["dtype"], value["shape"])
-    return tuple(map(_element, value)) if isinstance(value, list) else _element(value)
-
-
-def _element(value: Any) -> int | float | str:
-    return value if isinstance(value, int | float | str) else float(value["float"])

@@ -11,8 +11,9 @@ from checkers import Code, Finding, Spec
 from checkers.generation.requirements import requirements
 from checkers.generation.walks import require_usable
 from safe_plugins.fuzz import _workers
-from safe_plugins.fuzz._cases import Case, FuzzError, Subject, save, specs_at
+from safe_plugins.fuzz._cases import Case, FuzzError, Subject, specs_at
 from safe_plugins.fuzz._results import Settings, Tally
+from safe_plugins.fuzz._saved import save
 
 
 @dataclass(frozen=True)

@@ -16,16 +16,12 @@ from pathlib import Path
 from typing import NoReturn
 
 from checkers import Code
+from safe_plugins._processes import ending
 from safe_plugins.fuzz._cases import Case, FuzzError
 from safe_plugins.fuzz._targets import Answer, Symptom, Target
 
 _TICK = 0.05  # seconds between looks at a child that has not answered
 _LAST_WORDS = 300
-
-
-def ending(status: int) -> str:
-    """How a process ended, given its exit code as `subprocess` states it."""
-    return f"exit status {status}" if status >= 0 else signal.strsignal(-status) or "a signal"
 
 
 def last_words(descriptor: int) -> str:

@@ -12,9 +12,10 @@ from contextlib import ExitStack, suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import wait
 
+from safe_plugins._processes import child_environment, ending
 from safe_plugins.fuzz._cases import Case, FuzzError, Subject
 from safe_plugins.fuzz._results import Settings, Tally
-from safe_plugins.fuzz._sandbox import ending, last_words
+from safe_plugins.fuzz._sandbox import last_words
 
 _LOADING_SECONDS = 120
 
@@ -44,11 +45,9 @@ class _Worker:
         # What a worker leaves behind when it is killed goes with this folder.
         self._folder = tempfile.TemporaryDirectory(prefix="safe-plugins-")
         self.connection, theirs = Pipe()
-        environment = {
-            "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
+        environment = child_environment(self._folder.name) | {
             "PYTHONHASHSEED": "0",  # so that a seed gives the same cases every time
             "OPENBLAS_NUM_THREADS": "1",
-            "TMPDIR": self._folder.name,
         }
         with theirs:
             self._process = subprocess.Popen(
@@ -56,7 +55,7 @@ class _Worker:
                 stdin=subprocess.DEVNULL,
                 stdout=self._output,
                 stderr=self._output,
-                env=os.environ | environment,
+                env=environment,
                 pass_fds=[theirs.fileno()],
                 process_group=0,
             )

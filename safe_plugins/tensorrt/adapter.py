@@ -6,24 +6,18 @@ The bindings turn an exception into a failed call, and write its text to stderr.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from checkers import Format, Spec, Tensor, builtin_specs, check
 from checkers.tensors import TENSORRT_TYPES
+from safe_plugins._runtime.interface import FORMATS
 from safe_plugins._runtime.native import NAMESPACE, backends
 from safe_plugins.errors import BackendError
 from safe_plugins.tensorrt import fields
+from safe_plugins.tensorrt.bindings import trt
 from safe_plugins.tensorrt.execution import Execution
 from safe_plugins.tensorrt.layers import Layer
-from safe_plugins.tensorrt.library import open_tensorrt, outlive_tensorrt
+from safe_plugins.tensorrt.library import outlive_tensorrt
 from safe_plugins.tensorrt.queries import QueriedPlugin
-
-if TYPE_CHECKING:
-    import tensorrt as trt
-else:
-    trt = open_tensorrt()
-
-_FORMATS = {format.code: format for format in Format}
 
 
 class Plugin(trt.IPluginV3, trt.IPluginV3OneCore, trt.IPluginV3OneBuild, trt.IPluginV3OneRuntime):
@@ -174,7 +168,7 @@ def register_creators(stand_in: bool) -> None:
 
 
 def _tensor(descriptor: trt.PluginTensorDesc, dims: trt.Dims) -> Tensor:
-    dtype, format = TENSORRT_TYPES[int(descriptor.type)], _FORMATS[int(descriptor.format)]
+    dtype, format = TENSORRT_TYPES[int(descriptor.type)], FORMATS[int(descriptor.format)]
     return Tensor(dtype, tuple(dims), format)
 
 

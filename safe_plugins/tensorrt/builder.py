@@ -12,16 +12,10 @@ import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from safe_plugins.errors import BackendError, Error
 from safe_plugins.tensorrt import register
-from safe_plugins.tensorrt.library import open_tensorrt
-
-if TYPE_CHECKING:
-    import tensorrt as trt
-else:
-    trt = open_tensorrt()
+from safe_plugins.tensorrt.bindings import trt, typed_network
 
 Corners = Mapping[str, Sequence[Sequence[int]]]
 """By input: its minimum, optimum and maximum."""
@@ -44,9 +38,7 @@ class _Monitor(trt.IProgressMonitor):
 
 
 def parse(builder: trt.Builder, model: Path) -> trt.INetworkDefinition:
-    # The proof is about the model's own types. TensorRT 11 has no other mode.
-    typed = getattr(trt.NetworkDefinitionCreationFlag, "STRONGLY_TYPED", None)
-    network = builder.create_network(0 if typed is None else 1 << int(typed))
+    network = typed_network(builder)
     parser = trt.OnnxParser(network, builder.logger)
     if not parser.parse_from_file(str(model)):
         raise BackendError("TensorRT's parser refused the model")

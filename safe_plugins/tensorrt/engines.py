@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import json
-import os
 import re
-import signal
 import subprocess
 import sys
 import tempfile
@@ -13,6 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from checkers import builtin_specs
+from safe_plugins._processes import child_environment, ending
 from safe_plugins._runtime.library import CUDA, open_library
 from safe_plugins.errors import BackendError
 from safe_plugins.onnx.rewriting import Rewrite
@@ -70,9 +69,7 @@ def _run_builder(
     job_file, log = scratch / "job.json", scratch / "log"
     job_file.write_text(json.dumps(job))
     command = [sys.executable, "-P", "-m", "safe_plugins.tensorrt.builder", str(job_file)]
-    # The same modules as here, and nothing left behind by an abort.
-    path = os.pathsep.join(os.path.abspath(entry) for entry in sys.path)  # noqa: PTH100
-    environment = os.environ | {VARIABLE: module, "PYTHONPATH": path, "TMPDIR": str(scratch)}
+    environment = child_environment(scratch) | {VARIABLE: module}
     last = {"step": "starting"}
     outcome = {}
     with (
@@ -94,10 +91,8 @@ def _run_builder(
         for warning in said:
             report(warning)
         return dict(outcome["built"])
-    ending = f"exited with status {child.returncode}"
-    if child.returncode < 0:
-        ending = f"crashed ({signal.strsignal(-child.returncode)})"
-    cause = outcome.get("failed") or f"TensorRT {ending} at the step {last['step']!r}"
+    crash = f"TensorRT crashed ({ending(child.returncode)}) at the step {last['step']!r}"
+    cause = outcome.get("failed") or crash
     if any("exceeding workspace limit" in line for line in said):  # only a warning, so not quoted
         cause = "a layer needs more workspace than TensorRT allows at the profile's largest shapes"
     raise BackendError(f"{cause}, so no engine was written{_quote(said)}")

@@ -6,20 +6,14 @@ Format 1, shared with native/tensorrt: the int32 `safe_plugins_format`, then the
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from checkers import Code, Spec
 from safe_plugins.errors import StateError, refusal
+from safe_plugins.tensorrt.bindings import trt
 from safe_plugins.tensorrt.layers import Layer
-from safe_plugins.tensorrt.library import open_tensorrt
-
-if TYPE_CHECKING:
-    import tensorrt as trt
-else:
-    trt = open_tensorrt()
 
 FORMAT_FIELD = "safe_plugins_format"
 FORMAT_VERSION = 1
@@ -61,11 +55,20 @@ def read_layer(spec: Spec, fields: Iterable[trt.PluginField], *, is_stored: bool
         if field.name in arrays:
             raise refusal(f"the field {field.name!r} is given twice", Code.UNKNOWN_ATTRIBUTE)
         arrays[field.name] = _values(field)
-    if is_stored and arrays.pop(FORMAT_FIELD, np.empty(0)).tolist() != [FORMAT_VERSION]:
-        raise StateError(
-            f"the engine's {spec} was stored by another library, or by a later release of this one"
-        )
+    if is_stored:
+        _require_format(spec, arrays.pop(FORMAT_FIELD, None))
     return Layer.checked(spec, arrays)
+
+
+def _require_format(spec: Spec, version: NDArray[np.generic] | None) -> None:
+    if version is None:
+        raise StateError(f"the engine's {spec} was stored by another library")
+    if version.dtype != np.int32 or version.tolist() != [FORMAT_VERSION]:
+        found = ", ".join(map(str, version))
+        raise StateError(
+            f"the engine's {spec} has version {found} of the stored fields, "
+            f"and this release reads {FORMAT_VERSION}"
+        )
 
 
 def _values(field: trt.PluginField) -> NDArray[np.generic]:

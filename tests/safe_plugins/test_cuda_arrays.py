@@ -9,6 +9,7 @@ import safe_plugins as sp
 from checkers import Call, Weights
 from safe_plugins import reference
 from safe_plugins.verification import verify_call
+from tests.safe_plugins.test_functions import OnlyDLPack
 
 pytestmark = pytest.mark.gpu
 
@@ -109,13 +110,6 @@ class CuPy:
             finally:
                 graph = stream.end_capture()
         return graph.launch
-
-
-class OnlyDLPack:
-    """An array of a library that the package does not know."""
-
-    def __init__(self, array):
-        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
 
 
 @pytest.fixture(scope="module", params=[Torch, CuPy])

@@ -43,6 +43,8 @@ def read_only(array):
 
 
 class OnlyDLPack:
+    """An array of a library that the package does not know."""
+
     def __init__(self, array):
         self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
 

@@ -9,8 +9,9 @@ import mmap
 import numpy as np
 from numpy.typing import NDArray
 
+from safe_plugins.verification import UNWRITTEN
+
 CAPACITY = 1 << 24
-UNWRITTEN = 0x7B  # repeated, it is a huge number in every type
 
 _BAND = 256  # of watched bytes, on the side that has no such page
 

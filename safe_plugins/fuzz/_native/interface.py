@@ -2,40 +2,18 @@
 
 from __future__ import annotations
 
-import functools
-import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from checkers import AttributeValue, Call, DType, Format, Tensor, Weights
-from checkers.tensors import TENSORRT_TYPES
+from checkers import AttributeValue, Call, DType, Tensor, Weights
+from safe_plugins._runtime.interface import c_tensors, descriptor, text
 from safe_plugins._runtime.library import CORE, CData, ffi, open_library
-
-_FORMATS = {format.code: format for format in Format}
 
 
 def core() -> CData:
     return open_library(CORE)
-
-
-def text(pointer: CData) -> str:
-    return bytes(ffi().buffer(pointer, len(ffi().string(pointer)))).decode(errors="replace")
-
-
-@functools.cache
-def declared_fields(name: str, version: str) -> Mapping[str, DType]:
-    """In the order in which a launch binds weights."""
-    info: CData = ffi().new("sp_field_info*")
-    fields: dict[str, DType] = {}
-    while not core().sp_describe_field(name.encode(), version.encode(), len(fields), info):
-        fields[text(info.name)] = TENSORRT_TYPES[info.type]
-    return fields
-
-
-def cpu_backends() -> Iterator[CData]:
-    return itertools.takewhile(bool, map(core().sp_cpu_backend, itertools.count()))
 
 
 class RawPlugin:
@@ -58,7 +36,7 @@ class RawPlugin:
         return int(core().sp_create(self.handle, size, *arguments))
 
     def configure(self, inputs: Sequence[Tensor], backend: CData = None, threads: int = 1) -> int:
-        tensors = [((len(of.shape), of.extents), of.dtype.code, of.format.code) for of in inputs]
+        tensors = c_tensors(inputs)
         backend = backend or core().sp_cpu_backend(0)
         return int(core().sp_configure(self.handle, tensors, len(tensors), backend, threads))
 
@@ -68,11 +46,7 @@ class RawPlugin:
         tensor: CData = ffi().new("sp_tensor*")
         core().sp_output_count(self.handle, count)
         return tuple(
-            Tensor(
-                TENSORRT_TYPES[tensor.type],
-                tuple(tensor.shape.extents[0 : tensor.shape.rank]),
-                _FORMATS[tensor.format],
-            )
+            descriptor(tensor)
             for index in range(count[0])
             if not core().sp_output_tensor(self.handle, index, tensor)
         )
@@ -86,9 +60,8 @@ class RawPlugin:
         size: CData = ffi().new("size_t*")
         core().sp_serialize(self.handle, ffi().NULL, 0, size)
         state = ffi().new("char[]", size[0])
-        return int(core().sp_serialize(self.handle, state, size[0], size)), bytes(
-            ffi().buffer(state)
-        )
+        status = core().sp_serialize(self.handle, state, size[0], size)
+        return int(status), bytes(ffi().buffer(state))
 
     def restore(self, state: bytes) -> int:
         size = core().SP_PLUGIN_BYTES

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from checkers import Checked, Code, DType, Tensor, Tolerance, Weights, builtin_specs
 from checkers.generation.data import TROUBLES, Values, call_data
 from safe_plugins import reference
-from safe_plugins._runtime.native import backends
+from safe_plugins._runtime.interface import cpu_backends
 from safe_plugins.formats import Formatted, from_format
 from safe_plugins.fuzz._cases import Case, FuzzError
 from safe_plugins.fuzz._native.guards import CAPACITY
-from safe_plugins.fuzz._native.interface import RawPlugin, cpu_backends
+from safe_plugins.fuzz._native.interface import RawPlugin
 from safe_plugins.fuzz._native.launches import Launcher, Outcome, is_padding
 from safe_plugins.fuzz._targets import Answer, Symptom
 from safe_plugins.verification import compare
@@ -55,7 +55,7 @@ def run_kernels(case: Case, checked: Checked) -> Answer:
         return answer  # which shows the disagreement
     data = call_data(checked, case.seed, case.trouble)
     launcher, outcomes = Launcher(checked, data, outputs), {}
-    runs = [(name, backend, 1) for name, backend in zip(backends(), cpu_backends(), strict=True)]
+    runs = [(name, backend, 1) for name, backend in cpu_backends().items()]
     runs.append((f"{runs[0][0]}, restored and split into tasks,", runs[0][1], _TASKS))
     for number, (name, backend, tasks) in enumerate(runs):
         status = plugin.restore(plugin.serialize()[1]) if tasks > 1 else 0

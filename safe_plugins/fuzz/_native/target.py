@@ -10,8 +10,9 @@ from checkers import Checked, Spec, Weights, builtin_specs
 from checkers.checking import check_against
 from checkers.generation.parts import LARGEST, integers
 from checkers.tensors import TENSORRT_TYPES
+from safe_plugins._runtime.interface import declared_fields
 from safe_plugins.fuzz._cases import Case, FuzzError, Kind
-from safe_plugins.fuzz._native.interface import RawPlugin, declared_fields
+from safe_plugins.fuzz._native.interface import RawPlugin
 from safe_plugins.fuzz._native.kernels import run_kernels
 from safe_plugins.fuzz._native.life_cycle import run_life_cycle
 from safe_plugins.fuzz._targets import Answer

@@ -3,15 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from checkers import Tensor
-from safe_plugins.tensorrt.library import open_tensorrt
-
-if TYPE_CHECKING:
-    import tensorrt as trt
-else:
-    trt = open_tensorrt()
+from safe_plugins.tensorrt.bindings import trt
 
 
 class ControlCreator(trt.IPluginCreatorV3One):

@@ -5,16 +5,10 @@ from __future__ import annotations
 import importlib.util
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from checkers import Spec
 from safe_plugins.fuzz._cases import FuzzError
-from safe_plugins.tensorrt.library import open_tensorrt
-
-if TYPE_CHECKING:
-    import tensorrt as trt
-else:
-    trt = open_tensorrt()
+from safe_plugins.tensorrt.bindings import trt
 
 _held: list[object] = []  # the registry does not own its creators
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from checkers import Call, Checked, DType, Spec, Tensor
 from checkers.checking import check_against
@@ -18,12 +18,7 @@ from safe_plugins.fuzz._targets import Answer
 from safe_plugins.fuzz._tensorrt.control import ControlCreator
 from safe_plugins.fuzz._tensorrt.creators import load_creator, register
 from safe_plugins.fuzz._tensorrt.models import model_of, why_unwritable
-from safe_plugins.tensorrt.library import open_tensorrt
-
-if TYPE_CHECKING:
-    import tensorrt as trt
-else:
-    trt = open_tensorrt()
+from safe_plugins.tensorrt.bindings import trt, typed_network
 
 _FIELD_TYPES = {"BF16": DType.BFLOAT16, "FP8": DType.FP8, "FP4": DType.FP4}
 _STANDARD_ERROR = 2
@@ -101,8 +96,7 @@ class BuilderTarget:
 
     def _build(self, call: Call, output_count: int) -> Answer:
         self._logger.errors.clear()
-        typed = getattr(trt.NetworkDefinitionCreationFlag, "STRONGLY_TYPED", None)
-        network = self._builder.create_network(0 if typed is None else 1 << int(typed))
+        network = typed_network(self._builder)
         parser = trt.OnnxParser(network, self._logger)
         if not parser.parse(model_of(call, max(output_count, 1))):
             return self._refusal("parser")

@@ -1,5 +1,6 @@
 """`safe-plugins fuzz` and `assert_conforms`, as a user runs them."""
 
+import functools
 import json
 import math
 import shutil
@@ -8,8 +9,7 @@ from pathlib import Path
 import pytest
 
 from checkers import Call, Tensor, Weights
-from safe_plugins.cli import main
-from safe_plugins.fuzz import _cases, assert_conforms
+from safe_plugins.fuzz import _cases, _saved, assert_conforms
 from tests.conftest import ROOT
 from tests.safe_plugins.tensorrt import support
 
@@ -17,26 +17,16 @@ YOURS = "--spec", "Subsample.yaml", "--library", "subsample.py"
 
 
 @pytest.fixture
-def fuzz(capsys, tmp_path, monkeypatch):
+def fuzz(run, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples/fuzzing", tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
-
-    def invoke(*arguments):
-        with pytest.raises(SystemExit) as stop:
-            main(["fuzz", *map(str, arguments)])
-        return stop.value.code, *capsys.readouterr()
-
-    return invoke
+    return functools.partial(run, "fuzz")
 
 
-def test_the_tutorial(fuzz, builder):
+@pytest.mark.verifies("TOOL-5")
+def test_a_fault_is_saved_and_replays_until_it_is_mended(fuzz, builder):
     status, text, _ = fuzz(*YOURS, "--cases=60")
-    page = (ROOT / "docs/fuzzing.md").read_text()
-    quoted = [
-        line for line in page.splitlines() if line.startswith(("Subsample.yaml:", "  actual"))
-    ]
-    assert (status, len(quoted)) == (1, 2)
-    assert all(line in text for line in quoted)
+    assert (status, "[output-shape] Dimension" in text) == (1, True)
     assert "never broken: no unknown attribute" in text
     saved = min(Path("fuzz-cases").iterdir())
     assert f"safe-plugins fuzz --replay {saved}" in text
@@ -113,6 +103,6 @@ def test_a_saved_case_is_restored_exactly(tmp_path):
     call = Call("../P", "1", (Tensor("int8", (0, 2, 3), "CHW4"),), attributes, "space")
     case = _cases.Case(_cases.Kind.LIFE_CYCLE, call, 7, "constant", ("create", "clone"))
     subject = _cases.Subject("../P", "1", "space", None, None)
-    path = _cases.save(subject, case, tmp_path, "crash")
+    path = _saved.save(subject, case, tmp_path, "crash")
     assert path.parent == tmp_path
-    assert repr(_cases.load(path)) == repr((subject, case))
+    assert repr(_saved.load(path)) == repr((subject, case))

@@ -113,6 +113,7 @@ def smallest_cases(tally, code):
     return [dict(zip(PLAINEST, map(str, of.inputs), strict=False), **of.attributes) for of in calls]
 
 
+@pytest.mark.verifies("TOOL-5")
 @pytest.mark.parametrize("name", FAULTS)
 def test_a_fault_is_found_and_shrunk(name, tmp_path):
     *_, code, smallest = FAULTS[name]

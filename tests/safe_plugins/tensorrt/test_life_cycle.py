@@ -174,15 +174,19 @@ def test_no_boxes_and_faulty_boxes(adapter):
         enqueue(context, case, size)
 
 
-@pytest.mark.parametrize("version", [None, 0, 2])
-def test_fields_of_another_format_are_refused(adapter, version):
+@pytest.mark.parametrize(
+    ("version", "words"),
+    [(None, "another library"), (0, "version 0 of the stored fields"), (2, "this release reads 1")],
+)
+def test_fields_of_another_format_are_refused(adapter, capfd, version, words):
     case = ALIGN.case(1)
     stored, _ = built(adapter, [case] * 3)
     del stored["safe_plugins_format"]
     if version is not None:
         stored["safe_plugins_format"] = np.int32([version])
-    with pytest.raises(Error):
+    with pytest.raises(Error) as raised:
         context_of(adapter, case, stored)
+    assert words in f"{raised.value} {capfd.readouterr().err}"
 
 
 def test_format_1_is_still_read(adapter):
