@@ -46,7 +46,7 @@ def read_model(path: Path, plugins: Container[str] = ()) -> Model:
     reader = _Reader(path.parent, functions)
     if reader.count(proto.graph.node) > MAX_NODES:
         raise ModelError(f"the model has over {MAX_NODES:,} nodes once its functions are inlined")
-    graph = reader.graph(proto.graph, _Scope(_opsets(proto.opset_import)))
+    graph = reader.graph(proto.graph, _Scope(opsets_of(proto.opset_import)))
     if graph.captures:
         raise ModelError(f"the model uses {graph.captures[0]!r}, which nothing in it defines")
     inputs = (_input(info) for info in proto.graph.input if info.name in graph.inputs)
@@ -79,7 +79,7 @@ def _domain(name: str) -> str:
     return "" if name == "ai.onnx" else _text(name)
 
 
-def _opsets(imports: Iterable[onnx.OperatorSetIdProto]) -> dict[str, int]:
+def opsets_of(imports: Iterable[onnx.OperatorSetIdProto]) -> dict[str, int]:
     opsets = {_domain(entry.domain): entry.version for entry in imports}
     newest = onnx.defs.onnx_opset_version()
     if not OLDEST_OPSET <= opsets.get("", newest) <= newest:
@@ -207,7 +207,7 @@ class _Reader:
         results = [pair for pair in zip(function.output, call.outputs, strict=False) if pair[1]]
         for formal, actual in results:
             arguments.setdefault(formal, actual)
-        opsets = {**outer.opsets, **_opsets(function.opset_import)}
+        opsets = {**outer.opsets, **opsets_of(function.opset_import)}
         scope = _Scope(opsets, f"{call.name}/", f"@{next(self._calls)}", arguments, attributes)
         yield from self._nodes(function.node, scope)
         for formal, actual in results:
