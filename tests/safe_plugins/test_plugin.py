@@ -17,7 +17,7 @@ X = np.random.default_rng(2).standard_normal((2, 3, 4, 6), np.float32)
 POOL = {"kernel_shape": (2, 2), "strides": (2, 2), "pads": (0, 0)}
 POOLED = reference.max_pool(X, kernel=2, stride=2)
 GAMMA, BETA = np.float16([[1, 2, 3, 4, 5, 6], [0.5, 0, -0.5, 1, 0, -1]])
-STORED_STATE = Path(__file__).with_name("norm_version_1.state")
+STORED_STATE = Path(__file__).with_name("version_1") / "norm.state"
 
 
 def load_pool(format="linear", **options):

@@ -29,11 +29,12 @@ def run(script):
     assert result.returncode == 0, result.stderr
 
 
+@pytest.mark.verifies("CHK-6")
 def test_a_refused_call_opens_no_library():
     run("""
 assert not {"onnx", "z3", "torch", "cuda", "hypothesis"} & sys.modules.keys()
 pool = {"kernel_shape": (9, 9), "strides": (1, 1), "pads": (0, 0)}
-stored = pathlib.Path("tests/safe_plugins/norm_version_1.state").read_bytes()
+stored = pathlib.Path("tests/safe_plugins/version_1/norm.state").read_bytes()
 body = stored[:-32].replace(b'"type_id":0', b'"type_id":1')
 for refused in (
     lambda: sp.max_pool(x, kernel=9, stride=1),

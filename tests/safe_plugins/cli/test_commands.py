@@ -53,12 +53,14 @@ def test_real_models_are_verified(run, shared, name, shapes, count):
     assert f"{count} verified" in out
 
 
+@pytest.mark.verifies("TOOL-4")
 def test_an_empty_output_is_no_evidence(run):
     status, out, _ = run("verify", EXAMPLE, "--shapes=images:1x3x32x32,boxes:0x5")
     assert status == 3
     assert "output is empty" in out
 
 
+@pytest.mark.verifies("TOOL-4")
 @pytest.mark.parametrize("gamma", ["nan", "inf"])
 def test_an_output_with_no_finite_element_is_no_evidence(run, tmp_path, gamma):
     body = f"{floats('g', [4], gamma)} t = Add (x, s) y = LayerNormalization (t, g)"
@@ -68,6 +70,7 @@ def test_an_output_with_no_finite_element_is_no_evidence(run, tmp_path, gamma):
     assert (status, "no finite element" in out) == (3, True)
 
 
+@pytest.mark.verifies("TOOL-4")
 def test_a_result_outside_the_tolerance_is_a_violation(run, monkeypatch):
     from safe_plugins import reference
 
@@ -78,6 +81,7 @@ def test_a_result_outside_the_tolerance_is_a_violation(run, monkeypatch):
     assert "5 violated" in out
 
 
+@pytest.mark.verifies("CHK-6")
 @pytest.mark.parametrize(
     ("command", "shapes", "is_loaded"),
     [("check", SHAPES, False), ("verify", TOO_SMALL, False), ("verify", SHAPES, True)],
@@ -153,6 +157,7 @@ def test_names_stay_text_in_junit(run, hostile):
     assert suite[0].get("name").startswith(r"[bold]</x>&\x1b")
 
 
+@pytest.mark.verifies("CHK-5")
 def test_what_is_unproved_does_not_pass_in_junit(run):
     (suite,) = ElementTree.fromstring(run("check", EXAMPLE, TOO_SMALL, "--format=junit")[1])
     assert [suite.get(key) for key in ("tests", "failures", "errors")] == ["5", "1", "4"]

@@ -74,6 +74,7 @@ def test_shared_models_become_plugin_engines(run, shared, built, out, name, shap
     engine.unlink()
 
 
+@pytest.mark.verifies("TOOL-1")
 @pytest.mark.parametrize("command", ["build", "rewrite"])
 @pytest.mark.parametrize(
     ("name", "shapes"),
@@ -87,6 +88,13 @@ def test_a_violation_leaves_no_file(run, shared, out, command, name, shapes):
     status, text, _ = run(command, model, "-o", out / "e", *shapes, "--accept-unproved")
     assert (status, names(out)) == (1, [])
     assert "Nothing was written" in text
+
+
+@pytest.mark.verifies("TOOL-1")
+def test_a_violation_is_refused_before_tensorrt_is_needed(run, tmp_path, out, monkeypatch):
+    monkeypatch.setenv(VARIABLE, "absent")
+    model = small_model(tmp_path, inputs="float[1, 2, 2, 5] x")
+    assert (run("build", model, "-o", out / "e", "--accept-unproved")[0], names(out)) == (1, [])
 
 
 def test_rewrite_lists_what_it_left(run, tmp_path, out):
@@ -146,6 +154,7 @@ def test_the_adapter_refuses_what_a_lax_contract_lets_through(run, tmp_path, out
     assert ".py(" not in error, "a traceback is quoted"
 
 
+@pytest.mark.verifies("TOOL-1", "CHK-5")
 def test_unproved_needs_the_flag_and_is_recorded(run, tmp_path, out):
     support.require_builder()
     engine, spec = out / "e", changed_spec(tmp_path, "no_such_function(X_2)")
@@ -183,6 +192,7 @@ def copy(built, tmp_path):
     return shutil.copytree(built, tmp_path / "copy")
 
 
+@pytest.mark.verifies("TOOL-3")
 @pytest.mark.parametrize("name", ["e", "m.onnx", "w"])
 def test_a_changed_file_is_found(run, copy, name):
     arguments = "check-engine", copy / "e", "--model", copy / "m.onnx", "--format=json"
@@ -231,6 +241,7 @@ def test_other_specs_and_libraries_are_found(run, copy):
         assert (status, "manifest-mismatch" in text) == (1, True)
 
 
+@pytest.mark.verifies("TOOL-3")
 def test_another_installation_is_not_proved(run, copy, monkeypatch):
     (copy / library.CORE).write_bytes(b"another build")
     monkeypatch.setattr(library, "DIRECTORY", copy)
