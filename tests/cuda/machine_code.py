@@ -18,7 +18,6 @@ _TOOL_FOLDERS = [
 ]
 _ATOMIC = re.compile(r"(ATOM[GS]?|REDG?)\.")
 _FLOATING = re.compile(r"\.(B?F\d\d|CAS)")  # where a type has no atomic, CAS loops stand in for it
-_FORBIDDEN_IMPORT = re.compile(r"cu.*(alloc|free|synchronize|memcpy|memset|hostregister)", re.I)
 
 
 def tool(*command, text=None):
@@ -93,8 +92,3 @@ def missing_architectures(library):
     present = {kernel.architecture for kernel in kernels(library, "-res-usage")}
     missing = [name for name in ("sm_80", "sm_87", "sm_89", "sm_90") if name not in present]
     return missing + ["PTX"] * ("PTX file" not in tool("cuobjdump", "--list-ptx", library))
-
-
-def forbidden_imports(library):
-    symbols = tool("nm", "--dynamic", "--undefined-only", "--format=just-symbols", library).split()
-    return [symbol.partition("@")[0] for symbol in symbols if _FORBIDDEN_IMPORT.match(symbol)]

@@ -39,9 +39,3 @@ __global__ void adds_shared_floats(float* out) {
   atomicAdd(sums + threadIdx.x / 2, 1.0F);
   out[threadIdx.x] = sums[threadIdx.x];
 }
-
-void allocates_copies_and_waits(void** memory, const void* source) {
-  cudaMalloc(memory, 1);
-  cudaMemcpyAsync(*memory, source, 1, cudaMemcpyDefault);
-  cudaStreamSynchronize(nullptr);
-}

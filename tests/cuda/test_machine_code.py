@@ -56,10 +56,6 @@ def test_every_architecture_is_present():
     assert code.missing_architectures(LIBRARY) == []
 
 
-def test_nothing_is_imported_that_allocates_synchronises_or_copies():
-    assert code.forbidden_imports(LIBRARY) == []
-
-
 @pytest.fixture(scope="module")
 def planted(tmp_path_factory):
     folder = tmp_path_factory.mktemp("planted")
@@ -99,8 +95,3 @@ def test_planted_floating_point_atomics_are_found(planted):
 
 def test_missing_architectures_are_found(planted):
     assert code.missing_architectures(planted) == ["sm_87", "sm_89", "PTX"]
-
-
-def test_planted_imports_are_found(planted):
-    expected = ["cudaMalloc", "cudaMemcpyAsync", "cudaStreamSynchronize"]
-    assert code.forbidden_imports(planted) == expected

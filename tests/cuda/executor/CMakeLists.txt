@@ -20,14 +20,16 @@ add_library(life_cycle OBJECT ${life_cycle_sources})
 
 set(address_options -Og -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
 set(thread_options -Og -fsanitize=thread)
+set(COUNTERS --coverage CACHE STRING "The compiler's options that count what runs")
 # A sanitizer's checks, or a function inlined by force, would count as branches of the source.
-set(coverage_options -O0 --coverage -Dalways_inline=)
+set(coverage_options -O0 ${COUNTERS} -Dalways_inline=)
 
 foreach(kind address thread coverage)
   add_library(executor_${kind} OBJECT executor.cpp shared_memory.cpp)
   target_compile_definitions(executor_${kind} PRIVATE EXECUTOR_KIND=${kind})
   target_compile_options(executor_${kind}
-    PRIVATE -O3 -fno-builtin -fno-tree-loop-distribute-patterns -fcf-protection=none
+    PRIVATE -O3 -fno-builtin -fcf-protection=none
+            $<$<CXX_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>
     INTERFACE ${${kind}_options})
   target_link_options(executor_${kind} INTERFACE ${${kind}_options})
 
