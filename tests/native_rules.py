@@ -1,8 +1,7 @@
 """Puts a checker's call to the native rules, whether or not the call is valid."""
 
-from checkers.expressions import Operation, apply, symbol
 from safe_plugins.fuzz._native.interface import RawPlugin
-from tests.native.interface import c, ffi
+from tests.native.interface import SymbolicBuilder, c, ffi
 
 
 def create(call):
@@ -19,26 +18,8 @@ def outputs(call):
 
 def export_shape(call):
     """The output's shape over the call's symbols, with element i of a field as symbol `name_i`."""
-    dims = []
-
-    def handle(dim):
-        dims.append(dim)
-        return len(dims) - 1
-
-    @ffi.callback("int64_t(void*, int64_t)")
-    def constant(context, value):
-        return handle(value)
-
-    @ffi.callback("int64_t(void*, const char*, int32_t, int64_t)")
-    def field(context, name, index, value):
-        return handle(symbol(f"{ffi.string(name).decode()}_{index}"))
-
-    @ffi.callback("int64_t(void*, sp_operation, int64_t, int64_t)")
-    def operation(context, code, left, right):
-        return handle(apply(Operation(code), dims[left], dims[right]))
-
-    builder = ffi.new("sp_shape_builder*", (ffi.NULL, constant, field, operation))
-    inputs = [(len(of.shape), list(map(handle, of.shape))) for of in call.inputs]
-    plugin, output = create(call), ffi.new("sp_shape*")
-    assert c.sp_output_shapes(plugin.handle, builder, inputs, len(inputs), output, 1) == c.SP_OK
-    return tuple(dims[index] for index in output.extents[0 : output.rank])
+    plugin, builder, output = create(call), SymbolicBuilder(), ffi.new("sp_shape*")
+    inputs = [builder.shape(of.shape) for of in call.inputs]
+    status = c.sp_output_shapes(plugin.handle, builder.struct, inputs, len(inputs), output, 1)
+    assert status == c.SP_OK
+    return builder.dims_of(output)

@@ -77,6 +77,7 @@ def near_misses(call):
     return calls
 
 
+@pytest.mark.verifies("CHK-1", "API-3")
 @pytest.mark.parametrize("spec", list(builtin_specs()), ids=str)
 @settings(max_examples=settings().max_examples // 32)
 @given(data=st.data())
@@ -86,6 +87,7 @@ def test_a_valid_call_and_all_of_its_near_misses(spec, data):
     assert {assert_agreement(near) for near in near_misses(call)} == {True, False}
 
 
+@pytest.mark.verifies("CHK-1")
 @pytest.mark.parametrize("spec", list(builtin_specs()), ids=str)
 @settings(max_examples=settings().max_examples // 4)
 @given(data=st.data())
@@ -98,6 +100,7 @@ def test_a_walk_through_valid_calls_towards_the_limits(spec, data):
         call = near if assert_agreement(near) else call
 
 
+@pytest.mark.verifies("API-4")
 @pytest.mark.parametrize(
     "shape", [(2**24, 2**24, 1, 1), (2**24, 2**24, 2, 1), (0, 2**30, 2**19, 1)]
 )
@@ -107,6 +110,7 @@ def test_the_limit_on_elements(shape):
     assert is_valid == (shape[2] == 1)
 
 
+@pytest.mark.verifies("CHK-1")
 def test_every_small_pooling_axis():
     sizes = itertools.product((1, 2), (1, 2, 3), (1, 3), (1, 4), range(6), (0, 1, 4), (0, 1))
     verdicts = set()

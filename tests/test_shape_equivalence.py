@@ -90,6 +90,7 @@ def compare(spec, ranks, lengths):
     return prove(claims, ranges, time_limit=120)
 
 
+@pytest.mark.verifies("CHK-2")
 @pytest.mark.parametrize("spec", list(builtin_specs()), ids=str)
 def test_native_shapes_equal_the_specs(spec):
     proofs = [proof for form in forms(spec) for proof in compare(spec, *form)]
@@ -97,6 +98,7 @@ def test_native_shapes_equal_the_specs(spec):
     assert [proof.finding for proof in proofs if proof.verdict is not Verdict.PROVED] == []
 
 
+@pytest.mark.verifies("CHK-2")
 @pytest.mark.parametrize(
     ("plugin", "right", "wrong"),
     [

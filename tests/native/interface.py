@@ -1,7 +1,8 @@
-"""The C interface as a C caller sees it, with nothing of the checker or the loader in between."""
+"""The C interface as a C caller sees it, with none of the loader's checks in between."""
 
 import numpy as np
 
+from checkers.expressions import Operation, apply, symbol
 from safe_plugins._runtime import library
 
 ffi = library.ffi()
@@ -20,9 +21,8 @@ def address(array, offset=0):
     return ffi.cast("char*", array.ctypes.data + offset)
 
 
-def shifted(pointer, ctype):
-    """A misaligned pointer."""
-    return ffi.cast(ctype, ffi.cast("char*", pointer) + 1)
+def moved(pointer, offset):
+    return ffi.cast("void*", ffi.cast("char*", pointer) + offset)
 
 
 class Plugin:
@@ -91,6 +91,39 @@ class Launch:
             "fault_word": self.fault_word,
         }
         self.struct = ffi.new("sp_launch*", members)
+
+
+class SymbolicBuilder:
+    """Builds the checker's expressions. Element i of a field becomes the symbol `name_i`."""
+
+    def __init__(self):
+        self.fields = {}  # the value of each such symbol
+        self._dims = []
+        self._callbacks = (
+            ffi.callback("int64_t(void*, int64_t)", lambda _, value: self._handle(value)),
+            ffi.callback("int64_t(void*, const char*, int32_t, int64_t)", self._field),
+            ffi.callback("int64_t(void*, sp_operation, int64_t, int64_t)", self._operation),
+        )
+        self.struct = ffi.new("sp_shape_builder*", (ffi.NULL, *self._callbacks))
+
+    def shape(self, dims):
+        handles = list(map(self._handle, dims))
+        return len(handles), handles
+
+    def dims_of(self, shape):
+        return tuple(self._dims[handle] for handle in shape.extents[0 : shape.rank])
+
+    def _handle(self, dim):
+        self._dims.append(dim)
+        return len(self._dims) - 1
+
+    def _field(self, context, name, index, value):
+        element = f"{ffi.string(name).decode()}_{index}"
+        self.fields[element] = value
+        return self._handle(symbol(element))
+
+    def _operation(self, context, code, left, right):
+        return self._handle(apply(Operation(code), self._dims[left], self._dims[right]))
 
 
 def _narrowed(value):

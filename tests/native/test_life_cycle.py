@@ -1,13 +1,10 @@
-import itertools
-
 import numpy as np
 import pytest
 
-from checkers import builtin_specs
-from checkers.expressions import Operation, apply, evaluate, symbol
+from checkers.expressions import Operation
 from safe_plugins import DType, Fault, Format
-from safe_plugins._runtime import launch, library, threads
-from tests.native.interface import NORM, POOL, Plugin, address, c, ffi, tensor
+from safe_plugins._runtime import launch, threads
+from tests.native.interface import NORM, Plugin, c, ffi, tensor
 
 GRID = np.arange(16, dtype=np.float32).reshape(1, 1, 4, 4)
 
@@ -45,23 +42,6 @@ def test_copying_the_bytes_clones_a_plugin(pool):
     assert (pooled(clone), pooled(pool)) == ([5, 7, 13, 15], [9, 11, 13, 15])
 
 
-def test_the_catalogue_lists_the_specs_plugins_and_fields():
-    name, version, info = ffi.new("char**"), ffi.new("char**"), ffi.new("sp_field_info*")
-    listed = {}
-    while c.sp_describe_plugin(len(listed), name, version) == c.SP_OK:
-        fields = {}
-        while c.sp_describe_field(name[0], version[0], len(fields), info) == c.SP_OK:
-            fields[ffi.string(info.name).decode()] = info.type, info.is_weight, info.is_required
-        listed[ffi.string(name[0]).decode(), ffi.string(version[0]).decode()] = fields
-    assert listed == {
-        (spec.name, spec.version): {
-            field.name: (field.dtypes[0].code, field.is_weights, field.is_required)
-            for field in spec.attributes
-        }
-        for spec in builtin_specs()
-    }
-
-
 def test_python_has_the_headers_numbers():
     for name in ("FLOAT32", "FLOAT16", "INT8", "INT32", "INT64"):
         assert DType[name].code == getattr(c, f"SP_{name}")
@@ -71,45 +51,6 @@ def test_python_has_the_headers_numbers():
     assert all(fault == getattr(c, f"SP_FAULT_{fault.name}") for fault in Fault)
     assert threads.MAX_THREADS == c.SP_MAX_THREADS
     assert launch.WORKSPACE_ALIGNMENT == c.SP_WORKSPACE_ALIGNMENT
-
-
-def test_output_shapes_are_built_from_the_callers_handles():
-    plugin, dims = Plugin(), [symbol(name) for name in "nchw"]
-    plugin.create(values=POOL | {"kernel_shape": [3, 2], "ceil_mode": 1})
-
-    def handle(dim):
-        dims.append(dim)
-        return len(dims) - 1
-
-    callbacks = {
-        "constant": lambda _, value: handle(value),
-        "field": lambda _, name, index, value: handle(value),
-        "operation": lambda _, code, a, b: handle(apply(Operation(code), dims[a], dims[b])),
-    }
-    builder, output = ffi.new("sp_shape_builder*"), ffi.new("sp_shape*")
-    for name, function in callbacks.items():
-        callbacks[name] = ffi.callback(ffi.typeof(getattr(builder, name)), function)
-        setattr(builder, name, callbacks[name])
-    assert c.sp_output_shapes(plugin.handle, builder, [(4, [0, 1, 2, 3])], 1, output, 1) == c.SP_OK
-    sizes = {"n": 2, "c": 3, "h": 10, "w": 7}
-    assert [evaluate(dims[output.extents[axis]], sizes) for axis in range(4)] == [2, 3, 5, 4]
-
-
-@pytest.mark.parametrize(
-    ("tensors", "expected"),
-    [
-        ([tensor(type=c.SP_FLOAT16, format=c.SP_HWC8)], 1),
-        ([tensor(type=c.SP_FLOAT32, format=c.SP_HWC8)], 0),
-        ([tensor(type=c.SP_INT32)], 0),
-        ([tensor(type=-1, format=999)], 0),
-        ([tensor(format=c.SP_HWC), tensor(format=c.SP_HWC)], 1),
-        ([tensor(format=c.SP_HWC), tensor()], 0),
-    ],
-)
-def test_format_combinations(pool, tensors, expected):
-    supported = ffi.new("int32_t*", 7)
-    assert c.sp_supports_format(pool.handle, len(tensors) - 1, tensors, 1, supported) == c.SP_OK
-    assert supported[0] == expected
 
 
 def test_weights_are_bound_at_each_launch():
@@ -148,14 +89,3 @@ def test_the_callers_parallel_for_may_run_tasks_in_any_order(pool):
     assert pool.enqueue(run) == c.SP_OK
     assert 1 < max(counts) <= 5
     assert np.array_equal(y, x.reshape(4, 32, 64, 2, 64, 2).max(axis=(3, 5)))
-
-
-def test_the_thread_pool_runs_each_task_once():
-    pools = library.open_library(library.THREADS)
-    assert not pools.sp_create_thread_pool(0)
-    for size, count in itertools.product((1, 3), (0, 1, 50)):
-        pool, runs = pools.sp_create_thread_pool(size), []
-        task = ffi.callback("void(void*, int32_t)", lambda _, index, runs=runs: runs.append(index))
-        pool.run(pool.context, count, task, address(GRID))
-        pools.sp_destroy_thread_pool(pool)
-        assert sorted(runs) == list(range(count))

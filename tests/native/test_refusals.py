@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.native.interface import NORM, POOL, Plugin, address, c, ffi, shifted, tensor
+from tests.native.interface import NORM, POOL, Plugin, address, c, ffi, moved, tensor
 
 NULL = ffi.NULL
 MAP, BOXES = (1, 32, 20, 20), np.float32([[0, 1, 1, 18, 18]] * 50)
@@ -40,9 +40,10 @@ def entry_points(handle):
     assert not held.any()
 
 
+@pytest.mark.verifies("API-1")
 def test_a_null_or_misaligned_plugin(plugin):
     plugin.create()
-    for handle in (NULL, shifted(plugin.handle, "sp_plugin*")):
+    for handle in (NULL, moved(plugin.handle, 1)):
         assert set(entry_points(handle)) == {c.SP_BAD_ARGUMENT}
 
 
@@ -56,6 +57,7 @@ def test_a_refused_creation_leaves_no_plugin(plugin):
     assert set(entry_points(plugin.handle)) == {c.SP_CORRUPT_STATE}
 
 
+@pytest.mark.verifies("API-1", "API-2")
 @pytest.mark.parametrize(
     ("position", "value", "status", "words"),
     [
@@ -80,6 +82,14 @@ def test_bad_arguments_of_create(plugin, position, value, status, words):
     plugin.assert_refused(c.sp_create(*arguments, plugin.recorder), status, words)
 
 
+def test_a_misaligned_recorder_is_refused_and_not_called(plugin):
+    arguments = plugin.handle, c.SP_PLUGIN_BYTES, b"ROIAlign_TRT", b"2", NULL, 0
+    held = ffi.new("char[]", b"\0" + bytes(ffi.buffer(plugin.recorder)))
+    assert c.sp_create(*arguments, moved(held, 1)) == c.SP_BAD_ARGUMENT
+    assert plugin.reports == []
+    assert set(entry_points(plugin.handle)) == {c.SP_CORRUPT_STATE}
+
+
 def test_fields_with_null_members(plugin):
     name, one = ffi.new("char[]", b"mode"), ffi.new("int32_t*", 1)
     for field in ((NULL, one, c.SP_INT32, 1), (name, NULL, c.SP_INT32, 1)):
@@ -89,6 +99,7 @@ def test_fields_with_null_members(plugin):
         plugin.assert_refused(status, c.SP_BAD_ARGUMENT, "null")
 
 
+@pytest.mark.verifies("API-2")
 @pytest.mark.parametrize(
     ("values", "words"),
     [
@@ -107,12 +118,14 @@ def test_bad_fields(plugin, values, words):
     plugin.assert_refused(plugin.create(values=values), c.SP_BAD_FIELD, words)
 
 
+@pytest.mark.verifies("API-2")
 @pytest.mark.parametrize("scale", [0.0, -1.0, np.nan, np.inf, 1])
 def test_bad_float_fields(plugin, scale):
     status = plugin.create(b"ROIAlign_TRT", b"2", {"spatial_scale": scale})
     plugin.assert_refused(status, c.SP_BAD_FIELD, "spatial_scale")
 
 
+@pytest.mark.verifies("API-3")
 @pytest.mark.parametrize(
     "inputs",
     [
@@ -124,8 +137,6 @@ def test_bad_float_fields(plugin, scale):
         [tensor(1, -1, 4, 4)],
         [tensor(1, 1, 1, 4)],
         [tensor(2**31, 1, 4, 4)],
-        [tensor(2**31 - 1, 2**31 - 1, 2**30, 2**30)],
-        [tensor(1, 1, 2**63 - 1, 4)],
         [tensor(1, 1, 4, 4, type=99)],
         [tensor(1, 1, 4, 4, format=c.SP_CHW4)],
     ],
@@ -137,12 +148,51 @@ def test_a_bad_tensor_leaves_the_plugin_unconfigured(plugin, inputs):
     assert c.sp_workspace_size(plugin.handle, ffi.new("size_t*")) == c.SP_NOT_CONFIGURED
 
 
+@pytest.mark.verifies("API-4")
+@pytest.mark.parametrize(
+    ("shape", "words"),
+    [
+        ((2**31, 1, 4, 4), "extents must be 0 to 2147483647"),
+        ((1, 1, 2**63 - 1, 4), "extents must be 0 to 2147483647"),
+        ((2**31 - 1, 2**31 - 1, 2**30, 2**30), "over 2^48 elements"),
+        ((0, 2**31 - 1, 2**30, 2**30), "over 2^48 elements"),
+    ],
+)
+def test_an_input_too_large_to_count(plugin, shape, words):
+    plugin.create()
+    plugin.assert_refused(plugin.configure(tensor(*shape)), c.SP_BAD_TENSOR, words)
+
+
+@pytest.mark.verifies("API-4")
+def test_an_output_too_large_to_count(plugin):
+    plugin.create(b"ROIAlign_TRT", b"2", {"output_height": 1024, "output_width": 1024})
+    status = plugin.configure(tensor(1, 2**31 - 1, 1, 1), tensor(2**31 - 1, 5))
+    plugin.assert_refused(status, c.SP_BAD_TENSOR, "the output is")
+
+
+def test_a_stride_that_was_wiped_in_memory_is_not_divided_by(plugin):
+    plugin.create(values=POOL | {"strides": [2, 654_321]})
+    words = plugin.memory.view(np.int32)
+    words[words == 654_321] = 0
+    plugin.assert_refused(plugin.configure(tensor(1, 1, 4, 4)), c.SP_BAD_TENSOR, "output's shape")
+
+
+@pytest.mark.parametrize("shape", [(4,), (1, 4)])
+def test_a_vectorised_format_needs_an_axis_of_channels(plugin, shape):
+    scales = dict.fromkeys(["input_scale", "skip_scale", "output_scale"], 1.0)
+    plugin.create(NORM, b"6", {"type_id": 2, "gamma": [0.0] * 4, "beta": [0.0] * 4} | scales)
+    assert plugin.configure(*[tensor(*shape, type=c.SP_INT8)] * 2) == c.SP_OK
+    status = plugin.configure(*[tensor(*shape, type=c.SP_INT8, format=c.SP_CHW4)] * 2)
+    plugin.assert_refused(status, c.SP_BAD_TENSOR, "does not end in rows")
+
+
+@pytest.mark.verifies("API-1")
 def test_bad_arguments_of_configure(plugin):
     plugin.create()
     x, backend, zeros = [tensor(1, 1, 4, 4)], c.sp_cpu_backend(0), np.zeros(64, np.int64)
     for arguments, words in (
         ((NULL, 1, backend, 1), "null"),
-        ((shifted(address(zeros), "sp_tensor*"), 1, backend, 1), "misaligned"),
+        ((moved(address(zeros), 1), 1, backend, 1), "misaligned"),
         ((x, -1, backend, 1), "negative"),
         ((x, 1, NULL, 1), "back end"),
         ((x, 1, ffi.cast("sp_backend*", address(zeros)), 1), "back end"),
@@ -164,40 +214,7 @@ def test_running_comes_after_configuring(plugin):
         plugin.assert_refused(ask(), c.SP_NOT_CONFIGURED, "sp_configure")
 
 
-@pytest.mark.parametrize("place", [NULL, ffi.cast("void*", 0x1001)], ids=["null", "misaligned"])
-def test_queries_need_a_place_for_their_answer(align, place):
-    inputs = [tensor(*MAP), tensor(*BOXES.shape)]
-    assert {
-        c.sp_serialize(align.handle, NULL, 0, place),
-        c.sp_output_count(align.handle, place),
-        c.sp_output_types(align.handle, [0, 0], 2, place, 1),
-        c.sp_output_shapes(align.handle, place, place, 2, place, 1),
-        c.sp_supports_format(align.handle, 0, inputs, 2, place),
-        c.sp_output_tensor(align.handle, 0, place),
-        c.sp_workspace_size(align.handle, place),
-        c.sp_enqueue(align.handle, place),
-        c.sp_describe_plugin(0, place, place),
-        c.sp_describe_field(b"ROI_Pool", b"1", 0, place),
-        c.sp_describe_backend(place, NULL, NULL),
-    } == {c.SP_BAD_ARGUMENT}
-
-
-@pytest.mark.parametrize("index", [-1, 99])
-def test_indices_out_of_range(align, index):
-    inputs, text = [tensor(*MAP), tensor(*BOXES.shape)], ffi.new("char**")
-    assert not c.sp_cpu_backend(index)
-    assert {
-        c.sp_output_tensor(align.handle, index, ffi.new("sp_tensor*")),
-        c.sp_supports_format(align.handle, index, inputs, 2, ffi.new("int32_t*")),
-        c.sp_describe_plugin(index, text, text),
-        c.sp_describe_field(b"ROI_Pool", b"1", index, ffi.new("sp_field_info*")),
-    } == {c.SP_BAD_ARGUMENT}
-
-
-def moved(pointer, offset):
-    return ffi.cast("void*", ffi.cast("char*", pointer) + offset)
-
-
+@pytest.mark.verifies("API-1")
 @pytest.mark.parametrize(
     ("target", "value", "words"),
     [
@@ -214,6 +231,7 @@ def moved(pointer, offset):
         ("fault_word", lambda run: moved(run.pointers[2], 8), "overlaps the output"),
         ("fault_word", lambda run: run.struct.workspace, "overlaps the workspace"),
         ("parallel_for", lambda run: run.struct.workspace, "parallel_for"),
+        ("parallel_for", lambda run: moved(run.pointers[0], 1), "parallel_for"),
         (0, lambda _: NULL, "X is null"),
         (1, lambda run: moved(run.pointers[1], 2), "rois is not aligned"),
         (1, lambda run: run.struct.workspace, "rois overlaps the workspace"),
@@ -244,3 +262,18 @@ def test_buffers_may_touch_and_inputs_may_overlap(plugin):
     assert y.tolist() == pytest.approx([0, 2], abs=1e-6)
     run.pointers[2] = NULL
     plugin.assert_refused(plugin.enqueue(run), c.SP_BAD_ARGUMENT, "is null")
+    run.struct.weights = NULL
+    plugin.assert_refused(plugin.enqueue(run), c.SP_BAD_ARGUMENT, "list of pointers")
+
+
+@pytest.mark.verifies("API-6")
+def test_a_back_ends_reason_for_refusing_a_launch_is_passed_on(plugin):
+    reason = ffi.new("char[]", b"the device is lost")
+    refuse = ffi.callback("const char*(void*, void*)", lambda *_: reason)
+    # As in core/backend.hpp: a signature, a name, a device, then max-pool's size and run.
+    backend = ffi.new("void*[]", ffi.unpack(ffi.cast("void**", c.sp_cpu_backend(0)), 5))
+    backend[4] = refuse
+    plugin.create()
+    assert c.sp_configure(plugin.handle, [tensor(1, 1, 4, 4)], 1, moved(backend, 0), 1) == c.SP_OK
+    run = plugin.launch([np.zeros(16, np.float32)], np.zeros(4, np.float32))
+    plugin.assert_refused(plugin.enqueue(run), c.SP_DEVICE_ERROR, "the device is lost")

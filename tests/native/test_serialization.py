@@ -38,6 +38,7 @@ def state_of(creation):
 each_creation = pytest.mark.parametrize("creation", CREATIONS, ids=lambda made: made[0].decode())
 
 
+@pytest.mark.verifies("API-5")
 @each_creation
 def test_state_round_trips_whatever_the_order_of_the_fields(creation):
     restored, (name, version, values) = Plugin(), creation
@@ -45,6 +46,7 @@ def test_state_round_trips_whatever_the_order_of_the_fields(creation):
     assert restored.serialize() == state_of((name, version, list(values.items())[::-1]))
 
 
+@pytest.mark.verifies("API-5")
 def test_state_of_version_1_still_runs():
     plugin, y = Plugin(), np.zeros(4, np.float32)
     assert plugin.restore(sealed(VERSION_1)) == c.SP_OK
@@ -53,6 +55,7 @@ def test_state_of_version_1_still_runs():
     assert y.tolist() == [5, 7, 13, 15]
 
 
+@pytest.mark.verifies("API-5")
 @each_creation
 def test_every_truncation_and_bit_flip_is_refused(creation):
     state, plugin = state_of(creation), Plugin()
@@ -75,6 +78,13 @@ def test_damage_under_a_good_checksum_is_refused_or_means_what_it_says(creation)
             assert plugin.serialize() == state
 
 
+def test_state_too_long_to_be_a_plugins_is_refused_before_it_is_read():
+    plugin = Plugin()
+    status = plugin.restore(sealed(VERSION_1 + bytes(4096)))
+    plugin.assert_refused(status, c.SP_CORRUPT_STATE, "not serialised plugin state")
+
+
+@pytest.mark.verifies("API-5")
 def test_a_later_format_version_is_named():
     plugin = Plugin()
     status = plugin.restore(sealed(VERSION_1.replace(b"SPLG\1", b"SPLG\2")))
