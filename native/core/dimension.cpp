@@ -3,7 +3,7 @@
 namespace sp {
 namespace {
 
-// Only the operations that some shape rule uses, so that none is left untested.
+// Only the operations that Dimension offers, so that none is left untested.
 bool evaluate(sp_operation operation, int64_t left, int64_t right, int64_t& result) {
   switch (operation) {
     case SP_SUM:
@@ -18,12 +18,10 @@ bool evaluate(sp_operation operation, int64_t left, int64_t right, int64_t& resu
     case SP_MIN:
       result = left < right ? left : right;
       return true;
-    case SP_FLOOR_DIV:
+    default:  // SP_FLOOR_DIV
       if (right <= 0) return false;
       result = left / right - (left % right < 0 ? 1 : 0);
       return true;
-    default:
-      return false;
   }
 }
 

@@ -13,15 +13,18 @@ struct Dimension {
   const sp_shape_builder* builder;
   int64_t handle;
 
-  Dimension apply(sp_operation operation, Dimension other) const {
-    return {builder, builder->operation(builder->context, operation, handle, other.handle)};
-  }
   Dimension operator+(Dimension other) const { return apply(SP_SUM, other); }
   Dimension operator-(Dimension other) const { return apply(SP_SUB, other); }
   Dimension operator*(Dimension other) const { return apply(SP_PROD, other); }
   Dimension floor_div(Dimension other) const { return apply(SP_FLOOR_DIV, other); }
   Dimension at_least(Dimension other) const { return apply(SP_MAX, other); }
   Dimension at_most(Dimension other) const { return apply(SP_MIN, other); }
+
+ private:
+  // A new operation also needs a case in the evaluating builder.
+  Dimension apply(sp_operation operation, Dimension other) const {
+    return {builder, builder->operation(builder->context, operation, handle, other.handle)};
+  }
 };
 
 // What a shape rule may use.
