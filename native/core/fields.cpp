@@ -53,13 +53,13 @@ sp_status read_field(const FieldRule& rule, const sp_field& given, const Reporte
                                       : read_integers(rule, given, reporter, field);
 }
 
-Field default_field(const FieldRule& rule) {
-  const auto whole = static_cast<int32_t>(*rule.fallback);
+Field default_field(const FieldRule& rule, double value) {
+  const auto whole = static_cast<int32_t>(value);
   return {false,
           rule.kind == FieldKind::integers ? SP_INT32 : SP_FLOAT32,
           rule.length,
           {whole, whole, whole, whole},
-          static_cast<float>(*rule.fallback)};
+          static_cast<float>(value)};
 }
 
 }  // namespace
@@ -86,10 +86,9 @@ sp_status read_fields(Table<FieldRule> rules, const sp_field* given, int32_t cou
   }
   for (int32_t index = 0; index < rules.size(); ++index) {
     if (fields[index].is_given) continue;
-    if (!rules[index].fallback) {
-      return reporter.refuse(SP_BAD_FIELD, rules[index].name, " is required");
-    }
-    fields[index] = default_field(rules[index]);
+    const FieldRule& rule = rules[index];
+    if (!rule.fallback) return reporter.refuse(SP_BAD_FIELD, rule.name, " is required");
+    fields[index] = default_field(rule, *rule.fallback);
   }
   return SP_OK;
 }

@@ -8,7 +8,8 @@
 
 namespace sp {
 
-SP_INLINE bool is_aligned(const void* pointer, size_t alignment) {
+template <class T>
+SP_INLINE bool is_aligned(const T* pointer, size_t alignment) {
   return reinterpret_cast<uintptr_t>(pointer) % alignment == 0;
 }
 

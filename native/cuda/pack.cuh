@@ -29,6 +29,7 @@ using WordOf =
 template <class T, int N>
 struct alignas(lesser<int>(N * sizeof(T), kWideBytes)) Pack {
   using Word = std::conditional_t<N == 1, T, WordOf<T>>;
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): where a word is one element, the quotient is 1
   static constexpr int kPerWord = sizeof(Word) / sizeof(T);
   static constexpr int kWords = N / kPerWord;
   Word words[kWords];

@@ -51,7 +51,8 @@ SP_DEVICE void pool_sliding_window(const MaxPool& problem, const T* input, Span 
   const auto reduce_row = [&](int32_t row) {
     const T* pixels = input + row * (in.width * in.lanes);
     const auto at = [&](int offset) {
-      const int32_t x = clamped<int32_t>(problem.columns.start(column) + offset, 0, in.width - 1);
+      const int32_t x =
+          clamped(problem.columns.start(column) + offset, 0, static_cast<int32_t>(in.width - 1));
       return load<N>(advanced(pixels, static_cast<uint32_t>(in.lanes), x * sizeof(T)));
     };
     Pack<T, N> result = at(0);

@@ -69,8 +69,10 @@ SP_DEVICE void pool_strip(const MaxPool& problem, const T* input, int32_t first_
     const int32_t row_offset = (row - first_row) * (width * int32_t{sizeof(T)});
     typename Result::Value values[kReach];
 #pragma unroll
-    for (int i = 0; i < kReach; ++i)
+    for (int i = 0; i < kReach; ++i) {
+      // NOLINTNEXTLINE(bugprone-signed-char-misuse,cert-str34-c): int8 is a number, with its sign
       values[i] = *reinterpret_cast<const T*>(sources[i] + row_offset);
+    }
     // Each window starts from its overlap with the next, so that the compiler finds it once.
     Result result;
 #pragma unroll
@@ -105,8 +107,8 @@ __global__ void __launch_bounds__(kTileThreads)
 
   int32_t tile = blockIdx.x;
   const int32_t band_start = tiling.bands.take(tile) * tiling.band_rows;
-  const Span band{band_start,
-                  lesser<int32_t>(band_start + tiling.band_rows, problem.output.height)};
+  const Span band{band_start, lesser(band_start + tiling.band_rows,
+                                     static_cast<int32_t>(problem.output.height))};
   const Span rows{greater(problem.rows.start(band.begin), 0),
                   lesser(problem.rows.start(band.end - 1) + Window::kSize, height)};
   const int64_t first_plane = int64_t{tile} * tiling.planes;
@@ -190,7 +192,7 @@ PlanarTiling plan_tiles(const MaxPool& problem) {
           Divisor<int32_t>(ceil_div(band_rows, strip_rows)),
           Divisor<int32_t>(threads),
           staging_bytes<T>(static_cast<int32_t>(input_rows * in.width)),
-          staging_bytes<T>(static_cast<int32_t>(planes * band_rows * out.width))};
+          staging_bytes<T>(static_cast<int32_t>(out.width * planes * band_rows))};
 }
 
 template <class T, class Window>

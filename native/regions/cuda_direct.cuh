@@ -33,7 +33,9 @@ struct MapLanes {
   uint32_t width;
   uint32_t lanes;
 
-  SP_DEVICE const T* row(int32_t y) const { return advanced(first, lanes, y * width * sizeof(T)); }
+  SP_DEVICE const T* row(int32_t y) const {
+    return advanced(first, lanes, y * width * uint32_t{sizeof(T)});
+  }
   SP_DEVICE Pack<T, N> at(const T* row, int32_t x) const {
     return load<N>(advanced(row, lanes, x * sizeof(T)));
   }
@@ -46,8 +48,8 @@ __global__ void __launch_bounds__(kBinThreads)
                         const T* __restrict__ map, T* __restrict__ output) {
   const Layout& in = regions.map;
   const Layout& out = regions.bins;
-  int32_t block = blockIdx.x;
-  int32_t bin = indexing.parts.take(block) * blockDim.x + threadIdx.x;
+  auto block = static_cast<int32_t>(blockIdx.x);
+  auto bin = static_cast<int32_t>(indexing.parts.take(block) * blockDim.x + threadIdx.x);
   const int32_t box = indexing.boxes.take(block);
   const int64_t lane =
       (indexing.slices.take(block) * kSlicePacks + indexing.packs.take(bin)) * int64_t{N};

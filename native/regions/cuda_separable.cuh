@@ -168,7 +168,7 @@ DeviceError start_pooling(const Regions& regions, const BoxTables& tables, const
   if (!map.is_planar() || map.channels < kGroupChannels || most_columns > kMostCapacity) {
     return start_direct<T, Pooling>(regions, tables, launch);
   }
-  const int64_t tiles = ceil_div<int64_t>(map.channels, kBlockGroups * kGroupChannels);
+  const int64_t tiles = ceil_div(map.channels, int64_t{kBlockGroups} * kGroupChannels);
   const int32_t capacity = greater(static_cast<int32_t>(most_columns), kUsualCapacity);
   const SeparableIndexing indexing{Divisor<int32_t>(regions.boxes.count),
                                    Divisor<int32_t>(regions.bins.height),

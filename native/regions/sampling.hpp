@@ -139,9 +139,10 @@ class SampledAxis {
     const double at_far_edge = (pixels_ - start_) * density - 0.5;
     const double highest = lesser(lowest + count - 1, ceil(greater(at_near_edge, at_far_edge)));
     lowest = greater(lowest, floor(lesser(at_near_edge, at_far_edge)));
-    count = clamped<double>(highest - lowest + 1, 0, most_inside_);
-    for (; count > 0 && !is_inside(lowest); --count) ++lowest;
-    while (count > 0 && !is_inside(lowest + count - 1)) --count;
+    auto left = static_cast<int32_t>(clamped<double>(highest - lowest + 1, 0, most_inside_));
+    for (; left > 0 && !is_inside(lowest); --left) ++lowest;
+    while (left > 0 && !is_inside(lowest + left - 1)) --left;
+    count = left;
   }
 
   double start_;

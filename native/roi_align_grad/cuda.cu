@@ -13,7 +13,7 @@ constexpr int kTilePixels = kTileHeight * kTileWidth;
 constexpr int kGroups = 8;  // threads per pixel
 constexpr int kThreadChannels = 16;
 constexpr int kThreads = kTilePixels * kGroups;
-constexpr int kResidentBlocks = 3;
+[[maybe_unused]] constexpr int kResidentBlocks = 3;  // a host build has no launch bounds
 constexpr int kBoxesPerScan = kWarpSize * kWarpSize;
 
 struct Tables {
@@ -39,6 +39,7 @@ struct Tile {
 
 SP_DEVICE bool overlap(Span a, Span b) { return greater(a.begin, b.begin) < lesser(a.end, b.end); }
 SP_DEVICE bool contains(Span span, int32_t at) { return at >= span.begin && at < span.end; }
+SP_DEVICE int32_t lowest_bit(uint32_t bits) { return __ffs(static_cast<int>(bits)) - 1; }
 
 // The whole block calls visit(box) for each box that overlaps the tile, in rising order.
 template <class Visit>
@@ -49,7 +50,7 @@ SP_DEVICE void for_each_box(const BoxTables& tables, int32_t count, const Tile& 
     if (first > 0) __syncthreads();
 #pragma unroll
     for (int32_t start = 0; start < kBoxesPerScan; start += kThreads) {
-      const int32_t offset = start + threadIdx.x;
+      const int32_t offset = start + static_cast<int32_t>(threadIdx.x);
       const int64_t box = first + offset;
       const uint32_t word =
           __ballot_sync(kWholeWarp, box < count && tables.images[box] == tile.image &&
@@ -60,9 +61,9 @@ SP_DEVICE void for_each_box(const BoxTables& tables, int32_t count, const Tile& 
     __syncthreads();
     for (uint32_t words = __ballot_sync(kWholeWarp, hits[lane] != 0); words != 0;
          words &= words - 1) {
-      const int32_t word = __ffs(words) - 1;
+      const int32_t word = lowest_bit(words);
       for (uint32_t bits = hits[word]; bits != 0; bits &= bits - 1) {
-        visit(static_cast<int32_t>(first) + word * kWarpSize + __ffs(bits) - 1);
+        visit(static_cast<int32_t>(first) + word * kWarpSize + lowest_bit(bits));
       }
     }
   }
@@ -106,7 +107,8 @@ __global__ void __launch_bounds__(kThreads, kResidentBlocks)
   const int32_t group = N == 1 ? threadIdx.x / kTilePixels : threadIdx.x % kGroups;
   const int32_t y = top + pixel / kTileWidth;
   const int32_t x = left + pixel % kTileWidth;
-  const int64_t channel = slice * kGroups * kThreadChannels + group * (N == 1 ? kPacks : N);
+  const int32_t within_slice = group * (N == 1 ? kPacks : N);
+  const int64_t channel = slice * kGroups * kThreadChannels + within_slice;
   const auto channels = static_cast<int32_t>(map.channels - channel);
   int64_t block = channel;
   const int64_t lane = indexing.lanes.take(block);
@@ -171,7 +173,7 @@ DeviceError start_gathering(const RoiAlignGrad& problem, const Tables& tables,
   const Layout& map = problem.map;
   const int64_t columns = ceil_div<int64_t>(map.width, kTileWidth);
   const int64_t rows = ceil_div<int64_t>(map.height, kTileHeight);
-  const int64_t slices = ceil_div<int64_t>(map.padded_channels(), kGroups * kThreadChannels);
+  const int64_t slices = ceil_div(map.padded_channels(), int64_t{kGroups} * kThreadChannels);
   // A thread's packs are evenly spaced: they lie in one block, or whole blocks apart.
   const TileIndexing indexing{
       Divisor<int32_t>(columns),     Divisor<int32_t>(rows),

@@ -42,7 +42,9 @@ SP_DEVICE bool normalise_in_registers(const Row<T, W>& row, Team team, int32_t l
 template <int N, class T, class W>
 SP_DEVICE bool normalise_from_memory(const Row<T, W>& row, Team team, int32_t length) {
   return normalise<N>(row, team, [&](auto visit) {
-    for (int64_t at = team.member() * N; at < length; at += team.size * N) {
+    const int32_t first = team.member() * N;
+    const int32_t step = team.size * N;
+    for (int64_t at = first; at < length; at += step) {
       visit(at, row.sums(row.template fetch<N>(at), at));
     }
   });

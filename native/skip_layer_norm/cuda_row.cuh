@@ -15,7 +15,9 @@ struct Team {
   int32_t size;
 
   SP_DEVICE bool is_block() const { return size > kWarpSize; }
-  SP_DEVICE int32_t member() const { return is_block() ? threadIdx.x : threadIdx.x & (size - 1); }
+  SP_DEVICE int32_t member() const {
+    return static_cast<int32_t>(is_block() ? threadIdx.x : threadIdx.x & (size - 1));
+  }
   SP_DEVICE int64_t number() const {
     return is_block() ? blockIdx.x : thread_in_grid() >> (__ffs(size) - 1);
   }
