@@ -1,0 +1,67 @@
+"""Native programs that take every plugin through its life cycle, and measure each call."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from evidence.workshop import ROOT, Workshop
+from safe_plugins._runtime.library import CORE
+from safe_plugins.audit._elf import read_library
+
+
+class Reading(NamedTuple):
+    calls: int
+    total: int
+    most: int
+
+
+class Configuration(NamedTuple):
+    plugin: str
+    type: str  # these two are the C interface's numbers
+    format: str
+    backend: str
+    threads: str
+
+
+@dataclass(frozen=True)
+class Measurements:
+    readings: Mapping[str, Reading]  # by entry point
+    plugins: Sequence[str]  # all that the library lists
+    configurations: Sequence[Configuration]  # all that were enqueued
+    helper_tasks: int  # those that ran on a thread of the pool
+
+    @property
+    def missed_plugins(self) -> set[str]:
+        return set(self.plugins) - {one.plugin for one in self.configurations}
+
+
+def entry_points(libraries: Path) -> set[str]:
+    return {name for name in read_library(libraries / CORE).exports if name.startswith("sp_")}
+
+
+def build_probe(workshop: Workshop, name: str, libraries: Path, compiler: str) -> Path:
+    program = workshop.scratch / f"{name}-{Path(compiler).name}"
+    workshop.run(
+        *(compiler, "-std=c++17", "-O1", "-Wall", "-Wextra", "-pthread", "-rdynamic"),
+        *(Path(__file__).with_name(f"{name}.cpp"), f"-I{ROOT / 'native/include'}", "-o", program),
+        *(f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-lsafe_plugins", "-lsafe_plugins_threads"),
+        "-ldl",
+    )
+    return program
+
+
+def measure(workshop: Workshop, *command: str | Path) -> Measurements:
+    lines = defaultdict(list)
+    # Lazy binding would run the dynamic linker inside the first call of each function.
+    done = workshop.run(*command, variables={"LD_BIND_NOW": "1"}, log_output=False)
+    for line in done.stdout.splitlines():
+        kind, *fields = line.split("\t")
+        lines[kind].append(fields)
+    return Measurements(
+        readings={name: Reading(*map(int, figures)) for name, *figures in lines["reading"]},
+        plugins=[name for (name,) in lines["plugin"]],
+        configurations=[Configuration(*fields) for fields in lines["ran"]],
+        helper_tasks=sum(int(count) for (count,) in lines["helper tasks"]),
+    )

@@ -1,0 +1,64 @@
+"""A native program replaces the allocator for its whole process: the malloc family, which operator
+new and operator delete end in, and mmap, munmap, brk and sbrk. It makes a thread pool, then takes
+every plugin through its life cycle: describe, create, serialise, restore, the queries, configure
+and enqueue, with refusals too. It does so for each type and format that the plugin accepts, on each
+CPU back end of this processor, alone and on the pool. Calls of the allocator are counted on all
+threads while the library runs, and the pool's own threads must run tasks.
+
+To show that the count can rise, each kind of allocation is then planted once on a thread of the
+pool.
+
+This sees only the paths that these calls take, and no direct system call. The audit of the imports
+covers every path. The CUDA library is not run.
+"""
+
+from collections import Counter
+
+from evidence.outcome import Cell, Outcome, Table
+from evidence.probes import Measurements, build_probe, entry_points, measure
+from evidence.workshop import Workshop
+
+TITLE = "Allocations at run time"
+
+PLANTS = ("malloc", "new", "aligned-new", "strdup", "mmap", "sbrk")
+
+
+def run(workshop: Workshop) -> Outcome:
+    libraries = workshop.build("release")
+    probe = build_probe(workshop, "allocations", libraries, workshop.tool("g++", "g++"))
+    found = measure(workshop, probe)
+    planted = {plant: allocations(measure(workshop, probe, plant)) for plant in PLANTS}
+    missed = sorted(found.missed_plugins | (entry_points(libraries) - found.readings.keys()))
+    figures = {
+        "allocator calls": allocations(found),
+        "library calls": sum(reading.calls for reading in found.readings.values()),
+        "configurations": len(found.configurations),
+        "tasks on pool threads": found.helper_tasks,
+        "plants caught": sum(map(bool, planted.values())),
+    }
+    summary = (
+        f"{figures['allocator calls']} calls of the allocator in {figures['library calls']:,} calls"
+        f" of the library, with {found.helper_tasks:,} tasks on the pool's threads;"
+        f" {figures['plants caught']} of {len(PLANTS)} planted allocations were caught."
+    )
+    is_complete = not missed and found.helper_tasks > 0 and all(planted.values())
+    calls: list[list[Cell]] = [[name, one.calls, one.total] for name, one in found.readings.items()]
+    enqueued = Counter((one.plugin, one.backend) for one in found.configurations)
+    return Outcome(
+        passed=is_complete and allocations(found) == 0,
+        summary=summary + (f" Not exercised: {', '.join(missed)}." if missed else ""),
+        figures=figures,
+        tables=[
+            Table("Entry points", ["Entry point", "Calls", "Allocator calls"], calls),
+            Table(
+                "What was enqueued",
+                ["Plugin", "Back end", "Configurations"],
+                [(*key, count) for key, count in sorted(enqueued.items())],
+            ),
+            Table("Planted on a pool thread", ["Plant", "Allocator calls"], list(planted.items())),
+        ],
+    )
+
+
+def allocations(found: Measurements) -> int:
+    return sum(reading.total for reading in found.readings.values())

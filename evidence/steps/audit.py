@@ -1,0 +1,87 @@
+"""`safe-plugins audit` reads the imports of the installed kernel libraries, without loading them.
+Each import must be known to be harmless, or be listed below as an assumption. The thread pool's and
+TensorRT's libraries allocate at set-up. They are not kernel libraries, and are not audited.
+
+To show that the audit can fail, it is also run on small libraries with one planted call each.
+
+It cannot see statically linked or inlined code, direct system calls, calls through pointers, what
+the libraries that ours need do, or device code.
+"""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from evidence.outcome import Cell, NotRunError, Outcome, Table
+from evidence.workshop import Workshop
+from safe_plugins._runtime.library import CUDA
+
+TITLE = "Audit of the imports"
+
+# Each with the code that it must get.
+_PLANTS = {
+    "malloc": ("void* f() { return __builtin_malloc(8); }", "heap-call"),
+    "operator new": ("int* f() { return new int; }", "heap-call"),
+    "throw": ("void f() { throw 1; }", "exception-call"),
+    "cudaStreamSynchronize": (
+        'extern "C" int cudaStreamSynchronize(void*); int f() { return cudaStreamSynchronize(0); }',
+        "cuda-sync",
+    ),
+}
+
+
+def run(workshop: Workshop) -> Outcome:
+    report = _audit(workshop)
+    names = [Path(file).name for file in report["files"]]
+    imports: list[list[Cell]] = [
+        [name, one["name"], one["code"] or "harmless"]
+        for name, library in zip(names, report["libraries"], strict=True)
+        for one in library["imports"]
+    ]
+    findings: list[list[Cell]] = [
+        [Path(one["place"]["file"]).name, one["severity"], one["code"], one["message"]]
+        for one in report["findings"]
+    ]
+    compiler = workshop.tool("g++", "g++")
+    caught = {name: _is_caught(workshop, compiler, *plant) for name, plant in _PLANTS.items()}
+    assumed = sum(verdict != "harmless" for *_, verdict in imports)
+    is_clean = report["exit_status"] == 0
+    verdict = f"clean, with {assumed} of them assumed" if is_clean else "not clean"
+    return Outcome(
+        passed=is_clean and all(caught.values()),
+        summary=f"The {len(imports)} imports of {' and '.join(names)} are {verdict};"
+        f" {sum(caught.values())} of {len(caught)} planted calls were caught.",
+        figures={
+            "libraries": len(names),
+            "imports": len(imports),
+            "imports not known to be harmless": assumed,
+            "plants caught": sum(caught.values()),
+        },
+        tables=[
+            Table("Findings", ["Library", "Severity", "Code", "Message"], findings),
+            Table("Imports", ["Library", "Import", "Verdict"], imports),
+            Table(
+                "Planted calls",
+                ["Call", "Verdict"],
+                [[name, "caught" if was else "missed"] for name, was in caught.items()],
+            ),
+        ],
+        left_out=[] if CUDA in names else [f"{CUDA}: it was not built"],
+    )
+
+
+def _audit(workshop: Workshop, *libraries: Path) -> Any:
+    command = (sys.executable, "-m", "safe_plugins", "audit", "--format=json")
+    done = workshop.run(*command, *libraries, check=False)
+    if not done.stdout:
+        raise NotRunError(done.stderr.strip())
+    return json.loads(done.stdout)
+
+
+def _is_caught(workshop: Workshop, compiler: str, text: str, code: str) -> bool:
+    source, library = workshop.scratch / "planted.cpp", workshop.scratch / "planted.so"
+    source.write_text(text)
+    workshop.run(compiler, "-shared", "-fPIC", source, "-o", library)
+    report = _audit(workshop, library)
+    return report["exit_status"] == 1 and code in {one["code"] for one in report["findings"]}

@@ -1,0 +1,143 @@
+"""The CPU library is built with its release flags, and GCC states each function's frame and calls.
+An entry point's bound is its deepest chain of frames. Bytes that a function skips to align its
+stack are added, and so is the red zone of x86-64. A frame that grows by a stated amount to pass
+arguments counts at its largest. A call through one of the library's tables may reach every function
+of that signature whose address is taken. Recursion, a variable frame, a call that cannot be
+resolved and a bound over the budget each fail the step.
+
+As a cross-check, a program paints the stack, takes every plugin through its life cycle, and reads
+how deep each call went. No reading may exceed its bound. On aarch64 it runs under qemu-user.
+
+The bounds hold for this compiler and these flags. They leave out what is listed as extra: the
+caller's own callbacks, and the memory, string and arithmetic functions of libc and libgcc. They
+also leave out signal handlers, and the dynamic linker if it binds symbols lazily. A pool thread
+needs a task's bound on top of the pool's own frames.
+
+The host side of the CUDA library calls the CUDA runtime, and has no bound. Its device code has no
+stack at all: the tests of MEM-7 find no stack frame and no local memory in any kernel.
+"""
+
+import platform
+import textwrap
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from evidence.outcome import Cell, NotRunError, Outcome, Table
+from evidence.probes import Reading, build_probe, entry_points, measure
+from evidence.stack.graph import Analysis, Bound, UnboundedError, analyse, declaration
+from evidence.stack.units import FLAGS, Name, read_unit
+from evidence.workshop import ROOT, Workshop
+from safe_plugins._runtime.library import CORE
+from safe_plugins.audit._elf import read_library
+
+TITLE = "Stack bounds"
+
+BUDGET = 8192  # bytes; docs/audit.md promises it
+TASK = "a task"  # as the probe names it
+
+
+@dataclass(frozen=True)
+class Target:
+    machine: str
+    prefix: str = ""  # of its tools' names
+    options: Sequence[str] = ("-DCMAKE_CXX_COMPILER=g++",)
+
+    @property
+    def red_zone(self) -> int:
+        """What a leaf function may use below the stack pointer, and GCC does not count."""
+        return 128 if self.machine == "x86_64" else 0
+
+
+_CROSS = Target("aarch64", "aarch64-linux-gnu-", (f"--toolchain={ROOT / 'native/aarch64.cmake'}",))
+
+
+def run(workshop: Workshop) -> Outcome:
+    host = Target(platform.machine())
+    outcomes, left_out = [_run_on(workshop, host)], []
+    if host.machine != _CROSS.machine:
+        try:
+            outcomes.append(_run_on(workshop, _CROSS))
+        except NotRunError as error:
+            left_out.append(f"{_CROSS.machine}: {error}")
+    return Outcome(
+        passed=all(one.passed for one in outcomes),
+        summary=" ".join(one.summary for one in outcomes),
+        figures={name: value for one in outcomes for name, value in one.figures.items()},
+        tables=[table for one in outcomes for table in one.tables],
+        left_out=left_out,
+    )
+
+
+def _run_on(workshop: Workshop, target: Target) -> Outcome:
+    package = f"g++-{target.prefix}".rstrip("-")
+    compiler = workshop.tool(f"{target.prefix}g++", package)
+    objdump = workshop.tool(f"{target.prefix}objdump", package)
+    emulator = []
+    if target.prefix:
+        qemu = workshop.tool(f"qemu-{target.machine}", "qemu-user")
+        emulator = [qemu, "-L", f"/usr/{target.prefix.rstrip('-')}"]
+
+    flags = f"-DCMAKE_CXX_FLAGS={' '.join(FLAGS)}"
+    libraries = workshop.build(target.machine, *target.options, flags)
+    units = [read_unit(workshop, path, objdump) for path in _objects(workshop, target)]
+    try:
+        analysis = analyse(units, read_library(libraries / CORE).imports)
+    except UnboundedError as error:
+        reasons = Table(f"Why {target.machine} has none", ["Reason"], [[one] for one in error.args])
+        return Outcome(False, f"On {target.machine} there is no bound.", tables=[reasons])
+
+    probe = build_probe(workshop, "stack", libraries, compiler)
+    readings = measure(workshop, *emulator, probe, str(2 * BUDGET)).readings
+    return judge(target, analysis, entry_points(libraries), readings)
+
+
+def _objects(workshop: Workshop, target: Target) -> list[Path]:
+    folder = workshop.scratch / target.machine
+    inputs = workshop.run("ninja", "-C", folder, "-t", "inputs", f"native/{CORE}").stdout
+    return [folder / line for line in inputs.splitlines() if line.endswith(".o")]
+
+
+def judge(
+    target: Target, analysis: Analysis, entries: Collection[str], readings: Mapping[str, Reading]
+) -> Outcome:
+    """Holds each bound between its reading and the budget. One that was not measured fails."""
+    bounds = {symbol: analysis.bounds[Name(symbol)] for symbol in sorted(entries)}
+    if analysis.tasks:
+        bounds[TASK] = max((analysis.bounds[task] for task in analysis.tasks), key=_depth)
+    limits = {name: bound.bytes + target.red_zone for name, bound in bounds.items()}
+    measured = {name: readings[name].most if name in readings else 0 for name in bounds}
+    failed = [n for n in bounds if n not in readings or not measured[n] <= limits[n] <= BUDGET]
+    rows: list[list[Cell]] = [
+        [name, limits[name], measured[name], ", ".join(sorted(bound.extras))]
+        for name, bound in bounds.items()
+    ]
+    deepest = max(bounds, key=limits.__getitem__)
+    chain: list[list[Cell]] = [[_brief(name), frame] for name, frame in bounds[deepest].chain]
+    machine = target.machine
+    summary = f"On {machine}, {deepest} needs the most: {limits[deepest]:,} bytes"
+    summary += f" ({measured[deepest]:,} measured)."
+    if failed:
+        summary += f" Not measured, over the bound or over the budget: {', '.join(failed)}."
+    return Outcome(
+        passed=not failed,
+        summary=summary,
+        figures={
+            f"{machine} bound": limits[deepest],
+            f"{machine} measured": max(measured.values()),
+            f"{machine} functions": len(analysis.bounds),
+            f"{machine} task functions": len(analysis.tasks),
+        },
+        tables=[
+            Table(f"Bytes on {machine}", ["Entry point", "Bound", "Measured", "Extra"], rows),
+            Table(f"The deepest chain on {machine}", ["Function", "Frame"], chain),
+        ],
+    )
+
+
+def _depth(bound: Bound) -> int:
+    return bound.bytes
+
+
+def _brief(name: Name) -> str:
+    return textwrap.shorten(declaration(name).replace("(anonymous namespace)::", ""), 160)
