@@ -10,6 +10,7 @@ from __future__ import annotations
 import graphlib
 import hashlib
 import heapq
+import io
 import itertools
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
@@ -55,8 +56,8 @@ def read_model(path: Path, plugins: Container[str] = ()) -> Model:
 
 def _parse(data: bytes, path: Path) -> ModelProto:
     try:
-        if path.suffix in TEXT_SUFFIXES:
-            proto = onnx.parser.parse_model(data.decode("utf-8-sig"))
+        if path.suffix.lower() in TEXT_SUFFIXES:
+            proto = onnx.parser.parse_model(io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read())
         else:
             proto = ModelProto.FromString(data)
     except DecodeError as error:

@@ -69,7 +69,7 @@ def save_model(
 
 
 def _encode(proto: ModelProto, path: Path) -> bytes:
-    if path.suffix in TEXT_SUFFIXES:
+    if path.suffix.lower() in TEXT_SUFFIXES:
         raise ModelError(f"cannot write {path}: ONNX's text format rounds weights; use .onnx")
     try:
         return proto.SerializeToString()

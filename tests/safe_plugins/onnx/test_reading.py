@@ -42,9 +42,10 @@ def test_nodes_may_come_in_any_order():
     assert checked(proto(X, f"y = {POOL3} (a) a = Relu (x)")).verdict == "proved"
 
 
-def test_text_reads_the_same_with_a_bom_and_crlf(tmp_path):
-    path = tmp_path / "model.onnxtxt"
-    path.write_text(source(X, f"# a comment\n y = {POOL3} (x)\n"), "utf-8-sig", newline="\r\n")
+@pytest.mark.parametrize(("name", "newline"), [("model.onnxtxt", "\r\n"), ("MODEL.ONNXTXT", "\r")])
+def test_text_reads_the_same_however_it_was_saved(tmp_path, name, newline):
+    path = tmp_path / name
+    path.write_text(source(X, f"# a comment\n y = {POOL3} (x)\n"), "utf-8-sig", newline=newline)
     assert [node.op_type for node in read_model(path).graph.nodes] == ["MaxPool"]
 
 
