@@ -3,14 +3,15 @@
 Each builder takes the arguments of the array function of the same name.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from checkers import Format, Tensor
+from evidence import bounds
 from safe_plugins import Fault, reference
-
-FLOAT32_STEP = 2.0**-23
+from tests.kernels import allowances
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Case:
     boxes: tuple  # the inputs that are always linear
     attributes: dict  # with arrays for weights
     expected: np.ndarray = field(repr=False)  # float64
-    error_bound: np.ndarray | None = field(repr=False)  # before rounding to the output's type
+    error_bound: Callable | None = field(repr=False)  # each element's, on a device; None is exact
     faults: Fault = Fault(0)  # noqa: RUF009
     format: Format = Format.LINEAR
     misalignment: int = 0  # of every tensor, in elements
@@ -69,13 +70,12 @@ def roi_align(x, rois, batch_indices, *, mode="avg", **arguments):
         "mode": {"max": 0, "avg": 1, "max_sample": 2}[mode],
     }
     expected = reference.roi_align(x, rois, batch_indices, mode=mode, **arguments)
-    if mode == "avg":
-        size = reference.roi_align(_magnitudes(x), rois, batch_indices, **arguments)
-    else:
-        size = _magnitudes(x).max(initial=0)
+    bound = allowances.of_sums(
+        bounds.roi_align, x, rois, batch_indices, expected=expected, mode=mode, **arguments
+    )
     faults = _faults(rois, batch_indices, len(x), expected)
     boxes = _boxes(rois, batch_indices)
-    return Case("ROIAlign_TRT", "2", (x,), boxes, attributes, expected, _of_sum(size), faults)
+    return Case("ROIAlign_TRT", "2", (x,), boxes, attributes, expected, bound, faults)
 
 
 def roi_align_grad(grad, rois, batch_indices, **arguments):
@@ -88,10 +88,12 @@ def roi_align_grad(grad, rois, batch_indices, **arguments):
         "roi_end_mode": arguments["roi_end_mode"],
     }
     expected = reference.roi_align_grad(grad, rois, batch_indices, **arguments)
-    size = reference.roi_align_grad(_magnitudes(grad), rois, batch_indices, **arguments)
+    bound = allowances.of_sums(
+        bounds.roi_align_grad, grad, rois, batch_indices, expected=expected, **arguments
+    )
     faults = _faults(rois, batch_indices, len(expected), expected)
     boxes = _boxes(rois, batch_indices)
-    return Case("ROIAlignGrad", "1", (grad,), boxes, attributes, expected, _of_sum(size), faults)
+    return Case("ROIAlignGrad", "1", (grad,), boxes, attributes, expected, bound, faults)
 
 
 def skip_layer_norm(x, skip, gamma, beta, *, bias=None, epsilon, scales=None, version="6"):
@@ -109,12 +111,9 @@ def skip_layer_norm(x, skip, gamma, beta, *, bias=None, epsilon, scales=None, ve
         attributes["ld"] = gamma.size
 
     # An int8 result is left unrounded, which holds a kernel to half a step rather than a whole one.
-    x_scale, skip_scale, output_scale = np.float32(scales or (1, 1, 1)).astype(float)
-    terms = x.astype(float) * x_scale, skip.astype(float) * skip_scale
-    expected = reference.skip_layer_norm(*terms, gamma, beta, bias=bias, epsilon=epsilon)
-    bound = _of_norm(terms, gamma, beta, bias, epsilon).reshape(x.shape)
-    if scales is not None:
-        expected, bound = np.clip(expected / output_scale, -128, 127), bound / output_scale
+    arguments = {"bias": bias, "epsilon": epsilon, "scales": scales}
+    expected = bounds.unrounded_norm(x, skip, gamma, beta, **arguments)
+    bound = allowances.of_norm(x, skip, gamma, beta, expected=expected, **arguments)
     name = "CustomSkipLayerNormPluginDynamic"
     return Case(name, version, (x, skip), (), attributes, expected, bound)
 
@@ -144,30 +143,3 @@ def _faults(rois, batch_indices, images, output):
     if output.size and not np.isin(indices, np.arange(images)).all():
         faults |= Fault.BATCH_INDEX
     return faults
-
-
-def _magnitudes(values):
-    return np.where(np.isfinite(values), np.abs(values.astype(float)), 0)
-
-
-def _of_sum(size):
-    """The error of a float32 sum whose terms' magnitudes add up to `size`.
-
-    The floor covers boxes so large that their samples' weights underflow or cannot be placed.
-    """
-    return 64 * FLOAT32_STEP * np.asarray(size) + 1e-9
-
-
-@np.errstate(all="ignore")
-def _of_norm(terms, gamma, beta, bias, epsilon):
-    """The sum is rounded at the size of its spread, not of its mean or its terms."""
-    gamma, beta = gamma.astype(float).ravel(), beta.astype(float).ravel()
-    total = sum(term.reshape(-1, gamma.size) for term in terms)
-    bias = np.zeros(1) if bias is None else bias.astype(float).ravel()
-    total = total + bias
-    total -= total[:, :1]
-    spread = np.ptp(total, axis=1, keepdims=True) + np.ptp(bias)
-    deviation = np.sqrt(total.var(axis=1, keepdims=True) + epsilon)
-    normal = np.nan_to_num(np.abs(total - total.mean(axis=1, keepdims=True)) / deviation)
-    magnification = np.where(spread == 0, 0, spread / deviation)
-    return 8 * FLOAT32_STEP * ((1 + magnification) * (1 + normal) * np.abs(gamma) + np.abs(beta))

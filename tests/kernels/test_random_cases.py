@@ -7,7 +7,13 @@ from tests.kernels import tester
 from tests.kernels.strategies import VARIANTS
 
 
-@pytest.mark.parametrize("variant", VARIANTS)
+def with_requirement(variant):
+    is_exact = variant.startswith(("max_pool", "roi_pool"))
+    return pytest.param(variant, marks=pytest.mark.verifies("RES-1" if is_exact else "RES-2"))
+
+
+@pytest.mark.verifies("MEM-4", "DET-2")
+@pytest.mark.parametrize("variant", [*map(with_requirement, VARIANTS)])
 def test_kernels_match_the_reference_and_each_other(variant, device):
     # The norm has few variants and many paths.
     share = 2 if variant.startswith("skip_layer_norm") else 10

@@ -123,8 +123,11 @@ class Label(NamedTuple):
     callers: int
 
 
-def verify(case, stored, faults):
-    """Holds one run's output, in its physical shape, to the case. Returns it in logical shape."""
+def verify(case, stored, faults, device="cuda"):
+    """Holds one run's output, in its physical shape, to the case. Returns it in logical shape.
+
+    CUDA's error bounds hold on every device.
+    """
     assert faults == case.faults
     tensor = sp.Tensor(case.features[0].dtype.name, case.expected.shape, case.format)
     assert not any(stored[is_padding(tensor)].tobytes()), "a padding channel is not zero"
@@ -136,7 +139,7 @@ def verify(case, stored, faults):
         is_right &= (np.signbit(got) == np.signbit(expected)) | np.isnan(expected)
     else:
         with np.errstate(invalid="ignore"):
-            bound = case.error_bound + _rounding(expected, output.dtype)
+            bound = case.error_bound(device)
             is_right |= np.isfinite(expected) & (np.abs(got - expected) <= bound)
     if not is_right.all():
         at = tuple(np.argwhere(~is_right)[0].tolist())
@@ -145,13 +148,6 @@ def verify(case, stored, faults):
             f"at {at} the kernel gave {got[at]}, not {expected[at]}"
         )
     return output
-
-
-def _rounding(expected, dtype):
-    if dtype == "int8":
-        return 0.5
-    limits = np.finfo(dtype)
-    return (np.abs(expected) * float(limits.eps) + float(limits.smallest_subnormal)) / 2
 
 
 def bits(array):
@@ -195,7 +191,7 @@ def check(case, device):
     """Holds every configuration to the case, and to each other. Returns the logical output."""
     stored, faults = run(case, device)
     with noting(f"on {device}", case):
-        return verify(case, stored, faults)
+        return verify(case, stored, faults, device)
 
 
 @contextlib.contextmanager

@@ -1,0 +1,79 @@
+"""The bound of skip-layer-norm."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from evidence.bounds.rounding import U, accumulated
+from safe_plugins import reference
+from safe_plugins.reference._common import Doubles, as_field, doubles
+
+_LONGEST_ROW = 2**23
+_LEAST_DEVIATION = 2.0**-60  # below this, squares underflow
+_LARGEST_SQUARES = 2.0**127  # above this, their sum may overflow
+_ROUNDINGS_BEYOND_A_CHAIN = {"cpu": 7, "cuda": 23}
+
+
+def unrounded_norm(
+    x: ArrayLike,
+    skip: ArrayLike,
+    gamma: ArrayLike,
+    beta: ArrayLike,
+    *,
+    bias: ArrayLike | None = None,
+    epsilon: float,
+    scales: Sequence[float] | None = None,
+) -> Doubles:
+    """What the bound is measured from. An int8 result is in steps, saturated but not rounded."""
+    terms = _terms(x, skip, scales)
+    y = reference.skip_layer_norm(*terms, gamma, beta, bias=bias, epsilon=epsilon)
+    return y if scales is None else np.clip(y / as_field(scales[2]), -128, 127)
+
+
+@np.errstate(all="ignore")
+def skip_layer_norm(
+    x: ArrayLike,
+    skip: ArrayLike,
+    gamma: ArrayLike,
+    beta: ArrayLike,
+    *,
+    bias: ArrayLike | None = None,
+    epsilon: float,
+    scales: Sequence[float] | None = None,
+    device: str,
+) -> Doubles:
+    """Infinite in a row that breaks the assumptions."""
+    gain, length = doubles(gamma).ravel(), np.size(gamma)
+    biases = np.zeros(1) if bias is None else doubles(bias).ravel()
+    terms = np.reshape(_terms(x, skip, scales), (2, -1, length))
+    rows = terms[0] + terms[1] + biases
+    offset = np.abs(rows.mean(axis=1, keepdims=True)) + abs(biases[0])
+    centred = rows - rows[:, :1]
+    centred -= centred.mean(axis=1, keepdims=True)
+    deviation = np.sqrt(np.square(centred).mean(axis=1, keepdims=True) + as_field(epsilon))
+    z = centred / deviation
+
+    h = math.ceil(length / 64) + _ROUNDINGS_BEYOND_A_CHAIN[device]
+    k = np.maximum(np.minimum(offset / deviation, 5), np.abs(z[:, :1]))
+    products = 0 if scales is None else np.abs(terms).max(axis=(0, 2))[:, None]
+    t = (np.abs(biases - biases[0]).max() + products + 2.0**-27 * offset) / deviation
+    p = (h + 4) * (1 + k) + 5 * t
+    q = h / 2 + 14 + 2 * (k + t) + U * p**2
+
+    y = np.abs(gain * z + doubles(beta).ravel())
+    bound = U * np.abs(gain) * (p + q * np.abs(z)) / (1 - U * (p + q)) + U * y
+    bound += 2.0**-149 * (1 + np.abs(gain))
+    if scales is not None:
+        bound = (bound + accumulated(2) * (y + bound)) / as_field(scales[2])
+    is_covered = (U * p <= 1 / 8) & (deviation >= _LEAST_DEVIATION) & (length <= _LONGEST_ROW)
+    is_covered &= length * deviation**2 <= _LARGEST_SQUARES
+    return np.where(is_covered, bound, np.inf).reshape(np.shape(x))
+
+
+def _terms(
+    x: ArrayLike, skip: ArrayLike, scales: Sequence[float] | None
+) -> tuple[Doubles, Doubles]:
+    x_scale, skip_scale, _ = map(as_field, scales or (1, 1, 1))
+    return doubles(x) * x_scale, doubles(skip) * skip_scale
