@@ -1,0 +1,82 @@
+"""Runs a trial, and sets its errors beside its bounds."""
+
+import functools
+import importlib.util
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+import safe_plugins as sp
+from evidence import bounds
+from evidence.accuracy.trials import Trial
+from safe_plugins import reference
+from safe_plugins._runtime.devices import open_device
+from safe_plugins.reference._common import Doubles
+
+Kernel: TypeAlias = Callable[[Trial], NDArray[Any]]
+
+
+class Measurement(NamedTuple):
+    """Each is the largest over the output, so they may come from different elements."""
+
+    bound: float
+    error: float
+    ratio: float  # of an element's error to its own bound
+
+    @property
+    def holds(self) -> bool:
+        return self.ratio <= 1 and np.isfinite(self.bound).item()
+
+
+def cpu_kernels() -> dict[str, Kernel]:
+    return {backend: functools.partial(_on_cpu, backend) for backend in sp.backends()}
+
+
+def why_cuda_cannot_run() -> str | None:
+    try:
+        open_device("cuda")
+    except sp.BackendError as error:
+        return str(error)
+    if importlib.util.find_spec("torch") and importlib.import_module("torch").cuda.is_available():
+        return None
+    return "there is a GPU, but the arrays on it need PyTorch with CUDA"
+
+
+def through_torch(trial: Trial, device: str = "cuda") -> NDArray[Any]:
+    import torch
+
+    def place(value: object) -> object:
+        return torch.tensor(value, device=device) if isinstance(value, np.ndarray) else value
+
+    settings = {name: place(value) for name, value in trial.settings.items()}
+    return np.asarray(getattr(sp, trial.operator)(*map(place, trial.arrays), **settings).cpu())
+
+
+def measure(trial: Trial, device: str, kernels: list[Kernel]) -> Measurement:
+    """The worst of the kernels, which all run on `device`."""
+    exact, bound = _claim(trial, device)
+    error = np.max([np.abs(kernel(trial) - exact) for kernel in kernels], axis=0)
+    error[np.isnan(error)] = np.inf
+    with np.errstate(all="ignore"):
+        ratio = np.where(error == 0, 0, error / bound)
+    return Measurement(float(bound.max()), float(error.max()), float(ratio.max()))
+
+
+def _on_cpu(backend: str, trial: Trial) -> NDArray[Any]:
+    return np.asarray(getattr(sp, trial.operator)(*trial.arrays, **trial.settings, backend=backend))
+
+
+def _claim(trial: Trial, device: str) -> tuple[Doubles, Doubles]:
+    """The exact result, and each element's bound."""
+    arrays, settings = trial.arrays, trial.settings
+    if trial.operator == "skip_layer_norm":
+        exact = bounds.unrounded_norm(*arrays, **settings)
+        bound = bounds.skip_layer_norm(*arrays, **settings, device=device)
+    else:
+        exact = getattr(reference, trial.operator)(*arrays, **settings)
+        if trial.operator in ("max_pool", "roi_pool"):
+            return exact, np.zeros_like(exact)
+        bound = getattr(bounds, trial.operator)(*arrays, **settings, device=device).bound
+    return exact, bounds.once_stored(bound, exact, trial.dtype)

@@ -1,0 +1,130 @@
+"""The step passes sound kernels, and fails those that round in the usual wrong ways."""
+
+import functools
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import safe_plugins as sp
+from evidence import bounds
+from evidence.accuracy import measuring
+from evidence.accuracy.trials import ORDINARY, trials
+from evidence.steps import accuracy
+from evidence.workshop import Workshop
+from safe_plugins import reference
+from tests.cuda import host
+from tests.kernels.test_hard_data import case_of
+
+
+@functools.cache
+def every_trial():
+    return {(trial.variant, trial.dtype, trial.data): trial for trial in trials()}
+
+
+@pytest.fixture
+def run_step(monkeypatch, tmp_path):
+    def run(*chosen):
+        ordinary = [every_trial()[trial.variant, trial.dtype, ORDINARY] for trial in chosen]
+        extra = [trial for trial in chosen if trial.data != ORDINARY]
+        monkeypatch.setattr(accuracy, "trials", lambda: ordinary + extra)
+        return accuracy.run(Workshop(tmp_path, tmp_path))
+
+    return run
+
+
+def test_every_operator_mode_and_type_is_reported(run_step):
+    outcome = run_step(*(trial for trial in every_trial().values() if trial.data == ORDINARY))
+    assert outcome.passed
+    assert 0 < outcome.figures["worst_float32_ratio"] < outcome.figures["worst_ratio"] <= 1
+    assert sum(row[2] == "cpu" for row in outcome.tables[0].rows) == 17
+    assert bool(outcome.left_out) != any(row[2] == "cuda" for row in outcome.tables[0].rows)
+
+
+def norm_by(variance):
+    def norm(x, skip, gamma, beta, *, bias=0, epsilon, backend):
+        rows = x + skip + bias
+        centred = rows - rows.mean(axis=1, keepdims=True)
+        return centred / np.sqrt(variance(rows)[:, None] + np.float32(epsilon)) * gamma + beta
+
+    return norm
+
+
+def backward_in_halves(grad, rois, indices, *, backend, **settings):
+    boxes = zip(grad[:, None], rois[:, None], indices[:, None], strict=True)
+    return sum(np.float16(reference.roi_align_grad(*box, **settings)) for box in boxes)
+
+
+def align_with_float32_corners(x, rois, indices, *, spatial_scale, backend, **settings):
+    corners = rois * np.float32(spatial_scale)
+    return np.float32(reference.roi_align(x, corners, indices, spatial_scale=1, **settings))
+
+
+def norm_that_truncates(*arrays, backend, **settings):
+
+    return np.int8(bounds.unrounded_norm(*arrays, **settings))
+
+
+def pool_then(change):
+    return lambda x, backend, **window: change(np.float32(reference.max_pool(x, **window)))
+
+
+ONE_PASS = norm_by(lambda rows: np.square(rows).mean(axis=1) - np.square(rows.mean(axis=1)))
+TWO_PASSES = norm_by(lambda rows: rows.var(axis=1))
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize(
+    ("kernel", "variant", "dtype", "data"),
+    [
+        (ONE_PASS, "skip_layer_norm", "float32", "a mean of 100"),
+        (TWO_PASSES, "skip_layer_norm", "float32", "rows of 768, a large mean"),
+        (TWO_PASSES, "skip_layer_norm", "float16", "same sign"),
+        (norm_that_truncates, "skip_layer_norm", "int8", ORDINARY),
+        (backward_in_halves, "roi_align_grad", "float16", "same sign"),
+        (align_with_float32_corners, "roi_align avg", "float32", ORDINARY),
+        (align_with_float32_corners, "roi_align max_sample", "float32", ORDINARY),
+        (pool_then(lambda y: np.nextafter(y, 9)), "max_pool", "float32", ORDINARY),
+        (pool_then(lambda y: y * np.nan), "max_pool", "float32", ORDINARY),
+    ],
+)
+def test_a_planted_fault_fails_the_step(run_step, monkeypatch, kernel, variant, dtype, data):
+    trial = every_trial()[variant, dtype, data]
+    assert run_step(trial).passed
+    monkeypatch.setattr(sp, trial.operator, kernel)
+    outcome = run_step(trial)
+    assert not outcome.passed
+    *_, ratio, holds = outcome.tables[1].rows[-1]
+    assert float(ratio) > 1
+    assert holds == "NO"
+
+
+def test_the_planted_norm_is_sound_without_its_fault(run_step, monkeypatch):
+    monkeypatch.setattr(sp, "skip_layer_norm", TWO_PASSES)
+    assert run_step(every_trial()["skip_layer_norm", "float32", "rows of 768"]).passed
+
+
+def test_a_trial_without_a_bound_is_no_evidence(run_step):
+    trial = every_trial()["skip_layer_norm", "float32", "subnormals"]
+    assert not run_step(replace(trial, settings={"epsilon": 0.0})).passed
+    assert not run_step().passed
+
+
+@pytest.mark.torch
+def test_the_way_to_a_gpu_is_rehearsed_on_the_cpu():
+    trial = every_trial()["skip_layer_norm", "float16", ORDINARY]
+    kernel = functools.partial(measuring.through_torch, device="cpu")
+    assert measuring.measure(trial, "cpu", [kernel]).holds
+
+
+@pytest.mark.verifies("RES-2")
+def test_the_cuda_kernels_meet_their_bounds_on_the_host_executor():
+    with host.Runner("address") as runner:
+
+        def kernel(trial):
+            return runner.run(case_of(trial)).output
+
+        for name, trial in every_trial().items():
+            # The other types differ from float32 only in the last rounding.
+            if trial.dtype == "float32" and "pool" not in trial.operator:
+                assert measuring.measure(trial, "cuda", [kernel]).holds, name
