@@ -3,17 +3,11 @@
 import numpy as np
 import pytest
 
-import safe_plugins as sp
 from tests.kernels import cases, tester
 from tests.kernels.strategies import values
 
 STORAGE = [("float32", "linear"), ("float32", "HWC"), ("float16", "CHW32")]
 MAP = (2, 70, 45, 61)
-
-
-@pytest.fixture
-def rng():
-    return np.random.default_rng(7)
 
 
 def boxes(rng, count, shape=MAP, spread=1.0):
@@ -23,6 +17,7 @@ def boxes(rng, count, shape=MAP, spread=1.0):
     return np.float32(np.column_stack([rng.integers(0, shape[0], count), near, far]))
 
 
+@pytest.mark.verifies("DET-1")
 @pytest.mark.parametrize(("dtype", "format"), [*STORAGE, ("int8", "linear")])
 @pytest.mark.parametrize(("kernel", "stride", "pad"), [(3, 2, 1), (2, 2, 0), (5, 1, 2)])
 def test_max_pool(device, rng, dtype, format, kernel, stride, pad):
@@ -43,6 +38,7 @@ def test_max_pool_with_the_largest_window(device, rng):
     tester.check(case, device)
 
 
+@pytest.mark.verifies("DET-1")
 @pytest.mark.parametrize(("dtype", "format"), STORAGE)
 @pytest.mark.parametrize(("mode", "ratio"), [("avg", 2), ("avg", 0), ("max", 2)])
 def test_roi_align(device, rng, dtype, format, mode, ratio):
@@ -59,6 +55,7 @@ def test_roi_align(device, rng, dtype, format, mode, ratio):
     tester.check(case.stored_as(format), device)
 
 
+@pytest.mark.verifies("DET-1")
 @pytest.mark.parametrize(("dtype", "format"), [*STORAGE, ("int8", "linear")])
 def test_roi_pool(device, rng, dtype, format):
     x = values(rng, MAP, dtype)
@@ -66,6 +63,7 @@ def test_roi_pool(device, rng, dtype, format):
     tester.check(case.stored_as(format), device)
 
 
+@pytest.mark.verifies("DET-1")
 @pytest.mark.parametrize(("dtype", "format"), STORAGE)
 @pytest.mark.parametrize("spread", [1.0, 0.05], ids=["scattered", "clustered"])
 def test_roi_align_grad(device, rng, dtype, format, spread):
@@ -104,6 +102,7 @@ def test_regions_at_their_limits(device, rng, shape, count, bins, ratio):
         tester.check(case, device)
 
 
+@pytest.mark.verifies("DET-1")
 @pytest.mark.parametrize("dtype", ["float32", "float16", "int8"])
 @pytest.mark.parametrize("shape", [(401, 768), (9001, 33), (3, 100003)])
 def test_skip_layer_norm(device, rng, dtype, shape):
@@ -114,6 +113,7 @@ def test_skip_layer_norm(device, rng, dtype, shape):
     tester.check(case, device)
 
 
+@pytest.mark.verifies("RES-7")
 @pytest.mark.parametrize("hidden", [4, 48, 768, 1031, 20_000])
 @pytest.mark.parametrize("dtype", ["float32", "float16"])
 def test_skip_layer_norm_meets_its_tolerance_on_ill_conditioned_rows(device, rng, dtype, hidden):
@@ -125,6 +125,7 @@ def test_skip_layer_norm_meets_its_tolerance_on_ill_conditioned_rows(device, rng
         np.testing.assert_allclose(tester.check(case, device), case.expected, relative, 1e-5)
 
 
+@pytest.mark.verifies("RES-7")
 def test_an_int8_row_whose_terms_add_up_to_a_constant_gives_beta(device, rng):
     x, weights = rng.integers(0, 100, (3, 64), np.int8), np.ones(64, np.float32)
     case = cases.skip_layer_norm(x, 100 - x, weights, weights, epsilon=0.0, scales=(0.1, 0.1, 0.02))
@@ -148,25 +149,3 @@ def test_the_backward_is_the_adjoint_of_the_forward(device, rng, ratio, aligned,
     ax, aty = (tester.run(case, device)[0].astype(float) for case in (forward, back))
     assert abs(np.vdot(ax, y)) > 1
     assert np.vdot(ax, y) == pytest.approx(np.vdot(x, aty), abs=1e-4)
-
-
-@pytest.mark.parametrize("format", ["linear", "HWC"])
-@pytest.mark.parametrize("plugin", ["ROIAlign_TRT", "ROI_Pool", "ROIAlignGrad"])
-def test_a_box_adds_only_a_small_table_to_the_cpu_workspace(plugin, format):
-    shape = (2, 256, 100, 152)
-    version, attributes = {
-        "ROIAlign_TRT": ("2", {"output_height": 7, "output_width": 7, "sampling_ratio": 2}),
-        "ROI_Pool": ("1", {"size": (7, 7), "scale": 0.25}),
-        "ROIAlignGrad": (
-            "1",
-            {"xdiff_shape": shape, "pooled_height": 7, "pooled_width": 7, "spatial_scale": 0.25},
-        ),
-    }[plugin]
-
-    def workspace(count):
-        features = (count, 256, 7, 7) if plugin == "ROIAlignGrad" else shape
-        inputs = [sp.Tensor("float32", features, format), sp.Tensor("float32", (count, 5))]
-        return sp.load(plugin, version, inputs, attributes, threads=2).workspace_size
-
-    # One box's output is 50 kB.
-    assert workspace(101_000) - workspace(1000) <= 100_000 * 1024

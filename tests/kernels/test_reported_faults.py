@@ -43,10 +43,12 @@ def test_a_half_map_is_addressed_beyond_column_2048(device):
     assert align(device, x, [2049, 0, 2050, 1]).item() == 1
 
 
+@pytest.mark.verifies("RES-6")
 def test_no_boxes_and_null_pointers_succeed(device):
     assert align(device, GRID, [], output_size=(2, 2)).shape == (0, 1, 2, 2)
 
 
+@pytest.mark.verifies("RES-5")
 def test_a_bad_batch_index_gives_zero_and_a_fault(device):
     rois = np.float32([[1, 1, 3, 3]] * 2)
     arguments = {"output_size": (1, 1), "spatial_scale": 1, "sampling_ratio": 1, "aligned": True}
@@ -59,6 +61,7 @@ def test_a_huge_box_counts_the_samples_outside_the_map(device):
     assert y.item() == pytest.approx(0.00015625, rel=1e-6)
 
 
+@pytest.mark.verifies("MEM-6")
 @pytest.mark.parametrize("mode", ["avg", "max", "max_sample"])
 @pytest.mark.parametrize("corner", [1e9, 1e20, 3.4e38])
 def test_a_box_too_large_to_walk_finishes(device, mode, corner):
@@ -72,6 +75,7 @@ def test_ceil_mode_drops_a_window_beyond_the_input(device):
     assert tester.check(case, device)[0, 0].tolist() == [[0, 2], [8, 10]]
 
 
+@pytest.mark.verifies("RES-4")
 @pytest.mark.parametrize("dtype", ["float32", "float16"])
 @pytest.mark.parametrize(
     ("window", "expected"),
@@ -92,12 +96,14 @@ def test_a_half_row_does_not_overflow_its_variance(device):
     assert norm(device, [1000, -1000, 1000, -1000], "float16").tolist() == [1, -1, 1, -1]
 
 
+@pytest.mark.verifies("RES-7")
 @pytest.mark.parametrize("weight_shape", [(-1,), (1, 1, -1)])
 def test_a_large_mean_costs_no_accuracy(device, weight_shape):
     y = norm(device, [40000, 40001, 40002, 40003], "float32", weight_shape)
     assert y.tolist() == pytest.approx([-1.34164, -0.44721, 0.44721, 1.34164], abs=1e-5)
 
 
+@pytest.mark.verifies("RES-7")
 @pytest.mark.parametrize("epsilon", [0.0, 1e-12])
 def test_a_constant_row_gives_beta(device, epsilon):
     beta = np.linspace(-1, 1, 771, dtype=np.float32)
@@ -111,6 +117,7 @@ def test_int8_rounds_half_to_even_and_saturates(device):
     assert y.tolist() == [0, 2, 2, 0, -2, 127, -128, 127] * 9
 
 
+@pytest.mark.verifies("DET-1")
 def test_a_cancelling_backward_gives_the_same_bits_every_time(device):
     case = cases.roi_align_grad(
         np.float32([1e8, 1, -1e8]).reshape(3, 1, 1, 1),
