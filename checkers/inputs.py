@@ -49,7 +49,8 @@ def check_format(described: Input, tensor: Tensor) -> Iterator[Finding]:
         rule = f"{format} needs rank({name}) >= {format.min_rank}"
     else:
         return
-    fix = f"Convert it to {accepted[0]}."
+    fitting = [of for of in accepted if of.min_rank <= len(tensor.shape)]
+    fix = f"Convert it to {fitting[0]}." if fitting else f"Make it {accepted[0]}, of a higher rank."
     yield Finding(Code.INPUT_FORMAT, message, rule, {name: str(tensor)}, fix)
 
 
