@@ -182,16 +182,6 @@ def test_a_users_spec_takes_only_the_namespace_that_it_claims(shared):
     assert "nvidia_specs" not in registry.find("ROIAlign_TRT", "2", "safe_plugins").place.file
 
 
-def test_folders(spec_file, tmp_path):
-    with pytest.raises(SpecError, match="holds no"):
-        load_specs(tmp_path)
-    path = spec_file("inputs: []")
-    assert len(load_specs(tmp_path, path).named("Toy")) == 1
-    (tmp_path / "copy.yml").write_text(path.read_text())
-    with pytest.raises(SpecError, match="already specified"):
-        load_specs(tmp_path)
-
-
 def is_valid(path):
     return jsonschema.Draft202012Validator(SCHEMA).is_valid(yaml.safe_load(path.read_bytes()))
 

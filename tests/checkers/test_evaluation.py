@@ -2,7 +2,9 @@ import json
 
 import pytest
 
-from checkers import Call, Code, Tensor, check
+from checkers import Call, Code, DType, Tensor, check
+from checkers.arithmetic import EvaluationError, UndecidedError
+from checkers.evaluation import Evaluator, Operand
 from checkers.expressions import evaluate, symbol
 
 BLOCK = """
@@ -83,3 +85,102 @@ def test_chains_of_definitions_are_bounded(toy, step, reason):
     block = BLOCK.replace("twice(n): 2 * n", f"d0(n): n, {chain}")
     [finding] = apply_rule(toy, "d500(x_0) > 0", block=block).findings
     assert reason in finding.message
+
+
+@pytest.mark.verifies("CHK-3")
+@pytest.mark.parametrize(
+    ("rule", "actual"),
+    [
+        ("x[-1] < k_0", {"x_1": "4", "k_0": "2"}),
+        ("k == shape(x)", {"k": "[2, 5]", "shape(x)": "[6, 4]"}),
+        (
+            "how == dtype(x) or present(extra)",
+            {"how": "add", "dtype(x)": "float16", "present(extra)": "0"},
+        ),
+        ("alpha > 0 and area < 9", {"alpha": "0.5", "x_0": "6", "x_1": "4", "area": "24"}),
+        (
+            "sum(twice(2), k_0) < 0",
+            {"twice(2)": "4", "k_0": "2", "x_0": "6", "x_1": "4", "sum(4, 2)": "34"},
+        ),
+        ("twice(1) != twice(1.0)", {"twice(1)": "2", "twice(1.0)": "2.0"}),
+        ("all(x[i] > 5 for i in range(2))", {"x_1": "4"}),
+    ],
+)
+def test_a_broken_rule_shows_its_operands_and_its_own_terms(toy, rule, actual):
+    block = BLOCK.replace("x_0 * x_1}", "x_0 * x_1, 'sum(a, b)': twice(a) + b + area}")
+    [finding] = apply_rule(toy, rule, block=block).findings
+    assert finding.actual == actual
+
+
+def test_an_outermost_all_is_one_rule_for_each_case(toy):
+    rule = "all(x[i] > 9 for i in range(2))"
+    rules = [finding.rule for finding in apply_rule(toy, rule).findings]
+    assert rules == [f"{rule}, at i = 0", f"{rule}, at i = 1"]
+
+
+@pytest.fixture
+def value_of(toy_spec):
+    def evaluate_with(text, x=None):
+        spec = toy_spec(f"inputs: [x]\ninput_dim_constraints: [{json.dumps(text)}]")
+        return Evaluator({}, {"x": x or Operand((3, 4))}).value(spec.rules[0].formula)
+
+    return evaluate_with
+
+
+@pytest.mark.parametrize(
+    ("text", "x", "value"),
+    [
+        ("x[-2]", None, 3),
+        ("all(any(i + j == 2 for j in range(i + 3)) for i in range(3))", None, 1),
+        ("all(1 for i in range(x_0))", Operand((4096,)), 1),
+        ("(*shape(x),) == shape(x)", Operand((1,) * 4096), 1),
+        ("x_0", Operand((2**512 - 1,)), 2**512 - 1),
+        ("type_code(x)", Operand((), DType.FLOAT64), -1),
+    ],
+    ids=range(6),
+)
+def test_values_at_the_limits(value_of, text, x, value):
+    assert value_of(text, x) == value
+
+
+@pytest.mark.parametrize(
+    ("text", "x", "kind", "message"),
+    [
+        ("x[-3]", None, EvaluationError, "x has no index -3"),
+        ("x[2]", None, EvaluationError, "x has no index 2"),
+        ("1e999", None, EvaluationError, "a number is not finite"),
+        ("x_0", Operand((2**512,)), EvaluationError, "a number has more than 512 bits"),
+        ("(shape(x),)", None, EvaluationError, "a list inside a list, and nothing else, takes a *"),
+        ("(*shape(x),)", Operand((1,) * 4097), EvaluationError, "a list has more than 4096 items"),
+        ("any(i for i in range(4097))", None, UndecidedError, "range(4097) is not bounded by 4096"),
+        (
+            "any(i for i in range(min(x_0, 4097)))",
+            Operand((symbol("n"),)),
+            UndecidedError,
+            "range(min(n, 4097)) is not bounded by 4096",
+        ),
+        *(
+            (text, Operand(None), UndecidedError, "too little is known of x")
+            for text in (
+                "x_0",
+                "shape(x)",
+                "rank(x)",
+                "size(x)",
+                "dtype(x)",
+                "type_code(x)",
+                "format(x)",
+            )
+        ),
+        ("x_0", Operand((), elements=(None,)), UndecidedError, "too little is known of x"),
+    ],
+)
+def test_nonsense_is_told_from_what_is_only_unknown(value_of, text, x, kind, message):
+    with pytest.raises(EvaluationError) as refusal:
+        value_of(text, x)
+    assert (refusal.type, str(refusal.value)) == (kind, message)
+
+
+@pytest.mark.parametrize("count", ["min(x_0, 3)", "min(x_0 > 0, 9999) + 2"])
+def test_a_symbolic_count_runs_to_its_bound(value_of, count):
+    reaches_two = value_of(f"any(i == 2 for i in range({count}))", Operand((symbol("n"),)))
+    assert [evaluate(reaches_two, {"n": n}) for n in (0, 9)] == [0, 1]

@@ -4,6 +4,8 @@ from checkers import Code, Severity
 from checkers.lint import lint
 from checkers.registry import BUILTIN_FOLDER
 
+pytestmark = pytest.mark.usefixtures("quick_solver")
+
 NVIDIA_ERRORS = {
     "CropAndResizeDynamic": (Code.UNDECLARED_NAME, "'input", [28, 29, 87, 88]),
     "CustomEmbLayerNormPluginDynamic": (Code.UNDECLARED_NAME, "word_embedding'", [100]),
@@ -59,6 +61,7 @@ def test_the_clean_spec_is_clean(spec_file):
     assert lint(spec_file(CLEAN)) == ()
 
 
+@pytest.mark.verifies("CHK-7")
 @pytest.mark.parametrize(
     ("right", "wrong", "code", "line"),
     [
@@ -125,6 +128,7 @@ def test_only_the_rules_in_conflict_are_blamed(spec_file):
     assert finding.rule == "y_0 == x_1; y_0 < x_1"
 
 
+@pytest.mark.verifies("CHK-5")
 def test_a_search_that_is_cut_short_does_not_pass(spec_file):
     [finding] = lint(spec_file(CLEAN), time_limit=0)
     assert (finding.code, finding.severity) == (Code.LINT_UNDECIDED, Severity.UNPROVED)

@@ -9,6 +9,8 @@ from checkers.prove import Prover, Verdict, prove
 from checkers.solver import Solver
 from tests.checkers.programs import build, points, programs, ranges, run
 
+pytestmark = pytest.mark.usefixtures("quick_solver")
+
 h, w = symbol("h"), symbol("w")
 
 
@@ -30,6 +32,7 @@ def failures(proofs):
     return [proof for proof in proofs if proof.verdict is not Verdict.PROVED]
 
 
+@pytest.mark.verifies("CHK-4")
 @settings(max_examples=3 * settings().max_examples)
 @given(programs, st.lists(programs, max_size=1), ranges)
 def test_the_verdict_is_that_of_brute_force(program, assumptions, ranges):
@@ -63,6 +66,7 @@ layers = st.tuples(
 )
 
 
+@pytest.mark.verifies("CHK-4")
 @settings(max_examples=settings().max_examples // 2)
 @given(st.lists(layers, min_size=1, max_size=3), st.integers(0, 24), st.integers(0, 12))
 def test_chains_of_pools_against_the_concrete_checker(layers, low, width):
@@ -144,6 +148,7 @@ def test_a_deep_expression_reaches_the_solver():
     assert proof.verdict is Verdict.PROVED
 
 
+@pytest.mark.verifies("CHK-5")
 def test_an_unknown_is_never_a_violation():
     obligations = pool(image(symbol("count"))).obligations
     [proof] = failures(prove(obligations, {}, unknowns={"count": Interval(1, 100)}))
@@ -153,6 +158,7 @@ def test_an_unknown_is_never_a_violation():
     assert not failures(prove(obligations, {}, unknowns={"count": Interval(3, 100)}))
 
 
+@pytest.mark.verifies("CHK-5")
 def test_out_of_time_is_unproved():
     a, b, c = (symbol(name) * symbol(name) * symbol(name) for name in "abc")
     fermat = claim(negation(equal(a + b, c)))
@@ -169,6 +175,7 @@ def test_out_of_time_is_unproved_for_a_deep_rule_too():
     assert proof.verdict is Verdict.UNPROVED
 
 
+@pytest.mark.verifies("CHK-5")
 def test_a_violation_that_the_checker_does_not_repeat_is_unproved():
     honest = pool(image()).obligations[0]
     false = Obligation(less(9, h), honest.finding, honest.call, honest.spec)
