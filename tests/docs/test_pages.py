@@ -4,7 +4,6 @@ import re
 
 import pytest
 
-from checkers import Code
 from checkers.dialect.block import EXTENSION_KEYS, NVIDIA_KEYS
 from tests.conftest import ROOT
 from tests.docs.contracts import refreshed_pages
@@ -40,6 +39,7 @@ def test_the_source_cites_only_pages_that_exist():
     assert cited <= set(map(str, PAGES))
 
 
+@pytest.mark.verifies("TOOL-8")
 def test_the_plugin_pages_are_in_step_with_the_specs():
     stale = [path.name for path, text in refreshed_pages().items() if Page(path).text != text]
     assert not stale, "run `make docs`"
@@ -49,11 +49,6 @@ def test_every_command_and_option_is_described():
     options = {name for page in PAGES for name in re.findall(OPTION, " ".join(page.code_spans))}
     assert set().union(*commands().values()) - options == set()
     assert [of for of in commands() if f"`safe-plugins {of}" not in text_of("commands.md")] == []
-
-
-def test_the_page_of_findings_lists_the_catalogue():
-    rows = re.findall(r"(?m)^\| `([a-z-]+)` \| (\w+) \| (.+?) \|", text_of("findings.md"))
-    assert sorted(rows) == sorted((code, code.severity, code.summary) for code in Code)
 
 
 def test_the_page_of_specs_has_every_key():

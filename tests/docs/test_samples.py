@@ -41,6 +41,7 @@ def readings():
             )
 
 
+@pytest.mark.verifies("TOOL-8")
 @pytest.mark.parametrize("blocks", list(readings()))
 def test_the_blocks_run_as_shown(blocks, request):
     is_slow = request.node.get_closest_marker("slow")
