@@ -170,6 +170,12 @@ def test_an_output_too_large_to_count(plugin):
     plugin.assert_refused(status, c.SP_BAD_TENSOR, "the output is")
 
 
+def test_a_refusal_quotes_any_extent(plugin):
+    plugin.create()
+    shape = [-(2**63), 2**63 - 1, 0, -10]
+    plugin.assert_refused(plugin.configure(tensor(*shape)), c.SP_BAD_TENSOR, f"X is {shape}")
+
+
 def test_a_stride_that_was_wiped_in_memory_is_not_divided_by(plugin):
     plugin.create(values=POOL | {"strides": [2, 654_321]})
     words = plugin.memory.view(np.int32)
