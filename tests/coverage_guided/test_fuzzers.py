@@ -75,6 +75,7 @@ def states():
             yield plugin.serialize()[1][:-4]
 
 
+@pytest.mark.verifies("API-2", "API-5")
 def test_the_field_parser_and_state_restore(objects, tmp_path):
     program = link(objects, tmp_path / "fuzzer")
     assert_clean_and_guided(*fuzz(program, states(), tmp_path, 10_000 * SCALE))

@@ -34,6 +34,28 @@ def test_regions_past_the_cache(rng, operator, format):
     tester.check(case.stored_as(format, misalignment=3), "cpu")
 
 
+@pytest.mark.parametrize(
+    ("format", "channels", "bins"),
+    [("HWC", 8, (14, 13)), ("HWC", 24, (3, 2)), ("linear", 16, (33, 32))],
+    ids=["under a cell of channels", "a cell and a half", "bins too many for the outlet"],
+)
+def test_few_regions_of_a_map_past_the_cache(rng, format, channels, bins):
+    image = values(rng, (1, channels, 64, 64), "float32")
+    x = np.repeat(image, (16 << 20) // image.nbytes + 1, axis=0)
+    rois = boxes(rng, 3, x.shape)
+    case = cases.roi_align(x, rois, None, output_size=bins, aligned=True, **SAMPLING)
+    tester.check(case.stored_as(format, misalignment=3), "cpu")
+
+
+@pytest.mark.parametrize("mode", ["max", "max_sample"])
+def test_a_box_with_samples_along_one_axis_only(rng, mode):
+    x = -1 - np.abs(values(rng, (1, 3, 5, 6), "float32"))
+    rois = np.float32([[0, 1, 1, 4, 4], [0, 4, 1, 1, 4], [0, 1, 4, 4, 1]])
+    settings = {"spatial_scale": 1, "sampling_ratio": 0, "aligned": True, "mode": mode}
+    y = tester.check(cases.roi_align(x, rois, None, output_size=(2, 2), **settings), "cpu")
+    assert not y[1:].any()
+
+
 @pytest.mark.parametrize("dtype", ["float32", "float16", "int8"])
 @pytest.mark.parametrize("bins", [(9, 1), (3, 3), (1, 8), (7, 7), (2, 19)])
 def test_roi_pool_with_more_bins_than_pixels(rng, dtype, bins):
