@@ -20,7 +20,7 @@ _NOLINT = re.compile(r"NOLINT(?!END)[A-Z]*(?:\((?P<checks>[^)]*)\))?(?::(?P<reas
 
 class Deviation(NamedTuple):
     file: Path
-    line: int
+    line: int  # 0 for the file as a whole
     subject: str
     reason: str  # empty if none is given
 
@@ -36,7 +36,8 @@ def in_configuration(path: Path) -> Iterator[Deviation]:
         reason = " ".join(line.lstrip("# ") for line in reversed(comment)).strip()
         return Deviation(path, node.start_mark.line + 1, subject, reason)
 
-    for key, node in yaml.compose(text).value:
+    settings = yaml.compose(text)
+    for key, node in settings.value if settings else ():
         if key.value == "Checks":
             for item in node.value if isinstance(node, yaml.SequenceNode) else [node]:
                 globs = re.split(r"[,\s]+", item.value)

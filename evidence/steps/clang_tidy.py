@@ -4,8 +4,8 @@ its real build, and the CPU kernels once for each back end. The CUDA kernels are
 executor compiles them, as C++.
 
 The step fails on any finding, and on any deviation that gives no reason. A deviation is a check
-that .clang-tidy disables or narrows, or a NOLINT comment. As a control, a source and a header with
-planted faults must be reported under the same configuration.
+that is disabled or narrowed, or a NOLINT comment. As a control, a source and a header with planted
+faults must be reported under the same configuration.
 
 The CERT checks cover only those rules of the standard that clang-tidy implements, so a clean run
 does not show conformance to it. Nothing here checks MISRA or AUTOSAR.
@@ -27,6 +27,19 @@ TITLE = "Static analysis"
 CONFIGURATION, NATIVE = ROOT / ".clang-tidy", ROOT / "native"
 _SUFFIXES = {".h", ".hpp", ".cpp", ".cu", ".cuh"}
 _FINDING = re.compile(r"^(.+?):(\d+):\d+: (?:error|warning): (.*) \[([^\]]+)\]$", re.MULTILINE)
+
+_KERNEL_STATES = 10_000
+_IN_KERNELS = [
+    f"--extra-arg={of}"
+    for of in ("-Xclang", "-analyzer-config", "-Xclang", f"max-nodes={_KERNEL_STATES}")
+]
+_KERNEL_DEVIATION = deviations.Deviation(
+    Path(__file__),
+    0,
+    f"In the kernels, the analyser leaves a function after {_KERNEL_STATES:,} states",
+    "Their nested loops exhaust any limit, once for each instance of each template. The life "
+    "cycle, the thread pool and the adapter keep the default limit.",
+)
 
 _PLANTED_HEADER = """
 inline long area(int height, int width) { return height * width; }
@@ -55,6 +68,7 @@ class Finding(NamedTuple):
 class Part(NamedTuple):
     name: str
     commands: Sequence[dict[str, str]]  # entries of a compilation database
+    options: Sequence[str] = ()
 
 
 class Reading(NamedTuple):
@@ -76,7 +90,8 @@ def run(workshop: Workshop) -> Outcome:
 
 def project_deviations() -> list[deviations.Deviation]:
     sources = sorted(path for path in NATIVE.rglob("*") if path.suffix in _SUFFIXES)
-    return [*deviations.in_configuration(CONFIGURATION), *deviations.in_sources(sources)]
+    configured = deviations.in_configuration(CONFIGURATION)
+    return [*configured, _KERNEL_DEVIATION, *deviations.in_sources(sources)]
 
 
 def judge(
@@ -93,7 +108,8 @@ def judge(
         for of in readings
     ]
     reasons = [
-        (_relative(of.file), of.line, of.subject, of.reason or "NONE GIVEN") for of in departures
+        (_relative(of.file), of.line or "", of.subject, of.reason or "NONE GIVEN")
+        for of in departures
     ]
     controls = [(check, "NO" if check in missed else "yes") for check in _PLANTED_FAULTS]
     tables = [
@@ -143,9 +159,9 @@ def _parts(workshop: Workshop, leave_out: Callable[[str], None]) -> Iterator[Par
             cross = _targets(workshop, "aarch64", ROOT, *options)
             host["cpu_neon"] = cross["cpu_neon"] + cross["safe_plugins"]
     for target, commands in host.items():
-        yield Part(f"CPU kernels, {target.removeprefix('cpu_')}", commands)
+        yield Part(f"CPU kernels, {target.removeprefix('cpu_')}", commands, _IN_KERNELS)
     executor = _targets(workshop, "executor", ROOT / "tests" / "cuda" / "executor")
-    yield Part("CUDA kernels", executor["runner_coverage"])
+    yield Part("CUDA kernels", executor["runner_coverage"], _IN_KERNELS)
     if not os.environ.get("SP_TENSORRT_INCLUDE"):
         leave_out("The TensorRT adapter: SP_TENSORRT_INCLUDE does not name TensorRT's headers.")
     elif adapter := _targets(workshop, "tensorrt", ROOT).get("safe_plugins_tensorrt"):
@@ -171,7 +187,7 @@ def _targets(
 
 def _read(workshop: Workshop, tidy: str, part: Part) -> Reading:
     (workshop.scratch / "compile_commands.json").write_text(json.dumps(part.commands))
-    options = "--quiet", f"--config-file={CONFIGURATION}", f"-p={workshop.scratch}"
+    options = "--quiet", f"--config-file={CONFIGURATION}", f"-p={workshop.scratch}", *part.options
     done = workshop.run(tidy, *options, *(of["file"] for of in part.commands), check=False)
     findings = {
         Finding(_relative(Path(file)), int(line), check.removesuffix(",-warnings-as-errors"), text)
