@@ -20,3 +20,11 @@ target_link_options(planted PRIVATE LINKER:--no-as-needed)
 target_link_libraries(planted PRIVATE ${libraries} ${CMAKE_DL_LIBS})
 add_executable(planted_runner)
 target_link_libraries(planted_runner PRIVATE program planted ${libraries})
+
+# A folder for `pytest --libraries`, in which the planted library has the real one's name.
+set(folder ${PROJECT_BINARY_DIR}/planted_libraries)
+file(MAKE_DIRECTORY ${folder})
+file(CREATE_LINK ../libplanted.so ${folder}/libsafe_plugins.so SYMBOLIC)
+foreach(name libsafe_plugins_threads.so safe_plugins.h safe_plugins_threads.h)
+  file(CREATE_LINK ${LIBRARIES}/${name} ${folder}/${name} SYMBOLIC)
+endforeach()

@@ -19,7 +19,12 @@ def pytest_addoption(parser):
         metavar="NAME:THREADS:COMMAND",
         help="a runner to compare with; THREADS such as 1,3,2x4 ends with 2 callers on a pool of 4",
     )
-    parser.addoption("--tally", type=Path, help="write how much each configuration ran, as JSON")
+    parser.addoption("--tally", type=Path, help="write what ran on each configuration, as JSON")
+
+
+def pytest_configure(config):
+    if path := config.getoption("tally"):
+        config.pluginmanager.register(Tally(path))
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -35,7 +40,20 @@ def _guests(pytestconfig):
         yield
 
 
-def pytest_sessionfinish(session):
-    if path := session.config.getoption("tally"):
-        rows = [label._asdict() | counts for label, counts in tester.tally.items()]
-        path.write_text(json.dumps(rows))
+class Tally:
+    """Each test's outcome and number of cases, and each configuration's totals."""
+
+    def __init__(self, path):
+        self._path, self._tests, self._cases = path, [], 0
+
+    def pytest_runtest_logreport(self, report):
+        if report.when == "call" or not report.passed:
+            cases = max((counts["cases"] for counts in tester.tally.values()), default=0)
+            test = {"name": report.nodeid, "outcome": report.outcome, "cases": cases - self._cases}
+            self._tests.append(test)
+            self._cases = cases
+
+    def pytest_sessionfinish(self):
+        configurations = [label._asdict() | counts for label, counts in tester.tally.items()]
+        record = {"tests": self._tests, "configurations": configurations}
+        self._path.write_text(json.dumps(record, indent=1))

@@ -79,7 +79,9 @@ struct Image {
 // What one of the threads that enqueue a plugin has to itself.
 struct Caller {
   Caller(const Image& blank, size_t workspace_bytes)
-      : output(blank.contents, blank.offset), workspace(workspace_bytes, kAgainstPage) {}
+      : output(blank.contents, blank.offset),
+        workspace(workspace_bytes,
+                  workspace_bytes % SP_WORKSPACE_ALIGNMENT == 0 ? kAgainstPage : 0) {}
 
   void enqueue(const sp_plugin* plugin, sp_launch launch) {
     void* const outputs[] = {output.data()};
