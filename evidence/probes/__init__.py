@@ -47,16 +47,14 @@ def build_probe(workshop: Workshop, name: str, libraries: Path, compiler: str) -
         *(compiler, "-std=c++17", "-O1", "-Wall", "-Wextra", "-pthread", "-rdynamic"),
         *(Path(__file__).with_name(f"{name}.cpp"), f"-I{ROOT / 'native/include'}", "-o", program),
         *(f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-lsafe_plugins", "-lsafe_plugins_threads"),
-        "-ldl",
+        *("-ldl", "-Wl,-z,now"),  # or the dynamic linker would be measured with each first call
     )
     return program
 
 
 def measure(workshop: Workshop, *command: str | Path) -> Measurements:
     lines = defaultdict(list)
-    # Lazy binding would run the dynamic linker inside the first call of each function.
-    done = workshop.run(*command, variables={"LD_BIND_NOW": "1"}, log_output=False)
-    for line in done.stdout.splitlines():
+    for line in workshop.run(*command, log_output=False).stdout.splitlines():
         kind, *fields = line.split("\t")
         lines[kind].append(fields)
     return Measurements(

@@ -10,8 +10,7 @@ how deep each call went. No reading may exceed its bound. On aarch64 it runs und
 
 The bounds hold for this compiler and these flags. They leave out what is listed as extra: the
 caller's own callbacks, and the memory, string and arithmetic functions of libc and libgcc. They
-also leave out signal handlers, and the dynamic linker if it binds symbols lazily. A pool thread
-needs a task's bound on top of the pool's own frames.
+also leave out signal handlers. A pool thread needs a task's bound on top of the pool's own frames.
 
 The host side of the CUDA library calls the CUDA runtime, and has no bound. Its device code has no
 stack at all: the tests of MEM-7 find no stack frame and no local memory in any kernel.

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from elftools.common.exceptions import ELFError
+from elftools.common.utils import parse_cstring_from_stream, struct_parse
 from elftools.construct import ConstructError
 from elftools.elf.dynamic import DynamicSegment
 from elftools.elf.elffile import ELFFile
@@ -120,7 +121,7 @@ def _read(path: Path, elf: ELFFile) -> Library:
 
 
 def _dynamic_symbols(dynamic: DynamicSegment) -> list[Symbol]:
-    symbols = list(dynamic.iter_symbols())
+    symbols = list(_symbols_at(dynamic, range(dynamic.num_symbols())))
     if any(symbol.name and _is_defined(symbol) for symbol in symbols):
         return symbols
     # The count comes from the hash table of the exports. With none, it leaves the imports out.
@@ -131,7 +132,22 @@ def _dynamic_symbols(dynamic: DynamicSegment) -> list[Symbol]:
         if isinstance(table, RelocationTable)
         for relocation in table.iter_relocations()
     }
-    return [*symbols, *map(dynamic.get_symbol, used)]
+    return [*symbols, *_symbols_at(dynamic, used)]
+
+
+def _symbols_at(dynamic: DynamicSegment, indices: Iterable[int]) -> Iterator[Symbol]:
+    """As `get_symbol`, which is several times slower: it searches the tags again for each."""
+    (_, table), (_, names) = map(dynamic.get_table_offset, ("DT_SYMTAB", "DT_STRTAB"))
+    if table is None or names is None:
+        raise ELFError("there is no symbol table")
+    layout = dynamic.elffile.structs.Elf_Sym
+    size = layout.sizeof()
+    for index in indices:
+        entry = struct_parse(layout, dynamic.stream, table + index * size)
+        name = parse_cstring_from_stream(dynamic.stream, names + entry["st_name"])
+        if name is None:
+            raise ELFError("a symbol's name has no end")
+        yield Symbol(entry, name.decode(errors="backslashreplace"))
 
 
 def _named_definitions(elf: ELFFile) -> Iterator[str]:

@@ -6,28 +6,34 @@ import re
 
 import pycxxfilt
 
-# A reference to an earlier part can double the text, so a short symbol could fill the memory.
-_MOST_REFERENCES = 32
-_LONGEST = 2000
-_REFERENCE = re.compile(r"[ST][0-9A-Z]*_|Dp")
+_LONGEST = 2000  # of a symbol or a declaration, in characters
+_MOST_GROWTH = 10**7
+_REFERENCE = re.compile(r"[ST][0-9A-Z]*_")
 
 _TOKEN = re.compile(r"operator(?:\(\)|<=>|<<=?|>>=?|->\*?|[<>]=?)|\(anonymous namespace\)|.", re.S)
 _LIBRARY_DETAIL = re.compile(r"\[abi:\w+\]|\b(?:__cxx11|__1|__ndk1|__fs|_V2)::")
 
 
-def demangled(symbol: str) -> str:
+def _demangled(symbol: str) -> str:
     """The C++ declaration. Any other symbol, and one past the limits, stays as it is."""
-    if len(symbol) > _LONGEST or len(_REFERENCE.findall(symbol)) > _MOST_REFERENCES:
+    if not symbol.startswith("_Z") or len(symbol) > _LONGEST or _may_explode(symbol):
         return symbol
     try:
-        return (symbol.startswith("_Z") and pycxxfilt.demangle(symbol)) or symbol
+        declaration = pycxxfilt.demangle(symbol) or symbol
     except ValueError:
         return symbol
+    return declaration if len(declaration) <= _LONGEST else symbol
+
+
+def _may_explode(symbol: str) -> bool:
+    """Packs and references to earlier parts multiply the text, so a line could fill the memory."""
+    packs, references = symbol.count("Dp"), len(_REFERENCE.findall(symbol))
+    return bool(len(symbol) ** (1 + packs) * 3 ** (references // 3) > _MOST_GROWTH)
 
 
 def readable(symbol: str) -> str:
     """Such as `std::string::append`, whatever the overload and the C++ library."""
-    declaration = demangled(symbol)
+    declaration = _demangled(symbol)
     if declaration == symbol:
         return symbol
     name, depth, previous = "", 0, ""

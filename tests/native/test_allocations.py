@@ -4,7 +4,6 @@ import pytest
 
 from checkers import load_specs
 from evidence.probes import build_probe, entry_points, measure
-from evidence.steps.allocations import PLANTS, allocations
 from evidence.workshop import Workshop
 from safe_plugins._runtime import library
 
@@ -33,7 +32,6 @@ def test_the_life_cycle_calls_no_allocator_on_any_thread(probe):
     assert len(backends) == found.readings["sp_cpu_backend"].calls - 1  # the last gives null
 
 
-def test_an_allocation_on_a_thread_of_the_pool_is_counted(probe):
-    planted = {plant: probe(plant) for plant in PLANTS}
-    assert {plant: allocations(one) for plant, one in planted.items()} == dict.fromkeys(PLANTS, 1)
-    assert all(one.readings["sp_enqueue"].total for one in planted.values())
+@pytest.mark.parametrize("plant", ["new", "mmap"])
+def test_an_allocation_on_a_thread_of_the_pool_is_counted(probe, plant):
+    assert probe(plant).readings["sp_enqueue"].total == 1

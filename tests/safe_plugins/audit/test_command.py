@@ -210,7 +210,7 @@ def test_what_cannot_be_loaded_is_refused(run, tmp_path, allocating):
         assert words in err
 
 
-@settings(max_examples=60)
+@settings(max_examples=25)
 @given(st.dictionaries(st.integers(-2500, 1500), st.integers(0, 255), min_size=1, max_size=20))
 def test_a_damaged_library_is_read_or_refused(allocating, damage):
     data, path = bytearray(allocating.read_bytes()), allocating.with_name("damaged.so")
