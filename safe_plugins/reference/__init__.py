@@ -5,13 +5,12 @@ Float attributes are first rounded to float32, as a plugin's fields are.
 """
 
 from safe_plugins.reference._max_pool import max_pool
-from safe_plugins.reference._plugins import PLUGINS, evaluate
+from safe_plugins.reference._plugins import evaluate
 from safe_plugins.reference._roi_align import roi_align, roi_align_grad
 from safe_plugins.reference._roi_pool import roi_pool
 from safe_plugins.reference._skip_layer_norm import skip_layer_norm
 
 __all__ = [
-    "PLUGINS",
     "evaluate",
     "max_pool",
     "roi_align",

@@ -26,7 +26,7 @@ def evaluate(
     `attributes` are those of a checked call, with defaults filled in and arrays for weights.
     """
     if plugin not in _REFERENCES:
-        raise refusal(f"{plugin!r} has no reference; these have: {', '.join(PLUGINS)}")
+        raise refusal(f"{plugin!r} has no reference; these have: {', '.join(_REFERENCES)}")
     return (_REFERENCES[plugin](attributes, *inputs),)
 
 
@@ -98,5 +98,3 @@ _REFERENCES: Mapping[str, Callable[..., Doubles]] = {
     "ROIAlignGrad": _roi_align_grad,
     "CustomSkipLayerNormPluginDynamic": _skip_layer_norm,
 }
-
-PLUGINS = tuple(_REFERENCES)

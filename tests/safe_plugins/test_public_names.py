@@ -15,7 +15,7 @@ PUBLIC = {
     "safe_plugins.evaluator": "load_model",
     "safe_plugins.fuzz": "assert_conforms",
     "safe_plugins.polygraphy": "CpuRunner",
-    "safe_plugins.reference": f"{OPERATORS} PLUGINS evaluate",
+    "safe_plugins.reference": f"{OPERATORS} evaluate",
     "safe_plugins.tensorrt": "register take_faults",
     "safe_plugins.torch": OPERATORS,
     "safe_plugins.verification": "Verification verify_call",

@@ -8,6 +8,7 @@ import pytest
 
 from checkers import builtin_specs
 from safe_plugins import ConsistencyError, reference
+from safe_plugins.reference._plugins import _REFERENCES
 from tests.kernels import vectors
 
 BOXES = [
@@ -83,6 +84,6 @@ def test_roi_pool_has_float32_edges():
 
 
 def test_every_contract_has_a_reference():
-    assert set(reference.PLUGINS) == {spec.name for spec in builtin_specs()}
+    assert set(_REFERENCES) == {spec.name for spec in builtin_specs()}
     with pytest.raises(ConsistencyError, match="has no reference"):
         reference.evaluate("Other", [], {})
