@@ -127,7 +127,8 @@ class Steering:
                     for index, item in enumerate(value)
                     if isinstance(item, int)
                 ]
-                return shuffled([value, value[::-1], *grown, *value])
+                beside = [item + 1 for item in value if isinstance(item, int)]  # for `not in`
+                return shuffled([value, value[::-1], *grown, *value, *beside])
         return []
 
     def _move(self, tree: ast.expr, target: Value, at: Variables) -> bool:
