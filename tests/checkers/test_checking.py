@@ -371,7 +371,8 @@ def test_a_rule_about_something_absent_is_skipped_with_a_warning(toy):
 def test_a_finding_shows_at_most_16_values(toy):
     rule = " + ".join(f"k_{index}" for index in range(20))
     registry = toy(
-        f"inputs: [x]\nattributes: [k]\nattribute_types: {{k: int8}}\ninput_dim_constraints: [{rule}]"
+        f"inputs: [x]\nattributes: [k]\nattribute_types: {{k: int8}}\n"
+        f"input_dim_constraints: [{rule}]"
     )
     [finding] = check(toy_call(k=(0,) * 20), registry).findings
     assert list(finding.actual) == [f"k_{index}" for index in range(16)]

@@ -132,3 +132,9 @@ def test_only_the_rules_in_conflict_are_blamed(spec_file):
 def test_a_search_that_is_cut_short_does_not_pass(spec_file):
     [finding] = lint(spec_file(CLEAN), time_limit=0)
     assert (finding.code, finding.severity) == (Code.LINT_UNDECIDED, Severity.UNPROVED)
+
+
+def test_findings_come_by_line_and_once_for_versions_that_share_a_block(tmp_path):
+    (path := tmp_path / "a.yaml").write_text("name: P\nversions:\n  1: &a\n    colour: 1\n  2: *a")
+    found = [(of.place.line, of.code) for of in lint(path)]
+    assert found == [(3, Code.UNSPECIFIED), (4, Code.UNKNOWN_KEY), (5, Code.UNSPECIFIED)]

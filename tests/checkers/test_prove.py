@@ -1,11 +1,14 @@
+import time
+from dataclasses import replace
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from checkers import Call, Code, Finding, Obligation, Tensor, check
+from checkers import Call, Code, Finding, Obligation, Place, Tensor, check
 from checkers.expressions import Operation, equal, less, maximum, negation, symbol, walk
 from checkers.intervals import Interval, Simplifier
-from checkers.prove import Prover, Verdict, prove
+from checkers.prove import Proof, Prover, Verdict, prove
 from checkers.solver import Solver
 from tests.checkers.programs import build, points, programs, ranges, run
 
@@ -198,3 +201,143 @@ def test_an_empty_range_is_an_error_and_not_a_proof():
 def test_contradictory_assumptions_prove_nothing(assumptions):
     [proof] = prove([claim(less(h, 0))], {"h": (1, 9)}, assumptions)
     assert (proof.verdict, proof.reason) == (Verdict.UNPROVED, "no shape meets the assumptions")
+
+
+def test_a_proof_belongs_to_its_obligation():
+    obligations = [
+        claim(of) for of in (less(0, h), less(h * h, h * h * h + 1), less(h, 5), less(w, 1))
+    ]
+    proved, solved, violated, open_ = prove(obligations, {"h": (1, 9)})
+    assert [proved, solved] == [
+        Proof(of, Verdict.PROVED, None, {}, {}, "") for of in obligations[:2]
+    ]
+    assert [violated.obligation, open_.obligation] == obligations[2:]
+    assert [of.verdict for of in (proved, violated, open_)] == ["proved", "violated", "unproved"]
+
+
+@pytest.mark.verifies("CHK-4")
+@pytest.mark.parametrize(
+    ("condition", "counterexample", "valid"),
+    [
+        (less(h, 700), {"h": 700, "w": 5}, {"h": (1, 699)}),
+        (less(h, 2), {"h": 2, "w": 5}, {"h": (1, 1)}),
+        (less(999, h), {"h": 1, "w": 5}, {"h": (1000, 1000)}),
+        (less(h, 0), {"h": 1, "w": 5}, {}),
+        (less(h + w, 1007), {"h": 998, "w": 9}, {"h": (1, 997)}),
+        (less(7, h + w), {"h": 1, "w": 5}, {"h": (3, 1000), "w": (7, 9)}),
+        (maximum(less(3, h), less(7, w)), {"h": 1, "w": 5}, {"h": (4, 1000), "w": (8, 9)}),
+        (maximum(less(h, 4), less(w, 7)), {"h": 4, "w": 7}, {"h": (1, 3), "w": (5, 6)}),
+    ],
+)
+def test_the_least_counterexample_and_the_ranges_that_avoid_it(condition, counterexample, valid):
+    [proof] = prove([claim(condition)], {"h": (1, 1000), "w": (5, 9)})
+    assert (proof.counterexample, proof.valid, proof.reason) == (counterexample, valid, "")
+
+
+def test_a_violation_names_its_variables_and_says_where_the_rule_holds():
+    [proof] = prove([claim(less(7, h + w))], {"h": (1, 9), "n": (1, 9), "w": (5, 9)})
+    fix = "It holds for 3 <= h <= 9. It holds for 7 <= w <= 9."
+    assert proof.finding == Finding(
+        Code.CONSTRAINT, "It is broken.", "the rule", {"h": "1", "w": "5"}, fix
+    )
+
+
+def test_a_confirmed_violation_keeps_its_place():
+    [obligation] = (
+        of for of in pool(image()).obligations if "windows(axis) >= 1" in of.finding.rule
+    )
+    placed = replace(obligation, finding=obligation.finding.at(Place("pool")))
+    assert prove([placed], {"h": (2, 9)})[0].finding.place == Place("pool")
+
+
+def test_an_unproved_rule_keeps_its_text_values_and_place():
+    stated = Finding(Code.CONSTRAINT, "Broken.", "h < w", {"h": "h"}, "Mend it.", Place("pool"))
+    [proof] = prove([Obligation(less(h, w), stated)], {})
+    reason = "it depends on h, w, which only a run can tell"
+    message = f"A rule is left to the run-time check: {reason}."
+    assert proof.finding == Finding(Code.UNPROVED, message, "h < w", {"h": "h"}, "", Place("pool"))
+    assert proof.reason == reason
+
+
+@pytest.mark.parametrize("ends", [(3, 5), (-5, -3)])
+def test_an_unknown_that_makes_no_difference_does_not_hide_a_violation(ends):
+    is_out = maximum(less(w, ends[0]), less(ends[1], w))
+    [proof] = prove([claim(less(h, 4) + is_out)], {"h": (1, 9)}, unknowns={"w": Interval(*ends)})
+    assert proof.counterexample == {"h": 4}
+
+
+@pytest.mark.parametrize(
+    ("assumptions", "counterexample"),
+    [
+        ([1], {"h": 5}),
+        ([less(6, h)], {"h": 7}),
+        ([less(h, 5)], {}),
+        ([0], {}),
+        ([equal(h, 2), equal(h, 3)], {}),
+    ],
+)
+def test_only_shapes_that_meet_the_assumptions_count(assumptions, counterexample):
+    [proof] = Prover({"h": (1, 9)}).prove([claim(less(h, 5))], assumptions, allow_vacuous=True)
+    assert proof.verdict is (Verdict.VIOLATED if counterexample else Verdict.PROVED)
+    assert proof.counterexample == counterexample
+
+
+def test_a_range_may_hold_one_value():
+    assert prove([claim(less(h, 5))], {"h": (4, 4)}, time_limit=0)[0].verdict is Verdict.PROVED
+
+
+@pytest.fixture
+def slow_solver(monkeypatch):
+    """Each question takes one second, on a clock that nothing else moves."""
+    asked, solve = [], Solver.solve
+
+    def slowly(*arguments):
+        answer = solve(*arguments)
+        asked.append(arguments)
+        return answer
+
+    monkeypatch.setattr(time, "monotonic", lambda: len(asked))
+    monkeypatch.setattr(Solver, "solve", slowly)
+    return asked
+
+
+@pytest.mark.verifies("CHK-5")
+def test_a_search_that_is_cut_short_keeps_its_violation_and_claims_no_more(slow_solver):
+    [proof] = prove([claim(less(h, 700))], {"h": (1, 1000)}, time_limit=6)
+    assert (proof.verdict, proof.valid, len(slow_solver)) == (Verdict.VIOLATED, {}, 3)
+    assert proof.reason == "a smaller shape may fail too: the time limit was reached"
+
+
+def test_each_rule_may_take_half_of_the_time_that_is_left(slow_solver):
+    prover = Prover({"h": (1, 1000)}, time_limit=8)
+    asked = []
+    for _ in range(5):
+        [proof] = prover.prove([claim(less(h, 700))])
+        asked.append(len(slow_solver))
+    assert asked == [4, 6, 7, 8, 8]
+    assert (proof.verdict, proof.reason) == (Verdict.UNPROVED, "the time limit was reached")
+
+
+def test_assumptions_that_there_is_no_time_for_prove_nothing():
+    [proof] = prove([claim(1)], {"h": (1, 9)}, [less(h, 5)], time_limit=0)
+    assert proof.reason == "the time limit was reached"
+
+
+def deep(dim):
+    for _ in range(40):
+        dim = maximum(dim + w, h)
+    return dim
+
+
+def test_a_rule_that_holds_whatever_lies_below_it_takes_one_small_question(slow_solver):
+    size = deep(h)
+    [proof] = prove(
+        [obligation := claim(less(size // 2 * 2, size + 1))], {"h": (1, 9), "w": (-9, 9)}
+    )
+    assert proof == Proof(obligation, Verdict.PROVED)
+    assert [len(list(walk(*conditions))) < 40 for _, conditions, *_ in slow_solver] == [True]
+
+
+def test_a_deep_rule_that_fails_is_still_violated():
+    [proof] = prove([claim(less(deep(h), 41))], {"h": (1, 1), "w": (0, 1)})
+    assert proof.counterexample == {"h": 1, "w": 1}

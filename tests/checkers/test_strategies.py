@@ -5,7 +5,17 @@ import pytest
 from hypothesis import find, given, settings
 from hypothesis import strategies as st
 
-from checkers import Call, Registry, SpecError, Tensor, builtin_specs, check, load_specs
+from checkers import (
+    Call,
+    Code,
+    Finding,
+    Registry,
+    SpecError,
+    Tensor,
+    builtin_specs,
+    check,
+    load_specs,
+)
 from checkers.checking import check_against
 from checkers.generation.requirements import broken_by
 from checkers.generation.shrinking import shrink
@@ -125,3 +135,49 @@ def test_data_holds(trouble):
     once = settings(max_examples=300, phases=["generate"])
     data = find(tensor_data(ALIGN, call), lambda of: TROUBLES[trouble](*of.values()), settings=once)
     assert [values.shape for values in data.values()] == [(2, 3, 8, 9), (6, 5)]
+
+
+SMALL = """
+inputs: [x]
+input_dims: {x: 2}
+input_dim_range: {x: {min: =1, max: "=100000, =100000"}}
+input_dim_constraints: [x_0 != 100000 and x_0 * 0.5 < 9000]
+"""
+
+
+def examples(strategy, count=25):
+    found = []
+    settings(max_examples=count, phases=["generate"])(
+        given(strategy)(lambda example: found.append(example))
+    )()
+    return found
+
+
+@pytest.mark.parametrize("small", [False, True])
+def test_only_calls_that_need_not_be_small_go_far(toy_spec, small):
+    spec = toy_spec(SMALL)
+    calls = examples(valid_calls(spec, small=True) if small else valid_calls(spec))
+    assert all(check_against(spec, call).ok for call in calls)
+    assert (max(max(call.inputs[0].shape) for call in calls) <= 129) == small
+
+
+def test_near_misses_of_a_small_spec(toy_spec):
+    spec = toy_spec(SMALL)
+    broken = [broken_by(check_against(spec, call)) for call in examples(near_misses(spec))]
+    assert {len(of) for of in broken} == {1}
+    assert len(set(broken)) > 2
+
+
+def test_a_spec_whose_rules_cannot_be_broken_has_no_near_miss(toy_spec, monkeypatch):
+    """Any spec can be broken by an unknown attribute, so the failure is staged."""
+    spec = toy_spec("inputs: []")
+    monkeypatch.setattr(Walker, "to_near_miss", lambda *_: [])
+    with pytest.raises(SpecError) as refusal:
+        examples(near_misses(spec), count=1)
+    message = "No rule of Toy 1 can be broken alone."
+    assert refusal.value.finding == Finding(Code.UNSATISFIABLE, message, place=spec.place)
+
+
+def test_an_invalid_call_has_no_data():
+    with pytest.raises(ValueError, match=r"has test data: ROIAlign_TRT 2 cannot take 0 input"):
+        tensor_data(ALIGN, Call(ALIGN.name, "2", ()))

@@ -1,8 +1,12 @@
+import math
+
+import ml_dtypes
 import numpy as np
 import pytest
 
 from checkers import DType, Format, Tensor
 from checkers.expressions import symbol
+from checkers.tensors import round_to
 
 
 @pytest.mark.parametrize(
@@ -42,10 +46,13 @@ def test_type_codes_are_tensorrts():
         _ = DType.FLOAT64.code
 
 
-@pytest.mark.parametrize("name", ["float16", "float32", "float64", "int8", "uint8", "int64"])
-def test_limits_are_numpys(name):
-    info = (np.finfo if DType(name).is_float else np.iinfo)(name)
-    assert DType(name).limits == (info.min, info.max)
+@pytest.mark.parametrize("dtype", [of for of in DType if of is not DType.BOOL])
+def test_widths_and_limits_are_those_of_ml_dtypes(dtype):
+    kind = getattr(ml_dtypes, dtype, dtype.value)
+    info = (ml_dtypes.finfo if dtype.is_float else ml_dtypes.iinfo)(kind)
+    number = float if dtype.is_float else int
+    limits = (-float(info.max) if dtype.is_float else number(info.min), number(info.max))
+    assert (dtype.bits, repr(dtype.limits)) == (info.bits, repr(limits))
 
 
 def test_numpy_integers_are_concrete_extents():
@@ -82,3 +89,34 @@ def test_numpys_types_are_element_types(dtype):
 def test_a_wrong_descriptor_says_what_is_right(arguments, error, message):
     with pytest.raises(error, match=message):
         Tensor(*arguments)
+
+
+@pytest.mark.parametrize("format", [of for of in Format if of is not Format.LINEAR])
+def test_a_formats_name_tells_its_layout(format):
+    is_volume = "D" in format
+    assert (format.min_rank, format.is_blocked) == (3 + is_volume, "HWC" not in format[:4])
+
+
+def test_a_linear_tensor_has_no_channel_axis_and_no_padding():
+    assert Tensor("int8", ()).channel_axis is None
+    assert (Format.LINEAR.min_rank, Format.LINEAR.is_blocked) == (0, False)
+    assert Format.LINEAR.vector_width(DType.INT8) == 1
+
+
+def test_a_descriptor_as_text():
+    assert str(Tensor("torch.bool", (2, symbol("n")))) == "bool[2, n]"
+    assert str(Tensor("int8", (1, 2, 3), "CHW4")) == "int8[1, 2, 3] CHW4"
+
+
+def test_whether_a_shape_is_concrete():
+    assert [Tensor("int8", (2, dim)).is_concrete for dim in (3, symbol("n"))] == [True, False]
+
+
+def test_a_truth_value_takes_a_byte():
+    assert (DType.BOOL.bits, DType.BOOL.limits) == (8, (0, 1))
+
+
+@pytest.mark.parametrize("dtype", [DType.FLOAT16, DType.FLOAT32, DType.FLOAT64])
+def test_rounding_is_numpys(dtype):
+    assert round_to(dtype, 0.1) == float(np.array(0.1, dtype.value))
+    assert [round_to(dtype, sign * 10**400) for sign in (1, -1)] == [math.inf, -math.inf]

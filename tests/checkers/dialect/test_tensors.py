@@ -111,7 +111,8 @@ RANKS = "spec-structure: Expected one range of ranks between 0 and 8, but found 
         ),
         (
             "inputs_optional: [z]",
-            "undeclared-name: inputs_optional mentions 'z', which is not declared. Use one of: x, y.",
+            "undeclared-name: inputs_optional mentions 'z', which is not declared. "
+            "Use one of: x, y.",
         ),
         (
             "supported_input_types: {single: {w: int8}}",
