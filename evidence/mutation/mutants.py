@@ -1,0 +1,108 @@
+"""Makes the mutants of a source file, each as one edit to its text."""
+
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import takewhile
+
+import libcst as cst
+from libcst.metadata import CodePosition, MetadataWrapper, WhitespaceInclusivePositionProvider
+from mutmut.mutation.mutators import mutation_operators
+
+# These two change the same strings as `string.wrap` does, and so would count each three times.
+_REPEATS = ("string.lower", "string.upper")
+
+
+@dataclass(frozen=True)
+class Mutant:
+    file: str
+    operator: str
+    start: int
+    before: str
+    after: str
+    lines: range  # of `before`
+    statement: int  # the first line of the statement around it
+    function: str | None  # the outermost around it. None if it runs on import, or is cached
+
+    def applied_to(self, source: str) -> str:
+        return source[: self.start] + self.after + source[self.start + len(self.before) :]
+
+    def change(self, source: str) -> tuple[str, str]:
+        """The lines that it touches, without it and with it."""
+        first, end = source.rfind("\n", 0, self.start) + 1, self.start + len(self.before)
+        head, tail = source[first : self.start], source[end:].partition("\n")[0]
+        before, after = (" ".join((head + of + tail).split()) for of in (self.before, self.after))
+        return before, after
+
+
+def mutants_of(file: str, source: str) -> list[Mutant]:
+    finder = _Finder(file, source)
+    MetadataWrapper(cst.parse_module(source), unsafe_skip_copy=True).visit(finder)
+    return finder.mutants
+
+
+class _Finder(cst.CSTVisitor):
+    METADATA_DEPENDENCIES = (WhitespaceInclusivePositionProvider,)
+
+    def __init__(self, file: str, source: str) -> None:
+        self.mutants: list[Mutant] = []
+        self._file, self._source, self._lines = file, source, source.splitlines(keepends=True)
+        self._path: list[cst.CSTNode] = []
+
+    def on_visit(self, node: cst.CSTNode) -> bool:
+        self._path.append(node)
+        if isinstance(node, cst.Annotation):
+            return False
+        for kind, name, operator in mutation_operators:
+            if isinstance(node, kind) and name not in _REPEATS:
+                self.mutants += (self._mutant(name, node, changed) for changed in operator(node))
+        return True
+
+    def on_leave(self, original_node: cst.CSTNode) -> None:
+        self._path.pop()
+
+    def _mutant(self, operator: str, node: cst.CSTNode, changed: cst.CSTNode) -> Mutant:
+        span = self.get_metadata(WhitespaceInclusivePositionProvider, node)
+        start = self._offset(span.start)
+        before = self._source[start : self._offset(span.end)]
+        after = cst.Module([]).code_for_node(changed)
+        if isinstance(node, cst.Match):
+            first = before.lstrip("\n")
+            after = textwrap.indent(after, first.removesuffix(first.lstrip()))
+        # What the two have in common is left out, a whole line at a time.
+        old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
+        head = _shared(old, new)
+        old, new, start = old[head:], new[head:], start + len("".join(old[:head]))
+        tail = _shared(old[::-1], new[::-1])
+        old, new = old[: len(old) - tail], new[: len(new) - tail]
+        lines = range(span.start.line + head, span.start.line + head + len(old))
+        statement = next(
+            of for of in self._path[::-1] if isinstance(of, cst.BaseStatement | cst.MatchCase)
+        )
+        line = self.get_metadata(WhitespaceInclusivePositionProvider, statement).start.line
+        line += len(getattr(statement, "leading_lines", ()))
+        function = ".".join(self._scopes()) if self._is_in_a_plain_function() else None
+        return Mutant(
+            self._file, operator, start, "".join(old), "".join(new), lines, line, function
+        )
+
+    def _offset(self, position: CodePosition) -> int:
+        return sum(map(len, self._lines[: position.line - 1])) + position.column
+
+    def _scopes(self) -> Iterator[str]:
+        for node in self._path:
+            if isinstance(node, cst.ClassDef | cst.FunctionDef):
+                yield node.name.value
+            if isinstance(node, cst.FunctionDef):
+                return
+
+    def _is_in_a_plain_function(self) -> bool:
+        for node, child in zip(self._path, self._path[1:], strict=False):
+            if isinstance(node, cst.FunctionDef):
+                decorators = "".join(map(cst.Module([]).code_for_node, node.decorators))
+                return child is node.body and "cache" not in decorators
+        return False
+
+
+def _shared(first: list[str], second: list[str]) -> int:
+    return sum(takewhile(bool, map(str.__eq__, first, second)))

@@ -1,0 +1,73 @@
+"""Runs the tests on the unchanged code, to learn what each costs and which lines it reaches."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import coverage
+import pytest
+
+from evidence.mutation.mutants import Mutant
+from evidence.mutation.session import Session
+
+BUDGET = 0.5  # seconds of processor time, for the tests of one mutant
+_PREFERENCE = 30  # a file's own tests count as this many times quicker
+
+
+@dataclass(frozen=True)
+class Survey:
+    seconds: Mapping[str, float]  # by test
+    reach: Mapping[tuple[str, int], set[str]]  # by file and line. Empty if it runs only on import
+
+    @classmethod
+    def take(cls, session: Session, package: str) -> tuple["Survey", dict[str, pytest.Item]]:
+        """Also gives the tests. Raises RuntimeError unless they all pass."""
+        tracer = coverage.Coverage(data_file=None, config_file=False, include=f"{package}/*")
+        with tracer.collect():
+            items = session.collect(f"tests/{package}")
+
+        def passing(name: str) -> float:
+            run = session.run(items[name])
+            if run.failure is not None:
+                raise RuntimeError(f"{name} fails on the unchanged code") from run.failure
+            return run.seconds
+
+        seconds = {name: passing(name) for name in items}
+        with tracer.collect():
+            for name in items:
+                if seconds[name] < BUDGET:
+                    tracer.switch_context(name)
+                    seconds[name] = min(seconds[name], passing(name))
+        data, reach = tracer.get_data(), defaultdict(set)
+        for path in data.measured_files():
+            file = str(Path(path).relative_to(Path.cwd()))
+            for line, names in data.contexts_by_lineno(path).items():
+                reach[file, line].update(filter(None, names))
+        return cls(seconds, dict(reach)), items
+
+    def reaching(self, mutant: Mutant) -> set[str]:
+        """The tests that run its last line that runs at all: of a dropped case, the body."""
+        for line in (*reversed(mutant.lines), mutant.statement):
+            if tests := self.reach.get((mutant.file, line)):
+                return tests
+        return set()
+
+    def runs_on_import(self, mutant: Mutant) -> bool:
+        return mutant.function is None or self.reach.get((mutant.file, mutant.statement)) == set()
+
+    def choose(self, mutant: Mutant, among: set[str]) -> list[str]:
+        """The quickest tests, and by preference those of the mutant's file, within the budget."""
+        source = Path(mutant.file)
+        own = (f"{source.parent.name}/test_{source.name}", f"/test_{source.parent.name}.py")
+
+        def cost(name: str) -> tuple[float, str]:
+            is_own = name.partition("::")[0].endswith(own)
+            return self.seconds[name] / (_PREFERENCE if is_own else 1), name
+
+        chosen, left = [], BUDGET
+        for name in sorted(among, key=cost):
+            if self.seconds[name] <= left:
+                chosen.append(name)
+                left -= self.seconds[name]
+        return chosen

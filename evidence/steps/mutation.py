@@ -1,0 +1,107 @@
+"""Each mutant is the checker with one small change. The tests in tests/checkers kill it if one of
+them fails. The step passes if they catch at least 90% of the mutants, by failing or by running
+without end. Those that timed out are counted apart.
+
+The changes are mutmut's operators, applied wherever they fit in every file of checkers/: in
+functions, decorators, default values, tables and constants. None is sampled or exempted. Two
+operators are left out, which change a string's case, since a third already changes every such
+string. Nothing changes type annotations, docstrings, the fixed text of f-strings or the specs, and
+no operator deletes a whole statement. A change that does not compile is not a mutant. Dropping an
+argument, or passing None for it, often fails at once, so the score is also given by operator.
+
+The tests run on a copy, which must first pass them all unchanged. Each mutant then meets the tests
+that run its line, the quickest first and with a preference for its own file's, up to half a second
+of processor time. A mutant that no test reaches survives, and so does one that only a slower test
+would catch. The tests that need shared data are not run. The score is therefore a lower bound, and
+varies a little with the machine's speed. Time limits count processor time, and a failure during
+which the process was kept waiting counts only if it repeats. For each file, a control that changes
+nothing must survive the same procedure.
+
+Some survivors behave exactly as the original does, or differ only in speed or in how test cases
+are distributed. They are not sorted out: all count against the score, and all are listed.
+"""
+
+import importlib.metadata
+import json
+import shutil
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from typing import Literal, TypedDict
+
+from evidence.outcome import Cell, NotRunError, Outcome, Table
+from evidence.workshop import ROOT, Workshop
+
+TITLE = "Mutation testing of the checker"
+GOAL = 90  # per cent
+
+_COUNTS = ("Mutants", "Killed", "Timed out", "Survived", "Caught (%)")
+
+
+class Result(TypedDict):
+    file: str
+    line: int
+    operator: str
+    change: tuple[str, str]
+    verdict: str
+
+
+def run(workshop: Workshop) -> Outcome:
+    ignored = shutil.ignore_patterns("__pycache__")
+    for folder in "checkers", "specs", "docs", "tests/checkers":
+        shutil.copytree(ROOT / folder, workshop.scratch / folder, ignore=ignored)
+    return score(judge(workshop, "checkers"))
+
+
+def judge(workshop: Workshop, package: str) -> list[Result]:
+    """Mutates a package in the workshop's scratch folder, whose tests are in tests/PACKAGE."""
+    for name in "mutmut", "coverage":
+        try:
+            workshop.tools[name] = importlib.metadata.version(name)
+        except importlib.metadata.PackageNotFoundError:
+            raise NotRunError(f"{name} was not found; install the evidence extra") from None
+    (workshop.scratch / "tests" / "__init__.py").touch()
+    path = workshop.records / "mutants.json"
+    # The current folder comes first on Python's path, so the copy is what the tests import.
+    variables = {"PYTHONPATH": str(ROOT), "PYTHONHASHSEED": "0", "OPENBLAS_NUM_THREADS": "1"}
+    command = sys.executable, "-m", "evidence.mutation", package, path.resolve()
+    workshop.run(*command, variables=variables, cwd=workshop.scratch)
+    return [result for result in json.loads(path.read_text()) if result["verdict"] != "INVALID"]
+
+
+def score(results: Sequence[Result]) -> Outcome:
+    total, killed, timed_out, survived, caught = _count(results)
+    survivors: list[Sequence[Cell]] = [
+        (of["file"], of["line"], *of["change"]) for of in results if of["verdict"] == "SURVIVED"
+    ]
+    return Outcome(
+        passed=total > 0 and 100 * (killed + timed_out) >= GOAL * total,
+        summary=f"The tests catch {caught}% of {total:,} mutants: {killed:,} killed, "
+        f"{timed_out:,} timed out and {survived:,} survived.",
+        figures={
+            "mutants": total,
+            "killed": killed,
+            "timed_out": timed_out,
+            "survived": survived,
+            "caught_percent": caught,
+        },
+        tables=(
+            _by("file", results),
+            _by("operator", results),
+            Table("Survivors", ("File", "Line", "Original", "Mutant"), survivors),
+        ),
+    )
+
+
+def _by(key: Literal["file", "operator"], results: Sequence[Result]) -> Table:
+    names = sorted({result[key] for result in results})
+    rows = [(name, *_count([of for of in results if of[key] == name])) for name in names]
+    return Table(f"By {key}", (key.title(), *_COUNTS), rows)
+
+
+def _count(results: Sequence[Result]) -> tuple[int, int, int, int, float]:
+    """The percentage is rounded down."""
+    total, verdicts = len(results), Counter(result["verdict"] for result in results)
+    killed, timed_out = verdicts["KILLED"], verdicts["TIMED_OUT"]
+    caught = 1000 * (killed + timed_out) // max(total, 1) / 10
+    return total, killed, timed_out, verdicts["SURVIVED"], caught
