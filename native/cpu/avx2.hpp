@@ -79,6 +79,33 @@ SP_INLINE Bytes even_lanes(Bytes low, Bytes high) {
 }
 
 template <class Vector>
+SP_INLINE void interleave_parts(Vector& first, Vector& second) {
+  const auto a = __m256i(first), b = __m256i(second);
+  if constexpr (sizeof first[0] == 1) {
+    first = Vector(_mm256_unpacklo_epi8(a, b));
+    second = Vector(_mm256_unpackhi_epi8(a, b));
+  } else if constexpr (sizeof first[0] == 2) {
+    first = Vector(_mm256_unpacklo_epi16(a, b));
+    second = Vector(_mm256_unpackhi_epi16(a, b));
+  } else {
+    first = Vector(_mm256_unpacklo_epi32(a, b));
+    second = Vector(_mm256_unpackhi_epi32(a, b));
+  }
+}
+
+template <class Address>
+SP_INLINE Ints load_parts(Address part) {
+  return Ints(_mm256_loadu2_m128i(reinterpret_cast<const __m128i_u*>(part(1)),
+                                  reinterpret_cast<const __m128i_u*>(part(0))));
+}
+
+template <class Address>
+SP_INLINE void store_parts(Address part, Ints values) {
+  _mm256_storeu2_m128i(reinterpret_cast<__m128i_u*>(part(1)), reinterpret_cast<__m128i_u*>(part(0)),
+                       __m256i(values));
+}
+
+template <class Vector>
 SP_INLINE void transpose(Vector (&rows)[kLanes]) {
   __m256i pairs[kLanes];
   __m256i fours[kLanes];

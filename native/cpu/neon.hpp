@@ -63,10 +63,31 @@ SP_INLINE Ints even_lanes(Ints low, Ints high) { return vuzp1q_s32(low, high); }
 SP_INLINE Shorts even_lanes(Shorts low, Shorts high) { return vuzp1q_s16(low, high); }
 SP_INLINE Bytes even_lanes(Bytes low, Bytes high) { return vuzp1q_s8(low, high); }
 
+SP_INLINE int32x4x2_t zip(Ints a, Ints b) { return vzipq_s32(a, b); }
+SP_INLINE int16x8x2_t zip(Shorts a, Shorts b) { return vzipq_s16(a, b); }
+SP_INLINE int8x16x2_t zip(Bytes a, Bytes b) { return vzipq_s8(a, b); }
+
+template <class Vector>
+SP_INLINE void interleave_parts(Vector& first, Vector& second) {
+  const auto halves = zip(first, second);
+  first = halves.val[0];
+  second = halves.val[1];
+}
+
+template <class Address>
+SP_INLINE Ints load_parts(Address part) {
+  return Ints(vld1q_u8(reinterpret_cast<const uint8_t*>(part(0))));
+}
+
+template <class Address>
+SP_INLINE void store_parts(Address part, Ints values) {
+  vst1q_u8(reinterpret_cast<uint8_t*>(part(0)), uint8x16_t(values));
+}
+
 template <class Vector>
 SP_INLINE void transpose(Vector (&rows)[kLanes]) {
-  const int32x4x2_t evens = vzipq_s32(int32x4_t(rows[0]), int32x4_t(rows[2]));
-  const int32x4x2_t odds = vzipq_s32(int32x4_t(rows[1]), int32x4_t(rows[3]));
+  const int32x4x2_t evens = zip(Ints(rows[0]), Ints(rows[2]));
+  const int32x4x2_t odds = zip(Ints(rows[1]), Ints(rows[3]));
   rows[0] = Vector(vzip1q_s32(evens.val[0], odds.val[0]));
   rows[1] = Vector(vzip2q_s32(evens.val[0], odds.val[0]));
   rows[2] = Vector(vzip1q_s32(evens.val[1], odds.val[1]));

@@ -91,6 +91,32 @@ SP_INLINE Vector even_lanes(Vector low, Vector high) {
   return evens;
 }
 
+// A part is 16 bytes of a vector. In each, the two vectors' lanes alternate: the lower half of them
+// in `first`, and the upper half in `second`.
+template <class Vector>
+SP_INLINE void interleave_parts(Vector& first, Vector& second) {
+  constexpr int kCount = sizeof first / sizeof first[0];
+  const Vector a = first, b = second;
+  for (int lane = 0; lane < kCount; ++lane) {
+    const Vector& from = lane % 2 == 0 ? a : b;
+    first[lane] = from[lane / 2];
+    second[lane] = from[(kCount + lane) / 2];
+  }
+}
+
+// Part i of the vector lies at the address part(i).
+template <class Address>
+SP_INLINE Ints load_parts(Address part) {
+  Ints values;
+  memcpy(&values, part(0), sizeof values);
+  return values;
+}
+
+template <class Address>
+SP_INLINE void store_parts(Address part, Ints values) {
+  memcpy(part(0), &values, sizeof values);
+}
+
 template <class Vector>
 SP_INLINE void transpose(Vector (&rows)[kLanes]) {
   const Vector a = rows[0], b = rows[1], c = rows[2], d = rows[3];

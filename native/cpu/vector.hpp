@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <limits>
 #include <type_traits>
 #include <utility>
 
@@ -15,6 +16,7 @@
 namespace sp::SP_TARGET {
 
 constexpr int kCacheLine = 64;
+constexpr int kPartBytes = 16;
 
 template <class Vector>
 using LaneOf = std::decay_t<decltype(std::declval<Vector>()[0])>;
@@ -54,10 +56,35 @@ SP_INLINE void store_bits(void* to, Vector values) {
   memcpy(to, &values, sizeof values);
 }
 
+// Transposes each part of the rows as a square of its own, which suits lanes of any width.
+template <class Vector, int kSide>
+SP_INLINE void transpose_parts(Vector (&rows)[kSide]) {
+  static_assert(kSide * sizeof(LaneOf<Vector>) == kPartBytes);
+  constexpr int kRounds = __builtin_ctz(kSide);
+#pragma GCC unroll 4
+  for (int round = 1; round <= kRounds; ++round) {
+    const int apart = kSide >> round;
+#pragma GCC unroll 16
+    for (int row = 0; row < kSide; ++row) {
+      if ((row & apart) == 0) interleave_parts(rows[row], rows[row + apart]);
+    }
+  }
+}
+
 // ---- Keys: integers that are ordered as our maximum orders floats ----
 //
 // The instruction sets' own maximums disagree on NaN and on zeros. As keys, -0 is below +0, every
 // NaN is above infinity, and the maximum is one integer instruction. Zero is its own key.
+
+// Keys as wide as the elements, so that narrower types fill a vector with more of them.
+template <class T>
+using KeysFor =
+    std::conditional_t<sizeof(T) == 4, Ints, std::conditional_t<sizeof(T) == 2, Shorts, Bytes>>;
+
+template <class Keys>
+SP_INLINE Keys lowest_keys() {
+  return broadcast<Keys>(std::numeric_limits<LaneOf<Keys>>::min());
+}
 
 template <class Keys>
 SP_INLINE Keys to_keys(Keys bits) {
@@ -79,6 +106,11 @@ SP_INLINE Keys from_keys(Keys keys) {
 template <class Keys>
 SP_INLINE Keys maximum(Keys a, Keys b) {
   return a < b ? b : a;
+}
+
+template <class Keys>
+SP_INLINE Keys minimum(Keys a, Keys b) {
+  return b < a ? b : a;
 }
 
 // ---- Elements of any type, as Floats or as keys ----

@@ -1,6 +1,7 @@
 // Max-pool: chooses a kernel, and gives each task a share of the output's rows.
 #include "core/kernels.hpp"
 #include "max_pool/cpu_direct.hpp"
+#include "max_pool/cpu_rolling.hpp"
 #include "max_pool/cpu_sliding.hpp"
 
 namespace sp::SP_TARGET {
@@ -11,6 +12,7 @@ template <class Body>
 auto with_pooler(const MaxPool& problem, Body body) {
   return with_type(problem.type, [&](auto element) {
     using T = decltype(element);
+    if (RollingPooler<T>::suits(problem)) return body(Tag<RollingPooler<T>>{}, element);
     return can_slide(problem) ? body(Tag<SlidingPooler<T>>{}, element)
                               : body(Tag<DirectPooler<T>>{}, element);
   });

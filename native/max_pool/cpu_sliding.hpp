@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
 
 #include "max_pool/cpu_window.hpp"
 
@@ -13,7 +12,7 @@ inline bool can_slide(const MaxPool& problem) {
   const Layout& input = problem.input;
   const Windows& columns = problem.columns;
   return (columns.stride == 1 || (columns.stride == 2 && input.is_planar())) &&
-         input.padded_channels() == input.channels && columns.reach() / 4 <= input.width;
+         input.padded_channels() == input.channels && has_short_margins(problem);
 }
 
 // The rows of windows that the padding does not clip.
@@ -76,8 +75,6 @@ class SlidingPooler {
     int64_t rows_left = 0;
   };
 
-  SP_INLINE static Keys lowest() { return broadcast<Keys>(std::numeric_limits<Key>::min()); }
-
   // A line's last windows, and the lanes beside them, read up to two vectors past its margin.
   int64_t keys_per_stream() const { return margin_ + band_ * pitch_ + 2 * kStep; }
 
@@ -87,7 +84,8 @@ class SlidingPooler {
   }
 
   void open(Stream& stream, const T* input, T* output, Range rows) const {
-    for (int64_t at = 0; at < keys_per_stream(); at += kStep) store(stream.lines + at, lowest());
+    for (int64_t at = 0; at < keys_per_stream(); at += kStep)
+      store(stream.lines + at, lowest_keys<Keys>());
     stream.outlet.open(output + rows.begin * output_length_);
     stream.block = input + rows.begin / problem_.output.height * problem_.input.block_elements();
     stream.window = static_cast<int32_t>(rows.begin % problem_.output.height);
@@ -125,7 +123,7 @@ class SlidingPooler {
         for (int64_t at = 0; at < length; at += kStep) {
           store(line + at, reduce(from + row * stride + at));
         }
-        store(line + length, lowest());  // the last vector ran into the margin
+        store(line + length, lowest_keys<Keys>());  // the last vector ran into the margin
       }
     };
     if (end - stream.block < (inside.end + (count - 1) * rows.stride) * length + kLookAhead<T>) {

@@ -1,4 +1,4 @@
-// What max-pool's two CPU kernels share.
+// What max-pool's CPU kernels share.
 #pragma once
 
 #include <cstdint>
@@ -9,11 +9,6 @@
 #include "max_pool/problem.hpp"
 
 namespace sp::SP_TARGET {
-
-// Keys as wide as the elements, so that narrower types fill a vector with more of them.
-template <class T>
-using KeysFor =
-    std::conditional_t<sizeof(T) == 4, Ints, std::conditional_t<sizeof(T) == 2, Shorts, Bytes>>;
 
 // How far along the input, in elements, to ask for what later windows will read.
 template <class T>
@@ -42,6 +37,11 @@ SP_INLINE Keys maximum_before(const T* end, const T* from, int32_t count, int64_
 // The number of a window's positions in what Windows::inside gives.
 SP_INLINE int32_t positions_in(Span inside, const Windows& windows) {
   return windows.dilation == 1 ? inside.size() : ceil_div(inside.size(), windows.dilation);
+}
+
+// Whether the padding can be written out as margins of a line without dwarfing the row.
+inline bool has_short_margins(const MaxPool& problem) {
+  return problem.columns.reach() / 4 <= problem.input.width;
 }
 
 inline bool exceeds_cache(const MaxPool& problem) {

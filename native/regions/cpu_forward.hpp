@@ -1,4 +1,4 @@
-// Splits ROIAlign and ROI pool into tasks. A Reducer has BoxReducer's public members.
+// Splits ROIAlign and ROI pool into tasks. A Reducer has BoxReducer's begin_run and reduce.
 #pragma once
 
 #include <cstdint>
@@ -19,8 +19,9 @@ struct ForwardPlan {
     const int32_t boxes = regions.boxes.count;
     const int32_t most = task_count(threads, boxes * groups.count(), regions.bins.elements());
     // Tasks that share planar channels would both stage them.
-    channel_parts =
-        regions.map.is_planar() ? lesser<int64_t>(most, groups.count()) : greater(most / boxes, 1);
+    channel_parts = regions.map.is_planar()
+                        ? static_cast<int32_t>(lesser<int64_t>(most, groups.count()))
+                        : greater(most / boxes, 1);
     box_parts = most / channel_parts;
   }
 
@@ -47,10 +48,8 @@ void run_forward(const Problem& problem, const Launch& launch) {
                  order.part(share(order.count, task / plan.channel_parts, plan.box_parts));
              visits.count > 0;) {
           const Run run = reducer.begin_run(launch, visits);
-          for (int64_t group = groups.begin; group < groups.end; ++group) {
-            reducer.reduce(static_cast<const T*>(launch.inputs[0]), run, plan.groups[group],
-                           static_cast<T*>(launch.output));
-          }
+          reducer.reduce(static_cast<const T*>(launch.inputs[0]), run, groups,
+                         static_cast<T*>(launch.output));
           visits = visits.after(run.stencils.count);
         }
       });

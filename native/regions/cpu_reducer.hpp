@@ -1,5 +1,5 @@
-// Reduces a run of boxes in one group of channels: chooses a view of the map, reduces every box
-// through it, and writes the bins out.
+// Reduces a run of boxes one group of channels at a time: chooses a view of the map, reduces every
+// box through it, and writes the bins out.
 //
 // A Reduction has a Vector type and SeparableReduction's reduce().
 #pragma once
@@ -19,11 +19,11 @@ template <class Geometry, class Reduction>
 class BoxReducer {
  public:
   template <class Problem>
-  BoxReducer(const Problem& problem, Arena& arena, int32_t most_layers = 1)
+  BoxReducer(const Problem& problem, Arena& arena)
       : map_(problem.map),
         bins_(problem.bins),
         table_(problem, arena),
-        stage_(map_, most_layers, arena),
+        stage_(map_, arena),
         outlet_(kLargestPiece, exceeds_cache(problem.type, map_.elements() + bins_.elements()),
                 arena),
         strips_(bins_, table_.most_columns(), ChannelGroups(map_, kWidestCell).widest(), arena) {}
@@ -32,8 +32,23 @@ class BoxReducer {
     return {greater(visits[0].image, 0), table_.fill(launch, visits), bins_.height};
   }
 
+  // `groups` are numbered as in ChannelGroups.
   template <class T>
-  void reduce(const T* input, const Run& run, ChannelGroup group, T* output) {
+  void reduce(const T* input, const Run& run, Range groups, T* output) {
+    const ChannelGroups all(map_, kWidestCell);
+    for (int64_t index = groups.begin; index < groups.end; ++index) {
+      reduce_group(input, run, all[index], output);
+    }
+  }
+
+  int32_t most_bins() const { return table_.most_bins(); }
+
+ private:
+  using Vector = typename Reduction::Vector;
+  static constexpr int64_t kLargestPiece = 1 << 16;  // bytes
+
+  template <class T>
+  void reduce_group(const T* input, const Run& run, ChannelGroup group, T* output) {
     constexpr int64_t kGatherCost = 4;  // of a read, in staged pixels
     // Faulty boxes read nothing, and there may be no map.
     const T* const channel = run.pixels() > 0 ? input + map_.offset(run.image, group.first) : input;
@@ -41,21 +56,16 @@ class BoxReducer {
     if (!map_.is_planar() && group.stored == group.width) {
       const DirectView<Vector, T> view = {channel, 0, row_step, map_.lanes, group.width};
       for (const Stencil& stencil : run.stencils) reduce_box(view, stencil, group, output);
-    } else if (stage_.can_hold(run, 1) && run.pixels() <= run.reads * kGatherCost) {
-      const StagedView<Vector> view = stage_.view(run, 1);
-      stage_.sweep(
-          channel, group, run, 1, [](const auto*, int32_t) {},
-          [&](const Stencil& stencil) { reduce_box(view, stencil, group, output); });
+    } else if (stage_.can_hold(run) && run.pixels() <= run.reads * kGatherCost) {
+      const StagedView<Vector> view = stage_.view(run);
+      stage_.sweep(channel, group, run,
+                   [&](const Stencil& stencil) { reduce_box(view, stencil, group, output); });
     } else {
       const GatheredView<Vector, T> view = {
           channel, row_step, map_.lanes, map_.is_planar() ? map_.pixels() : 1, group.channels, {}};
       for (const Stencil& stencil : run.stencils) reduce_box(view, stencil, group, output);
     }
   }
-
- protected:
-  using Vector = typename Reduction::Vector;
-  static constexpr int64_t kLargestPiece = 1 << 16;  // bytes
 
   template <class View, class T>
   void reduce_box(const View& view, const Stencil& stencil, ChannelGroup group, T* output) {

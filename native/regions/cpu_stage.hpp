@@ -31,32 +31,29 @@ struct Run {
   }
 };
 
-// A row of the stage is `layers` times as long as the copy needs. The other layers are the user's.
 template <class Vector>
 class Stage {
  public:
   using Lane = LaneOf<Vector>;
 
-  Stage(const Layout& map, int32_t most_layers, Arena& arena)
+  Stage(const Layout& map, Arena& arena)
       : map_(map),
-        capacity_(map.lanes % kCellLanes == 0 ? 0 : lesser(map.pixels() * most_layers, kMostCells)),
+        capacity_(map.lanes % kCellLanes == 0 ? 0 : lesser(map.pixels(), kMostCells)),
         cells_(arena.take<Lane>(capacity_ * kCellLanes)) {}
 
-  bool can_hold(const Run& run, int32_t layers) const {
-    return run.pixels() > 0 && int64_t{run.rows.size()} * run.columns.end * layers <= capacity_;
+  bool can_hold(const Run& run) const {
+    return run.pixels() > 0 && int64_t{run.rows.size()} * run.columns.end <= capacity_;
   }
 
-  StagedView<Vector> view(const Run& run, int32_t layers) const {
-    return {cells_, run.rows.begin, int64_t{run.columns.end} * layers * kCellLanes, {}, {}};
+  StagedView<Vector> view(const Run& run) const {
+    return {cells_, run.rows.begin, int64_t{run.columns.end} * kCellLanes, {}, {}};
   }
 
-  // Calls on_box(stencil) for each box, and before that on_row(cells, y) for each row that it
-  // copies. Rows are copied only as boxes come to need them, and so are still in the cache when
-  // read.
-  template <class T, class OnRow, class OnBox>
-  void sweep(const T* channel, ChannelGroup group, const Run& run, int32_t layers, OnRow on_row,
-             OnBox on_box) const {
-    const int64_t row_step = view(run, layers).row_step;
+  // Calls on_box(stencil) for each box. Rows are copied only as boxes come to need them, and so are
+  // still in the cache when read.
+  template <class T, class OnBox>
+  void sweep(const T* channel, ChannelGroup group, const Run& run, OnBox on_box) const {
+    const int64_t row_step = view(run).row_step;
     // Within a wide run a row goes on for long enough. Otherwise look whole rows ahead.
     const int64_t ahead =
         run.columns.size() > kLookAhead ? kLookAhead : round_up(kLookAhead, map_.width);
@@ -67,7 +64,6 @@ class Stage {
         read_cells<Vector>(channel + (y * map_.width + run.columns.begin) * map_.lanes, map_, group,
                            run.columns.size(), row,
                            lesser(ahead, (run.rows.end - 1 - y) * map_.width));
-        on_row(row, y);
       }
       on_box(stencil);
     }

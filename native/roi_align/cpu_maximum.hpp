@@ -88,7 +88,7 @@ class SampleMaximum {
         }
       }
     }
-    for (int part = 0; part < kParts; ++part) store(cell + part * kLanes, best[part]);
+    for (int part = 0; part < kParts; ++part) store(cell + part * int64_t{kLanes}, best[part]);
   }
 };
 

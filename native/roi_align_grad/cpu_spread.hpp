@@ -59,7 +59,7 @@ inline void spread_bins(const float* bins, const Stencil stencil, Span rows, int
   memset(lines, 0, rows.size() * line_step * sizeof(float));
   for (int32_t column = 0; column < bin_columns; ++column) {
     spread(
-        bins + column * kCellLanes, rows.size(), int64_t{bin_columns} * kCellLanes,
+        bins + column * int64_t{kCellLanes}, rows.size(), int64_t{bin_columns} * kCellLanes,
         stencil.columns.of(column), [&](int64_t listed) { return lines + listed * kCellLanes; },
         [&](int64_t row) { return row * line_step; });
     prefetcher.advance();

@@ -5,12 +5,16 @@
 namespace sp::SP_TARGET {
 
 int64_t workspace_bytes(const RoiPool& problem, int32_t threads) {
-  return forward_workspace_bytes<LookupPooler>(problem, threads);
+  return with_type(problem.type, [&](auto element) {
+    return forward_workspace_bytes<LookupPooler<decltype(element)>>(problem, threads);
+  });
 }
 
 DeviceError run(const RoiPool& problem, const Launch& launch) {
-  with_type(problem.type,
-            [&](auto element) { run_forward<LookupPooler, decltype(element)>(problem, launch); });
+  with_type(problem.type, [&](auto element) {
+    using T = decltype(element);
+    run_forward<LookupPooler<T>, T>(problem, launch);
+  });
   return nullptr;
 }
 
