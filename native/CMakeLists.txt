@@ -7,7 +7,8 @@ target_include_directories(safe_runtime INTERFACE . include)
 target_compile_options(safe_runtime INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions;-fno-rtti;-fno-math-errno;-ffp-contract=off>"
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wvla>")
-target_link_options(safe_runtime INTERFACE LINKER:--no-undefined LINKER:--as-needed)
+# Lazy binding would run the dynamic linker inside a first enqueue, on the caller's stack.
+target_link_options(safe_runtime INTERFACE LINKER:--no-undefined LINKER:--as-needed LINKER:-z,now)
 
 file(GLOB life_cycle_sources CONFIGURE_DEPENDS core/*.cpp */rules.cpp)
 add_library(life_cycle OBJECT ${life_cycle_sources})
