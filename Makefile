@@ -8,11 +8,11 @@ CUDA_ARCHITECTURES ?= $(if $(CI),80-real;87-real;89-real;90,80)
 
 VENV := $(CURDIR)/.venv
 WITH_VENV := PATH="$(VENV)/bin:$$PATH"
-CXX_FILES = $(shell find native tests examples -name '*.[ch]pp' -o -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
+CXX_FILES = $(shell find native tests examples evidence -name '*.[ch]pp' -o -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
 
 export SAFE_PLUGINS_SHARED := $(abspath $(SHARED))
 
-.PHONY: run test test-torch lint format native benchmark gpu gpu-wheels
+.PHONY: run test test-torch lint format docs evidence native benchmark gpu gpu-wheels
 
 run: CUDA = OFF
 run: native
@@ -34,6 +34,13 @@ lint: $(VENV)/with-dev
 format: $(VENV)/with-dev
 	$(WITH_VENV) ruff format
 	@$(WITH_VENV) clang-format -i $(CXX_FILES)
+
+docs: $(VENV)/with-dev
+	$(WITH_VENV) python -m tests.docs.contracts
+
+# Status 3 means that nothing failed, and that the report lists what did not run.
+evidence: $(VENV)/with-dev native
+	$(WITH_VENV) python -m evidence $(OPTIONS) || test $$? = 3
 
 benchmark: CUDA = OFF
 benchmark: $(VENV)/with-benchmark native

@@ -1,0 +1,59 @@
+"""Writes the folder that a safety engineer files."""
+
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import jinja2
+
+from evidence.bill_of_materials import bill_of_materials
+from evidence.dossier import Dossier
+from evidence.provenance import checksum_list, hashes
+
+REPORT = "report.html"
+_DATA = "evidence.json"
+
+
+@contextmanager
+def replacing(folder: Path) -> Iterator[Path]:
+    """An empty folder that takes this one's place on success, so that two runs never mix."""
+    if folder.exists() and any(folder.iterdir()) and not (folder / _DATA).exists():
+        raise FileExistsError(f"{folder} holds files that are not evidence; name another folder")
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=f"{folder.name}-", dir=folder.parent) as beside:
+        draft = Path(beside) / "new"
+        draft.mkdir()
+        yield draft
+        if folder.exists():
+            folder.rename(Path(beside) / "old")
+        draft.rename(folder)
+
+
+def write(
+    folder: Path, dossier: Dossier, sources: Mapping[str, str], libraries: Sequence[Path]
+) -> None:
+    """The steps have left their records in the folder already."""
+    (folder / "libraries").mkdir()
+    for library in libraries:
+        shutil.copy(library, folder / "libraries")
+    tools = dict(dossier.subject.tools)
+    for step in dossier.steps:
+        tools |= step.tools
+    (folder / "bom.cdx.json").write_text(bill_of_materials(libraries, tools), "utf-8")
+    (folder / "sources.sha256").write_text(checksum_list(sources), "utf-8")
+    (folder / _DATA).write_text(dossier.as_json(), "utf-8")
+    (folder / REPORT).write_text(html(dossier, tools, hashes(folder, folder.rglob("*"))), "utf-8")
+    (folder / "SHA256SUMS").write_text(checksum_list(hashes(folder, folder.rglob("*"))), "utf-8")
+
+
+def html(dossier: Dossier, tools: Mapping[str, str], files: Mapping[str, str]) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("evidence"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return templates.get_template(REPORT).render(dossier=dossier, tools=tools, files=files)

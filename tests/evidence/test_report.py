@@ -1,0 +1,129 @@
+"""The steps' verdicts, and the folder that holds them."""
+
+import json
+import re
+import subprocess
+import sys
+from dataclasses import replace
+from types import ModuleType
+
+import pytest
+
+from evidence import folder, page, provenance, steps
+from evidence.dossier import Dossier, Step, Subject, Verdict
+from evidence.gathering import gather
+from evidence.outcome import Outcome, Table
+from tests.conftest import ROOT
+
+SUBJECT = Subject("product 1", "0" * 40, [], "0" * 64, {}, "today", "a machine", {})
+PASSED = Step("one", "One", "A method.", Verdict.PASSED, "All is well.")
+
+
+def evidence(*options):
+    command = [sys.executable, "-m", "evidence", *map(str, options)]
+    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+
+
+@pytest.mark.verifies("TOOL-7")
+@pytest.mark.parametrize(
+    ("run", "verdict", "summary"),
+    [
+        (lambda _: Outcome(True, "Fine."), "passed", "Fine."),
+        (lambda _: Outcome(True, "Fine.", left_out=["half"]), "partly run", "Fine."),
+        (lambda _: Outcome(False, "Bad.", left_out=["half"]), "failed", "Bad."),
+        (lambda workshop: workshop.tool("absent", "a package"), "not run", "install a package"),
+        (lambda workshop: workshop.run("false"), "failed", "broke off with CalledProcessError"),
+    ],
+)
+def test_whatever_becomes_of_a_step_is_shown(tmp_path, run, verdict, summary):
+    module = ModuleType("evidence.steps.trial", "Its method.")
+    vars(module).update(TITLE="A trial", run=run)
+
+    step = gather(module, tmp_path / "records")
+
+    assert (step.name, step.method, step.verdict) == ("trial", "Its method.", verdict)
+    dossier = Dossier(SUBJECT, [step])
+    assert re.search(f"A trial</a>.*>{verdict}<.*{summary}", folder.html(dossier, {}, {}))
+    assert re.search(rf"`trial` \| {verdict} \|.*{summary}", page.findings(dossier))
+
+
+@pytest.mark.verifies("TOOL-7")
+@pytest.mark.parametrize(
+    ("other", "changed", "verdict"),
+    [
+        (Verdict.PASSED, [], "passed"),
+        (Verdict.NOT_RUN, [], "partly run"),
+        (Verdict.PARTLY_RUN, [], "partly run"),
+        (Verdict.FAILED, [], "failed"),
+        (Verdict.PASSED, ["a source"], "failed"),
+    ],
+)
+def test_a_run_passes_only_if_every_step_did(other, changed, verdict):
+    dossier = Dossier(SUBJECT, [PASSED, replace(PASSED, verdict=other)], changed)
+    assert json.loads(dossier.as_json())["verdict"] == verdict
+
+
+def test_text_stays_text():
+    markup = "<script>`<b>`"
+    table = Table(markup, [markup], [[markup]])
+    step = Step(markup, markup, markup, Verdict.FAILED, markup, tables=[table], left_out=[markup])
+    dossier = Dossier(replace(SUBJECT, uncommitted=[markup]), [step], [markup])
+
+    html = folder.html(dossier, {markup: markup}, {markup: markup})
+
+    assert "&lt;script&gt;" in html
+    assert not re.search("<script|<b>", html)
+
+
+def test_every_step_is_listed():
+    modules = {path.stem for path in (ROOT / "evidence" / "steps").glob("[!_]*.py")}
+    assert sorted(steps.NAMES) == sorted(modules)
+
+
+@pytest.mark.verifies("TOOL-7")
+def test_a_run_of_one_step_writes_the_whole_folder(tmp_path):
+    (tmp_path / "evidence.json").write_text("of an earlier run")
+    (tmp_path / "stale.txt").touch()
+
+    done = evidence("--only", "audit", "--output", tmp_path)
+
+    assert done.returncode == 3, done.stderr
+    data = json.loads((tmp_path / "evidence.json").read_text())
+    ran = {step["name"] for step in data["steps"] if step["verdict"] != "not run"}
+    assert (data["version"], ran, len(data["steps"])) == (1, {"audit"}, len(steps.NAMES))
+    assert not (tmp_path / "stale.txt").exists()
+    assert not re.search(r"<(script|link|img)|https?:", (tmp_path / "report.html").read_text())
+
+    listed = (tmp_path / "SHA256SUMS").read_text()
+    assert {"report.html", "bom.cdx.json", "libraries/libsafe_plugins.so"} < set(listed.split())
+    assert f"{data['subject']['sources_sha256']}  sources.sha256" in listed
+    subprocess.run(["sha256sum", "--check", "--quiet", "SHA256SUMS"], cwd=tmp_path, check=True)
+
+
+def test_a_folder_of_other_files_is_left_alone(tmp_path):
+    (tmp_path / "thesis.txt").touch()
+    with pytest.raises(FileExistsError, match="not evidence"), folder.replacing(tmp_path):
+        pass
+    assert (tmp_path / "thesis.txt").exists()
+
+
+def test_a_run_that_breaks_off_leaves_the_earlier_one(tmp_path):
+    (tmp_path / "evidence.json").write_text("earlier")
+    with pytest.raises(KeyboardInterrupt), folder.replacing(tmp_path):
+        raise KeyboardInterrupt
+    assert (tmp_path / "evidence.json").read_text() == "earlier"
+
+
+def test_uncommitted_files_are_named(tmp_path):
+    (tmp_path / "pyproject.toml").write_text('[project]\nname = "a"\nversion = "1"\n')
+    (tmp_path / "edited.txt").write_text("before")
+    script = "git init -q && git add . && git -c user.name=a -c user.email=a@b commit -qm a"
+    subprocess.run(script, shell=True, cwd=tmp_path, check=True)
+    clean = provenance.identify(tmp_path, {}, {})
+    (tmp_path / "edited.txt").write_text("after")
+    (tmp_path / "new file é.txt").touch()
+
+    edited = provenance.identify(tmp_path, {}, {})
+
+    assert (clean.uncommitted, edited.uncommitted) == ([], ["edited.txt", "new file é.txt"])
+    assert clean.sources_sha256 != edited.sources_sha256
