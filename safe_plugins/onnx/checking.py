@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cache
 
 from checkers import Code, Finding, Place, Registry, Severity, builtin_specs
-from checkers.expressions import symbol
+from safe_plugins.onnx.caveats import assumed_valid, specs_not_applied
 from safe_plugins.onnx.graph import Model
 from safe_plugins.onnx.premises import Decider, left_open
 from safe_plugins.onnx.profile import Profile, parse_shapes, spell_shapes
@@ -23,30 +23,26 @@ def check_model(
 ) -> ModelResult:
     registry = builtin_specs() if registry is None else registry
     decider = Decider(profile, time_limit)
-    result = _one_pass(model, decider, registry)
+    propagation = Propagation(model, decider, registry)
+    result = propagation.run()
     if profile.spans and decider.has_open_branch:
         result = _confirmed(result, model, decider, registry)
     # What bounds alone leave open may fail outright at a corner, where more sizes are exact.
-    if profile.spans and (result.verdict is Verdict.UNPROVED or decider.has_assumed):
+    if profile.spans and (result.verdict is Verdict.UNPROVED or decider.assumed):
         corners = [profile.corner(which) for which in range(3)]
         for index, corner in enumerate(corners):
             if corner not in corners[:index] and result.verdict is not Verdict.VIOLATED:
                 probe = Decider(profile.at(corner), decider.time_left)
-                result = _with_failures(result, _one_pass(model, probe, registry))
-    return result
-
-
-def _one_pass(model: Model, decider: Decider, registry: Registry) -> ModelResult:
-    propagation = Propagation(model, decider, registry)
-    propagation.run()
-    results = list(propagation.results.values())
-    findings = sorted(propagation.upstream.values(), key=lambda one: (str(one.place), one.rule))
-    if all(result.verdict in (Verdict.DECLINED, Verdict.UNREACHED) for result in results):
+                found = Propagation(model, probe, registry).run()
+                result = _with_failures(_with_declined(result, found), found)
+    findings = [*result.other_findings, *specs_not_applied(model, registry)]
+    if all(node.verdict in (Verdict.DECLINED, Verdict.UNREACHED) for node in result.results):
         message = "Nothing was checked: no node is a plugin's, or can be served by one."
         findings.append(Finding(Code.NOTHING_CHECKED, message, place=Place(file=str(model.path))))
-    sizes = decider.sizes
-    unknowns = {name: sizes.bounds(symbol(name)) for name in sizes.unknowns}
-    return ModelResult(model.path, decider.profile, results, findings, unknowns)
+    else:
+        findings += assumed_valid(model, propagation.without_rule, "there is no rule for them")
+        findings += assumed_valid(model, decider.assumed, "shapes do not settle what they need")
+    return replace(result, other_findings=findings)
 
 
 def _confirmed(
@@ -58,7 +54,7 @@ def _confirmed(
     def failing_places(shapes: str) -> set[Place] | None:
         """None if time ran out."""
         probe = Decider(Profile(parse_shapes("--shapes", [shapes]), {}), decider.time_left)
-        found = _one_pass(model, probe, registry).findings
+        found = Propagation(model, probe, registry).run().findings
         places = {one.place for one in found if one.severity is Severity.ERROR}
         return places if probe.time_left else None
 
@@ -79,6 +75,16 @@ def _confirmed(
 
     results, findings = map(revise, result.results), map(confirm, result.other_findings)
     return replace(result, results=list(results), other_findings=list(findings))
+
+
+def _with_declined(result: ModelResult, probe: ModelResult) -> ModelResult:
+    """A reason to decline that bounds leave open may be certain at the one shape of `probe`."""
+    declined = {node.site.node: node for node in probe.declined}
+    results = [
+        declined.get(node.site.node, node) if node.verdict is Verdict.UNPROVED else node
+        for node in result.results
+    ]
+    return replace(result, results=results)
 
 
 def _with_failures(result: ModelResult, probe: ModelResult) -> ModelResult:

@@ -10,7 +10,7 @@ from checkers.expressions import Dim, all_of, less, negation, truth
 from safe_plugins.onnx.errors import InvalidNodeError
 from safe_plugins.onnx.graph import Graph
 from safe_plugins.onnx.profile import MAX_EXTENT
-from safe_plugins.onnx.shapes import Step
+from safe_plugins.onnx.shapes.step import Step
 from safe_plugins.onnx.values import INTEGER_RANGES, Value, arrange
 
 Enter: TypeAlias = Callable[[Graph, Sequence[Value], Dim], list[Value] | None]

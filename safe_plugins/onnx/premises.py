@@ -53,8 +53,8 @@ class Decider:
         self._declared: set[str] = set()
         self._prover = self._new_prover()
         self._ends = [(profile.corner(end), dict[Dim, int]()) for end in (0, 2)]
-        self.has_assumed = False
-        """Whether a standard node's requirement was passed over, for depending on an unknown."""
+        self.assumed: dict[Node, None] = {}
+        """The standard nodes with a requirement that was passed over, for resting on an unknown."""
         self.has_open_branch = False
         """Whether a branch was entered on a condition that depends on an unknown."""
 
@@ -125,7 +125,7 @@ class Decider:
                 doubt = f"{node.operator} {node.name!r} may fail first: {proof.reason}"
                 found.append(context.premise(condition, doubt))
             elif proof:
-                self.has_assumed = True
+                self.assumed[node] = None
         return found
 
     def narrow(self, context: Context, condition: Dim) -> Context | None:

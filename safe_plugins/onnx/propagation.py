@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from checkers import Code, Finding, Place, Registry, Severity
-from checkers.expressions import Dim
+from checkers.expressions import Dim, symbol
 from safe_plugins.onnx import control_flow, shapes
 from safe_plugins.onnx.errors import InvalidNodeError, UnknownShapeError
 from safe_plugins.onnx.folding import Constants, find_constants
@@ -15,7 +15,8 @@ from safe_plugins.onnx.graph import Graph, Model, Node
 from safe_plugins.onnx.judging import Judge, invalid
 from safe_plugins.onnx.premises import Context, Decider, Premise, fails_first
 from safe_plugins.onnx.recognition import find_sites
-from safe_plugins.onnx.results import NodeResult, Verdict
+from safe_plugins.onnx.results import ModelResult, NodeResult, Verdict
+from safe_plugins.onnx.shapes.step import Step
 from safe_plugins.onnx.sites import Site
 from safe_plugins.onnx.values import Value
 
@@ -37,15 +38,19 @@ class Propagation:
     def __init__(self, model: Model, decider: Decider, registry: Registry) -> None:
         self._model, self._decider, self._registry = model, decider, registry
         self._judge = Judge(decider, registry)
-        self.results: dict[Node, NodeResult] = {}
-        self.upstream: dict[tuple[Place, str], Finding] = {}
+        self._results: dict[Node, NodeResult] = {}
+        self._upstream: dict[tuple[Place, str], Finding] = {}
         """The faults of the standard nodes on which a site depends."""
+        self.without_rule: dict[Node, None] = {}
+        """The standard nodes whose outputs were inferred with no look at their requirements."""
 
-    def run(self) -> None:
-        shapes = self._decider.profile.inputs
-        inputs = [Value(declared.dtype, shapes[declared.name]) for declared in self._model.inputs]
-        scope = _Scope(ChainMap(), ChainMap(), {}, Context())
-        self._walk(self._model.graph, inputs, scope, wanted=())
+    def run(self) -> ModelResult:
+        model, profile, sizes = self._model, self._decider.profile, self._decider.sizes
+        inputs = [Value(declared.dtype, profile.inputs[declared.name]) for declared in model.inputs]
+        self._walk(model.graph, inputs, _Scope(ChainMap(), ChainMap(), {}, Context()), wanted=())
+        findings = sorted(self._upstream.values(), key=lambda one: (str(one.place), one.rule))
+        unknowns = {name: sizes.bounds(symbol(name)) for name in sizes.unknowns}
+        return ModelResult(model.path, profile, list(self._results.values()), findings, unknowns)
 
     def _survey(self, graph: Graph, outer: Constants) -> tuple[Constants, dict[Node, Site]]:
         folder = self._model.path.parent
@@ -92,7 +97,7 @@ class Propagation:
         self, node: Node, scope: _Scope, context: Context
     ) -> tuple[Sequence[Value], Context]:
         inputs = [scope.values[name] if name else None for name in node.inputs]
-        step = shapes.Step(node, inputs, self._decider.sizes, self._model.path.parent)
+        step = Step(node, inputs, self._decider.sizes, self._model.path.parent)
         premises: list[Premise] = []
         followed: set[Graph] = set()
 
@@ -111,6 +116,8 @@ class Propagation:
                 raise UnknownShapeError("the time limit was reached")
             flow = control_flow.RULES.get(node.operator)
             outputs = flow(step, enter) if flow else shapes.infer(step)
+            if not flow and not shapes.states_requirements(node):
+                self.without_rule[node] = None
             needs = [(holds, self._unmet(step, rule)) for holds, rule in step.requirements.items()]
         except UnknownShapeError as error:
             outputs, needs = [Value(None, None, obstacle=str(error))] * len(node.outputs), []
@@ -125,7 +132,7 @@ class Propagation:
         premises += self._decider.premises(node, needs, context)
         return outputs, context.after(premises)
 
-    def _unmet(self, step: shapes.Step, rule: str) -> Finding:
+    def _unmet(self, step: Step, rule: str) -> Finding:
         node = step.node
         message = f"This {node.op_type}, which feeds a plugin, does not accept its input shapes."
         actual = {
@@ -159,16 +166,15 @@ class Propagation:
                 self._pass_over(inner, replace(scope, constants=constants), why)
 
     def _record(self, result: NodeResult, context: Context) -> None:
-        """A loop's body is walked several times, and the worst verdict stands."""
         node = result.site.node
-        earlier = self.results.get(node)
-        if earlier is None or result.verdict.is_worse_than(earlier.verdict):
+        earlier = self._results.get(node)
+        if earlier is None or result.verdict.overrules(earlier.verdict):
             findings = [finding.at(self._place(node)) for finding in result.findings]
-            self.results[node] = replace(result, findings=findings)
+            self._results[node] = replace(result, findings=findings)
         if result.verdict is not Verdict.DECLINED:
             for premise in context.premises:
                 if (finding := premise.finding) and finding.severity is Severity.ERROR:
-                    self.upstream.setdefault((finding.place, finding.rule), finding)
+                    self._upstream.setdefault((finding.place, finding.rule), finding)
 
     def _place(self, node: Node) -> Place:
         return Place(node.name, str(self._model.path))

@@ -38,6 +38,18 @@ class Verdict(StrEnum):
     def is_worse_than(self, other: Verdict) -> bool:
         return list(Verdict).index(self) > list(Verdict).index(other)
 
+    def overrules(self, earlier: Verdict) -> bool:
+        """Whether a later look at a node, as in a loop's next walk, replaces the earlier one.
+
+        An unproved node may be rewritten. So a reason to decline it stands, and otherwise the later
+        look does, whose fields suit more iterations.
+        """
+        if earlier is Verdict.UNPROVED:
+            return self.is_worse_than(Verdict.PROVED)
+        if earlier is Verdict.DECLINED:
+            return self is Verdict.VIOLATED
+        return self.is_worse_than(earlier)
+
 
 @dataclass(frozen=True)
 class NodeResult:

@@ -17,6 +17,7 @@ from safe_plugins.onnx.shapes.step import Rule, Step, axes_in
 from safe_plugins.onnx.values import Element, Elements, Shape, Value, arrange, is_small
 
 _ARITHMETIC = ("Add", "Sub", "Mul", "Div", "Mod", "Pow", "Min", "Max", "Sum", "Mean", "Where")
+_BITWISE = ("BitShift", "BitwiseAnd", "BitwiseOr", "BitwiseXor")
 _UNARY = ("Neg", "Abs", "Floor", "Ceil", "Round", "Sqrt", "Reciprocal", "Relu")
 _LOGIC = ("And", "Or", "Xor", "Not", "Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual")
 _REDUCTIONS = {  # with the operator that joins two elements, where those are followed
@@ -123,6 +124,8 @@ def _gemm(step: Step) -> list[Value]:
     *rows, inner = (*left[:-2], *left[:-3:-1]) if step.node.integer("transA", 0) else left
     depth, columns = right[::-1] if step.node.integer("transB", 0) else right
     step.require(equal(inner, depth), "the inner dimensions are equal")
+    if step.has(2):
+        step.require_broadcast(2, (*rows, columns), "C broadcasts to the product")
     return [step.like((*rows, columns))]
 
 
@@ -150,33 +153,12 @@ def _einsum(step: Step) -> list[Value]:
     return [step.like(dim for letter in output for dim in dims[letter])]
 
 
-def _broadcast_to_first(step: Step, role: str, min_rank: int = 0) -> Shape:
-    """The shape of input 0, which input 1 may not enlarge."""
-    shape, operand = step.shape(0, min_rank=min_rank), step.shape(1)
-    for dim, other in itertools.zip_longest(shape[::-1], operand[::-1], fillvalue=1):
-        fits = any_of([equal(dim, other), equal(other, 1)])
-        step.require(fits, f"{role} broadcasts to the input")
-    return shape
-
-
-def _prelu(step: Step) -> list[Value]:
-    return [step.like(_broadcast_to_first(step, "slope", len(step.shape(1))))]
-
-
-def _skip_layer_norm(step: Step) -> list[Value]:
-    shape = _broadcast_to_first(step, "skip", min_rank=1)
-    statistic = step.output(DType.FLOAT32, (*shape[:-1], 1))
-    return [step.like(shape), statistic, statistic, step.like(shape)]
-
-
 RULES: dict[str, Rule] = {
-    **dict.fromkeys((*_ARITHMETIC, *_UNARY, *_LOGIC), _elementwise),
+    **dict.fromkeys((*_ARITHMETIC, *_BITWISE, *_UNARY, *_LOGIC), _elementwise),
     **dict.fromkeys(_REDUCTIONS, _reduce),
     "Cast": _cast,
     "CastLike": _cast,
     "MatMul": _matmul,
     "Gemm": _gemm,
     "Einsum": _einsum,
-    "PRelu": _prelu,
-    "com.microsoft.SkipLayerNormalization": _skip_layer_norm,
 }

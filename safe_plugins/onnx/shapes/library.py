@@ -25,6 +25,16 @@ from safe_plugins.onnx.values import INTEGER_RANGES, Value, is_concrete
 _SAMPLE = 5040  # stands in for symbolic dimensions, and suits most rules on divisibility
 _NO_RULE = "gives a size that has no rule, or depends on data"
 
+TAKE_ANY_SIZES = frozenset({
+    "Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Cos", "Cosh", "Sin", "Sinh", "Tan", "Tanh",
+    "BitwiseNot", "Erf", "Exp", "IsInf", "IsNaN", "Log", "Shrink", "Sign",
+    "Celu", "Elu", "Gelu", "HardSigmoid", "HardSwish", "LeakyRelu", "Mish", "Selu", "Sigmoid",
+    "Softplus", "Softsign", "Swish", "ThresholdedRelu",
+    "Hardmax", "LogSoftmax", "Softmax", "LRN", "LpNormalization", "MeanVarianceNormalization",
+    "GlobalAveragePool", "GlobalLpPool", "GlobalMaxPool", "Constant", "CumSum", "Dropout", "Trilu",
+})  # fmt: skip
+"""Any other operator may need something of its inputs' sizes that ONNX's inference overlooks."""
+
 
 def schema_of(node: Node) -> onnx.defs.OpSchema:
     """ONNX Runtime's optimiser writes some operators into models of an opset that lacks them."""

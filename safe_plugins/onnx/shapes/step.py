@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from checkers import DType
-from checkers.expressions import Dim
+from checkers.expressions import Dim, all_of, any_of, equal
 from safe_plugins.onnx.errors import InvalidNodeError, UnknownShapeError
 from safe_plugins.onnx.graph import Node
 from safe_plugins.onnx.profile import MAX_EXTENT
@@ -40,6 +40,17 @@ class Step:
         condition = self.sizes.simplify(condition)
         if condition != 1:
             self.requirements.setdefault(condition, rule)
+
+    def require_shape(self, index: int, shape: Shape, rule: str) -> None:
+        given = self.shape(index)
+        self.require(all_of([int(len(given) == len(shape)), *map(equal, given, shape)]), rule)
+
+    def require_broadcast(self, index: int, shape: Shape, rule: str) -> None:
+        """The input must broadcast to `shape`, and may not enlarge it."""
+        given = self.shape(index)
+        self.require(int(len(given) <= len(shape)), rule)
+        for dim, full in zip(given[::-1], shape[::-1], strict=False):
+            self.require(any_of([equal(dim, full), equal(dim, 1)]), rule)
 
     def unknown(self, why: str, low: int = 0, high: int = MAX_EXTENT) -> Dim:
         """A new size that the input shapes do not settle. `why` completes "The node ..."."""

@@ -102,12 +102,24 @@ def _kernel(step: Step) -> Shape:
     return kernel
 
 
+def _groups(step: Step, filters: Dim) -> int:
+    groups = step.node.integer("group", 1)
+    if groups < 1:
+        raise InvalidNodeError("needs a positive group")
+    step.require(equal(filters % groups, 0), "group divides the first dimension of the weights")
+    return groups
+
+
+def _require_bias(step: Step, channels: Dim) -> None:
+    if step.has(2):
+        step.require_shape(2, (channels,), "B has one value for each channel of the output")
+
+
 def _conv(step: Step) -> list[Value]:
     counts = _slide(step, _kernel(step))
     (batch, channels, *_), (filters, depth, *_) = step.shape(0), step.shape(1)
-    step.require(
-        equal(channels, depth * step.node.integer("group", 1)), "the channels fit the weights"
-    )
+    step.require(equal(channels, depth * _groups(step, filters)), "the channels fit the weights")
+    _require_bias(step, filters)
     return [step.like((batch, filters, *counts))]
 
 
@@ -130,7 +142,9 @@ def _conv_transpose(step: Step) -> list[Value]:
         counts.append(count)
     for count in stated or counts:
         step.require(less(0, count), "the output is not empty")
-    return [step.like((batch, filters * node.integer("group", 1), *(stated or counts)))]
+    filters *= _groups(step, depth)
+    _require_bias(step, filters)
+    return [step.like((batch, filters, *(stated or counts)))]
 
 
 RULES: dict[str, Rule] = {

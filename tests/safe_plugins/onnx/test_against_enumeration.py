@@ -41,6 +41,7 @@ def _feeds(layers, sites):
     return needed - {"x"}
 
 
+@pytest.mark.verifies("CHK-4")
 @pytest.mark.parametrize("seed", range(GRAPHS))
 def test_verdicts_equal_enumeration(seed):
     layers, model, shapes = _case(seed)

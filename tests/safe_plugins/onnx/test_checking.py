@@ -22,6 +22,7 @@ def test_squeezenet_holds_from_17_and_not_from_16(shared):
     assert "17 <= height" in refused.findings[0].fix
 
 
+@pytest.mark.verifies("CHK-4")
 def test_odd_heights_fails_between_its_three_shapes(shared):
     model = shared / "models/odd_heights.onnx"
     assert {checked(model, f"x:1x8x{h}x1").verdict for h in (16, 32, 64)} == {"proved"}
@@ -47,7 +48,8 @@ def test_maskrcnn_is_proved_or_explained(shared):
     assert [node.verdict for node in usual.nodes] == ["proved"] * 10
     wide = checked(model, "images:3x1x1", "images:3x1333x1333")
     assert [node.verdict for node in wide.nodes] == ["unproved"] * 10
-    assert all("floating point" in one.message and one.rule for one in wide.findings)
+    assert all("floating point" in one.message for node in wide.nodes for one in node.findings)
+    assert codes(usual) == ["assumed-valid"] * 2
     assert checked(model, "images:3x1x1333").verdict == "violated"  # resized to no rows at all
 
 
@@ -118,6 +120,7 @@ def test_what_no_plugin_serves_is_declined_and_does_not_pass(inputs, body, reaso
     assert result.verdict == "unproved"
 
 
+@pytest.mark.verifies("CHK-5")
 def test_declared_shapes_do_not_carry_a_proof_past_an_unknown_operator():
     model = proto("float[1, 1, 8, 8] x", f"a = local.Mystery (x) y = {POOL3} (a)")
     model.graph.value_info.append(onnx.helper.make_tensor_value_info("a", 1, [1, 1, 8, 8]))
@@ -126,6 +129,7 @@ def test_declared_shapes_do_not_carry_a_proof_past_an_unknown_operator():
     assert "Mystery 'a' is an unknown operator" in result.nodes[1].findings[0].message
 
 
+@pytest.mark.verifies("CHK-5")
 @pytest.mark.parametrize(
     ("body", "cause"),
     [
@@ -200,6 +204,7 @@ def test_a_setting_in_a_missing_weight_file_is_unproved(body):
     assert "weights.bin" in result.findings[0].message
 
 
+@pytest.mark.verifies("CHK-5")
 def test_the_time_limit_leaves_nodes_unproved():
     result = checked(proto("float[1,1,4,4] x", f"a = Relu (x) y = {POOL3} (a)"), time_limit=0)
     assert result.verdict == "unproved"
@@ -254,6 +259,7 @@ def test_a_branch_that_is_never_entered_still_has_to_be_built(node, code):
     assert codes(checked(model)) == [code]
 
 
+@pytest.mark.verifies("CHK-4")
 @pytest.mark.parametrize(
     ("pad", "low", "verdict"), [(1, 1, "proved"), (0, 9, "unproved"), (0, 2, "violated")]
 )

@@ -6,7 +6,8 @@ import numpy as np
 import onnx
 import pytest
 
-from checkers import builtin_specs
+from checkers import builtin_specs, load_specs
+from checkers.registry import BUILTIN_FOLDER
 from safe_plugins.evaluator import load_model
 from safe_plugins.onnx.checking import check_model
 from safe_plugins.onnx.errors import ModelError
@@ -72,6 +73,7 @@ TOKENS = {
 BOXES = np.float32([[0, 1.5, 2, 30.2, 41], [1, -3, 7, 20, 22.5], [1, 11, 12, 11.5, 60]])
 
 
+@pytest.mark.verifies("TOOL-2")
 @pytest.mark.parametrize(
     ("name", "inputs", "plugins"),
     [
@@ -131,6 +133,7 @@ BRANCHES = f"""
         else_branch = b () => (float[2, 3, 7, 2] r) {{ q = Neg (x)  r = {POOL3} (q) }}>"""
 
 
+@pytest.mark.verifies("TOOL-2")
 @pytest.mark.parametrize(
     ("body", "expected"),
     [
@@ -207,6 +210,37 @@ def test_a_detector_with_sizes_that_depend_on_data(shared):
     found = operators(done.proto.graph)
     assert (found.count("MaxPoolPlugin"), found.count("ROIAlign_TRT"), done.left) == (2, 8, [])
     onnx.checker.check_model(done.proto)
+
+
+GROWING = """y = Loop <body = b (i, go, v) => (go, next) {{
+    {} next = Concat <axis = 2> (served, served) }}> (n, , x)"""
+SAME = 'served = MaxPool <kernel_shape = [3, 3], strides = [2, 2], auto_pad = "SAME_UPPER"> (v)'
+RESIDUAL = "s = Add (v, other) served = LayerNormalization (s, gamma)"
+SCALED = "f = Constant <value_floats = [1.0, 1.0, 0.3, 1.0]> () v = Resize (x, , f)"
+
+
+@pytest.mark.verifies("TOOL-2")
+@pytest.mark.parametrize(
+    ("body", "heights"),
+    [(GROWING.format(RESIDUAL), (1, 1)), (f"{SCALED} {RESIDUAL} y = Relu (served)", (4, 9))],
+    ids=["loop", "corner"],
+)
+def test_what_one_look_declines_is_not_rewritten_as_unproved(body, heights):
+    inputs = "float[1, 1, h, 4] x, float[1, 1, 2, 4] other, int64 n"
+    model = proto(inputs, f"{WEIGHTS} {body} z = MaxPool <kernel_shape = [1, 1]> (x)")
+    done = rewritten(model, *(f"x:1x1x{height}x4" for height in heights), accept_unproved=True)
+    assert done.rewritten == ["z"]
+    assert "broadcasts" in dict(done.left)["served"]
+
+
+def test_the_pads_of_a_loops_first_iteration_do_not_serve_the_others(tmp_path):
+    """A defective contract leaves the first iteration unproved, and a lost rank the next."""
+    text = (BUILTIN_FOLDER / "MaxPoolPlugin_PluginConfig.yaml").read_text()
+    (tmp_path / "own.yaml").write_text(text.replace("all(windows(axis) >= 1", "all(nothing(axis)"))
+    body = GROWING.format(SAME).replace("Concat <axis = 2> (served, served)", "local.Mine (served)")
+    model = load(proto("float[1, 1, 8, 8] x, int64 n", body))
+    result = check_model(model, profile_of(model), load_specs(tmp_path))
+    assert rewrite_model(model, result, accept_unproved=True).rewritten == []
 
 
 def test_a_violation_cannot_be_accepted():

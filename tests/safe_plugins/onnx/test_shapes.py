@@ -12,6 +12,7 @@ from safe_plugins.onnx import shapes
 from safe_plugins.onnx.constants import DTYPES, Constant
 from safe_plugins.onnx.errors import UnknownShapeError
 from safe_plugins.onnx.graph import Node
+from safe_plugins.onnx.shapes.step import Step
 from safe_plugins.onnx.sizes import Sizes
 from safe_plugins.onnx.values import Real, Value
 
@@ -53,7 +54,7 @@ def _apply(case, is_symbolic):
     sides = tuple(proto.input), tuple(proto.output)
     node = Node(case.name, "", proto.op_type, opset, *sides, attributes, bodies)
     sizes = Sizes({name: (0, extent + 2) for name, extent in point.items()})
-    step = shapes.Step(node, [values.get(name) for name in node.inputs], sizes, Path())
+    step = Step(node, [values.get(name) for name in node.inputs], sizes, Path())
     outputs = [value for name, value in zip(node.outputs, shapes.infer(step), strict=False) if name]
     return step, outputs, point
 
