@@ -124,11 +124,11 @@ versions:
       float32:
         abs: 1.0e-5
         rel: 1.0e-5
-        reason: The mean and the centred variance are float32 sums.
+        reason: The mean and the centred variance are float32 sums, whose error grows with the row's length.
       float16:
         abs: 1.0e-5
         rel: 5.0e-4
-        reason: The float32 result is rounded once, by at most 2^-11 of its value.
+        reason: The absolute part is float32's. That result is then rounded by at most 2^-11 of itself.
       int8:
         abs: 1
         rel: 0

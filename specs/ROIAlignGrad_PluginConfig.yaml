@@ -105,8 +105,8 @@ versions:
       float32:
         abs: 1.0e-4
         rel: 1.0e-4
-        reason: A pixel sums the terms of every box that covers it, in float32.
+        reason: A pixel sums a float32 term for each bin that reaches it, so crowded boxes can exceed this.
       float16:
         abs: 1.0e-4
         rel: 5.0e-4
-        reason: The float32 result is rounded once, by at most 2^-11 of its value.
+        reason: The absolute part is float32's. That result is then rounded by at most 2^-11 of itself.

@@ -102,8 +102,8 @@ versions:
       float32:
         abs: 1.0e-5
         rel: 1.0e-5
-        reason: Coordinates are exact to double precision. Weights and sums are float32.
+        reason: Positions are float64. This covers 167 float32 roundings of values up to 1.
       float16:
         abs: 1.0e-5
         rel: 5.0e-4
-        reason: The float32 result is rounded once, by at most 2^-11 of its value.
+        reason: The absolute part is float32's. That result is then rounded by at most 2^-11 of itself.

@@ -5,6 +5,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+from checkers import DType, builtin_specs
 from evidence import bounds
 from safe_plugins.reference._sampling import sampled_boxes
 
@@ -79,3 +80,31 @@ def test_float64_places_a_sample_as_near_as_the_bounds_assume(end_mode):
                 error = abs(number % 1 - Fraction(1, 2)) * step
                 worst = max(worst, error / (2.0**-49 * (abs(start) + size)))
     assert 0 < worst <= 1
+
+
+def tolerance_of(plugin, dtype):
+    return next(spec for spec in builtin_specs() if spec.name == plugin).tolerances[DType(dtype)]
+
+
+def guarantees(bound, exact, plugin, dtype):
+    tolerance = tolerance_of(plugin, dtype)
+    allowed = tolerance.absolute + tolerance.relative * np.abs(exact)
+    return (bounds.once_stored(bound, exact, dtype) <= allowed).all()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+def test_the_bounds_guarantee_the_tolerances_where_the_manual_says(dtype):
+    y = np.linspace(0, 1)
+    assert guarantees(g(167), y, "ROIAlign_TRT", dtype)
+    assert not guarantees(g(168), y, "ROIAlign_TRT", dtype)
+    assert guarantees(g(1600), y, "ROIAlignGrad", dtype)
+
+    rng = np.random.default_rng(0)
+    x, skip = rng.uniform(-2, 2, (2, 100, 768))
+    gain, beta, bias = rng.uniform(-0.5, 0.5, (3, 768))
+    x[0, 0] = skip[0, 0] = 2
+    arrays, settings = (x, skip, 1 + gain, beta), {"bias": bias, "epsilon": 1e-12}
+    y = bounds.unrounded_norm(*arrays, **settings)
+    for device in "cpu", "cuda":
+        bound = bounds.skip_layer_norm(*arrays, **settings, device=device)
+        assert guarantees(bound, y, "CustomSkipLayerNormPluginDynamic", dtype) == (device == "cpu")
