@@ -44,7 +44,9 @@ SP_INLINE float sum_of_lanes(Floats values) {
   return (values[0] + values[2]) + (values[1] + values[3]);
 }
 
-inline Floats load_widened(const Half* from) {
+// Float16 conversions are long. Inlined into the unrolled loops, they would treble the build's
+// time.
+__attribute__((noinline)) inline Floats load_widened(const Half* from) {
   Floats values = {};
   for (int lane = 0; lane < kLanes; ++lane) values[lane] = to_float(from[lane]);
   return values;
@@ -62,7 +64,7 @@ inline uint32_t half_magnitude(float magnitude) {
   return (bits - ((127U - 15) << 23) + 0xFFF + ((bits >> 13) & 1)) >> 13;
 }
 
-inline void store_narrowed(Half* to, Floats values) {
+__attribute__((noinline)) inline void store_narrowed(Half* to, Floats values) {
   for (int lane = 0; lane < kLanes; ++lane) {
     const uint32_t sign = std::signbit(values[lane]) ? 0x8000 : 0;
     to[lane].bits = static_cast<uint16_t>(sign | half_magnitude(fabsf(values[lane])));
