@@ -41,6 +41,8 @@ def main(
         _stop("the evidence names the commit that it is about, so it needs a git checkout")
     except OSError as error:
         _stop(str(error))
+    for name in dossier.changed_during_run:
+        typer.echo(f"{name} changed during the run")
     if publish:
         page.publish(dossier)
     typer.echo(f"{dossier.verdict}; the report is {output / folder.REPORT}")

@@ -82,12 +82,14 @@ def test_every_step_is_listed():
 
 @pytest.mark.verifies("TOOL-7")
 def test_a_run_of_one_step_writes_the_whole_folder(tmp_path):
+    if subprocess.run(["git", "rev-parse", "HEAD"], cwd=ROOT).returncode != 0:
+        pytest.skip("this is not a git checkout")
     (tmp_path / "evidence.json").write_text("of an earlier run")
     (tmp_path / "stale.txt").touch()
 
     done = evidence("--only", "audit", "--output", tmp_path)
 
-    assert done.returncode == 3, done.stderr
+    assert done.returncode == 3, done.stdout + done.stderr
     data = json.loads((tmp_path / "evidence.json").read_text())
     ran = {step["name"] for step in data["steps"] if step["verdict"] != "not run"}
     assert (data["version"], ran, len(data["steps"])) == (1, {"audit"}, len(steps.NAMES))
