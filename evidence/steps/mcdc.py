@@ -40,11 +40,9 @@ TITLE = "MC/DC coverage"
 
 NATIVE = ROOT.resolve() / "native"
 INSTRUMENTED = "-fprofile-instr-generate", "-fcoverage-mapping", "-fcoverage-mcdc"
+_NATIVE_TESTS = "launches", "life_cycle", "queries", "refusals", "serialization"
 _CPU_TESTS = (
-    *(
-        f"tests/native/test_{of}.py"
-        for of in ("life_cycle", "queries", "refusals", "serialization")
-    ),
+    *(f"tests/native/test_{name}.py" for name in _NATIVE_TESTS),
     "tests/test_rule_agreement.py",
     *KERNEL_TESTS,
     "--ignore=tests/kernels/test_bounded_work.py",  # it would step through every counter

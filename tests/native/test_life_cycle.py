@@ -10,8 +10,7 @@ GRID = np.arange(16, dtype=np.float32).reshape(1, 1, 4, 4)
 
 
 @pytest.fixture
-def pool():
-    plugin = Plugin()
+def pool(plugin):
     assert plugin.create() == c.SP_OK
     return plugin
 

@@ -13,8 +13,7 @@ SHAPES = [of["shape"] for of in INPUTS]
 
 
 @pytest.fixture
-def align():
-    plugin = Plugin()
+def align(plugin):
     plugin.create(b"ROIAlign_TRT", b"2", {})
     assert plugin.configure(*INPUTS) == c.SP_OK
     return plugin
