@@ -46,8 +46,8 @@ def test_a_planted_fault_is_caught(monkeypatch, case, buffer, index, change, com
 def test_a_last_bit_that_depends_on_the_threads_is_caught(monkeypatch):
     run = tester.Configuration.run
 
-    def unsteady(configuration, case):
-        stored, faults = run(configuration, case)
+    def unsteady(configuration, *arguments):
+        stored, faults = run(configuration, *arguments)
         stored.view(np.uint32).flat[0] ^= configuration.threads == 7
         return stored, faults
 

@@ -96,14 +96,14 @@ class Configuration(NamedTuple):
     build = platform.machine()
     callers = 1
 
-    def run(self, case):
+    def run(self, case, buffers):
         plugin = sp.load(case.plugin, case.version, case.inputs, case.attributes, **self._asdict())
-        place, (tensor,) = open_device(self.device), plugin.outputs
+        place, blank = open_device(self.device), buffers[-1].array
+        assert [tensor.physical_shape for tensor in plugin.outputs] == [blank.shape]
         inputs = [
             GuardedBuffer(place, data, poison(data.dtype), case.misalignment)
-            for data in stored_inputs(case)
+            for data, _ in buffers[: len(case.inputs)]
         ]
-        blank = filled(tensor.physical_shape, tensor.dtype.value, SENTINEL)
         output = GuardedBuffer(place, blank, SENTINEL, case.misalignment)
         workspace = GuardedBuffer(place, filled(plugin.workspace_size, "uint8", 0xFF), SENTINEL)
 
@@ -169,11 +169,11 @@ def run(case, device):
 
     Only the payloads of NaNs may differ, and only between back ends.
     """
-    labels, outputs = [], {}
+    labels, outputs, buffers = [], {}, buffers_of(case)
     for configuration in configurations(device):
         label = Label(*(getattr(configuration, name) for name in Label._fields))
         with noting(f"on {label}", case):
-            stored, faults = configuration.run(case)
+            stored, faults = configuration.run(case, buffers)
             if not labels:
                 first, first_faults = stored, faults
             labels.append(label)

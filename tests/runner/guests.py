@@ -46,10 +46,10 @@ class GuestConfiguration(NamedTuple):
     def build(self):
         return self.guest.name
 
-    def run(self, case):
+    def run(self, case, buffers):
         # Other thread counts keep the case's misalignment.
         options = {"callers": self.callers, "against_page": self.threads == 1}
-        return self.guest.run(case, self.backend, threads=self.threads, **options)
+        return self.guest.run(case, self.backend, buffers=buffers, threads=self.threads, **options)
 
 
 def _state_here(case):

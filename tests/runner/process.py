@@ -52,13 +52,24 @@ class Runner:
             self._process.communicate()
             assert error_type is not None or self._process.returncode == 0, self.report()
 
-    def run(self, case, backend=None, *, threads=1, callers=1, against_page=False, refusal=0):
+    def run(
+        self,
+        case,
+        backend=None,
+        *,
+        buffers=None,
+        threads=1,
+        callers=1,
+        against_page=False,
+        refusal=0,
+    ):
         """Has `callers` threads enqueue the case at once, on one pool of `threads`.
 
+        `buffers` are the case's, if they are at hand.
         `against_page` ends each tensor at a page that cannot be read, in place of its misalignment.
         The device refuses launch number `refusal`, counting from one.
         """
-        buffers = tester.buffers_of(case)
+        buffers = buffers or tester.buffers_of(case)
         request = [
             *_description(case),
             *(self.backends.index(backend) if backend else 0, threads, len(buffers) - 1),

@@ -10,8 +10,16 @@
 #include "exchange.hpp"
 #include "safe_plugins.h"
 
+// They are null without TSan, which would spend most of its time on the runner's own copying.
+extern "C" [[gnu::weak]] void __tsan_ignore_thread_begin();
+extern "C" [[gnu::weak]] void __tsan_ignore_thread_end();
+
 namespace runner {
 namespace {
+
+void watch_for_races(bool is_on) {
+  if (const auto set = is_on ? __tsan_ignore_thread_end : __tsan_ignore_thread_begin) set();
+}
 
 void report(void*, sp_status, const char* message) { std::fprintf(stderr, "%s\n", message); }
 constexpr sp_recorder kRecorder{nullptr, report};
@@ -120,6 +128,8 @@ void enqueue(const sp_plugin* plugin, sp_launch launch) {
     callers.emplace_back(blank, launch.workspace_bytes);
   }
   refuse_launch(receive_number());
+
+  watch_for_races(true);
   std::vector<std::thread> others;
   for (size_t index = 1; index < callers.size(); ++index) {
     others.emplace_back(&Caller::enqueue, &callers[index], plugin, launch);
@@ -127,11 +137,12 @@ void enqueue(const sp_plugin* plugin, sp_launch launch) {
   Caller& first = callers.front();
   first.enqueue(plugin, launch);
   for (std::thread& other : others) other.join();
+  for (const Caller& caller : callers) require(caller.agrees_with(first), "the callers disagree");
+  watch_for_races(false);
 
   for (size_t index = 0; index < sources.size(); ++index) {
     require(buffers[index].contents() == sources[index].contents, "an input was written");
   }
-  for (const Caller& caller : callers) require(caller.agrees_with(first), "the callers disagree");
   send_number(first.status);
   send_number(first.fault_word);
   send_bytes(first.output.contents());
@@ -151,5 +162,7 @@ void serve_call() {
 
 int main() {
   runner::send_backends();
+  runner::watch_for_races(false);
   while (std::fflush(stdout) == 0 && runner::has_request()) runner::serve_call();
+  runner::watch_for_races(true);
 }
