@@ -40,12 +40,14 @@ def checkout(tmp_path_factory):
         SKBUILD_BUILD_DIR="build/wheel",
         SKBUILD_CMAKE_DEFINE="SP_CUDA_ARCHITECTURES=80-real",
     )
-    Shell(variables).run(f"make -C {shlex.quote(str(folder))} run")
-    return folder, variables
+    shell = Shell(variables, is_installed=True)
+    shell.run(f"make -C {shlex.quote(str(folder))} run")
+    return folder, shell
 
 
 @pytest.fixture
 def fresh_tree(checkout, monkeypatch):
-    folder, variables = checkout
+    folder, shell = checkout
     monkeypatch.chdir(folder)
-    return Shell(variables, is_installed=True)
+    shell.stood_in.clear()
+    return shell

@@ -3,6 +3,7 @@
 import os
 import shutil
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 
@@ -24,18 +25,28 @@ MARKS = {
     "aarch64": pytest.mark.skipif(
         not all(map(shutil.which, CROSS_TOOLS)), reason=f"it needs {' and '.join(CROSS_TOOLS)}"
     ),
-    "apt": pytest.mark.skipif(not shutil.which("apt-get"), reason="this is not Debian"),
+    "apt": pytest.mark.skipif(
+        not any(Path("/var/lib/apt/lists").glob("*_bookworm_*Packages*")),
+        reason="it needs the package lists of Debian 12",
+    ),
 }
 
 
 def readings():
-    """A page is read once for each set of needs, with the blocks that need no more than that."""
+    """A page is read once for each set of needs, with the blocks that need no more than that.
+
+    Slow readings share a folder and a shell, so they do not repeat each other's blocks.
+    """
     for page in PAGES:
         needs = list(needs_of(page.blocks))
         for given in dict.fromkeys(needs):
             pairs = zip(page.blocks, needs, strict=True)
             yield pytest.param(
-                [(block, own == given) for block, own in pairs if own <= given],
+                [
+                    (of, own == given)
+                    for of, own in pairs
+                    if own == given or own <= given - {"slow"}
+                ],
                 id="+".join([str(page), *sorted(given)]),
                 marks=[MARKS[need] for need in given],
             )
