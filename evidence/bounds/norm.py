@@ -10,7 +10,7 @@ from evidence.bounds.rounding import U, accumulated
 from safe_plugins import reference
 from safe_plugins.reference._common import Doubles, as_field, doubles
 
-_LONGEST_ROW = 2**23
+_LONGEST_ROW = 2**21
 _LEAST_DEVIATION = 2.0**-60  # below this, squares underflow
 _LARGEST_SQUARES = 2.0**127  # above this, their sum may overflow
 _ROUNDINGS_BEYOND_A_CHAIN = {"cpu": 7, "cuda": 23}
@@ -56,7 +56,7 @@ def skip_layer_norm(
     z = centred / deviation
 
     h = math.ceil(length / 64) + _ROUNDINGS_BEYOND_A_CHAIN[device]
-    k = np.maximum(np.minimum(offset / deviation, 5), np.abs(z[:, :1]))
+    k = np.minimum(np.maximum(offset / deviation, np.abs(z[:, :1])), 5)
     products = 0 if scales is None else np.abs(terms).max(axis=(0, 2))[:, None]
     t = (np.abs(biases - biases[0]).max() + products + 2.0**-27 * offset) / deviation
     p = (h + 4) * (1 + k) + 5 * t

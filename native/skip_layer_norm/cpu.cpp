@@ -8,11 +8,6 @@
 namespace sp::SP_TARGET {
 namespace {
 
-struct Moments {
-  float mean;
-  float variance;
-};
-
 // A constant room is a whole vector already.
 template <class Room>
 SP_INLINE int64_t extend(Room room, int64_t slack) {
@@ -51,8 +46,7 @@ class Normalizer {
     float sum = sweep(problem_.hidden, reader<kHasBias>(input, skip, slack(rows.begin)));
     for (int64_t row = rows.begin; row < rows.end; ++row, output += pitch) {
       Moments moments = moments_of_row(sum);
-      if (!problem_.is_accurate(moments.mean, *bias_, moments.variance))
-        moments = reread_exactly(input, skip);
+      if (!problem_.is_accurate<T>(moments, *bias_)) moments = reread_exactly(input, skip);
       const auto write = writer(moments, output, slack(row));
       if (row + 1 == rows.end) {
         sweep(problem_.hidden, write);
@@ -98,14 +92,22 @@ class Normalizer {
 
   template <class T>
   __attribute__((noinline)) Moments reread_exactly(const T* input, const T* skip) const {
-    double first = 0;
+    const double first =
+        problem_.exact_sum(gather<Floats>(input, 1)[0], gather<Floats>(skip, 1)[0], *bias_);
+    const Moments moments = keep_differences(input, skip, first);
+    if (problem_.is_centred(moments)) return moments;
+    return keep_differences(input, skip, first + moments.mean);
+  }
+
+  template <class T>
+  __attribute__((noinline)) Moments keep_differences(const T* input, const T* skip,
+                                                     double origin) const {
     for (int64_t at = 0, room = problem_.hidden; room > 0; at += kLanes, room -= kLanes) {
       const Floats x = load_within<Floats>(input + at, room);
       const Floats y = load_within<Floats>(skip + at, room);
-      if (at == 0) first = problem_.exact_sum(x[0], y[0], *bias_);
       for (int lane = 0; lane < kLanes; ++lane) {
         row_[at + lane] =
-            static_cast<float>(problem_.exact_sum(x[lane], y[lane], bias_[at + lane]) - first);
+            static_cast<float>(problem_.exact_sum(x[lane], y[lane], bias_[at + lane]) - origin);
       }
     }
     return moments_of_row(sweep(problem_.hidden, [this](int64_t at, auto room, Floats& sum) {

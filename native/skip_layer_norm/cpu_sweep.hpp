@@ -32,12 +32,12 @@ SP_INLINE float sweep(int64_t length, Step step) {
   for (; start + kSums <= length; start += kSums) {
 #pragma GCC unroll 16
     for (int index = 0; index < kSumVectors; ++index) {
-      step(start + index * kLanes, Constant<kLanes>{}, sums[index]);
+      step(start + index * int64_t{kLanes}, Constant<kLanes>{}, sums[index]);
     }
   }
 #pragma GCC unroll 16
   for (int index = 0; index < kSumVectors; ++index) {
-    const int64_t position = start + index * kLanes;
+    const int64_t position = start + index * int64_t{kLanes};
     if (position < length) step(position, length - position, sums[index]);
   }
   return total(sums);

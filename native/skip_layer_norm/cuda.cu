@@ -14,7 +14,7 @@ template <int N, class T, class W, class ForEach>
 SP_DEVICE bool normalise(const Row<T, W>& row, Team team, ForEach for_each) {
   const float first_bias = row.bias(0);
   const Moments moments = row.moments(team, for_each);
-  if (!SkipLayerNorm::is_accurate(moments.mean, first_bias, moments.variance)) return false;
+  if (!row.problem().template is_accurate<T>(moments, first_bias)) return false;
   row.template write<N>(moments, for_each);
   return true;
 }
@@ -52,14 +52,20 @@ SP_DEVICE bool normalise_from_memory(const Row<T, W>& row, Team team, int32_t le
 
 template <class T, class W>
 SP_DEVICE void normalise_exactly(const Row<T, W>& row, Team team, int32_t length) {
-  const double first = row.exact_sum(0);
+  double origin = row.exact_sum(0);
   const auto for_each = [&](auto visit) {
 #pragma unroll 1
     for (int64_t at = team.member(); at < length; at += team.size) {
-      visit(at, Floats<1>{{static_cast<float>(row.exact_sum(at) - first)}});
+      visit(at, Floats<1>{{static_cast<float>(row.exact_sum(at) - origin)}});
     }
   };
-  row.template write<1>(row.moments(team, for_each), for_each);
+  Moments moments = row.moments(team, for_each);
+  const bool is_centred = row.problem().is_centred(moments);
+  if (__ballot_sync(kWholeWarp, !is_centred) != 0) {
+    if (!is_centred) origin += moments.mean;
+    moments = row.moments(team, for_each);
+  }
+  row.template write<1>(moments, for_each);
 }
 
 // A team with nothing to do is given a length of zero, since its warp's shuffles still need it.

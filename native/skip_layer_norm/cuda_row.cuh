@@ -56,17 +56,14 @@ struct Terms {
   Pack<T, N> skip;
 };
 
-struct Moments {
-  float mean;
-  float variance;
-};
-
 // Where a method takes for_each, that calls visit(position, sums) for each of this thread's packs.
 template <class T, class W>
 class Row {
  public:
   SP_DEVICE Row(const SkipLayerNorm& problem, const Operands<T, W>& operands, int64_t row)
       : problem_(problem), operands_(operands), start_(row * problem.row_pitch) {}
+
+  SP_DEVICE const SkipLayerNorm& problem() const { return problem_; }
 
   template <int N>
   SP_DEVICE Terms<T, N> fetch(int64_t at) const {

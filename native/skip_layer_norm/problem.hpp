@@ -9,11 +9,17 @@
 
 namespace sp {
 
+struct Moments {
+  float mean;
+  float variance;
+};
+
 // inputs: the input and the skip. weights: gamma, beta, and the bias if there is one.
 //
 // Kernels add in float32 and centre the variance. Where that is not accurate, they add the row
-// again in float64 and round only its differences from its first value. A large mean then costs
-// nothing, and a constant row is exactly zero.
+// again in float64 and round only its differences from its first value, which are exactly zero in a
+// constant row. If that value is an outlier, they do so once more, from the mean that they found.
+// docs/accuracy.md derives the error.
 struct SkipLayerNorm {
   sp_type type;
   sp_type weight_type;
@@ -27,11 +33,17 @@ struct SkipLayerNorm {
   float inverse_output_scale;
 
   // Whether the sums were rounded at about the size of their spread. A large bias can hide a large
-  // mean of the other two terms.
-  SP_INLINE static bool is_accurate(float mean, float first_bias, float variance) {
-    const float offset = fabsf(mean) + fabsf(first_bias);
-    return offset == 0 || offset * offset < 16 * variance;
+  // mean of the other two terms. Int8 terms that cancel leave the rounding of their products, so a
+  // deviation under an eighth of a step is not trusted.
+  template <class T>
+  SP_INLINE bool is_accurate(Moments moments, float first_bias) const {
+    const float offset = fabsf(moments.mean) + fabsf(first_bias);
+    const float size = sizeof(T) == 1 ? offset + greater(input_scale, skip_scale) / 2 : offset;
+    return offset + moments.variance == 0 || size * size < 16 * moments.variance;
   }
+
+  // The same, of a row's float64 differences.
+  SP_INLINE bool is_centred(Moments moments) const { return is_accurate<float>(moments, 0); }
 
   SP_INLINE double exact_sum(double input, double skip, double bias) const {
     return input * input_scale + skip * skip_scale + bias;

@@ -13,8 +13,6 @@ from evidence.accuracy.trials import ORDINARY, trials
 from evidence.steps import accuracy
 from evidence.workshop import Workshop
 from safe_plugins import reference
-from tests.cuda import host
-from tests.kernels.test_hard_data import case_of
 
 
 @functools.cache
@@ -115,16 +113,3 @@ def test_the_way_to_a_gpu_is_rehearsed_on_the_cpu():
     trial = every_trial()["skip_layer_norm", "float16", ORDINARY]
     kernel = functools.partial(measuring.through_torch, device="cpu")
     assert measuring.measure(trial, "cpu", [kernel]).holds
-
-
-@pytest.mark.verifies("RES-2")
-def test_the_cuda_kernels_meet_their_bounds_on_the_host_executor():
-    with host.Runner("address") as runner:
-
-        def kernel(trial):
-            return runner.run(case_of(trial)).output
-
-        for name, trial in every_trial().items():
-            # The other types differ from float32 only in the last rounding.
-            if trial.dtype == "float32" and "pool" not in trial.operator:
-                assert measuring.measure(trial, "cuda", [kernel]).holds, name

@@ -120,7 +120,7 @@ def skip_layer_norm(x, skip, gamma, beta, *, bias=None, epsilon, scales=None, ve
 
 def ill_conditioned_rows(rng, hidden, dtype):
     """An input and a skip that lose digits if they are added, or shifted, naively."""
-    x, skip = rng.standard_normal((2, 7, hidden))
+    x, skip = rng.standard_normal((2, 8, hidden))
     x[1] += 30_000
     skip[2] -= 30_000
     x[3, 0], skip[3, 0] = 50_000, -50_000
@@ -128,6 +128,7 @@ def ill_conditioned_rows(rng, hidden, dtype):
     skip[4] -= x[4]
     x[5, 0] = 3000
     x[6], skip[6] = 0.1, 12_345.6
+    x[7, 0], skip[7] = 3000, 30_000
     return x.astype(dtype), skip.astype(dtype)
 
 

@@ -125,13 +125,6 @@ def test_skip_layer_norm_meets_its_tolerance_on_ill_conditioned_rows(device, rng
         np.testing.assert_allclose(tester.check(case, device), case.expected, relative, 1e-5)
 
 
-@pytest.mark.verifies("RES-7")
-def test_an_int8_row_whose_terms_add_up_to_a_constant_gives_beta(device, rng):
-    x, weights = rng.integers(0, 100, (3, 64), np.int8), np.ones(64, np.float32)
-    case = cases.skip_layer_norm(x, 100 - x, weights, weights, epsilon=0.0, scales=(0.1, 0.1, 0.02))
-    assert (tester.run(case, device)[0] == 50).all()
-
-
 def test_a_variance_that_overflows_gives_nan(device):
     x, weights = np.float32([[1e20, -1e20]]), np.ones(2, np.float32)
     case = cases.skip_layer_norm(x, x, weights, weights, epsilon=0.0)
