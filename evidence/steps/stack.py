@@ -2,8 +2,9 @@
 An entry point's bound is its deepest chain of frames. Bytes that a function skips to align its
 stack are added, and so is the red zone of x86-64. A frame that grows by a stated amount to pass
 arguments counts at its largest. A call through one of the library's tables may reach every function
-of that signature whose address is taken. Recursion, a variable frame, a call that cannot be
-resolved and a bound over the budget each fail the step.
+of that signature whose address is taken, so a chain may join the functions of two operators.
+Recursion, a variable frame, a call that cannot be resolved and a bound over the budget each fail
+the step.
 
 As a cross-check, a program paints the stack, takes every plugin through its life cycle, and reads
 how deep each call went. No reading may exceed its bound. On aarch64 it runs under qemu-user.
