@@ -40,7 +40,7 @@ TITLE = "MC/DC coverage"
 
 NATIVE = ROOT.resolve() / "native"
 INSTRUMENTED = "-fprofile-instr-generate", "-fcoverage-mapping", "-fcoverage-mcdc"
-_NATIVE_TESTS = "launches", "life_cycle", "queries", "refusals", "serialization"
+_NATIVE_TESTS = "dispatch", "launches", "life_cycle", "queries", "refusals", "serialization"
 _CPU_TESTS = (
     *(f"tests/native/test_{name}.py" for name in _NATIVE_TESTS),
     "tests/test_rule_agreement.py",
