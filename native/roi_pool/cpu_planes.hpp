@@ -49,7 +49,7 @@ class Planes {
 
   // Makes keys of the `wanted` pixels, and of those that share their squares. Returns their end.
   int64_t read(const T* from, Range wanted, Cell* cells) const {
-    constexpr int64_t kLookAhead = 3 * kCacheLine / sizeof(T);
+    constexpr int64_t kLookAhead = 3 * (kCacheLine / sizeof(T));
     int64_t end = wanted.begin;
     while (end < wanted.end) {
       end = lesser(end + kSide, pixels_);
