@@ -18,7 +18,7 @@ KERNEL_TESTS = (
     *(f"--ignore=tests/kernels/test_{name}.py" for name in ("bounded_work", "workspace", "tester")),
 )
 
-# Its first case is a float32 max-pool, on which tests/runner/planted.cpp can plant any fault.
+# Its first case is a float32 max-pool that reads its whole input, so it can take any planted fault.
 KERNEL_CONTROL = (
     "tests/kernels/test_special_values.py::test_maxima_are_exact[cpu-float32-linear-subnormal]"
 )

@@ -18,11 +18,6 @@ MAP = (1, 19, 9, 37)
 BOXES = np.float32([[0, 0, 0, 37, 9], [0, 3.25, 1.5, 9.75, 6], [0, 20, 2, 21, 3], [0, 5, 5, 5, 5]])
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(64)
-
-
 def signed(magnitudes):
     return np.concatenate([magnitudes, -magnitudes])
 
@@ -55,8 +50,8 @@ each_kind = pytest.mark.parametrize("kind", ["subnormal", "zero", "huge"])
 def test_maxima_are_exact(device, rng, dtype, format, kind):
     x = extremes(rng, MAP, dtype, kind)
     for case in (
-        cases.max_pool(x, kernel=(2, 2), stride=(2, 2)),
         cases.max_pool(x, kernel=(3, 3), stride=(1, 1), padding=(1, 1, 1, 1)),
+        cases.max_pool(x, kernel=(2, 2), stride=(2, 2)),
         cases.roi_pool(x, BOXES, None, output_size=(5, 7), spatial_scale=1),
     ):
         tester.check(case.stored_as(format), device)
