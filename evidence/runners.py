@@ -3,7 +3,7 @@
 import json
 import shlex
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass
 from pathlib import Path
@@ -113,18 +113,11 @@ class Session:
 
     def file_table(self) -> Table:
         """Tests that ran no case through the tester ran on no other build, and are not counted."""
-        files = defaultdict(list)
+        files: dict[str, Counter[str]] = defaultdict(Counter)
         for test in self.results:
             if test.cases or test.outcome == "failed":
-                files[test.name.partition("::")[0]].append(test)
-        rows = [
-            (
-                file,
-                *(sum(test.outcome == wanted for test in tests) for wanted in ("passed", "failed")),
-                sum(test.cases for test in tests),
-            )
-            for file, tests in sorted(files.items())
-        ]
+                files[test.name.partition("::")[0]].update({test.outcome: 1, "cases": test.cases})
+        rows = [(file, n["passed"], n["failed"], n["cases"]) for file, n in sorted(files.items())]
         return Table("Kernel tests", ("File", "Passed", "Failed", "Cases"), rows)
 
 
