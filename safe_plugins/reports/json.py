@@ -49,12 +49,10 @@ def render(report: Report) -> str:
 
 
 def model_facts(model: ModelResult) -> dict[str, object]:
-    profile = model.profile
-    corners = enumerate(("min", "opt", "max"))
     return {
         "verdict": model.verdict,
         "model": str(model.path),
-        "profile": {name: profile.shapes_at(profile.corner(index)) for index, name in corners},
+        "profile": dict(zip(("min", "opt", "max"), model.profile.corners, strict=True)),
         "nodes": [_node(node) for node in model.nodes],
         "declined": [{**_identity(node), "reason": node.reason} for node in model.declined],
     }

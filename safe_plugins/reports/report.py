@@ -28,7 +28,7 @@ class Report:
     findings: Sequence[Finding]
     files: Sequence[Path]
     model: ModelResult | None = None
-    """None when the files are specs."""
+    """None unless the command checked a model."""
     facts: Mapping[str, object] = field(default_factory=dict)
     """More members for the JSON object."""
     product: Product | None = None

@@ -30,7 +30,7 @@ def render(report: Report) -> Iterator[Text]:
         yield from _heading(model)
         yield from _nodes(model.results)
     yield from _findings(report.findings, is_model=model is not None)
-    summary = _model_summary(model) if model else _lint_summary(report)
+    summary = _model_summary(model) if model else _files_summary(report)
     yield styled(summary, f"bold {_COLOURS[report.verdict]}")
     if model and model.nodes and report.verdict is not Verdict.VIOLATED:
         yield styled("The verdict is about plugin nodes, not the rest of the model.", "dim")
@@ -50,11 +50,10 @@ def _product(product: Product, verdict: Verdict) -> Iterator[Text]:
 
 
 def _heading(model: ModelResult) -> Iterator[Text]:
-    profile = model.profile
-    smallest, largest = (profile.shapes_at(profile.corner(end)) for end in (0, 2))
+    smallest, _, largest = model.profile.corners
     yield styled(model.path, "bold")
     rows = []
-    for name in profile.inputs:
+    for name in smallest:
         ends = zip(smallest[name], largest[name], strict=True)
         dims = (str(low) if low == high else f"{low}..{high}" for low, high in ends)
         rows.append([styled(name), styled(" x ".join(dims) or "scalar", "cyan")])
@@ -132,7 +131,7 @@ def _model_summary(model: ModelResult) -> str:
     return f"{outcome}: {tally or 'no plugin nodes'}."
 
 
-def _lint_summary(report: Report) -> str:
+def _files_summary(report: Report) -> str:
     counts = Counter(finding.severity for finding in report.findings)
     nouns = {kind: "unproved check" if kind is Severity.UNPROVED else kind for kind in Severity}
     tally = ", ".join(_count(counts[kind], noun) for kind, noun in nouns.items() if counts[kind])

@@ -9,7 +9,7 @@ import safe_plugins as sp
 from checkers import Call, Weights
 from safe_plugins import reference
 from safe_plugins.verification import verify_call
-from tests.safe_plugins.test_functions import OnlyDLPack
+from tests.safe_plugins.test_functions import ALIGN, POOL, SAMPLING, OnlyDLPack
 
 pytestmark = pytest.mark.gpu
 
@@ -18,9 +18,6 @@ X = RNG.standard_normal((2, 24, 13, 18), np.float32)
 GRAD = RNG.standard_normal((3, 24, 3, 2), np.float32)
 ROIS = np.float32([[0, 1, 2, 9, 11], [1, 4.5, 0, 17, 6], [1, -3, 5, 8, 20]])
 GAMMA, BETA = RNG.standard_normal((2, 18), np.float32)
-POOL = {"kernel": (3, 2), "stride": (2, 1), "padding": (1, 0, 1, 1)}
-SAMPLING = {"spatial_scale": 0.5, "sampling_ratio": 2}
-ALIGN = {"output_size": (3, 2), "aligned": True, **SAMPLING}
 CALLS = {
     "max_pool": ((X,), POOL),
     "roi_align": ((X, ROIS[:, 1:].copy(), np.int64([0, 1, 1])), ALIGN),
