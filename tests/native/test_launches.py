@@ -3,10 +3,15 @@
 import numpy as np
 import pytest
 
-from tests.native.interface import NORM, c, ffi, moved, tensor
+from tests.native.interface import NORM, Plugin, c, ffi, moved, tensor
 
 NULL = ffi.NULL
 MAP, BOXES = (1, 32, 20, 20), np.float32([[0, 1, 1, 18, 18]] * 50)
+
+
+@pytest.fixture
+def plugin():
+    return Plugin()
 
 
 @pytest.fixture

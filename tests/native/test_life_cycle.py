@@ -10,7 +10,8 @@ GRID = np.arange(16, dtype=np.float32).reshape(1, 1, 4, 4)
 
 
 @pytest.fixture
-def pool(plugin):
+def pool():
+    plugin = Plugin()
     assert plugin.create() == c.SP_OK
     return plugin
 

@@ -13,7 +13,8 @@ SHAPES = [of["shape"] for of in INPUTS]
 
 
 @pytest.fixture
-def align(plugin):
+def align():
+    plugin = Plugin()
     plugin.create(b"ROIAlign_TRT", b"2", {})
     assert plugin.configure(*INPUTS) == c.SP_OK
     return plugin

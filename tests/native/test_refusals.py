@@ -3,9 +3,14 @@
 import numpy as np
 import pytest
 
-from tests.native.interface import NORM, POOL, address, c, ffi, moved, tensor
+from tests.native.interface import NORM, POOL, Plugin, address, c, ffi, moved, tensor
 
 NULL = ffi.NULL
+
+
+@pytest.fixture
+def plugin():
+    return Plugin()
 
 
 def entry_points(handle):

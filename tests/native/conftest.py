@@ -1,8 +1,0 @@
-import pytest
-
-from tests.native.interface import Plugin
-
-
-@pytest.fixture
-def plugin():
-    return Plugin()
