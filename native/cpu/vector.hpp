@@ -169,7 +169,7 @@ __attribute__((noinline)) Vector gather(const T* from, int64_t count, int64_t st
 
 template <class Vector, class T>
 __attribute__((noinline)) void store_first(T* to, int64_t count, Vector values) {
-  T elements[kLanesOf<Vector>];
+  T elements[kLanesOf<Vector>] = {};
   store(elements, values);
   for (int lane = 0; lane < kLanesOf<Vector> && lane < count; ++lane) to[lane] = elements[lane];
 }
