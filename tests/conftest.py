@@ -31,6 +31,8 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     if folder := config.getoption("libraries"):
+        if library.open_library.cache_info().currsize:
+            raise pytest.UsageError("a conftest or a plugin opened a library before --libraries")
         library.DIRECTORY = folder.resolve()
     config.addinivalue_line("markers", "verifies(*identifiers): of docs/requirements.md")
     config.addinivalue_line("markers", "gpu: needs a CUDA device, and is skipped without one")
