@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <utility>
 
 #include "core/half.hpp"
 
@@ -93,17 +94,20 @@ SP_INLINE Vector even_lanes(Vector low, Vector high) {
   return evens;
 }
 
+// One expression, because storing lane by lane gives each step a slot of its own on the stack.
+template <int kFirst, class Vector, size_t... kLane>
+SP_INLINE Vector alternate(Vector a, Vector b, std::index_sequence<kLane...>) {
+  return Vector{(kLane % 2 == 0 ? a[kFirst + kLane / 2] : b[kFirst + kLane / 2])...};
+}
+
 // A part is 16 bytes of a vector. In each, the two vectors' lanes alternate: the lower half of them
 // in `first`, and the upper half in `second`.
 template <class Vector>
 SP_INLINE void interleave_parts(Vector& first, Vector& second) {
   constexpr int kCount = sizeof first / sizeof first[0];
   const Vector a = first, b = second;
-  for (int lane = 0; lane < kCount; ++lane) {
-    const Vector& from = lane % 2 == 0 ? a : b;
-    first[lane] = from[lane / 2];
-    second[lane] = from[(kCount + lane) / 2];
-  }
+  first = alternate<0>(a, b, std::make_index_sequence<kCount>{});
+  second = alternate<kCount / 2>(a, b, std::make_index_sequence<kCount>{});
 }
 
 // Part i of the vector lies at the address part(i).
