@@ -94,6 +94,7 @@ class Row {
                               to_float(operands_.skip[start_ + at]), bias(at));
   }
 
+  // NOLINTBEGIN(clang-analyzer-core.uninitialized.Assign): only the packs that were loaded are seen
   template <class ForEach>
   SP_DEVICE Moments moments(Team team, ForEach for_each) const {
     float sum = 0;
@@ -109,6 +110,7 @@ class Row {
     });
     return {mean, team.sum(squares, 1) * operands_.inverse_hidden};
   }
+  // NOLINTEND(clang-analyzer-core.uninitialized.Assign)
 
   template <int N, class ForEach>
   SP_DEVICE void write(Moments moments, ForEach for_each) const {

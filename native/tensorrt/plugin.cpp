@@ -71,8 +71,10 @@ class Plugin final : public IPluginV3,
 
   // Without what is on a device, since the clone may be meant for another.
   IPluginV3* clone() noexcept override {
-    return guarded<IPluginV3*>(identity_.name, nullptr,
-                               [&] { return new Plugin(identity_, fields_, state_); });
+    return guarded<IPluginV3*>(identity_.name, nullptr, [&] {
+      // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): guarded catches it
+      return new Plugin(identity_, fields_, state_);
+    });
   }
 
   const char* getPluginName() const noexcept override { return identity_.name; }
@@ -264,6 +266,7 @@ IPluginV3* create_plugin(const Identity& identity, const PluginFieldCollection* 
     auto fields = std::make_shared<Fields>(identity, given, phase == TensorRTPhase::kRUNTIME);
     State state;
     const sp_status status = create(identity, *fields, &kLoggingRecorder, state);
+    // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): guarded catches it
     return status == SP_OK ? new Plugin(identity, std::move(fields), state) : nullptr;
   });
 }
