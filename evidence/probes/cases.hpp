@@ -48,7 +48,10 @@ inline std::vector<Case> cases_of(sp_type type) {
                                        {"output_width", {7}}};
     cases.push_back({"ROIAlign_TRT", "2", fields, map, Case::kBoxList});
   }
-  cases.push_back({"ROI_Pool", "1", {{"size", {7, 7}}, {"scale", {}, 1}}, map, Case::kBoxList});
+  for (const int32_t size : {7, 20}) {  // so many bins are looked up
+    const std::vector<Field> fields = {{"size", {size, size}}, {"scale", {}, 1}};
+    cases.push_back({"ROI_Pool", "1", fields, map, Case::kBoxList});
+  }
   const std::vector<Field> backward = {{"xdiff_shape", {2, 24, 36, 40}},
                                        {"pooled_height", {7}},
                                        {"pooled_width", {7}},
