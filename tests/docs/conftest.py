@@ -34,6 +34,7 @@ def checkout(tmp_path_factory):
     variables = variables_with(
         folder / ".venv" / "bin",
         HEADERS=os.environ.get("SP_TENSORRT_INCLUDE", ""),
+        CUDACXX="false",  # no nvcc, until a page names one
         PYTHONPATH="",
         SP_TENSORRT_INCLUDE="",
         # To save minutes, pip's builds share their object files, and are for one GPU.
