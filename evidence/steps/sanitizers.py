@@ -43,10 +43,10 @@ _PLANTS = [
     ("thread", "race", *["data race"] * 2),
 ]
 
-# The tests that are left out are about what the release build imports and calls.
+# One file that is left out replaces the allocator, and the other runs in an emulator.
 _INTERFACE_TESTS = (
     "tests/native",
-    "--ignore=tests/native/test_imports.py",
+    "--ignore=tests/native/test_dispatch.py",
     "--ignore=tests/native/test_allocations.py",
 )
 _INTERFACE_CONTROL = "tests/native/test_threads.py::test_several_threads_run_one_plugin_on_one_pool"

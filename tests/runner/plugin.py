@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import shlex
 from pathlib import Path
 
@@ -23,6 +24,8 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    # A preloaded sanitizer is for this process alone. In an emulator it would fill the memory.
+    os.environ.pop("LD_PRELOAD", None)
     if path := config.getoption("tally"):
         config.pluginmanager.register(Tally(path))
 
