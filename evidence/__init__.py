@@ -1,1 +1,1 @@
-"""Gathers evidence for a safety case from this source tree. It is not installed with the package."""
+"""Gathers evidence for a safety case from this source tree. It is not installed."""
