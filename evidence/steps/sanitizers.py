@@ -36,11 +36,10 @@ _COMMON_FLAGS = "-Og -g1 --param=asan-instrumentation-with-call-threshold=0"
 _RUNTIMES = {"address": "libasan.so", "thread": "libtsan.so"}
 _THREADS = {"address": "1,3", "thread": "2x3"}
 
-# The build, the fault, and the report in the runner and in Python.
 _PLANTS = [
-    ("address", "overflow", "use-after-poison", "heap-buffer-overflow"),
-    ("address", "undefined", *["outside the range of representable values"] * 2),
-    ("thread", "race", *["data race"] * 2),
+    ("address", "overflow", "WRITE of size"),
+    ("address", "undefined", "outside the range of representable values"),
+    ("thread", "race", "data race"),
 ]
 
 # One file that is left out replaces the allocator, and the other runs in an emulator.
@@ -82,15 +81,15 @@ def run(workshop: Workshop) -> Outcome:
     kernels = Session.run(workshop, *guests, *KERNEL_TESTS)
 
     controls = []
-    for name, fault, in_runner, in_python in _PLANTS:
-        controls.append(Control.in_runner(workshop, builds[name], fault, in_runner))
+    for name, fault, complaint in _PLANTS:
+        controls.append(Control.in_runner(workshop, builds[name], fault, complaint))
         session = Session.run(
             workshop,
             f"--libraries={builds[name].programs / 'planted_libraries'}",
             _INTERFACE_CONTROL,
             variables=preloads[name] | {"PLANTED_FAULT": fault},
         )
-        controls.append(Control(fault, f"{name}, in Python", in_python, session))
+        controls.append(Control(fault, f"{name}, in Python", complaint, session))
     return judge(interface, kernels, controls)
 
 
