@@ -1,7 +1,7 @@
 """Runs the tests on the unchanged code, to learn what each costs and which lines it reaches."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,7 +39,8 @@ class Survey:
                 if seconds[name] < BUDGET:
                     tracer.switch_context(name)
                     seconds[name] = min(seconds[name], passing(name))
-        data, reach = tracer.get_data(), defaultdict(set)
+        data = tracer.get_data()
+        reach: dict[tuple[str, int], set[str]] = defaultdict(set)
         for path in data.measured_files():
             file = str(Path(path).relative_to(Path.cwd()))
             for line, names in data.contexts_by_lineno(path).items():
@@ -56,14 +57,17 @@ class Survey:
     def runs_on_import(self, mutant: Mutant) -> bool:
         return mutant.function is None or self.reach.get((mutant.file, mutant.statement)) == set()
 
+    def near(self, mutant: Mutant) -> set[str]:
+        """For what runs on import: the file's own tests, and all that run any of it."""
+        users = (tests for (file, _), tests in self.reach.items() if file == mutant.file)
+        return set(filter(_own_tests(mutant), self.seconds)).union(*users)
+
     def choose(self, mutant: Mutant, among: set[str]) -> list[str]:
         """The quickest tests, and by preference those of the mutant's file, within the budget."""
-        source = Path(mutant.file)
-        own = (f"{source.parent.name}/test_{source.name}", f"/test_{source.parent.name}.py")
+        is_own = _own_tests(mutant)
 
         def cost(name: str) -> tuple[float, str]:
-            is_own = name.partition("::")[0].endswith(own)
-            return self.seconds[name] / (_PREFERENCE if is_own else 1), name
+            return self.seconds[name] / (_PREFERENCE if is_own(name) else 1), name
 
         chosen, left = [], BUDGET
         for name in sorted(among, key=cost):
@@ -71,3 +75,10 @@ class Survey:
                 chosen.append(name)
                 left -= self.seconds[name]
         return chosen
+
+
+def _own_tests(mutant: Mutant) -> Callable[[str], bool]:
+    """Those in a file that is named after the mutant's file, or after its folder."""
+    source = Path(mutant.file)
+    endings = (f"{source.parent.name}/test_{source.name}", f"/test_{source.parent.name}.py")
+    return lambda name: name.partition("::")[0].endswith(endings)

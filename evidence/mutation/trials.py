@@ -74,8 +74,7 @@ class Trials:
             if (code := _compile(mutant)) is None:
                 return Verdict.INVALID
             _import_instead(code)
-            users = [tests for (file, _), tests in self.survey.reach.items() if file == mutant.file]
-            chosen = self.survey.choose(mutant, set().union(*users) or set(self.survey.seconds))
+            chosen = self.survey.choose(mutant, self.survey.near(mutant))
             try:
                 signal.setitimer(signal.ITIMER_PROF, _IMPORT_LIMIT)
                 importlib.import_module(mutant.file.removesuffix(".py").replace("/", "."))

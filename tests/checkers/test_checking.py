@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from checkers import Call, Code, Finding, Tensor, Weights, builtin_specs, check, load_specs
+from checkers import Call, Checked, Code, Finding, Tensor, Weights, builtin_specs, check, load_specs
 from checkers.expressions import evaluate, symbol
 
 X = Tensor("float32", (1, 1, 4, 4))
@@ -391,4 +391,5 @@ def test_formulas_see_the_shapes_of_attributes_and_the_types_of_weights(toy):
 
 def test_an_unknown_plugin_has_no_spec():
     call = toy_call()
-    assert (check(call).call, check(call).spec, check(call).ok) == (call, None, False)
+    checked = check(call)
+    assert (checked.ok, checked) == (False, Checked(call, None, checked.findings, (), {}, (), ()))

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from checkers import Call, Code, DType, Tensor, check
+from checkers import Call, Code, DType, Tensor, check, evaluation
 from checkers.arithmetic import EvaluationError, UndecidedError
 from checkers.evaluation import Evaluator, Operand
 from checkers.expressions import evaluate, symbol
@@ -184,3 +184,16 @@ def test_nonsense_is_told_from_what_is_only_unknown(value_of, text, x, kind, mes
 def test_a_symbolic_count_runs_to_its_bound(value_of, count):
     reaches_two = value_of(f"any(i == 2 for i in range({count}))", Operand((symbol("n"),)))
     assert [evaluate(reaches_two, {"n": n}) for n in (0, 9)] == [0, 1]
+
+
+@pytest.mark.parametrize(("depth", "ok"), [(97, True), (98, False)])
+def test_a_formula_may_be_100_levels_deep(toy, depth, ok):
+    chain = ", ".join(f"d{i + 1}: d{i}" for i in range(depth))
+    block = f"inputs: [x, y]\ndefinitions: {{d0: 1, {chain}}}\ninput_dim_constraints: [%s]"
+    assert apply_rule(toy, f"x_0 and d{depth}", block=block).ok == ok
+
+
+@pytest.mark.parametrize(("steps", "ok"), [(12, True), (11, False)])
+def test_each_term_that_is_evaluated_is_one_step(toy, monkeypatch, steps, ok):
+    monkeypatch.setattr(evaluation, "MAX_STEPS", steps)
+    assert apply_rule(toy, "not any(0 for i in range(9))").ok == ok

@@ -341,3 +341,8 @@ def test_a_rule_that_holds_whatever_lies_below_it_takes_one_small_question(slow_
 def test_a_deep_rule_that_fails_is_still_violated():
     [proof] = prove([claim(less(deep(h), 41))], {"h": (1, 1), "w": (0, 1)})
     assert proof.counterexample == {"h": 1, "w": 1}
+
+
+def test_each_threshold_is_found_exactly():
+    proofs = prove([claim(less(h, limit)) for limit in range(2, 9)], {"h": (1, 9)})
+    assert [proof.counterexample["h"] for proof in proofs] == list(range(2, 9))

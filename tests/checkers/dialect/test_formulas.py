@@ -177,3 +177,18 @@ def test_any_other_free_name_is_undeclared(complaints, rule):
 
 def test_a_declared_factor_is_not_free(complaints):
     assert complaints(with_rule("area * n == k_0 * 2", "attribute_constraints")) == []
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "x_0 MULTIPLE_OF 2 and not -x_0 > 0",
+        "(x_0 if n else 0) == max(area, 1) // 3",
+        "any((i, *shape(x)) == (1, 4, 3) for i in range(2))",
+    ],
+)
+def test_each_form_keeps_its_meaning(toy_spec, rule):
+    spec = toy_spec(with_rule(rule))
+    calls = (Call("Toy", "1", (Tensor("int8", shape),) * 2, {"n": 1}) for shape in ((4, 3), (5, 6)))
+    codes = [[found.code for found in check_against(spec, call).findings] for call in calls]
+    assert codes == [[], [Code.CONSTRAINT]]

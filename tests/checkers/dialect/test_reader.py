@@ -92,6 +92,10 @@ def test_an_option_from_a_shape_is_a_rule(toy_spec):
             "ambiguous-name: 'n' is both an input and an attribute.",
         ),
         (
+            "{inputs: [], inputs: []}",
+            "duplicate-key: The key 'inputs' is already given on line 5. Keep one of the two.",
+        ),
+        (
             "input_dim_constraints: [{rule: 1, fixes: Pad.}]",
             "unknown-key: There is no key 'fixes' here. Did you mean 'fix'?",
         ),
@@ -153,3 +157,10 @@ def test_in_nvidias_files_type_id_is_the_first_inputs_type(read):
 def test_nothing_else_is_tied_to_a_type(read, inputs, name, length):
     [spec] = read(TYPE_ID % (inputs, *[name] * 3, length)).specs
     assert spec.rules == ()
+
+
+def test_rules_come_from_each_key_and_convention_in_turn(read):
+    text = TYPE_ID % ("x", *["type_id"] * 3, 1)
+    text += "    input_dim_constraints: [x_0 > 1]\n    attribute_constraints: [2 * k == type_id]"
+    [spec] = read(text).specs
+    assert list(map(str, spec.rules)) == ["2 * k == type_id", "x_0 > 1", "type_id == type_code(x)"]

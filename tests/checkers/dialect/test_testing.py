@@ -32,6 +32,15 @@ def test_the_most_specific_tolerance_counts(toy_spec, text, single, half, brain)
     assert found == [of and Tolerance(*of) for of in (single, half, brain)]
 
 
+def test_rules_for_test_data(toy_spec):
+    full = "{min: 3, max: 4, when: k_0, columns: '0, -1', whole: true, ascending: true}"
+    spec = toy_spec(HEAD + f"test_values: {{x: [{{min: 1, max: 2}}, {full}]}}")
+    assert [
+        (str(of.low), str(of.high), str(of.when), of.columns, of.is_whole, of.is_ascending)
+        for of in spec.test_values["x"]
+    ] == [("1", "2", "None", None, False, False), ("3", "4", "k_0", (0, -1), True, True)]
+
+
 def test_a_config(toy_spec):
     spec = toy_spec(HEAD + "configs: {small: {input_types: {x: int8}, output_types: {z: bool}}}")
     place = replace(spec.place, line=10)

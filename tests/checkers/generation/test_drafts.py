@@ -1,5 +1,6 @@
 import itertools
 import math
+from dataclasses import replace
 from fractions import Fraction
 from random import Random
 
@@ -231,3 +232,8 @@ def test_a_draft_breaks_no_rule_about_one_part():
     drafter = Drafter(Parts(spec), Random(0))
     found = [check_against(spec, drafter.call()).findings for _ in range(20)]
     assert {finding.code for findings in found for finding in findings} <= {"constraint"}
+
+
+def test_a_call_is_made_in_the_specs_first_namespace(toy_spec):
+    spec = replace(toy_spec("inputs: []"), namespaces=("ours", ""))
+    assert plainest(spec).call().namespace == "ours"

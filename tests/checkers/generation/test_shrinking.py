@@ -130,3 +130,8 @@ def test_a_tied_input_follows(toy_spec):
 
     start = call(vector(90), vector(90))
     assert shrink(toy_spec(BLOCK), start, shows_fault) == call(vector(21), vector(21))
+
+
+def test_a_format_that_the_fault_does_not_need_goes(smallest):
+    start = call(Tensor("float32", (1, 1, 1), "HWC"))
+    assert smallest(start, lambda x: len(x.shape) == 3) == call(Tensor("float32", (1, 1, 1)))

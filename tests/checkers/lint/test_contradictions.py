@@ -39,7 +39,7 @@ def contradictions(toy_spec):
 @pytest.mark.parametrize(
     ("rule", "lost"),
     [
-        ("x_0 > 0", {}),
+        ("1", {}),
         ("mode < 1", {"mode = 1": 13}),
         ("not present(n)", {"'n'": 10}),
         ("not present(y)", {"'y'": 5}),
@@ -48,7 +48,7 @@ def contradictions(toy_spec):
     ],
 )
 def test_what_is_offered_but_ruled_out(contradictions, rule, lost):
-    assert contradictions(f'input_dim_constraints: [x_1 > 0, "{rule}"]') == [
+    assert contradictions(f'input_dim_constraints: ["{rule}"]') == [
         (line, Finding(Code.UNREACHABLE_OPTION, f"No valid call has {subject}.", rule, fix=FIX))
         for subject, line in lost.items()
     ]
@@ -109,13 +109,12 @@ def test_a_config_that_breaks_its_spec(contradictions, config, reason, rule, act
         ("attribute_options: {mode: [0], n: [1, 2]}, output_types: {z: int8, count: int32}", []),
         ("attribute_options: {mode: [1], n: [1]}", [""]),
         ("attribute_options: {mode: [1], n: [1, 2]}", [" with n = 1"]),
-        ("attribute_options: {mode: [0], n: [5, 6]}, input_types: {x: float16}", [" with n = 5"]),
-        ("attribute_options: {mode: [0], n: [7]}, input_types: {y: int8}", [""]),
-        ("attribute_options: {mode: [0], n: [6, 7]}, input_types: {y: int8}", [" with n = 7"]),
+        ("attribute_options: {mode: [0], n: [2]}, input_types: {y: int8}", [""]),
+        ("attribute_options: {mode: [0], n: [1, 2]}, input_types: {y: int8}", [" with n = 2"]),
     ],
 )
 def test_a_config_whose_settings_do_not_go_together(contradictions, config, swept):
-    rule = "n > mode and (n != 5 or type_code(x) == 0) and (n != 7 or not present(y))"
+    rule = "n > mode and (n == 1 or not present(y))"
     found = contradictions(f"configs: {{a: {{{config}}}}}\ninput_dim_constraints: [{rule}]")
     subjects = (f"No valid call has the settings of the config 'a'{of}." for of in swept)
     assert found == [(18, Finding(Code.BAD_CONFIG, of, rule, fix=FIX)) for of in subjects]

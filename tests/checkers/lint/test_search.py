@@ -2,84 +2,105 @@ import math
 
 import pytest
 
+from checkers import DType, Format
 from checkers.lint.search import Search, Wish
 
 pytestmark = pytest.mark.usefixtures("quick_solver")
 
-BLOCK = """
-inputs: [x, y, free]
-input_dims: {x: {min: =2, max: =3}, y: 1}
-input_dim_range: {x: {min: =2, max: =9}}
-max_elements: 1
-supported_input_types:
-  single: {x: float32, y: float32}
-  half: {x: float16, y: float16, free: int8}
+RANGED = "inputs: [x, y]\ninput_dim_range: {x: {min: '=2, =2', max: =9}}\nmax_elements: 1"
+TYPED = """
+inputs: [x, y]
+input_dims: {x: {min: =2, max: =3}, y: 0}
+supported_input_types: {single: {x: float32, y: float32}, half: {x: float16}}
 supported_formats: {x: {float32: [linear, HWC]}}
-attributes: &all [byte, pair, few, many, alpha, half, mode, open, long, wide, w, table, row]
-attributes_required: *all
-attribute_types:
-  {byte: int8, pair: int32, few: int32, many: int32, alpha: float32, half: float32, mode: char,
-   open: int32, long: int8, wide: int8, w: [float32, float16], table: float32, row: float32}
-attribute_length:
-  {byte: 1, pair: [1, 2], few: 1, many: 1, alpha: 1, half: 1, long: 64, wide: 65, row: [3, 5]}
-attribute_options:
-  pair: {min: "=1, =5"}
-  few: [1, 2, 3, 4]
-  many: [1, 2, 3, 4, 6]
-  half: [0.5]
-  mode: [avg, max]
-attribute_dim_range: {table: {max: "=4, =6"}}
-weights: [w, row]
 """
+WEIGHTS = "weights: [k]"
+
+
+def attribute(dtype, length=-1, more=""):
+    return (
+        f"attributes: [k]\nattributes_required: [k]\nattribute_types: {{k: {dtype}}}\n"
+        f"attribute_length: {{k: {length}}}\n{more}"
+    )
+
+
+def options(text):
+    return f"attribute_options: {{k: {text}}}"
 
 
 @pytest.fixture
 def can_hold(toy_spec):
-    def search(*rules):
-        spec = toy_spec(f"{BLOCK}input_dim_constraints: {list(rules)}")
-        return Search(spec, math.inf).exists(spec.rules, Wish())
+    def search(block, *rules, **wish):
+        spec = toy_spec(f"{block}\ninput_dim_constraints: {list(rules)}")
+        return Search(spec, math.inf).exists(spec.rules, Wish(**wish))
 
     return search
 
 
 @pytest.mark.parametrize(
-    ("possible", "impossible"),
+    ("block", "possible", "impossible"),
     [
-        ("x_1 == 9", "x_1 == 10"),
-        ("rank(x) == 3", "rank(x) == 4"),
-        ("rank(free) == 8", "rank(free) == 9"),
-        ("dtype(x) == dtype(y) == 'float16'", "dtype(x) != dtype(y)"),
-        ("format(x) == 'HWC'", "format(x) == 'HWC' and rank(x) == 2"),
-        ("byte == 127", "byte == 128"),
-        ("byte == -128", "byte == -129"),
-        ("pair == (1, 5)", "pair == (1, 4)"),
-        ("size(pair) == 1", "size(pair) == 3"),
-        ("few * 0.5 == 2", "few * 0.5 == 3"),
-        ("many == 6", "many == 5"),
-        ("half == 0.5", "half == 1.5"),
-        ("mode == 'max'", "mode == 'max' and mode == 'avg'"),
-        ("long_63 == 127", "long_63 == 128"),
-        ("dtype(w) == 'float16'", "dtype(w) == 'int8'"),
-        ("size(w) == 0", "size(w) < 0"),
-        ("rank(w) == 8", "rank(w) == 9"),
-        ("w_2 == 0", "w_2 < 0"),
-        ("shape(w) == (2, 2)", "shape(w) == (2, -2)"),
-        ("shape(table) == (4, 6)", "table_0 == 5 or rank(table) == 1"),
-        ("size(row) == 5", "size(row) == 4"),
+        (RANGED, "x_1 == x_0 + 7", "x_1 == 10"),
+        (RANGED, "rank(y) == 8", "rank(y) == 9"),
+        (TYPED, "rank(x) == 3 and x_0 != x_1", "rank(x) == 4"),
+        (TYPED, "dtype(x) == 'float32'", "dtype(x) == 'int8'"),
+        (TYPED, "format(x) == 'HWC'", "format(x) == 'HWC' and rank(x) == 2"),
+        (attribute("int8", 1), "k == 127", "k == 128"),
+        (attribute("int8", [1, 2], options("{min: '=1, =5'}")), "k == (1, 5)", "k == (1, 4)"),
+        (attribute("int8", [1, 2]), "size(k) == 2", "size(k) == 3"),
+        (attribute("int8", 1, options([1, 2, 3, 4])), "k * 0.5 == 2", "k * 0.5 == 3"),
+        (attribute("int8", 1, options([1, 2, 3, 4, 6])), "k == 6", "k == 5"),
+        (attribute("float32", 1, options([0.5])), "k == 0.5", "k == 1.5"),
+        (attribute("char", 1, options("[a, b]")), "k == 'b'", "k == 'a' and k == 'b'"),
+        (attribute("[int8, int32]", -1, WEIGHTS), "dtype(k) == 'int32'", "dtype(k) == 'bool'"),
+        (attribute("int8", -1, WEIGHTS), "size(k) == 0", "size(k) < 0"),
+        (attribute("int8", -1, WEIGHTS), "rank(k) == 8", "rank(k) == 9"),
+        (attribute("int8", -1, WEIGHTS), "k_2 == 0", "k[-9] == 0"),
+        (attribute("int8", -1, WEIGHTS), "shape(k) == (2, 3)", "shape(k) == (2, -2)"),
+        (attribute("int8", [3, 5], WEIGHTS), "size(k) == 5", "size(k) == 4"),
+        (
+            attribute("int8", -1, "attribute_dim_range: {k: {max: '=4, =6'}}"),
+            "shape(k) == (4, 6)",
+            "k_0 == 5 or rank(k) == 1",
+        ),
     ],
+    ids=lambda text: text[:16],
 )
-def test_a_call_keeps_within_what_the_spec_declares(can_hold, possible, impossible):
-    assert (can_hold(possible), can_hold(impossible)) == (True, False)
+def test_a_call_keeps_within_what_the_spec_declares(can_hold, block, possible, impossible):
+    assert (can_hold(block, possible), can_hold(block, impossible)) == (True, False)
 
 
 @pytest.mark.parametrize(
-    "rule",
-    ["alpha < alpha", "open_0 < open_0", "wide_0 > 127", "many * 0.5 > 9", "dtype(free) == 'bool'"],
+    ("block", "rule"),
+    [
+        (attribute("float32", 1), "k < k"),
+        (attribute("int8"), "k_0 < k_0"),
+        (attribute("int8", 65), "k_0 > 127"),
+        (attribute("int8", 1, options([1, 2, 3, 4, 6])), "k * 0.5 > 9"),
+        (TYPED, "dtype(y) == 'bool'"),
+    ],
+    ids=range(5),
 )
-def test_a_rule_with_no_symbolic_form_counts_as_met(can_hold, rule):
-    assert can_hold(rule)
+def test_a_rule_with_no_symbolic_form_counts_as_met(can_hold, block, rule):
+    assert can_hold(block, rule)
+
+
+@pytest.mark.parametrize(
+    ("rule", "wish"),
+    [
+        ("dtype(x) == 'float16'", {"dtypes": {"x": [DType.FLOAT32]}}),
+        ("dtype(x) == 'float32'", {"dtypes": {"y": [DType.INT8]}}),
+        ("format(x) == 'linear'", {"formats": {"x": Format.HWC}}),
+        ("k_0 == 1", {"attributes": {"k": 2}}),
+        ("not present(k)", {"present": frozenset("k")}),
+    ],
+)
+def test_a_wish_narrows_the_search(can_hold, rule, wish):
+    block = TYPED + "attributes: [k]\nattribute_types: {k: int8}"
+    assert (can_hold(block, rule), can_hold(block, rule, **wish)) == (True, False)
 
 
 def test_the_search_goes_back_on_an_earlier_choice(can_hold):
-    assert can_hold("few > 1", "x_0 > few + 4", "x_0 == few + 5 == 9")
-    assert not can_hold("few > 1", "x_0 > few + 4", "x_0 < 7")
+    block = attribute("int8", 1, options([1, 2, 3]) + "\ninputs: [x]\ninput_dims: {x: 1}")
+    assert can_hold(block, "k > 1", "x_0 > k + 4", "x_0 == k + 5 == 8")
+    assert not can_hold(block, "k > 1", "x_0 > k + 4", "x_0 < 7")
