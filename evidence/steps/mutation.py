@@ -59,7 +59,7 @@ def judge(workshop: Workshop, package: str) -> list[Result]:
         try:
             workshop.tools[name] = importlib.metadata.version(name)
         except importlib.metadata.PackageNotFoundError:
-            raise NotRunError(f"{name} was not found; install the evidence extra") from None
+            raise NotRunError(f"{name} was not found; install the dev extra") from None
     (workshop.scratch / "tests" / "__init__.py").touch()
     path = workshop.records / "mutants.json"
     # The current folder comes first on Python's path, so the copy is what the tests import.

@@ -2,7 +2,7 @@ from random import Random
 
 import numpy as np
 import pytest
-from hypothesis import find, given, settings
+from hypothesis import find, given, seed, settings
 from hypothesis import strategies as st
 
 from checkers import (
@@ -147,9 +147,14 @@ input_dim_constraints: [x_0 != 100000 and x_0 * 0.5 < 9000]
 
 def examples(strategy, count=25):
     found = []
-    settings(max_examples=count, phases=["generate"])(
-        given(strategy)(lambda example: found.append(example))
-    )()
+
+    @seed(0)
+    @settings(max_examples=count, phases=["generate"])
+    @given(strategy)
+    def collect(example):
+        found.append(example)
+
+    collect()
     return found
 
 
@@ -181,3 +186,9 @@ def test_a_spec_whose_rules_cannot_be_broken_has_no_near_miss(toy_spec, monkeypa
 def test_an_invalid_call_has_no_data():
     with pytest.raises(ValueError, match=r"has test data: ROIAlign_TRT 2 cannot take 0 input"):
         tensor_data(ALIGN, Call(ALIGN.name, "2", ()))
+
+
+@pytest.mark.parametrize("strategy", [valid_calls, near_misses])
+def test_hypothesis_makes_every_choice_so_that_a_call_can_be_replayed(toy_spec, strategy):
+    spec = toy_spec(SMALL)
+    assert examples(strategy(spec), count=8) == examples(strategy(spec), count=8)

@@ -7,7 +7,7 @@ import pytest
 from evidence.steps import mutation
 from evidence.workshop import Workshop
 
-pytest.importorskip("mutmut", reason="mutmut comes with the evidence extra")
+pytest.importorskip("mutmut", reason="mutmut comes with the dev extra")
 
 SOURCE = """\
 LIMIT = 3
