@@ -214,7 +214,8 @@ _RUNTIMES = {
 def kind_of(name: str) -> Kind | None:
     """None for a harmless import. `name` is readable."""
     plain = name if "::" in name else _VARIANT.sub("", name)
-    if _HARMLESS.fullmatch(plain):
+    # Only the toolchain's reserved names have variants: a user's `_log` is not libm's.
+    if _HARMLESS.fullmatch(plain if re.match("_[_A-Z]", name) else name):
         return HARDENING if name.endswith("_chk") else None
     if name.startswith(("__cudaLaunchKernel", "__cudaGetKernel")):  # unlike the plain names
         return LAUNCH_STUBS

@@ -88,7 +88,7 @@ def _of_hidden(library: Library) -> Iterator[Finding]:
         return Finding(Code.HIDDEN_CALLS, message, fix=fix)
 
     if library.is_static:
-        yield hidden("Is linked statically, so it has no imports to judge.")
+        yield hidden("Has no imports to judge: it is linked statically, or calls nothing.")
     for what, symbols in runtimes_among(library.definitions).items():
         names = ", ".join(sorted(set(map(readable, symbols))))
         yield hidden(f"Contains {what}, and calls to that are not imports: {names}.")

@@ -50,7 +50,7 @@ SYMBOLS = {
     """,
     "unknown-import": """
         getenv syscall my_malloc memcpy_async cudaGetDevice cublasSgemm_v2 _ZN4mine6memcpyEv _Zbad
-        cuMemGetAllocationGranularity _Z3logPKc _Z5roundRKSs
+        cuMemGetAllocationGranularity _Z3logPKc _Z5roundRKSs _log log_v2 round64
     """,
 }
 
