@@ -70,6 +70,11 @@ def with_local_memory(library):
     ]
 
 
+def outside_functions(library):
+    """What device code calls but does not hold: malloc, free, printf and the like."""
+    return set(re.findall(r"(?m)^\w*FUNC\b.* U +(\S+)$", tool("cuobjdump", "-symbols", library)))
+
+
 def without_wide_accesses(fast_paths):
     return [
         f"{kernel}: no {access}.128"

@@ -39,3 +39,5 @@ __global__ void adds_shared_floats(float* out) {
   atomicAdd(sums + threadIdx.x / 2, 1.0F);
   out[threadIdx.x] = sums[threadIdx.x];
 }
+
+__global__ void allocates(int** out) { *out = new int; }

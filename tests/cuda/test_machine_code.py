@@ -32,6 +32,11 @@ def test_no_kernel_spills_or_has_a_stack_frame():
     assert not findings, "\n".join(findings)
 
 
+@pytest.mark.verifies("MEM-7")
+def test_no_kernel_calls_the_heap_or_anything_else_outside():
+    assert code.outside_functions(LIBRARY) == set()
+
+
 def test_every_operator_has_wide_instances_and_they_move_16_bytes_at_a_time():
     kernels = code.kernels(LIBRARY)
     wide = [kernel for kernel in kernels if kernel.is_wide]
@@ -76,6 +81,10 @@ def on_both(*names):
 
 def test_a_planted_spill_and_frame_are_found(planted):
     assert kernels_named_in(code.with_local_memory(planted)) == on_both("spills", "has_a_frame")
+
+
+def test_a_planted_allocation_is_found(planted):
+    assert code.outside_functions(planted) == {"malloc"}
 
 
 def test_planted_narrow_accesses_are_found(planted):
