@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import tempfile
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -70,9 +71,12 @@ class Page:
 
 @cache
 def repository_files():
-    """Those that git has, or would take."""
-    command = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
-    names = subprocess.check_output(command, cwd=ROOT, text=True).split("\0")
+    """Those that git would take. It is asked of an empty repository, as this may be an export."""
+    with tempfile.TemporaryDirectory() as empty:
+        subprocess.run(["git", "init", "--quiet", "--bare", empty], check=True)
+        git = ["git", f"--git-dir={empty}", f"--work-tree={ROOT}"]
+        command = [*git, "ls-files", "-z", "--others", "--exclude-standard"]
+        names = subprocess.check_output(command, cwd=ROOT, text=True).split("\0")
     return [Path(name) for name in names if (ROOT / name).is_file()]
 
 

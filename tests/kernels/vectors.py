@@ -35,7 +35,8 @@ def _array(dtype, shape, data):
     return np.array(data, dtype).reshape(shape)
 
 
-_ABSENT = pytest.param(None, id="absent", marks=pytest.mark.skip(f"{SHARED} has no vectors"))
+_SKIP = pytest.mark.skipif(not any(SHARED.glob("vectors/*")), reason=f"{SHARED} has no vectors")
+_ABSENT = pytest.param(None, id="absent", marks=_SKIP)
 
 each_vector = pytest.mark.parametrize(
     "path",
