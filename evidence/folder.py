@@ -13,14 +13,15 @@ from evidence.dossier import Dossier
 from evidence.provenance import checksum_list, hashes
 
 REPORT = "report.html"
-_DATA = "evidence.json"
+_SUMS = "SHA256SUMS"
 
 
 @contextmanager
 def replacing(folder: Path) -> Iterator[Path]:
     """An empty folder that takes this one's place on success, so that two runs never mix."""
-    if folder.exists() and any(folder.iterdir()) and not (folder / _DATA).exists():
-        raise FileExistsError(f"{folder} holds files that are not evidence; name another folder")
+    _require_only_evidence(folder)
+    if folder.is_file():
+        raise FileExistsError(f"{folder} is a file; name a folder")
     folder.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=f"{folder.name}-", dir=folder.parent) as beside:
         draft = Path(beside) / "new"
@@ -29,6 +30,16 @@ def replacing(folder: Path) -> Iterator[Path]:
         if folder.exists():
             folder.rename(Path(beside) / "old")
         draft.rename(folder)
+
+
+def _require_only_evidence(folder: Path) -> None:
+    """Notes and signatures that were filed with an earlier run are not ours to delete."""
+    sums = folder / _SUMS
+    is_evidence = sums.exists() and (folder / REPORT).exists()
+    listed = sums.read_text("utf-8").splitlines() if is_evidence else []
+    ours = {sums, *(folder / line.partition("  ")[2] for line in listed)}
+    if others := [path for path in folder.rglob("*") if path.is_file() and path not in ours]:
+        raise FileExistsError(f"{min(others)} is not evidence; move it, or name another folder")
 
 
 def write(
@@ -43,9 +54,9 @@ def write(
         tools |= step.tools
     (folder / "bom.cdx.json").write_text(bill_of_materials(libraries, tools), "utf-8")
     (folder / "sources.sha256").write_text(checksum_list(sources), "utf-8")
-    (folder / _DATA).write_text(dossier.as_json(), "utf-8")
+    (folder / "evidence.json").write_text(dossier.as_json(), "utf-8")
     (folder / REPORT).write_text(html(dossier, tools, hashes(folder, folder.rglob("*"))), "utf-8")
-    (folder / "SHA256SUMS").write_text(checksum_list(hashes(folder, folder.rglob("*"))), "utf-8")
+    (folder / _SUMS).write_text(checksum_list(hashes(folder, folder.rglob("*"))), "utf-8")
 
 
 def html(dossier: Dossier, tools: Mapping[str, str], files: Mapping[str, str]) -> str:

@@ -3,6 +3,7 @@
 from benchmarks.markdown import table, with_section
 from evidence.dossier import Dossier
 from evidence.workshop import ROOT
+from safe_plugins._runtime.library import CORE
 
 _PAGE = ROOT / "docs" / "evidence.md"
 _BEGIN, _END = "<!-- python -m evidence: begin -->", "<!-- python -m evidence: end -->"
@@ -13,7 +14,10 @@ def findings(dossier: Dossier) -> str:
         [f"`{step.name}`", step.verdict, step.summary.replace("|", r"\|")] for step in dossier.steps
     ]
     gaps = [f"- `{step.name}`: {reason}" for step in dossier.steps for reason in step.left_out]
-    parts = [table(["Step", "Verdict", "Finding"], rows, text_columns=3)]
+    subject = dossier.subject
+    compiler = subject.tools.get(f"compiler of {CORE}", "an unknown compiler")
+    setting = f"From one run on {subject.machine}, built with {compiler}."
+    parts = [setting, table(["Step", "Verdict", "Finding"], rows, text_columns=3)]
     return "\n\n".join([*parts, "Left out of that run:", "\n".join(gaps)] if gaps else parts)
 
 

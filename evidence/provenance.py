@@ -44,7 +44,7 @@ def identify(root: Path, libraries: Mapping[str, str], tools: Mapping[str, str])
         sources_sha256=hashlib.sha256(checksum_list(source_hashes(root)).encode()).hexdigest(),
         libraries=libraries,
         started=datetime.now(UTC).isoformat(timespec="seconds"),
-        machine=f"{platform.platform()}, {os.cpu_count()} cores",
+        machine=f"{platform.system()} {platform.machine()} with {os.cpu_count()} cores",
         tools={"python": platform.python_version(), **tools},
     )
 

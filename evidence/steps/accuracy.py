@@ -21,9 +21,8 @@ from typing import NamedTuple
 from evidence.accuracy import measuring
 from evidence.accuracy.measuring import Kernel, Measurement
 from evidence.accuracy.trials import ORDINARY, trials
-from evidence.outcome import Cell, NotRunError, Outcome, Table
+from evidence.outcome import Cell, Outcome, Table
 from evidence.workshop import Workshop
-from safe_plugins import BackendError
 
 TITLE = "Error bounds and measured errors"
 
@@ -55,10 +54,7 @@ class _Variant(NamedTuple):
 
 
 def run(workshop: Workshop) -> Outcome:
-    try:
-        devices = {"cpu": measuring.cpu_kernels()}
-    except BackendError as error:
-        raise NotRunError(str(error)) from error
+    devices = {"cpu": measuring.cpu_kernels()}
     if reason := measuring.why_cuda_cannot_run():
         return _judge(devices, [f"The GPU: {reason}."])
     return _judge(devices | {"cuda": {"cuda": measuring.through_torch}}, [])

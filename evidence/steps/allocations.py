@@ -3,7 +3,7 @@ new and operator delete end in, and mmap, munmap, brk and sbrk. It makes a threa
 every plugin through its life cycle: describe, create, serialise, restore, the queries, configure
 and enqueue, with refusals too. It does so for each type and format that the plugin accepts, on each
 CPU back end of this processor, alone and on the pool. Calls of the allocator are counted on all
-threads while the library runs, and the pool's own threads must run tasks.
+threads while the installed library runs, and the pool's own threads must run tasks.
 
 To show that the count can rise, each kind of allocation is then planted once on a thread of the
 pool.
@@ -17,6 +17,7 @@ from collections import Counter
 from evidence.outcome import Cell, Outcome, Table
 from evidence.probes import Measurements, build_probe, entry_points, measure
 from evidence.workshop import Workshop
+from safe_plugins._runtime.library import DIRECTORY
 
 TITLE = "Allocations at run time"
 
@@ -24,11 +25,10 @@ PLANTS = ("malloc", "new", "aligned-new", "strdup", "mmap", "sbrk")
 
 
 def run(workshop: Workshop) -> Outcome:
-    libraries = workshop.build("release")
-    probe = build_probe(workshop, "allocations", libraries, workshop.tool("g++", "g++"))
+    probe = build_probe(workshop, "allocations", DIRECTORY, workshop.tool("g++", "g++"))
     found = measure(workshop, probe)
     planted = {plant: allocations(measure(workshop, probe, plant)) for plant in PLANTS}
-    missed = sorted(found.missed_plugins | (entry_points(libraries) - found.readings.keys()))
+    missed = sorted(found.missed_plugins | (entry_points(DIRECTORY) - found.readings.keys()))
     figures = {
         "allocator calls": allocations(found),
         "library calls": sum(reading.calls for reading in found.readings.values()),

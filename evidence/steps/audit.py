@@ -13,7 +13,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from evidence.outcome import Cell, NotRunError, Outcome, Table
+from evidence.outcome import Cell, Outcome, Table
 from evidence.workshop import Workshop
 from safe_plugins._runtime.library import CUDA
 
@@ -73,10 +73,7 @@ def run(workshop: Workshop) -> Outcome:
 
 def _audit(workshop: Workshop, *libraries: Path) -> Any:
     command = (sys.executable, "-m", "safe_plugins", "audit", "--format=json")
-    done = workshop.run(*command, *libraries, check=False)
-    if not done.stdout:
-        raise NotRunError(done.stderr.strip())
-    return json.loads(done.stdout)
+    return json.loads(workshop.run(*command, *libraries, check=False).stdout)
 
 
 def _is_caught(workshop: Workshop, compiler: str, text: str, code: str) -> bool:

@@ -10,6 +10,7 @@ are only checked to exist, as are the targets of links. No test can show that pr
 
 import sys
 from collections import Counter
+from dataclasses import replace
 from xml.etree import ElementTree
 
 from evidence.outcome import Outcome, Table
@@ -21,8 +22,10 @@ TITLE = "The manual"
 def run(workshop: Workshop) -> Outcome:
     results = workshop.records / "results.xml"
     options = f"--junitxml={results}", f"--basetemp={workshop.scratch / 'pytest'}"
-    workshop.run(sys.executable, "-m", "pytest", "tests/docs", "--slow", *options, check=False)
-    return outcome_of(ElementTree.parse(results).getroot())
+    command = sys.executable, "-m", "pytest", "tests/docs", "--slow", *options
+    status = workshop.run(*command, check=False).returncode
+    outcome = outcome_of(ElementTree.parse(results).getroot())
+    return replace(outcome, passed=outcome.passed and status == 0)
 
 
 def outcome_of(results: ElementTree.Element) -> Outcome:

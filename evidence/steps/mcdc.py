@@ -1,7 +1,8 @@
 """The CPU library is built with clang 19's source-based coverage, and the native and kernel tests
 run on it, on every back end of this processor. The CUDA kernels' source is built in the same way
 for the host executor, and runs that executor's sweeps. Validation and shape rules are native/core
-and every rules file. The CPU kernels are all the rest of the CPU library.
+and every rules file. The CPU kernels are all the rest of the CPU library. The thread pool and the
+TensorRT adapter are not kernel libraries, and are not measured.
 
 clang's MC/DC counts only decisions of two or more conditions: each condition needs a pair of
 evaluations in which it alone changes the outcome, where a condition that short-circuiting skipped
@@ -45,7 +46,6 @@ _CPU_TESTS = (
     *(f"tests/native/test_{name}.py" for name in _NATIVE_TESTS),
     "tests/test_rule_agreement.py",
     *KERNEL_TESTS,
-    "--ignore=tests/kernels/test_bounded_work.py",  # it would step through every counter
 )
 _UNSUPPORTED = re.compile(r"^(.+): warning: (unsupported MC/DC .*)$", re.MULTILINE)
 

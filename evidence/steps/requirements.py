@@ -2,8 +2,8 @@
 that are marked as verifying it. A requirement has passed if none of its tests failed and at least
 one passed. A test that is skipped counts for nothing, and its reason is listed.
 
-The trace shows which tests bear on a requirement. It does not show that they are enough: the other
-steps measure that.
+The trace shows which tests bear on a requirement. It does not show that they are enough: that
+page names the steps that complete some requirements, and others measure the tests' strength.
 """
 
 from collections import Counter
@@ -42,11 +42,11 @@ def judge(stated: Mapping[str, str], tests: Sequence[TracedTest], status: int) -
     verified = len(stated) - len(unverified)
     return Outcome(
         passed=not problems and passed > 0,
-        summary=f"{verified} of {len(stated)} requirements are verified. "
+        summary=f"{verified} of {len(stated)} requirements passed their tests.  "
         f"{passed:,} tests passed, {failed:,} failed and {skipped:,} did not run.",
         figures={
             "requirements": len(stated),
-            "requirements_verified": verified,
+            "requirements_passed": verified,
             "tests_passed": passed,
             "tests_failed": failed,
             "tests_not_run": skipped,

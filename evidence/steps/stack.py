@@ -9,9 +9,10 @@ the step.
 As a cross-check, a program paints the stack, takes every plugin through its life cycle, and reads
 how deep each call went. No reading may exceed its bound. On aarch64 it runs under qemu-user.
 
-The bounds hold for this compiler and these flags. They leave out what is listed as extra: the
-caller's own callbacks, and the memory, string and arithmetic functions of libc and libgcc. They
-also leave out signal handlers. A pool thread needs a task's bound on top of the pool's own frames.
+The bounds hold for this compiler and these flags, and the host's build must have the same machine
+code as the installed library. They leave out what is listed as extra: the caller's own callbacks,
+and the memory, string and arithmetic functions of libc and libgcc. They also leave out signal
+handlers. A pool thread needs a task's bound on top of the pool's own frames.
 
 The host side of the CUDA library calls the CUDA runtime, and has no bound. Its device code has no
 stack at all: the tests of MEM-7 find no stack frame and no local memory in any kernel.
@@ -23,12 +24,14 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from elftools.elf.elffile import ELFFile
+
 from evidence.outcome import Cell, NotRunError, Outcome, Table
 from evidence.probes import Reading, build_probe, entry_points, measure
 from evidence.stack.graph import Analysis, Bound, UnboundedError, analyse, declaration
 from evidence.stack.units import FLAGS, Name, read_unit
 from evidence.workshop import ROOT, Workshop
-from safe_plugins._runtime.library import CORE
+from safe_plugins._runtime.library import CORE, DIRECTORY
 from safe_plugins.audit._elf import read_library
 
 TITLE = "Stack bounds"
@@ -87,9 +90,16 @@ def _run_on(workshop: Workshop, target: Target) -> Outcome:
         reasons = Table(f"Why {target.machine} has none", ["Reason"], [[one] for one in error.args])
         return Outcome(False, f"On {target.machine} there is no bound.", tables=[reasons])
 
+    if not target.prefix and _machine_code(libraries) != _machine_code(DIRECTORY):
+        raise NotRunError(f"{CORE} has other code than g++ makes of these sources, so no bound")
     probe = build_probe(workshop, "stack", libraries, compiler)
     readings = measure(workshop, *emulator, probe, str(2 * BUDGET)).readings
     return judge(target, analysis, entry_points(libraries), readings)
+
+
+def _machine_code(libraries: Path) -> bytes:
+    with ELFFile.load_from_path(str(libraries / CORE)) as library:
+        return b"".join(part.data() for part in library.iter_sections() if part.name == ".text")
 
 
 def _objects(workshop: Workshop, target: Target) -> list[Path]:

@@ -19,6 +19,12 @@ SUBJECT = Subject("product 1", "0" * 40, [], "0" * 64, {}, "today", "a machine",
 PASSED = Step("one", "One", "A method.", Verdict.PASSED, "All is well.")
 
 
+def an_earlier_run(path):
+    (path / "stale.txt").touch()
+    (path / "report.html").touch()
+    (path / "SHA256SUMS").write_text(f"{'0' * 64}  stale.txt\n{'0' * 64}  report.html\n")
+
+
 def evidence(*options):
     command = [sys.executable, "-m", "evidence", *map(str, options)]
     return subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
@@ -84,8 +90,7 @@ def test_every_step_is_listed():
 def test_a_run_of_one_step_writes_the_whole_folder(tmp_path):
     if subprocess.run(["git", "rev-parse", "HEAD"], cwd=ROOT).returncode != 0:
         pytest.skip("this is not a git checkout")
-    (tmp_path / "evidence.json").write_text("of an earlier run")
-    (tmp_path / "stale.txt").touch()
+    an_earlier_run(tmp_path)
 
     done = evidence("--only", "audit", "--output", tmp_path)
 
@@ -102,18 +107,19 @@ def test_a_run_of_one_step_writes_the_whole_folder(tmp_path):
     subprocess.run(["sha256sum", "--check", "--quiet", "SHA256SUMS"], cwd=tmp_path, check=True)
 
 
-def test_a_folder_of_other_files_is_left_alone(tmp_path):
+def test_a_file_that_was_put_beside_the_evidence_is_not_lost(tmp_path):
+    an_earlier_run(tmp_path)
     (tmp_path / "thesis.txt").touch()
-    with pytest.raises(FileExistsError, match="not evidence"), folder.replacing(tmp_path):
+    with pytest.raises(FileExistsError, match="txt is not evidence"), folder.replacing(tmp_path):
         pass
     assert (tmp_path / "thesis.txt").exists()
 
 
 def test_a_run_that_breaks_off_leaves_the_earlier_one(tmp_path):
-    (tmp_path / "evidence.json").write_text("earlier")
+    an_earlier_run(tmp_path)
     with pytest.raises(KeyboardInterrupt), folder.replacing(tmp_path):
         raise KeyboardInterrupt
-    assert (tmp_path / "evidence.json").read_text() == "earlier"
+    assert (tmp_path / "stale.txt").exists()
 
 
 def test_uncommitted_files_are_named(tmp_path):
