@@ -11,7 +11,7 @@ import pytest
 from evidence.mutation.mutants import Mutant
 from evidence.mutation.session import Session
 
-BUDGET = 0.5  # seconds of processor time, for the tests of one mutant
+BUDGET = 0.4  # seconds of processor time, for the tests of one mutant
 _PREFERENCE = 30  # a file's own tests count as this many times quicker
 
 

@@ -10,7 +10,7 @@ no operator deletes a whole statement. A change that does not compile is not a m
 argument, or passing None for it, often fails at once, so the score is also given by operator.
 
 The tests run on a copy, which must first pass them all unchanged. Each mutant then meets the tests
-that run its line, the quickest first and with a preference for its own file's, up to half a second
+that run its line, the quickest first and with a preference for its own file's, up to 0.4 seconds
 of processor time. A mutant that no test reaches survives, and so does one that only a slower test
 would catch. The tests that need shared data are not run. The score is therefore a lower bound, and
 varies a little with the machine's speed. Time limits count processor time, and a failure during
