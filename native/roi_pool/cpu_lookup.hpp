@@ -19,7 +19,9 @@ class LookupPooler {
         general_(problem, arena),
         layers_(suits() ? map_.pixels() : 0, map_.width, arena),
         covers_(arena.take<Cover>(suits() ? general_.most_bins() : 0)),
-        cells_(arena.take<Cell>(suits() ? bins_.pixels() : 0)) {}
+        cells_(arena.take<Cell>(suits() ? bins_.pixels() : 0)),
+        outlet_(suits() ? bins_.pixels() * kCacheLine : 0,
+                exceeds_cache(problem.type, map_.elements() + bins_.elements()), arena) {}
 
   Run begin_run(const Launch& launch, List<Visit> visits) {
     const Run run = general_.begin_run(launch, visits);
@@ -73,14 +75,25 @@ class LookupPooler {
     layers_.reset(run.rows.begin);
     for (const Stencil& stencil : run.stencils) {
       layers_.fill_to(stencil.rows.footprint.end, map_planes, input);
-      look_up(covers, output + stencil.next_box * box_step, channels);
-      bin_planes.write(cells_, output + stencil.box * box_step);
+      T* const to = output + stencil.box * box_step;
+      const T* const next = output + stencil.next_box * box_step;
+      Outlet::expect(next, bins_.pixels() * channels);
+      look_up(covers, next, outlet_.bypasses_cache() ? 0 : channels);
+      if (outlet_.bypasses_cache()) {
+        outlet_.open(to);
+        bin_planes.write(cells_, outlet_.piece<T>());
+        outlet_.append<T>(bins_.pixels() * channels);
+        outlet_.close();
+      } else {
+        bin_planes.write(cells_, to);
+      }
       covers += bins_.height + bins_.width;
     }
   }
 
-  // A box's output is about a cache line a bin, so each bin also asks for a line of the next box's.
-  __attribute__((noinline)) void look_up(const Cover* rows, const T* next, int64_t channels) {
+  // A box's output is about a cache line a bin, so each bin also asks for a line of the next box's,
+  // `step` elements on. Output that bypasses the cache must not be asked for, and has no step.
+  __attribute__((noinline)) void look_up(const Cover* rows, const T* next, int64_t step) {
     const Layers<T> layers = layers_;
     const Cover* const columns = rows + bins_.height;
     const Cover* const end = columns + bins_.width;
@@ -88,12 +101,11 @@ class LookupPooler {
       Cell* cell = cells_;
       for (const Cover* row = rows; row != columns; ++row) {
         const Cover down = *row;
-        for (const Cover* column = columns; column != end; ++column, next += channels) {
+        for (const Cover* column = columns; column != end; ++column, next += step) {
           __builtin_prefetch(next, 1);
           *cell++ = maximum_of(down, *column).as_elements();
         }
       }
-      __builtin_prefetch(next - 1, 1);
     };
     if (std::all_of(rows, end, [](const Cover& cover) { return cover.is_pair; })) {
       for_each_bin([&](Cover y, Cover x)
@@ -109,6 +121,7 @@ class LookupPooler {
   Layers<T> layers_;
   Cover* covers_;
   Cell* cells_;  // of one box's bins
+  Outlet outlet_;
   bool looks_up_ = false;
 };
 
