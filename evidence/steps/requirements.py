@@ -42,7 +42,7 @@ def judge(stated: Mapping[str, str], tests: Sequence[TracedTest], status: int) -
     verified = len(stated) - len(unverified)
     return Outcome(
         passed=not problems and passed > 0,
-        summary=f"{verified} of {len(stated)} requirements passed their tests.  "
+        summary=f"{verified} of {len(stated)} requirements passed their tests. "
         f"{passed:,} tests passed, {failed:,} failed and {skipped:,} did not run.",
         figures={
             "requirements": len(stated),
