@@ -40,6 +40,11 @@ class Code(StrEnum):
     ATTRIBUTE_VALUE = "attribute-value", "error", "An attribute's value is not allowed."
     CONSTRAINT = "constraint", "error", "A rule of the contract is broken."
     RULE_SKIPPED = "rule-skipped", "warning", "A rule reads something that the call leaves out."
+    INCOMPLETE_CONTRACT = (
+        "incomplete-contract",
+        "unproved",
+        "The contract omits a rank, type or output.",
+    )
     DEFECTIVE_SPEC = "defective-spec", "unproved", "The contract itself has an error."
 
     # Spec files
@@ -67,7 +72,12 @@ class Code(StrEnum):
     UNPROVED = "unproved", "unproved", "A rule is left to the plugin's run-time check."
 
     # Models
-    INVALID_NODE = "invalid-node", "error", "A plugin's node, or one that feeds it, is invalid."
+    INVALID_NODE = "invalid-node", "error", "A node does not accept its inputs or attributes."
+    DECLARED_OUTPUT = "declared-output", "error", "A graph output is not as the model declares it."
+    NO_RULE = "no-rule", "unproved", "There is no shape rule for an operator."
+    PARSER_REFUSAL = "parser-refusal", "error", "TensorRT's parser is known to refuse a node."
+    NO_IMPORTER = "no-importer", "unproved", "TensorRT's parser may not know an operator."
+    SPEC_REPLACED = "spec-replaced", "warning", "A spec of yours replaces a built-in contract."
     OUTPUT_COUNT = "output-count", "error", "A node has other outputs than its plugin."
     AMBIGUOUS_PADS = "ambiguous-pads", "error", "Runtimes disagree on a node's automatic pads."
     LAST_WINDOW = "last-window", "warning", "Others infer one more window than the plugin gives."
@@ -91,6 +101,8 @@ class Code(StrEnum):
     NOT_EXERCISED = "not-exercised", "unproved", "No valid call reached the plugin."
 
     # Engines
+    PLUGIN_BYPASSED = "plugin-bypassed", "error", "TensorRT gives a plugin's node to other code."
+    TENSORRT_WARNING = "tensorrt-warning", "warning", "TensorRT warned while building."
     MANIFEST_MISMATCH = "manifest-mismatch", "error", "A file is not the one in the manifest."
     OTHER_INSTALLATION = "other-installation", "unproved", "Other specs or libraries made it."
 

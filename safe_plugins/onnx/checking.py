@@ -97,7 +97,7 @@ def _with_failures(result: ModelResult, probe: ModelResult) -> ModelResult:
     ]
     if not failing or probe.verdict is not Verdict.VIOLATED:
         return result
-    shapes = spell_shapes(probe.profile.shapes_at({}))
+    shapes = spell_shapes(probe.profiles[0].shapes_at({}))
 
     def located(findings: Iterable[Finding]) -> list[Finding]:
         return [replace(one, actual={**one.actual, "--shapes": shapes}) for one in findings]

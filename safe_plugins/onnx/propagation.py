@@ -50,7 +50,8 @@ class Propagation:
         self._walk(model.graph, inputs, _Scope(ChainMap(), ChainMap(), {}, Context()), wanted=())
         findings = sorted(self._upstream.values(), key=lambda one: (str(one.place), one.rule))
         unknowns = {name: sizes.bounds(symbol(name)) for name in sizes.unknowns}
-        return ModelResult(model.path, profile, list(self._results.values()), findings, unknowns)
+        results, count = list(self._results.values()), sum(1 for _ in model.graph.walk())
+        return ModelResult(model.path, [profile], results, findings, unknowns, count)
 
     def _survey(self, graph: Graph, outer: Constants) -> tuple[Constants, dict[Node, Site]]:
         folder = self._model.path.parent

@@ -76,12 +76,14 @@ class NodeResult:
 @dataclass(frozen=True)
 class ModelResult:
     path: Path
-    profile: Profile
+    profiles: Sequence[Profile]
     results: Sequence[NodeResult]
     other_findings: Sequence[Finding]
-    """Those on the nodes that feed a site, and on the model as a whole."""
+    """Those on standard nodes, and on the model as a whole."""
     unknowns: Mapping[str, tuple[int, int]]
     """The bounds of the symbols in calls that are not the profile's."""
+    node_count: int
+    """Of the whole model, with its functions inlined."""
 
     @property
     def nodes(self) -> list[NodeResult]:

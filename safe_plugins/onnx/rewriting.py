@@ -43,7 +43,7 @@ def rewrite_model(model: Model, result: ModelResult, *, accept_unproved: bool = 
             rewritten.append(node.name)
 
     proto = write_model(model, replacements)
-    _restrict(proto, model.proto, result.profile)
+    _restrict(proto, model.proto, result.profiles[0])
     return Rewrite(model, result, proto, rewritten, left)
 
 

@@ -52,7 +52,7 @@ def model_facts(model: ModelResult) -> dict[str, object]:
     return {
         "verdict": model.verdict,
         "model": str(model.path),
-        "profile": dict(zip(("min", "opt", "max"), model.profile.corners, strict=True)),
+        "profile": dict(zip(("min", "opt", "max"), model.profiles[0].corners, strict=True)),
         "nodes": [_node(node) for node in model.nodes],
         "declined": [{**_identity(node), "reason": node.reason} for node in model.declined],
     }

@@ -50,7 +50,7 @@ def _product(product: Product, verdict: Verdict) -> Iterator[Text]:
 
 
 def _heading(model: ModelResult) -> Iterator[Text]:
-    smallest, _, largest = model.profile.corners
+    smallest, _, largest = model.profiles[0].corners
     yield styled(model.path, "bold")
     rows = []
     for name in smallest:
@@ -124,7 +124,7 @@ def _model_summary(model: ModelResult) -> str:
             outcome = "Nothing is violated, but not all is proved"
         case Verdict.VERIFIED:
             outcome = "Matches the float64 reference"
-        case _ if model.profile.spans:
+        case _ if model.profiles[0].spans:
             outcome = "Holds for every shape in the range"
         case _:
             outcome = "Holds at these shapes"

@@ -39,7 +39,7 @@ def build_engine(
     module = module_name()
     open_library(CUDA)  # its kernels say how much workspace the engine must reserve
     source, record = rewrite.source, manifest.path_of(engine)
-    corners = rewrite.result.profile.corners
+    corners = rewrite.result.profiles[0].corners
     with (
         staged([engine, record], files_of(sources)) as stage,
         tempfile.TemporaryDirectory(prefix="safe-plugins-") as scratch,
