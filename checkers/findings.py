@@ -43,7 +43,7 @@ class Code(StrEnum):
     INCOMPLETE_CONTRACT = (
         "incomplete-contract",
         "unproved",
-        "The contract omits a rank, type or output.",
+        "The contract leaves something out.",
     )
     DEFECTIVE_SPEC = "defective-spec", "unproved", "The contract itself has an error."
 

@@ -15,6 +15,10 @@ class UnknownShapeError(Exception):
     """A node's output cannot be worked out. The message says what stands in the way."""
 
 
+class NoRuleError(UnknownShapeError):
+    """There is no shape rule for a node's operator."""
+
+
 class DeclinedError(Exception):
     """No plugin can serve a standard node without changing its meaning. The message says why."""
 

@@ -117,8 +117,6 @@ class Propagation:
                 raise UnknownShapeError("the time limit was reached")
             flow = control_flow.RULES.get(node.operator)
             outputs = flow(step, enter) if flow else shapes.infer(step)
-            if not flow and not shapes.states_requirements(node):
-                self.without_rule[node] = None
             needs = [(holds, self._unmet(step, rule)) for holds, rule in step.requirements.items()]
         except UnknownShapeError as error:
             outputs, needs = [Value(None, None, obstacle=str(error))] * len(node.outputs), []

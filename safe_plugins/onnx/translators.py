@@ -12,7 +12,7 @@ from checkers.expressions import Dim, any_of, negation
 from checkers.findings import suggest
 from safe_plugins.onnx.errors import DeclinedError, InvalidNodeError, RefusedError
 from safe_plugins.onnx.graph import Graph, Node, spell
-from safe_plugins.onnx.shapes.library import schema_of
+from safe_plugins.onnx.shapes.schemas import schema_of
 from safe_plugins.onnx.shapes.windows import AUTO_PADS, Window, windows_of
 from safe_plugins.onnx.sites import Binding, Site, Values, tensor_of
 

@@ -17,8 +17,8 @@ from onnx import helper, numpy_helper
 from checkers.expressions import Dim
 from safe_plugins.onnx.constants import DTYPES, ELEMENT_TYPES
 from safe_plugins.onnx.errors import UnknownShapeError
-from safe_plugins.onnx.graph import Node
 from safe_plugins.onnx.profile import MAX_EXTENT
+from safe_plugins.onnx.shapes.schemas import schema_of
 from safe_plugins.onnx.shapes.step import Step
 from safe_plugins.onnx.values import INTEGER_RANGES, Value, is_concrete
 
@@ -34,13 +34,6 @@ TAKE_ANY_SIZES = frozenset({
     "GlobalAveragePool", "GlobalLpPool", "GlobalMaxPool", "Constant", "CumSum", "Dropout", "Trilu",
 })  # fmt: skip
 """Any other operator may need something of its inputs' sizes that ONNX's inference overlooks."""
-
-
-def schema_of(node: Node) -> onnx.defs.OpSchema:
-    """ONNX Runtime's optimiser writes some operators into models of an opset that lacks them."""
-    if onnx.defs.has(node.op_type, node.opset, node.domain):
-        return onnx.defs.get_schema(node.op_type, node.opset, node.domain)
-    return onnx.defs.get_schema(node.op_type, domain=node.domain)
 
 
 def infer(step: Step) -> list[Value]:
