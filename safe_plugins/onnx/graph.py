@@ -85,6 +85,16 @@ def spell(kind: int) -> str:
     return str(AttributeProto.AttributeType.Name(kind)).lower()
 
 
+@dataclass(frozen=True)
+class Input:
+    """What a model declares of one of a graph's inputs or outputs."""
+
+    name: str
+    dtype: DType | None
+    shape: tuple[int | str | None, ...] | None
+    """An extent is fixed, named or neither. None if not even the rank is declared."""
+
+
 @dataclass(frozen=True, eq=False)
 class Graph:
     inputs: tuple[str, ...]
@@ -92,6 +102,8 @@ class Graph:
     nodes: tuple[Node, ...]
     """Each after those that it reads from."""
     initializers: Mapping[str, Constant]
+    declared: Mapping[str, Input]
+    """Each output's declared type and shape, by name."""
 
     @cached_property
     def producers(self) -> Mapping[str, Node]:
@@ -113,7 +125,7 @@ class Graph:
 
     def is_used(self, name: str, outside: Iterable[Node] = ()) -> bool:
         """Whether a value is an output of the graph, or is read by a node not in `outside`."""
-        return name in self.outputs or not set(outside).issuperset(self.consumers.get(name, ()))
+        return name in self.declared or not set(outside).issuperset(self.consumers.get(name, ()))
 
     def walk(self) -> Iterator[Node]:
         """Every node, those inside bodies included."""
@@ -121,14 +133,6 @@ class Graph:
             yield node
             for body in node.bodies.values():
                 yield from body.walk()
-
-
-@dataclass(frozen=True)
-class Input:
-    name: str
-    dtype: DType | None
-    shape: tuple[int | str | None, ...] | None
-    """An extent is fixed, named or neither. None if not even the rank is declared."""
 
 
 @dataclass(frozen=True)

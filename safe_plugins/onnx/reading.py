@@ -50,7 +50,11 @@ def read_model(path: Path, plugins: Container[str] = ()) -> Model:
     graph = reader.graph(proto.graph, _Scope(opsets_of(proto.opset_import)))
     if graph.captures:
         raise ModelError(f"the model uses {graph.captures[0]!r}, which nothing in it defines")
-    inputs = (_input(info) for info in proto.graph.input if info.name in graph.inputs)
+    inputs = (
+        _declared(info, info.name)
+        for info in proto.graph.input
+        if info.name not in graph.initializers
+    )
     return Model(path, tuple(inputs), graph, proto, len(data), hashlib.sha256(data).hexdigest())
 
 
@@ -88,7 +92,7 @@ def opsets_of(imports: Iterable[onnx.OperatorSetIdProto]) -> dict[str, int]:
     return opsets
 
 
-def _input(info: onnx.ValueInfoProto) -> Input:
+def _declared(info: onnx.ValueInfoProto, name: str) -> Input:
     declared = info.type.tensor_type
     shape = tuple(
         dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0
@@ -96,7 +100,7 @@ def _input(info: onnx.ValueInfoProto) -> Input:
         for dim in declared.shape.dim
     )  # fmt: skip
     has_shape = declared.HasField("shape")
-    return Input(info.name, DTYPES.get(declared.elem_type), shape if has_shape else None)
+    return Input(name, DTYPES.get(declared.elem_type), shape if has_shape else None)
 
 
 @dataclass(frozen=True)
@@ -140,15 +144,16 @@ class _Reader:
         constants += (self._sparse(sparse) for sparse in proto.sparse_initializer)
         initializers = dict(zip(names, constants, strict=True))
         # TensorRT takes an input that has an initializer to be that constant.
-        declared = scope.rename(info.name for info in proto.input)
-        inputs = tuple(name for name in declared if name not in initializers)
+        listed = scope.rename(info.name for info in proto.input)
+        inputs = tuple(name for name in listed if name not in initializers)
         nodes = list(self._nodes(proto.node, scope))
 
         defined = Counter((*inputs, *names, *(name for node in nodes for name in node.outputs)))
         if twice := [name for name, count in defined.items() if name and count > 1]:
             raise ModelError(f"the model defines {twice[0]!r} more than once")
         outputs = scope.rename(info.name for info in proto.output)
-        return Graph(inputs, outputs, _in_order(nodes), initializers)
+        declared = {one.name: one for one in map(_declared, proto.output, outputs)}
+        return Graph(inputs, outputs, _in_order(nodes), initializers, declared)
 
     def _sparse(self, tensor: onnx.SparseTensorProto) -> Constant:
         def refuse() -> NoReturn:
