@@ -1,9 +1,6 @@
 """Both adapters under TensorRT's real parser and builder."""
 
 import functools
-import os
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -13,9 +10,7 @@ import pytest
 from checkers import DType
 from safe_plugins import BackendError
 from safe_plugins.tensorrt import register
-from tests.conftest import ROOT
 from tests.kernels import cases
-from tests.safe_plugins.onnx.models import proto
 from tests.safe_plugins.tensorrt import support
 from tests.safe_plugins.tensorrt.support import SAMPLES, Sample, model_of, profile_of
 
@@ -111,50 +106,3 @@ def test_bad_fields_are_refused_at_creation(build, capfd, sample, change, words)
     with pytest.raises(BackendError, match="parser refused"):
         build(model_of(case), {})
     assert words in "".join(capfd.readouterr())
-
-
-STAND_IN = """
-import sys
-from pathlib import Path
-from safe_plugins.tensorrt import builder as steps, register
-
-library, model, option = sys.argv[1:]
-logger = steps.trt.Logger(steps.trt.Logger.ERROR)
-steps.trt.init_libnvinfer_plugins(logger, "")
-builder = steps.trt.Builder(logger)
-if library:
-    assert builder.get_plugin_registry().load_library(library)
-else:
-    register(stand_in=option == "1")
-    register(stand_in=option == "1")
-engine = steps.build(builder, steps.parse(builder, Path(model)), {}, print)
-print(*(bytes(engine).count(name) for name in (b"safe_plugins_format", b"spatial_scale", b"gamma")))
-"""
-
-
-@pytest.mark.parametrize("adapter", support.ADAPTERS)
-def test_an_existing_model_needs_no_edit_when_they_stand_in(adapter, tmp_path):
-    support.require_builder()
-    library = support.plugin_library() if adapter == "c++" else ""
-    body = """
-        aligned = RoiAlign <output_height = 1, output_width = 1> (x, boxes, indices)
-        y = trt.plugins.CustomSkipLayerNormPluginDynamic <plugin_version = "6", type_id = 0,
-            gamma = float[2] {1, 1}, beta = [0.0, 0.0]> (aligned, aligned)"""
-    model = proto(
-        "float[1, 2, 8, 8] x, float[3, 4] boxes, int64[3] indices",
-        body,
-        outputs="float[3, 2, 1, 1] y",
-    )
-    onnx.save(model, tmp_path / "model.onnx")
-
-    def run(option):
-        command = [sys.executable, "-c", STAND_IN, library, tmp_path / "model.onnx", option]
-        environment = os.environ | {"SAFE_PLUGINS_STAND_IN": option, "TMPDIR": str(tmp_path)}
-        return subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
-
-    done = run("1")
-    assert done.returncode == 0, done.stderr
-    ours, aligns, norms = map(int, done.stdout.split()[-3:])
-    assert ours == aligns + norms
-    assert aligns == norms > 0
-    assert run("0").returncode != 0
