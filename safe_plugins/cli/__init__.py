@@ -11,6 +11,7 @@ import typer
 
 from checkers import SpecError
 from safe_plugins.cli import auditing, engines, fuzzing, models, specs
+from safe_plugins.cli.profiles import ProfileCommand
 from safe_plugins.errors import ConsistencyError, Error
 from safe_plugins.onnx.errors import ModelError
 from safe_plugins.reports.report import TOOL, tool_version
@@ -26,10 +27,10 @@ _app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-_app.command()(models.check)
-_app.command()(models.verify)
-_app.command()(engines.rewrite)
-_app.command()(engines.build)
+_app.command(cls=ProfileCommand)(models.check)
+_app.command(cls=ProfileCommand)(models.verify)
+_app.command(cls=ProfileCommand)(engines.rewrite)
+_app.command(cls=ProfileCommand)(engines.build)
 _app.command()(engines.check_engine)
 _app.command()(specs.lint)
 _app.command()(fuzzing.fuzz)

@@ -14,15 +14,7 @@ import typer
 
 from checkers import Registry
 from checkers.registry import spec_files
-from safe_plugins.cli.models import (
-    MaxShapes,
-    MinShapes,
-    ModelArgument,
-    OptShapes,
-    Shapes,
-    TimeLimit,
-    open_model,
-)
+from safe_plugins.cli.models import ModelArgument, TimeLimit, open_model
 from safe_plugins.cli.options import FormatOption, ReportFormat, SpecOption, finish
 from safe_plugins.onnx.profile import Profile
 from safe_plugins.onnx.results import DEFAULT_TIME_LIMIT
@@ -43,12 +35,9 @@ Libraries = Annotated[
 
 
 def rewrite(
+    context: typer.Context,
     path: ModelArgument,
     output: Output,
-    shapes: Shapes = None,
-    minimum: MinShapes = None,
-    optimum: OptShapes = None,
-    maximum: MaxShapes = None,
     accept_unproved: AcceptUnproved = False,
     spec: SpecOption = None,
     time_limit: TimeLimit = DEFAULT_TIME_LIMIT,
@@ -60,7 +49,7 @@ def rewrite(
     """
     from safe_plugins.onnx.saving import save_model
 
-    opened = open_model(path, spec, shapes, minimum, optimum, maximum)
+    opened = open_model(context, path, spec)
     done = _checked_rewrite("rewrite", *opened, time_limit, accept_unproved, report_format)
     with _cleaning_up_if_stopped():
         written = save_model(done.proto, done.source, output, _spec_files(spec))
@@ -68,12 +57,9 @@ def rewrite(
 
 
 def build(
+    context: typer.Context,
     path: ModelArgument,
     output: Output,
-    shapes: Shapes = None,
-    minimum: MinShapes = None,
-    optimum: OptShapes = None,
-    maximum: MaxShapes = None,
     accept_unproved: AcceptUnproved = False,
     spec: SpecOption = None,
     library: Libraries = None,
@@ -90,7 +76,7 @@ def build(
 
     specs, libraries = _spec_files(spec), library or []
     as_checked = snapshot([*specs, *libraries])
-    opened = open_model(path, specs, shapes, minimum, optimum, maximum)
+    opened = open_model(context, path, specs)
     weights = weight_files(opened[0])
     as_checked |= snapshot(weights)
     _progress("checking")
@@ -140,17 +126,17 @@ def _spec_files(paths: list[Path] | None) -> list[Path]:
 def _checked_rewrite(
     command: str,
     model: Model,
-    profile: Profile,
+    profiles: list[Profile],
     registry: Registry,
     time_limit: int,
     accept_unproved: bool,
     report_format: ReportFormat,
 ) -> Rewrite:
     """Ends the command if the check does not let it go on."""
-    from safe_plugins.onnx.checking import check_model
+    from safe_plugins.onnx.merging import check_profiles
     from safe_plugins.onnx.rewriting import may_proceed, rewrite_model
 
-    result = check_model(model, profile, registry, time_limit)
+    result = check_profiles(model, profiles, registry, time_limit)
     if not may_proceed(result, accept_unproved):
         finish(replace(Report.of_model(command, result), product=Product()), report_format)
     return rewrite_model(model, result, accept_unproved=accept_unproved)

@@ -11,7 +11,8 @@ import typer
 
 from checkers import Registry, load_specs
 from safe_plugins.cli.options import FormatOption, ReportFormat, SpecOption, finish
-from safe_plugins.onnx.profile import Profile, Request, bind, parse_shapes
+from safe_plugins.cli.profiles import profile_flags
+from safe_plugins.onnx.profile import Profile
 from safe_plugins.onnx.results import DEFAULT_TIME_LIMIT, NodeResult
 from safe_plugins.reports.report import Report
 
@@ -24,51 +25,35 @@ class Device(StrEnum):
     CUDA = "cuda"
 
 
-def _shapes_option(name: str, text: str) -> object:
-    return typer.Option(name, metavar="SHAPES", help=text)
-
-
 ModelArgument = Annotated[
     Path, typer.Argument(metavar="MODEL", help="An ONNX file, or ONNX's text format as .onnxtxt.")
 ]
-Texts = list[str] | None
-Shapes = Annotated[Texts, _shapes_option("--shapes", "Such as images:1x3x224x224,boxes:9x5.")]
-MinShapes = Annotated[Texts, _shapes_option("--minShapes", "The profile's smallest shapes.")]
-OptShapes = Annotated[Texts, _shapes_option("--optShapes", "The profile's usual shapes.")]
-MaxShapes = Annotated[Texts, _shapes_option("--maxShapes", "The profile's largest shapes.")]
 TimeLimit = Annotated[
     int, typer.Option(metavar="SECONDS", min=1, max=10**6, help="What is open by then is unproved.")
 ]
 
 
 def check(
+    context: typer.Context,
     path: ModelArgument,
-    shapes: Shapes = None,
-    minimum: MinShapes = None,
-    optimum: OptShapes = None,
-    maximum: MaxShapes = None,
     spec: SpecOption = None,
     time_limit: TimeLimit = DEFAULT_TIME_LIMIT,
     report_format: FormatOption = ReportFormat.TEXT,
 ) -> None:
-    """Prove a model's plugin nodes, at one shape or over a profile.
+    """Prove every node of a model, at one shape or over profiles.
 
-    Standard nodes that a plugin can serve are checked too. No weight file is needed, and no native
-    code is loaded.
+    No weight file is needed, and no native code is loaded.
     """
-    from safe_plugins.onnx.checking import check_model
+    from safe_plugins.onnx.merging import check_profiles
 
-    model, profile, registry = open_model(path, spec, shapes, minimum, optimum, maximum)
-    result = check_model(model, profile, registry, time_limit)
+    model, profiles, registry = open_model(context, path, spec)
+    result = check_profiles(model, profiles, registry, time_limit)
     finish(Report.of_model("check", result), report_format)
 
 
 def verify(
+    context: typer.Context,
     path: ModelArgument,
-    shapes: Shapes = None,
-    minimum: MinShapes = None,
-    optimum: OptShapes = None,
-    maximum: MaxShapes = None,
     device: Annotated[Device, typer.Option(help="Where the kernels run.")] = Device.CPU,
     threads: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="CPU threads. Default: every core.")
@@ -80,26 +65,28 @@ def verify(
 ) -> None:
     """Check a model, then run its plugin nodes against the reference.
 
-    Each node runs alone, on seeded data. A profile is proved as a whole, and run at --optShapes.
+    Every profile is proved as a whole. Each node then runs alone, on seeded data, at --shapes or
+    --optShapes.
     """
     from safe_plugins.onnx.verifying import RunOptions, verify_model
 
-    model, profile, registry = open_model(path, spec, shapes, minimum, optimum, maximum)
-    options = RunOptions(device.value, threads, seed)
-    result = verify_model(model, profile, options, registry, time_limit, _with_progress)
+    model, profiles, registry = open_model(context, path, spec)
+    options = RunOptions(device.value, threads, seed, profile_flags(context).used)
+    result = verify_model(model, profiles, options, registry, time_limit, _with_progress)
     finish(Report.of_model("verify", result), report_format)
 
 
 def open_model(
-    path: Path, specs: list[Path] | None, *shapes: Texts
-) -> tuple[Model, Profile, Registry]:
+    context: typer.Context, path: Path, specs: list[Path] | None
+) -> tuple[Model, list[Profile], Registry]:
+    """`context` is that of a `ProfileCommand`."""
     from safe_plugins.onnx.reading import read_model
+    from safe_plugins.onnx.shape_tensors import find_shape_tensors
 
-    options = ("--shapes", "--minShapes", "--optShapes", "--maxShapes")
-    request = Request(*map(parse_shapes, options, (texts or () for texts in shapes)))
+    flags = profile_flags(context)
     registry = load_specs(*specs or ())
     model = read_model(path, plugins={spec.name for spec in registry})
-    return model, bind(request, model.inputs), registry
+    return model, flags.bind(model.inputs, find_shape_tensors(model)), registry
 
 
 def _with_progress(nodes: Sequence[NodeResult]) -> Iterator[NodeResult]:

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import difflib
+import math
+import operator
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeAlias, TypeVar
 
 from checkers.expressions import Dim, evaluate, symbol
 from safe_plugins.onnx.errors import ModelError
 
 if TYPE_CHECKING:
-    from safe_plugins.onnx.graph import Input
+    from safe_plugins.onnx.graph import Input, Node
 
+T = TypeVar("T")
 Shapes: TypeAlias = Mapping[str, tuple[int, ...]]
 
 MAX_EXTENT = 2**63 - 1
@@ -21,7 +24,7 @@ MAX_EXTENT = 2**63 - 1
 # A name may hold colons, and in quotes commas too.
 _ENTRY = re.compile(
     r"\s*(?:'(?P<single>[^']+)'|\"(?P<double>[^\"]+)\"|(?P<bare>[^,]+?))\s*:\s*"
-    r"(?P<shape>scalar|[0-9]{1,19}(?:\s*[xX]\s*[0-9]{1,19})*)?\s*(?:,\s*|$)"
+    r"(?P<shape>scalar|-?[0-9]{1,19}(?:\s*[xX]\s*-?[0-9]{1,19})*)?\s*(?:,\s*|$)"
 )
 
 
@@ -38,8 +41,8 @@ def parse_shapes(option: str, texts: Iterable[str]) -> dict[str, tuple[int, ...]
             name, position = entry["single"] or entry["double"] or entry["bare"], entry.end()
             if name in shapes:
                 raise ModelError(f"{option}: {name!r} is given twice")
-            shapes[name] = tuple(map(int, re.findall("[0-9]+", entry["shape"] or "")))
-            if any(extent > MAX_EXTENT for extent in shapes[name]):
+            shapes[name] = tuple(map(int, re.findall("-?[0-9]+", entry["shape"] or "")))
+            if any(abs(extent) > MAX_EXTENT for extent in shapes[name]):
                 raise ModelError(f"{option}: a dimension of {name!r} does not fit 64 bits")
     return shapes
 
@@ -61,7 +64,7 @@ def spell_shape(shape: Iterable[object]) -> str:
 
 @dataclass(frozen=True)
 class Request:
-    """The four shape options, as the user gave them."""
+    """The shape options of one profile, as the user gave them."""
 
     shapes: Shapes = field(default_factory=dict)
     minimum: Shapes = field(default_factory=dict)
@@ -84,120 +87,208 @@ class Profile:
 
     inputs: Mapping[str, tuple[Dim, ...]]
     spans: Mapping[str, Span]
+    values: Mapping[str, tuple[Dim, ...]] = field(default_factory=dict)
+    """The elements of each input that is a shape tensor, if the options give them."""
+    run_at: Mapping[str, int] = field(default_factory=dict)
+    """The varying dimensions that --shapes picks for a run, in place of their optimum."""
+    declined: Mapping[Node, str] = field(default_factory=dict)
+    """The nodes that stay standard because of the engine's other profiles, with the reason."""
 
     def corner(self, which: int) -> dict[str, int]:
         """The varying dimensions at their minimum (0), optimum (1) or maximum (2)."""
         return {name: span[which] for name, span in self.spans.items()}
 
     def shapes_at(self, values: Mapping[str, int]) -> dict[str, tuple[int, ...]]:
-        """The input shapes. A dimension that `values` leaves out is at its minimum."""
+        """The inputs as --shapes gives them: by their shapes, and shape tensors by their values.
+
+        A dimension that `values` leaves out is at its minimum.
+        """
         point = {**self.corner(0), **values}
         return {
-            name: tuple(evaluate(dim, point) for dim in shape)
-            for name, shape in self.inputs.items()
+            name: tuple(evaluate(dim, point) for dim in dims)
+            for name, dims in {**self.inputs, **self.values}.items()
         }
 
     @property
     def corners(self) -> list[Shapes]:
-        """The input shapes at the minimum, the optimum and the maximum."""
+        """`shapes_at` the minimum, the optimum and the maximum."""
         return [self.shapes_at(self.corner(which)) for which in range(3)]
 
     def at(self, values: Mapping[str, int]) -> Profile:
-        return Profile(self.shapes_at(values), {})
+        return self.fixed(self.shapes_at(values))
+
+    def fixed(self, shapes: Shapes) -> Profile:
+        """The profile that holds only `shapes`, which `shapes_at` gave."""
+        inputs = {name: shapes[name] for name in self.inputs if name not in self.values}
+        values = {name: shapes[name] for name in self.values}
+        return replace(self, inputs={**self.inputs, **inputs}, spans={}, values=values, run_at={})
 
 
-def bind(request: Request, inputs: Sequence[Input]) -> Profile:
-    """Holds the request against the declared inputs. Dimensions with one name are equal."""
+def bind(request: Request, inputs: Sequence[Input], shape_tensors: Collection[str] = ()) -> Profile:
+    """Applies the request to the declared inputs. Dimensions with one name are equal.
+
+    As in trtexec, the options give the values of the `shape_tensors`, whose shapes are fixed.
+    """
     names = [declared.name for declared in inputs]
+    dynamic = [one.name for one in inputs if _is_dynamic(one) or one.name in shape_tensors]
     options = {
-        option: _match_names(option, shapes, names)
+        option: _match_names(option, shapes, names, dynamic)
         for option, shapes in (
             ("--shapes", request.shapes),
             ("--minShapes", request.minimum),
             ("--optShapes", request.optimum),
             ("--maxShapes", request.maximum),
         )
+        if shapes
     }
     taken = {dim for declared in inputs for dim in declared.shape or () if isinstance(dim, str)}
-    spans: dict[str, Span] = {}
-    sources: dict[str, str] = {}
-    layouts: dict[str, list[int | str]] = {}
+    spans, run_at = _Dimensions[Span](), _Dimensions[int]()
+    layouts: dict[str, Sequence[int | str]] = {}
+    elements: dict[str, Sequence[int | str]] = {}
     for declared in inputs:
-        given = _spans(declared, options)
-        if given is None and declared.shape is None:
+        name = declared.name
+        given = {option: shapes[name] for option, shapes in options.items() if name in shapes}
+        if not given and declared.shape is None:
             raise _missing([declared])
-        dims = declared.shape if declared.shape is not None else (None,) * len(given or ())
-        layout = layouts[declared.name] = [
-            _new_name(f"{declared.name}[{axis}]", taken) if dim is None else dim
-            for axis, dim in enumerate(dims)
-        ]
-        for dim, span in zip(layout, given or (), strict=False):
-            if isinstance(dim, str) and spans.setdefault(dim, span) != span:
-                raise ModelError(
-                    f"the dimension {dim!r} is {spans[dim]} in {sources[dim]!r} but {span} in "
-                    f"{declared.name!r}; dimensions with one name are equal"
-                )
-            sources.setdefault(str(dim), declared.name)
+        if name in shape_tensors and (count := _count_values(declared, given)):
+            layouts[name] = [dim for dim in declared.shape or () if isinstance(dim, int)]
+            layout = elements[name] = _named(name, (None,) * count, taken)
+        else:
+            layout = layouts[name] = _named(name, _declared_dims(declared, given), taken)
+        if given:
+            spans.add(name, layout, _spans(name, given, options))
+            run_at.add(name, layout, given.get("--shapes", ()))
 
     def is_open(declared: Input) -> bool:
-        return any(isinstance(dim, str) and dim not in spans for dim in layouts[declared.name])
+        return any(
+            isinstance(dim, str) and dim not in spans.known for dim in layouts[declared.name]
+        )
 
     if unbound := list(filter(is_open, inputs)):
         raise _missing(unbound)
-    varying = {name: span for name, span in spans.items() if span.minimum < span.maximum}
+    varying = {name: span for name, span in spans.known.items() if span.minimum < span.maximum}
 
     def extent(dim: int | str) -> Dim:
         if isinstance(dim, int):
             return dim
-        return symbol(dim) if dim in varying else spans[dim].minimum
+        return symbol(dim) if dim in varying else spans.known[dim].minimum
 
-    return Profile({name: tuple(map(extent, dims)) for name, dims in layouts.items()}, varying)
+    return Profile(
+        {name: tuple(map(extent, dims)) for name, dims in layouts.items()},
+        varying,
+        {name: tuple(map(extent, dims)) for name, dims in elements.items()},
+        {name: value for name, value in run_at.known.items() if name in varying},
+    )
 
 
-def _match_names(option: str, shapes: Shapes, inputs: Sequence[str]) -> Shapes:
-    """As in trtexec, a name may hold one `*`, and an exact name comes before a pattern."""
-    matched: dict[str, tuple[int, ...]] = {}
+class _Dimensions(Generic[T]):
+    """What the inputs say of each named dimension. They must agree."""
+
+    def __init__(self) -> None:
+        self.known: dict[str, T] = {}
+        self._sources: dict[str, str] = {}
+
+    def add(self, source: str, dims: Iterable[int | str], values: Iterable[T]) -> None:
+        for dim, value in zip(dims, values, strict=False):
+            if isinstance(dim, str):
+                first = self._sources.setdefault(dim, source)
+                if self.known.setdefault(dim, value) != value:
+                    raise ModelError(
+                        f"the dimension {dim!r} is {self.known[dim]} in {first!r} but {value} in "
+                        f"{source!r}; dimensions with one name are equal"
+                    )
+
+
+def _is_dynamic(declared: Input) -> bool:
+    return declared.shape is None or not all(isinstance(dim, int) for dim in declared.shape)
+
+
+def _match_names(
+    option: str, shapes: Shapes, inputs: Sequence[str], dynamic: Sequence[str]
+) -> Shapes:
+    """As in trtexec, a name may hold one `*`, which yields to a name and skips static inputs."""
+    matched = {name: shape for name, shape in shapes.items() if name in inputs}
+    patterns: dict[str, str] = {}
     for name, shape in shapes.items():
-        pattern = ".*".join(map(re.escape, name.split("*", 1)))
-        found = [name] if name in inputs else [one for one in inputs if re.fullmatch(pattern, one)]
-        if not found:
+        pattern = re.compile(".*".join(map(re.escape, name.split("*", 1))), re.DOTALL)
+        if name in inputs:
+            continue
+        if not any(map(pattern.fullmatch, inputs)):
             near = difflib.get_close_matches(name, inputs, n=1)
             hint = f"did you mean {near[0]!r}?" if near else f"it has {list(inputs)}"
             raise ModelError(f"{option}: the model has no input {name!r}; {hint}")
-        matched |= {one: shape for one in found if one == name or one not in shapes}
+        for one in filter(pattern.fullmatch, dynamic):
+            first = patterns.setdefault(one, name)
+            # trtexec takes whichever of two patterns its hash table holds first.
+            if matched.setdefault(one, shape) != shape and one not in shapes:
+                raise ModelError(f"{option}: both {first!r} and {name!r} match {one!r}; name it")
     return matched
 
 
-def _spans(declared: Input, options: Mapping[str, Shapes]) -> list[Span] | None:
-    name = declared.name
-    given = {option: shapes[name] for option, shapes in options.items() if name in shapes}
-    if not given:
-        return None
-    for option, shape in given.items():
-        expected = declared.shape
-        if expected is None:
-            expected = (None,) * len(next(iter(given.values())))
-        if len(shape) != len(expected) or any(
-            isinstance(fixed, int) and fixed != extent
-            for fixed, extent in zip(expected, shape, strict=True)
-        ):
-            shown = " x ".join("?" if dim is None else str(dim) for dim in expected) or "a scalar"
-            raise ModelError(f"{option}: {name!r} is {shown}, so it cannot be {spell_shape(shape)}")
+def _count_values(declared: Input, given: Shapes) -> int:
+    """How many values the options give a shape tensor. Zero, if they only repeat its shape."""
+    count = math.prod(dim for dim in declared.shape or () if isinstance(dim, int))
+    if all(len(values) != count and values == declared.shape for values in given.values()):
+        return 0
+    for option, values in given.items():
+        if len(values) != count:
+            raise ModelError(
+                f"{option}: {declared.name!r} is a shape tensor, so it takes its {count} "
+                f"value(s), and {spell_shape(values)} has {len(values)}"
+            )
+        low, high = declared.dtype.limits if declared.dtype else (-MAX_EXTENT, MAX_EXTENT)
+        if not all(low <= value <= high for value in values):
+            raise ModelError(f"{option}: a value of {declared.name!r} does not fit its type")
+    return count
 
-    low, high = given.get("--minShapes"), given.get("--maxShapes")
-    if (low is None) != (high is None):
-        raise ModelError(f"{name!r} needs both --minShapes and --maxShapes, or neither")
-    if low is None or high is None:
-        low = high = given.get("--optShapes", given.get("--shapes", ()))
+
+def _declared_dims(declared: Input, given: Shapes) -> tuple[int | str | None, ...]:
+    """Refuses the shapes that do not fit them."""
+    dims = declared.shape
+    if dims is None:
+        dims = (None,) * len(next(iter(given.values())))
+    for option, shape in given.items():
+        if len(shape) != len(dims) or any(
+            extent < 0 or (isinstance(fixed, int) and fixed != extent)
+            for fixed, extent in zip(dims, shape, strict=True)
+        ):
+            shown = " x ".join("?" if dim is None else str(dim) for dim in dims) or "a scalar"
+            raise ModelError(
+                f"{option}: {declared.name!r} is {shown}, so it cannot be {spell_shape(shape)}"
+            )
+    return dims
+
+
+def _spans(name: str, given: Shapes, options: Collection[str]) -> list[Span]:
+    """`given` has the input's shape in each of the `options` that names it."""
+    for option, other in (("--minShapes", "--maxShapes"), ("--maxShapes", "--minShapes")):
+        if option in given and other in options and other not in given:
+            raise ModelError(f"{option} has {name!r}, so {other} needs it too")
+
+    def first(*preferred: str) -> tuple[int, ...]:
+        return next(given[option] for option in (*preferred, "--shapes") if option in given)
+
+    # These are trtexec's defaults.
+    low = first("--minShapes", "--optShapes", "--maxShapes")
+    middle = first("--optShapes", "--maxShapes", "--minShapes")
+    high = first("--maxShapes", "--optShapes", "--minShapes")
+    if any(map(operator.gt, low, high)):
+        raise ModelError(
+            f"the minimum {name}:{spell_shape(low)} exceeds the maximum, {spell_shape(high)}"
+        )
     for option, shape in given.items():
         if not all(a <= b <= c for a, b, c in zip(low, shape, high, strict=True)):
-            if option == "--minShapes":
-                problem = f"exceeds the maximum, {spell_shape(high)}"
-            else:
-                problem = f"is not between {spell_shape(low)} and {spell_shape(high)}"
-            raise ModelError(f"{option}: {name}:{spell_shape(shape)} {problem}")
-    middle = given.get("--shapes", given.get("--optShapes", low))
+            raise ModelError(
+                f"{option}: {name}:{spell_shape(shape)} is not between "
+                f"{spell_shape(low)} and {spell_shape(high)}"
+            )
     return list(map(Span, low, middle, high))
+
+
+def _named(name: str, dims: Iterable[int | str | None], taken: set[str]) -> list[int | str]:
+    return [
+        _new_name(f"{name}[{axis}]", taken) if dim is None else dim for axis, dim in enumerate(dims)
+    ]
 
 
 def _new_name(name: str, taken: set[str]) -> str:

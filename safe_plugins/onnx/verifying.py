@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from checkers import Call, Code, Finding, Place, Registry, builtin_specs, check
 from safe_plugins.onnx.checking import check_model
 from safe_plugins.onnx.graph import Model
+from safe_plugins.onnx.merging import check_profiles
 from safe_plugins.onnx.profile import Profile
 from safe_plugins.onnx.results import DEFAULT_TIME_LIMIT, ModelResult, NodeResult, Verdict
 from safe_plugins.verification import verify_call
@@ -22,24 +23,27 @@ class RunOptions:
     device: str = "cpu"
     threads: int | None = None
     seed: int = 0
+    profile: int = 0
+    """The index of the one to run in."""
 
 
 def verify_model(
     model: Model,
-    profile: Profile,
+    profiles: Sequence[Profile],
     options: RunOptions,
     registry: Registry | None = None,
     time_limit: float = DEFAULT_TIME_LIMIT,
     track: Callable[[Sequence[NodeResult]], Iterable[NodeResult]] = iter,
 ) -> ModelResult:
-    """Checks the whole profile, and runs at its optimum. After a violation nothing is loaded."""
+    """Checks every profile, and runs at one point. After a violation nothing is loaded."""
     registry = builtin_specs() if registry is None else registry
-    checked = check_model(model, profile, registry, time_limit)
+    checked = check_profiles(model, profiles, registry, time_limit)
     if checked.verdict is Verdict.VIOLATED:
         return checked
-    concrete = checked
-    if profile.spans:
-        concrete = check_model(model, profile.at(profile.corner(1)), registry, time_limit)
+    concrete, profile = checked, checked.profiles[options.profile]
+    if profile.spans or len(profiles) > 1:
+        point = profile.at({**profile.corner(1), **profile.run_at})
+        concrete = check_model(model, point, registry, time_limit)
     samples = {
         name: min(max(SAMPLE_SIZE, low), high) for name, (low, high) in concrete.unknowns.items()
     }

@@ -49,10 +49,14 @@ def render(report: Report) -> str:
 
 
 def model_facts(model: ModelResult) -> dict[str, object]:
+    profiles = [
+        dict(zip(("min", "opt", "max"), profile.corners, strict=True)) for profile in model.profiles
+    ]
     return {
         "verdict": model.verdict,
         "model": str(model.path),
-        "profile": dict(zip(("min", "opt", "max"), model.profiles[0].corners, strict=True)),
+        "profile": profiles[0],
+        "profiles": profiles,
         "nodes": [_node(node) for node in model.nodes],
         "declined": [{**_identity(node), "reason": node.reason} for node in model.declined],
     }

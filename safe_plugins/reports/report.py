@@ -68,11 +68,12 @@ def printable(text: str) -> str:
 def details(finding: Finding) -> dict[str, str]:
     """What a finding has to say after its message, by label."""
     values = dict(finding.actual)
-    shapes = values.pop("--shapes", "")
+    shapes, profile = values.pop("--shapes", ""), values.pop("--profile", "")
+    at = (shapes and f"--shapes={shapes}", profile and f"profile {profile}")
     lines = {
         "rule": finding.rule,
         "actual": ", ".join(f"{name} = {value}" for name, value in values.items()),
-        "at": shapes and f"--shapes={shapes}",
+        "at": " in ".join(filter(None, at)),
         "fix": finding.fix,
     }
     return {label: printable(text) for label, text in lines.items() if text}

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from rich.text import Text
 
 from checkers import Finding, Severity
+from safe_plugins.onnx.profile import Profile
 from safe_plugins.onnx.results import ModelResult, NodeResult, Verdict
 from safe_plugins.reports.report import Product, Report, details
 from safe_plugins.reports.terminal import columns, styled
@@ -50,15 +51,23 @@ def _product(product: Product, verdict: Verdict) -> Iterator[Text]:
 
 
 def _heading(model: ModelResult) -> Iterator[Text]:
-    smallest, _, largest = model.profiles[0].corners
     yield styled(model.path, "bold")
-    rows = []
+    if len(model.profiles) == 1:
+        yield from columns(list(_ranges(model.profiles[0])))
+    else:
+        for index, profile in enumerate(model.profiles):
+            yield styled(f"  profile {index}", "dim")
+            yield from columns(list(_ranges(profile)), indent=4)
+    yield Text()
+
+
+def _ranges(profile: Profile) -> Iterator[list[Text]]:
+    smallest, _, largest = profile.corners
     for name in smallest:
         ends = zip(smallest[name], largest[name], strict=True)
-        dims = (str(low) if low == high else f"{low}..{high}" for low, high in ends)
-        rows.append([styled(name), styled(" x ".join(dims) or "scalar", "cyan")])
-    yield from columns(rows)
-    yield Text()
+        dims = [str(low) if low == high else f"{low}..{high}" for low, high in ends]
+        shown = f"values {', '.join(dims)}" if name in profile.values else " x ".join(dims)
+        yield [styled(name), styled(shown or "scalar", "cyan")]
 
 
 def _nodes(results: Sequence[NodeResult]) -> Iterator[Text]:
@@ -124,7 +133,7 @@ def _model_summary(model: ModelResult) -> str:
             outcome = "Nothing is violated, but not all is proved"
         case Verdict.VERIFIED:
             outcome = "Matches the float64 reference"
-        case _ if model.profiles[0].spans:
+        case _ if any(profile.spans for profile in model.profiles):
             outcome = "Holds for every shape in the range"
         case _:
             outcome = "Holds at these shapes"
