@@ -1,70 +1,10 @@
 // The library's entry points: TensorRT's two, and those of safe_plugins_tensorrt.h.
-#include <cstdlib>
-#include <list>
-#include <string_view>
-#include <vector>
-
+#include "tensorrt/creators.hpp"
 #include "tensorrt/device.hpp"
+#include "tensorrt/fields.hpp"
 #include "tensorrt/logging.hpp"
-#include "tensorrt/plugin.hpp"
 #include "tensorrt/safe_plugins_tensorrt.h"
 #include "tensorrt/state.hpp"
-
-namespace sp::tensorrt {
-namespace {
-
-using namespace nvinfer1;
-
-constexpr const char* kLibrary = "safe-plugins";
-
-class Creator final : public IPluginCreatorV3One {
- public:
-  explicit Creator(const Identity& identity) : identity_(identity) {
-    for (const sp_field_info& info : declared_fields(identity)) {
-      const auto type = info.type == SP_INT32 ? PluginFieldType::kINT32 : PluginFieldType::kFLOAT32;
-      fields_.emplace_back(info.name, nullptr, type, 0);
-    }
-    collection_ = {static_cast<int32_t>(fields_.size()), fields_.data()};
-  }
-
-  IPluginV3* createPlugin(const char*, const PluginFieldCollection* fields,
-                          TensorRTPhase phase) noexcept override {
-    return create_plugin(identity_, fields, phase);
-  }
-
-  const PluginFieldCollection* getFieldNames() noexcept override { return &collection_; }
-  const char* getPluginName() const noexcept override { return identity_.name; }
-  const char* getPluginVersion() const noexcept override { return identity_.version; }
-  const char* getPluginNamespace() const noexcept override { return identity_.name_space; }
-
- private:
-  Identity identity_;
-  std::vector<PluginField> fields_;
-  PluginFieldCollection collection_;
-};
-
-struct Creators {
-  Creators() {
-    add("safe_plugins");
-    // trtexec can pass a library no other option.
-    const char* const stand_in = std::getenv("SAFE_PLUGINS_STAND_IN");
-    if (stand_in != nullptr && std::string_view(stand_in) == "1") add("");
-  }
-
-  void add(const char* name_space) {
-    Identity identity{nullptr, nullptr, name_space};
-    for (int32_t index = 0; sp_describe_plugin(index, &identity.name, &identity.version) == SP_OK;
-         ++index) {
-      interfaces.push_back(&owned.emplace_back(identity));
-    }
-  }
-
-  std::list<Creator> owned;
-  std::vector<IPluginCreatorInterface*> interfaces;
-};
-
-}  // namespace
-}  // namespace sp::tensorrt
 
 using namespace sp::tensorrt;
 
@@ -76,10 +16,8 @@ void setLoggerFinder(nvinfer1::ILoggerFinder* finder) { set_logger_finder(finder
 nvinfer1::IPluginCreatorInterface* const* getCreators(int32_t& count) {
   count = 0;
   return guarded<nvinfer1::IPluginCreatorInterface* const*>(kLibrary, nullptr, [&] {
-    // Never destroyed: TensorRT's registry may outlive this library's statics.
-    static const Creators& creators = *new Creators;
-    count = static_cast<int32_t>(creators.interfaces.size());
-    return creators.interfaces.data();
+    count = static_cast<int32_t>(creators().size());
+    return creators().data();
   });
 }
 }

@@ -9,6 +9,8 @@
 
 namespace sp::tensorrt {
 
+inline constexpr const char* kLibrary = "safe-plugins";  // the subject where no plugin is
+
 void set_logger_finder(nvinfer1::ILoggerFinder* finder) noexcept;
 void log_error(const char* subject, const char* message) noexcept;
 extern const sp_recorder kLoggingRecorder;

@@ -7,15 +7,14 @@ from safe_plugins.errors import Fault
 __all__ = ["register", "take_faults"]
 
 
-def register(*, stand_in: bool = False) -> None:
+def register() -> None:
     """Registers every plugin in TensorRT's global registry, in the namespace "safe_plugins".
 
-    With `stand_in` they also take the default namespace, and replace NVIDIA's plugins of the same
-    name and version. A second call changes nothing.
+    A second call changes nothing.
     """
     from safe_plugins.tensorrt.adapter import register_creators
 
-    register_creators(stand_in)
+    register_creators()
 
 
 def take_faults(device: str = "cuda") -> Fault:

@@ -21,7 +21,7 @@ from safe_plugins.tensorrt.queries import QueriedPlugin
 
 
 class Plugin(trt.IPluginV3, trt.IPluginV3OneCore, trt.IPluginV3OneBuild, trt.IPluginV3OneRuntime):
-    def __init__(self, layer: Layer, namespace: str, device: str) -> None:
+    def __init__(self, layer: Layer, device: str) -> None:
         trt.IPluginV3.__init__(self)
         trt.IPluginV3OneCore.__init__(self)
         trt.IPluginV3OneBuild.__init__(self)
@@ -31,7 +31,7 @@ class Plugin(trt.IPluginV3, trt.IPluginV3OneCore, trt.IPluginV3OneBuild, trt.IPl
         self._stored = fields.stored(layer)
         self._execution: Execution | None = None
         self.plugin_name, self.plugin_version = layer.spec.name, layer.spec.version
-        self.plugin_namespace = self._namespace = namespace
+        self.plugin_namespace = NAMESPACE
         self.num_outputs = self._native.output_count()
         outlive_tensorrt(self)
 
@@ -39,7 +39,7 @@ class Plugin(trt.IPluginV3, trt.IPluginV3OneCore, trt.IPluginV3OneBuild, trt.IPl
         return self
 
     def clone(self) -> Plugin:
-        return Plugin(self._layer, self._namespace, self._device)
+        return Plugin(self._layer, self._device)
 
     def destroy(self) -> None:
         self.__dict__.clear()
@@ -134,10 +134,10 @@ class Plugin(trt.IPluginV3, trt.IPluginV3OneCore, trt.IPluginV3OneBuild, trt.IPl
 class Creator(trt.IPluginCreatorV3One):
     """TensorRT's buffers are on "cuda". With "cpu" the same life cycle runs on host memory."""
 
-    def __init__(self, spec: Spec, namespace: str, device: str = "cuda") -> None:
+    def __init__(self, spec: Spec, device: str = "cuda") -> None:
         trt.IPluginCreatorV3One.__init__(self)
         self._spec, self._device, self._declared = spec, device, fields.declared(spec)
-        self.name, self.plugin_version, self.plugin_namespace = spec.name, spec.version, namespace
+        self.name, self.plugin_version, self.plugin_namespace = spec.name, spec.version, NAMESPACE
         self.field_names = self._declared.fields
 
     def create_plugin(
@@ -145,26 +145,21 @@ class Creator(trt.IPluginCreatorV3One):
     ) -> Plugin:
         listed = [given[index] for index in range(len(given or ()))]
         layer = fields.read_layer(self._spec, listed, is_stored=phase == trt.TensorRTPhase.RUNTIME)
-        return Plugin(layer, self.plugin_namespace, self._device)
+        return Plugin(layer, self._device)
 
 
-_registered: dict[tuple[Spec, str], Creator] = {}  # the registry does not own its creators
+_registered: list[Creator] = []  # the registry does not own its creators
 
 
-def register_creators(stand_in: bool) -> None:
+def register_creators() -> None:
     registry = trt.get_plugin_registry()
-    for namespace in (NAMESPACE, "") if stand_in else (NAMESPACE,):
-        for spec in builtin_specs():
-            if (spec, namespace) in _registered:
-                continue
-            if present := registry.get_creator(spec.name, spec.version, namespace):
-                if namespace == NAMESPACE:
-                    continue  # the C++ library is loaded, and serves the same engines
-                registry.deregister_creator(present)
-            creator = Creator(spec, namespace)
-            if not registry.register_creator(creator, namespace):
-                raise BackendError(f"TensorRT did not register {spec} in namespace {namespace!r}")
-            _registered[spec, namespace] = creator
+    for spec in builtin_specs():
+        # One that is there came from an earlier call or from the C++ library, and serves as well.
+        if registry.get_creator(spec.name, spec.version, NAMESPACE) is None:
+            creator = Creator(spec)
+            if not registry.register_creator(creator, NAMESPACE):
+                raise BackendError(f"TensorRT did not register {spec}")
+            _registered.append(creator)
 
 
 def _tensor(descriptor: trt.PluginTensorDesc, dims: trt.Dims) -> Tensor:

@@ -35,7 +35,7 @@ class PythonDriver:
         from safe_plugins.tensorrt.adapter import Creator
         from safe_plugins.tensorrt.fields import Collection
 
-        creator = Creator(builtin_specs().find(name, version), "safe_plugins", device)
+        creator = Creator(builtin_specs().find(name, version), device)
         phase = trt.TensorRTPhase.RUNTIME if is_stored else trt.TensorRTPhase.BUILD
         given = Collection(fields)
         return cls(creator.create_plugin("layer", trt.PluginFieldCollection_(given.fields), phase))
