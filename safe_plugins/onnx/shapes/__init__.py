@@ -1,43 +1,66 @@
-"""The output shapes of ONNX's standard operators, as expressions of their inputs' shapes."""
+"""What each operator needs of its inputs, and its outputs as expressions of their shapes."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from safe_plugins.onnx.errors import UnknownShapeError
-from safe_plugins.onnx.graph import Node
+from safe_plugins.onnx.errors import NoRuleError
+from safe_plugins.onnx.parser import STANDARD_IMPORTERS
 from safe_plugins.onnx.shapes import (
+    attention,
     elementwise,
+    experts,
     generation,
     layout,
     library,
-    parameters,
+    norms,
+    positions,
+    quantisers,
+    randomness,
+    recurrent,
+    regions,
     selection,
+    signals,
+    tensorrt_layers,
     windows,
 )
+from safe_plugins.onnx.shapes.schemas import check_schema, opset_of
 from safe_plugins.onnx.shapes.step import Step
 from safe_plugins.onnx.values import Value
 
 _RULES = (
-    elementwise.RULES
+    norms.RULES
+    | attention.RULES
+    | elementwise.RULES
+    | experts.RULES
     | generation.RULES
     | layout.RULES
-    | parameters.RULES
+    | positions.RULES
+    | quantisers.RULES
+    | randomness.RULES
+    | recurrent.RULES
+    | regions.RULES
     | selection.RULES
+    | signals.RULES
+    | tensorrt_layers.RULES
     | windows.RULES
 )
 
+OPERATORS = frozenset(_RULES)
+"""The names that `infer` has a rule for. One with a domain holds in that domain only."""
+
 
 def infer(step: Step) -> Sequence[Value]:
-    """Raises InvalidNodeError or UnknownShapeError, and adds to `step.requirements`."""
+    """Adds to `step.requirements`. Raises InvalidNodeError, RefusedError or UnknownShapeError."""
     node = step.node
-    if node.operator in _RULES:
-        return _RULES[node.operator](step)
-    if node.is_standard:
-        return library.infer(step)
-    raise UnknownShapeError(step.blame("is an unknown operator"))
-
-
-def states_requirements(node: Node) -> bool:
-    """Whether `infer` states what the node needs of its inputs' sizes."""
-    return node.operator in _RULES or node.operator in library.TAKE_ANY_SIZES
+    # TensorRT's parser ignores the domain.
+    rule = _RULES.get(node.operator) or _RULES.get(node.op_type)
+    if rule is None and node.op_type in STANDARD_IMPORTERS:
+        rule = library.infer
+    if rule is None:
+        raise NoRuleError(step.blame("has no shape rule"))
+    check_schema(step)
+    if node.domain:
+        step = replace(step, node=replace(node, opset=opset_of(node)))
+    return rule(step)

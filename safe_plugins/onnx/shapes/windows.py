@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from checkers import DType
-from checkers.expressions import Dim, ceil_div, equal, less
+from checkers.expressions import Dim, any_of, ceil_div, equal, less, product
 from safe_plugins.onnx.errors import InvalidNodeError
 from safe_plugins.onnx.graph import Node
+from safe_plugins.onnx.shapes.needs import filled, positive, require_optional, split_evenly
 from safe_plugins.onnx.shapes.step import Rule, Step
 from safe_plugins.onnx.values import Shape, Value
 
@@ -90,9 +91,22 @@ def _slide(step: Step, kernel: Sequence[Dim]) -> Shape:
     return tuple(counts)
 
 
+def _require_image(step: Step) -> None:
+    """Pads make room for a window on an empty axis, but give it nothing to pool."""
+    batch, *others = step.shape(min_rank=3)
+    step.require(any_of([equal(batch, 0), filled(others)]), "only the batch may be empty")
+
+
 def _pool(step: Step) -> list[Value]:
+    _require_image(step)
     shape = (*step.shape()[:2], *_slide(step, step.node.integers("kernel_shape")))
     return [step.like(shape), step.output(DType.INT64, shape)]
+
+
+def _global_pool(step: Step) -> list[Value]:
+    _require_image(step)
+    batch, channels, *extents = step.shape()
+    return [step.like((batch, channels, *[1] * len(extents)))]
 
 
 def _kernel(step: Step) -> Shape:
@@ -103,24 +117,38 @@ def _kernel(step: Step) -> Shape:
 
 
 def _groups(step: Step, filters: Dim) -> int:
-    groups = step.node.integer("group", 1)
-    if groups < 1:
-        raise InvalidNodeError("needs a positive group")
+    groups = positive(step, "group", 1)
     step.require(equal(filters % groups, 0), "group divides the first dimension of the weights")
     return groups
 
 
-def _require_bias(step: Step, channels: Dim) -> None:
-    if step.has(2):
-        step.require_shape(2, (channels,), "B has one value for each channel of the output")
+def _require_bias(step: Step, index: int, channels: Dim) -> None:
+    require_optional(step, index, (channels,), "B has one value for each channel of the output")
 
 
-def _conv(step: Step) -> list[Value]:
+def _convolved(step: Step) -> Shape:
     counts = _slide(step, _kernel(step))
     (batch, channels, *_), (filters, depth, *_) = step.shape(0), step.shape(1)
     step.require(equal(channels, depth * _groups(step, filters)), "the channels fit the weights")
-    _require_bias(step, filters)
-    return [step.like((batch, filters, *counts))]
+    return batch, filters, *counts
+
+
+def _conv(step: Step) -> list[Value]:
+    shape = _convolved(step)
+    _require_bias(step, 2, shape[1])
+    return [step.like(shape)]
+
+
+def _deform_conv(step: Step) -> list[Value]:
+    batch, filters, *counts = shape = _convolved(step)
+    groups = positive(step, "offset_group", 1)
+    split_evenly(step, step.shape()[1], groups, "offset_group divides the channels")
+    taps = groups * product(step.shape(1)[2:])
+    rule = "offset has a coordinate for each axis, tap and output position"
+    step.require_shape(2, (batch, taps * len(counts), *counts), rule)
+    _require_bias(step, 3, filters)
+    require_optional(step, 4, (batch, taps, *counts), "mask has a value for each tap and position")
+    return [step.like(shape)]
 
 
 def _conv_transpose(step: Step) -> list[Value]:
@@ -143,12 +171,16 @@ def _conv_transpose(step: Step) -> list[Value]:
     for count in stated or counts:
         step.require(less(0, count), "the output is not empty")
     filters *= _groups(step, depth)
-    _require_bias(step, filters)
+    _require_bias(step, 2, filters)
     return [step.like((batch, filters, *(stated or counts)))]
 
 
+_POOLS = ("MaxPool", "AveragePool", "LpPool")
+
 RULES: dict[str, Rule] = {
-    "Conv": _conv,
-    "ConvTranspose": _conv_transpose,
-    **dict.fromkeys(("MaxPool", "AveragePool", "LpPool"), _pool),
+    **dict.fromkeys(("Conv", "TRT_Conv"), _conv),
+    **dict.fromkeys(("ConvTranspose", "TRT_Deconv"), _conv_transpose),
+    "DeformConv": _deform_conv,
+    **dict.fromkeys((*_POOLS, "TRT_MaxPool", "TRT_AveragePool", "TRT_MaxAverageBlendPool"), _pool),
+    **dict.fromkeys((f"Global{pool}" for pool in _POOLS), _global_pool),
 }
