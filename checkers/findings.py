@@ -146,6 +146,8 @@ class Finding:
     """The values that the rule met, by name, as text."""
     fix: str = ""
     place: Place = Place()
+    spec: Place | None = field(default=None, compare=False)
+    """The line of the contract that it came from, if it came from one."""
 
     @property
     def severity(self) -> Severity:
@@ -157,7 +159,7 @@ class Finding:
     def __str__(self) -> str:
         place = f"{self.place}: " if str(self.place) else ""
         values = ", ".join(f"{name} = {value}" for name, value in self.actual.items())
-        details = {"rule": self.rule, "actual": values, "fix": self.fix}
+        details = {"rule": self.rule, "actual": values, "fix": self.fix, "spec": self.spec}
         lines = [f"  {label}: {text}" for label, text in details.items() if text]
         return "\n".join([f"{place}{self.severity} [{self.code}] {self.message}", *lines])
 
