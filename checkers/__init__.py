@@ -7,6 +7,7 @@ spec files. `checkers.spec` has the parts of a `Spec`.
 from checkers.calls import AttributeValue, Call, Weights
 from checkers.checking import Checked, Obligation, check
 from checkers.findings import Code, Finding, Place, Severity, SpecError
+from checkers.gaps import contract_gaps
 from checkers.registry import Registry, builtin_specs, load_specs
 from checkers.spec import Spec, Tolerance
 from checkers.tensors import DType, Format, Tensor
@@ -32,5 +33,6 @@ __all__ = [
     "Weights",
     "builtin_specs",
     "check",
+    "contract_gaps",
     "load_specs",
 ]

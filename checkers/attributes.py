@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from numbers import Integral, Real
 
 from checkers.calls import AttributeValue, Weights
@@ -23,6 +24,7 @@ def check_attributes(
             f"{spec} has no attribute {name!r}.",
             actual={name: _spell(value)},
             fix=suggest(name, declared),
+            spec=spec.place,
         )
         for name, value in given.items()
         if name not in declared
@@ -31,16 +33,15 @@ def check_attributes(
     for name, attribute in declared.items():
         if name in given:
             value, faults = check_attribute(attribute, given[name])
-            findings += faults
+            findings += (replace(fault, spec=attribute.place) for fault in faults)
             if not faults:
                 valid[name] = value
         elif attribute.default is not None:
             valid[name] = attribute.default
         elif attribute.is_required:
             message, fix = f"The required attribute {name!r} is missing.", f"Set {name}."
-            findings.append(
-                Finding(Code.MISSING_ATTRIBUTE, message, f"{name} is required", fix=fix)
-            )
+            rule, line = f"{name} is required", attribute.place
+            findings.append(Finding(Code.MISSING_ATTRIBUTE, message, rule, fix=fix, spec=line))
     return valid, findings
 
 

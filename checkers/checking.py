@@ -12,10 +12,10 @@ from checkers.attributes import check_attributes
 from checkers.calls import AttributeValue, Call, Weights
 from checkers.evaluation import Evaluator, Operand
 from checkers.expressions import Dim, Expr, all_of, any_of, maximum, negation, product
-from checkers.findings import Code, Finding, Severity
+from checkers.findings import Code, Finding, Place, Severity
 from checkers.inputs import check_count, check_format, check_rank, check_types
 from checkers.registry import Registry, builtin_specs
-from checkers.spec import Bounds, Formula, Output, Rule, Spec, bounds_at
+from checkers.spec import Bounds, Formula, Input, Output, Rule, Spec, bounds_at
 from checkers.tensors import MAX_RANK, Tensor
 from checkers.values import ValueRange, value_ranges
 
@@ -136,7 +136,9 @@ class _Check:
         spec = self._spec
         for defect in spec.defects:
             message = f"The contract of {spec} has an error at {defect.place}: {defect.message}"
-            self._findings.append(Finding(Code.DEFECTIVE_SPEC, message, fix=defect.fix))
+            self._findings.append(
+                Finding(Code.DEFECTIVE_SPEC, message, fix=defect.fix, spec=defect.place)
+            )
         self._check_inputs()
         for rule in spec.rules:
             self._check_rule(rule)
@@ -159,7 +161,10 @@ class _Check:
     def _check_inputs(self) -> None:
         if not self._spec.describes_inputs:
             message = f"The contract of {self._spec} describes no inputs, so none was checked."
-            self._findings.append(Finding(Code.UNSPECIFIED, message, fix="Add them to the spec."))
+            fix = "Add them to the spec."
+            self._findings.append(
+                Finding(Code.UNSPECIFIED, message, fix=fix, spec=self._spec.place)
+            )
         self._findings += check_count(self._spec, len(self._call.inputs))
         dtypes = {name: tensor.dtype for name, tensor in self._inputs.items()}
         self._findings += check_types(self._spec, dtypes)
@@ -169,16 +174,17 @@ class _Check:
                 self._findings += wrong_rank
                 self._refused.add(described.name)
             else:
-                self._check_shape(described.name, tensor.shape, described.dim_ranges)
+                self._check_shape(described, tensor.shape)
 
     def _check_shape(
-        self, name: str, shape: tuple[Dim, ...], ranges: tuple[Bounds, ...], unless: Dim = 0
+        self, described: Input | Output, shape: tuple[Dim, ...], unless: Dim = 0
     ) -> None:
+        name, ranges = described.name, described.dim_ranges
         for holds, code, subject, rule in shape_conditions(self._spec, name, shape, ranges):
             if holds != 1:
                 actual, fix = {f"shape({name})": _spell(shape)}, f"Use shapes for which {rule}."
                 finding = Finding(code, f"{subject} is out of range.", rule, actual, fix)
-                self._require(any_of((holds, unless)), finding)
+                self._require(any_of((holds, unless)), finding, described.place)
 
     def _check_rule(self, rule: Rule) -> None:
         if not self._applies(rule.formula):
@@ -190,7 +196,8 @@ class _Check:
                     read = list(self._evaluator.trace.items())[:_MAX_ACTUAL_VALUES]
                     actual = {label: _spell(value) for label, value in read}
                     fix = rule.fix or "Change the shapes or attributes so that the rule holds."
-                    self._require(holds, Finding(Code.CONSTRAINT, message, text, actual, fix))
+                    finding = Finding(Code.CONSTRAINT, message, text, actual, fix)
+                    self._require(holds, finding, rule.formula.place)
         except EvaluationError as error:
             self._give_up(rule.formula, error)
 
@@ -200,7 +207,7 @@ class _Check:
         shapes = tuple(map(self._output_shape, self._spec.outputs))
         for described, shape in zip(self._spec.outputs, shapes, strict=True):
             if shape is not None:
-                self._check_shape(described.name, shape, described.dim_ranges, is_invalid)
+                self._check_shape(described, shape, is_invalid)
         return shapes
 
     def _output_shape(self, described: Output) -> tuple[Dim, ...] | None:
@@ -226,10 +233,13 @@ class _Check:
         if missing:
             message = f"A rule was not applied, because the call has no {missing[0]!r}."
             fix = f"Give {missing[0]} in the call, or a default for it in the spec."
-            self._findings.append(Finding(Code.RULE_SKIPPED, message, formula.text, fix=fix))
+            self._findings.append(
+                Finding(Code.RULE_SKIPPED, message, formula.text, fix=fix, spec=formula.place)
+            )
         return not missing
 
-    def _require(self, holds: Dim, finding: Finding) -> None:
+    def _require(self, holds: Dim, finding: Finding, line: Place) -> None:
+        finding = replace(finding, spec=line)
         if isinstance(holds, Expr):
             self._obligations.append(Obligation(holds, finding, self._call, self._spec))
         elif not holds:
@@ -237,7 +247,7 @@ class _Check:
 
     def _give_up(self, formula: Formula, error: EvaluationError) -> None:
         message = f"The rule at {formula.place} cannot be decided here: {error}."
-        self._findings.append(Finding(Code.UNPROVED, message, formula.text))
+        self._findings.append(Finding(Code.UNPROVED, message, formula.text, spec=formula.place))
 
 
 def output_shape(evaluator: Evaluator, dims: Formula) -> tuple[Dim, ...]:

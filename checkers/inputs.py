@@ -19,6 +19,7 @@ def check_count(spec: Spec, count: int) -> Iterator[Finding]:
             Bounds(fewest, len(spec.inputs)).spell("inputs"),
             {"inputs": str(count)},
             f"Pass, in this order: {', '.join(names) or 'nothing'}.",
+            spec=spec.place,
         )
 
 
@@ -28,7 +29,9 @@ def check_rank(described: Input, tensor: Tensor) -> Iterator[Finding]:
         rule = Bounds(ranks[0], ranks[-1]).spell(f"rank({name})")
         message = f"The input {name!r} cannot have {len(tensor.shape)} dimension(s)."
         fix = f"Reshape it so that {rule}."
-        yield Finding(Code.INPUT_RANK, message, rule, {name: str(tensor)}, fix)
+        yield Finding(
+            Code.INPUT_RANK, message, rule, {name: str(tensor)}, fix, spec=described.place
+        )
 
 
 def formats_of(described: Input, dtype: DType) -> tuple[Format, ...]:
@@ -51,7 +54,7 @@ def check_format(described: Input, tensor: Tensor) -> Iterator[Finding]:
         return
     fitting = [of for of in accepted if of.min_rank <= len(tensor.shape)]
     fix = f"Convert it to {fitting[0]}." if fitting else f"Make it {accepted[0]}, of a higher rank."
-    yield Finding(Code.INPUT_FORMAT, message, rule, {name: str(tensor)}, fix)
+    yield Finding(Code.INPUT_FORMAT, message, rule, {name: str(tensor)}, fix, spec=described.place)
 
 
 def check_types(spec: Spec, dtypes: Mapping[str, DType]) -> Iterator[Finding]:
@@ -69,4 +72,5 @@ def check_types(spec: Spec, dtypes: Mapping[str, DType]) -> Iterator[Finding]:
             wanted = " or ".join(nearest.dtypes[name])
             message = f"The input {name!r} is {dtype}, where {wanted} is needed."
             actual = {other: str(given) for other, given in dtypes.items()}
-            yield Finding(Code.INPUT_TYPE, message, rule, actual, f"Cast {name} to {wanted}.")
+            fix = f"Cast {name} to {wanted}."
+            yield Finding(Code.INPUT_TYPE, message, rule, actual, fix, spec=nearest.place)

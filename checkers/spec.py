@@ -109,6 +109,8 @@ class Input:
     dim_ranges: tuple[Bounds, ...] = ()
     formats: Mapping[DType, tuple[Format, ...]] | None = None
     """By type. A type that is not listed is linear."""
+    is_rank_unbounded: bool = False
+    """Whether `ranks` comes from a range with no limit at either end, which says nothing."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -223,6 +225,11 @@ class Spec:
     @property
     def weights(self) -> tuple[Attribute, ...]:
         return tuple(attribute for attribute in self.attributes if attribute.is_weights)
+
+    @property
+    def formulas(self) -> list[Formula]:
+        """The rules, and the shapes of the outputs."""
+        return [rule.formula for rule in self.rules] + [of.dims for of in self.outputs if of.dims]
 
     @property
     def omissible(self) -> frozenset[str]:

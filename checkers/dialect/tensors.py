@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import math
 from collections.abc import Collection, Mapping
 
 from checkers.dialect.block import Block
@@ -27,13 +28,17 @@ def read_dtypes(node: Node) -> tuple[DType, ...]:
 def read_inputs(
     block: Block, places: Mapping[str, Place], descriptions: Mapping[str, str]
 ) -> tuple[Input, ...]:
-    def read_ranks(_: str, node: Node) -> range:
+    unbounded = set()
+
+    def read_ranks(name: str, node: Node) -> range:
         if isinstance(node.value, str):
             return range(rank := node.integer(0, MAX_RANK), rank + 1)
         bounds = read_ranges(node, block.log)
         ranks = [rank for rank in range(MAX_RANK + 1) if bounds[0].holds(rank)]
         if len(bounds) > 1 or not ranks:
             raise node.malformed(f"one range of ranks between 0 and {MAX_RANK}")
+        if ranks[0] == 0 and bounds[0].high == math.inf:
+            unbounded.add(name)
         return range(ranks[0], ranks[-1] + 1)
 
     def read_dim_ranges(name: str, node: Node) -> tuple[Bounds, ...]:
@@ -59,6 +64,7 @@ def read_inputs(
             ranks=ranks.get(name),
             dim_ranges=dim_ranges.get(name, ()),
             formats=formats.get(name, {}) if "supported_formats" in block else None,
+            is_rank_unbounded=name in unbounded,
         )
         for name, place in places.items()
     )

@@ -5,16 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from checkers.findings import Code, Finding
-from checkers.lint.usage import Use, formulas, uses
+from checkers.gaps import missing_parts
+from checkers.lint.usage import Use, uses
 from checkers.spec import Attribute, Input, Spec, bounds_at
 
 
 def find_gaps(spec: Spec) -> Iterator[Finding]:
     yield from _untied_dimensions(spec)
     yield from _optional_in_rules(spec)
-    if parts := [part for part, is_missing in _parts(spec).items() if is_missing]:
+    if parts := missing_parts(spec, spec.inputs, spec.type_combinations):
         message = f"Version {spec.version} does not specify {'; '.join(parts)}."
-        fix = "Calls are not checked in these respects until it does."
+        fix = "No node is proved against it until it does."
         yield Finding(Code.UNSPECIFIED, message, fix=fix, place=spec.place)
 
 
@@ -43,29 +44,8 @@ def _untied_dimensions(spec: Spec) -> Iterator[Finding]:
 
 
 def _optional_in_rules(spec: Spec) -> Iterator[Finding]:
-    for formula in formulas(spec):
+    for formula in spec.formulas:
         for name in sorted((formula.reads - formula.guards) & spec.omissible):
             message = f"This rests on {name!r}, which is optional and has no default."
             fix = f"Require {name}, give it a default, or test present({name})."
             yield Finding(Code.OPTIONAL_IN_RULE, message, formula.text, {}, fix, formula.place)
-
-
-def _parts(spec: Spec) -> dict[str, bool]:
-    """Each part of a contract, and whether it is missing."""
-    if not spec.describes_inputs:
-        return {"its inputs": True, "its outputs": not spec.outputs}
-    combinations = spec.type_combinations
-    missing = {
-        "the rank": [of.name for of in spec.inputs if of.ranks is None],
-        "the type": [
-            *(
-                of.name
-                for of in spec.inputs
-                if not combinations or any(of.name not in one.dtypes for one in combinations)
-            ),
-            *(of.name for of in spec.outputs if of.like is None and of.dtype is None),
-        ],
-        "the shape": [of.name for of in spec.outputs if of.dims is None],
-    }
-    parts = {f"{part} of {', '.join(names)}": bool(names) for part, names in missing.items()}
-    return parts | {"its outputs": not spec.outputs}

@@ -6,7 +6,7 @@ import ast
 from typing import NamedTuple
 
 from checkers.dialect.formulas import PROPERTIES
-from checkers.spec import Formula, Spec
+from checkers.spec import Spec
 
 
 class Use(NamedTuple):
@@ -17,13 +17,9 @@ class Use(NamedTuple):
     """None where the index is computed."""
 
 
-def formulas(spec: Spec) -> list[Formula]:
-    return [rule.formula for rule in spec.rules] + [of.dims for of in spec.outputs if of.dims]
-
-
 def uses(spec: Spec) -> set[Use]:
     found, unvisited = set(), dict(spec.definitions)
-    pending = formulas(spec)
+    pending = spec.formulas
     while pending:
         for part in ast.walk(pending.pop().tree):
             match part:

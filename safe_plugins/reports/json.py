@@ -7,6 +7,8 @@ import math
 from collections.abc import Iterable, Mapping
 
 from checkers import Finding, Weights
+from safe_plugins.onnx.errors import ModelError
+from safe_plugins.onnx.profile import Shapes, parse_shapes
 from safe_plugins.onnx.results import ModelResult, NodeResult
 from safe_plugins.reports.report import TOOL, Report, tool_version
 
@@ -57,6 +59,7 @@ def model_facts(model: ModelResult) -> dict[str, object]:
         "model": str(model.path),
         "profile": profiles[0],
         "profiles": profiles,
+        "node_count": model.node_count,
         "nodes": [_node(node) for node in model.nodes],
         "declined": [{**_identity(node), "reason": node.reason} for node in model.declined],
     }
@@ -109,4 +112,13 @@ def finding_facts(finding: Finding) -> dict[str, object]:
         "rule": finding.rule,
         "actual": finding.actual,
         "fix": finding.fix,
+        "spec": finding.spec and {"file": finding.spec.file, "line": finding.spec.line},
+        "counterexample": _counterexample(finding),
     }
+
+
+def _counterexample(finding: Finding) -> Shapes | None:
+    try:
+        return parse_shapes("--shapes", [finding.actual.get("--shapes", "")]) or None
+    except ModelError:  # an attribute has that name
+        return None

@@ -75,6 +75,7 @@ def details(finding: Finding) -> dict[str, str]:
         "actual": ", ".join(f"{name} = {value}" for name, value in values.items()),
         "at": " in ".join(filter(None, at)),
         "fix": finding.fix,
+        "spec": str(finding.spec or ""),
     }
     return {label: printable(text) for label, text in lines.items() if text}
 

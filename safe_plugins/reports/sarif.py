@@ -46,6 +46,7 @@ def _result(finding: Finding) -> dict[str, object]:
         "level": _LEVELS[finding.severity],
         "message": {"text": text.replace("{", "{{").replace("}", "}}")},
         "locations": [_location(finding.place)],
+        "relatedLocations": [_location(finding.spec)] if finding.spec else [],
     }
 
 

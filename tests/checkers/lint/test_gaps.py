@@ -72,7 +72,7 @@ def test_a_rule_that_rests_on_something_optional(toy_spec):
 def test_what_a_spec_leaves_out(toy_spec, block, parts):
     spec = toy_spec(block)
     message = f"Version 1 does not specify {parts}."
-    fix = "Calls are not checked in these respects until it does."
+    fix = "No node is proved against it until it does."
     assert gaps(spec, Code.UNSPECIFIED) == [
         Finding(Code.UNSPECIFIED, message, fix=fix, place=spec.place)
     ]
