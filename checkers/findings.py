@@ -81,7 +81,7 @@ class Code(StrEnum):
     OUTPUT_COUNT = "output-count", "error", "A node has other outputs than its plugin."
     AMBIGUOUS_PADS = "ambiguous-pads", "error", "Runtimes disagree on a node's automatic pads."
     LAST_WINDOW = "last-window", "warning", "Others infer one more window than the plugin gives."
-    ASSUMED_VALID = "assumed-valid", "warning", "A node before a plugin is taken to be valid."
+    REUSED_NAME = "reused-name", "warning", "An output's dimension is named like another size."
     SPEC_NOT_APPLIED = "spec-not-applied", "warning", "A spec is named like a standard node."
     NO_CONTRACT = "no-contract", "unproved", "A node needs a plugin for which there is no spec."
     NOTHING_CHECKED = "nothing-checked", "unproved", "The model has no node for a plugin."

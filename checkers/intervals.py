@@ -37,9 +37,14 @@ def enclose(
         dim,
         lambda value: _widen(value, value),
         lambda name: _widen(*ranges.get(name, Interval())),
-        lambda operation, left, right: _widen(*_combine(operation, left, right)),
+        combine,
         memo,
     )
+
+
+def combine(operation: Operation, left: Interval, right: Interval) -> Interval:
+    """An interval that holds the result of one operation."""
+    return _widen(*_combine(operation, left, right))
 
 
 def _widen(low: int | float, high: int | float) -> Interval:

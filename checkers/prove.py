@@ -9,7 +9,8 @@ Interval arithmetic settles most rules. z3 is imported for the first one that it
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections import ChainMap
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -32,7 +33,9 @@ from checkers.intervals import Interval, Simplifier
 from checkers.spec import Bounds
 
 if TYPE_CHECKING:
+    from checkers.enumeration import Grid
     from checkers.solver import Solver
+    from checkers.tables import Tables
 
 DEFAULT_TIME_LIMIT = 10.0
 _LOCAL_PARTS = 24
@@ -68,7 +71,8 @@ def prove(
     time_limit: float = DEFAULT_TIME_LIMIT,
 ) -> tuple[Proof, ...]:
     """One proof for each obligation. `Prover` explains the arguments."""
-    return Prover(ranges, unknowns=unknowns, time_limit=time_limit).prove(obligations, assumptions)
+    prover = Prover(ranges, unknowns=dict(unknowns or {}), time_limit=time_limit)
+    return prover.prove(obligations, assumptions)
 
 
 class Prover:
@@ -77,20 +81,23 @@ class Prover:
     `ranges` has the inclusive range of each variable: a symbol that can take any value in it.
     Every other symbol is an unknown, such as a size that depends on data, and lies within its
     entry in `unknowns` if it has one. A rule that fails for some value of an unknown is unproved,
-    never violated, because that value may not occur. `time_limit` is the solver's, in seconds.
+    never violated, because that value may not occur. `unknowns` may grow later.
+
+    `time_limit` is the solver's, in seconds. With `tables` over the same ranges, a question with
+    few enough cases is answered by trying them all, which is quicker than the solver.
     """
 
     def __init__(
         self,
         ranges: Mapping[str, tuple[int, int]],
         *,
-        unknowns: Mapping[str, Interval] | None = None,
+        unknowns: dict[str, Interval] | None = None,
         time_limit: float = DEFAULT_TIME_LIMIT,
+        tables: Tables | None = None,
     ) -> None:
-        self._variables = dict(ranges)
-        self._ranges = {
-            name: Interval(*ends) for name, ends in {**(unknowns or {}), **ranges}.items()
-        }
+        self._variables, self._tables = dict(ranges), tables
+        intervals = {name: Interval(*ends) for name, ends in ranges.items()}
+        self._ranges = ChainMap(intervals, {} if unknowns is None else unknowns)
         for name, (low, high) in self._ranges.items():
             if low > high:
                 raise ValueError(f"the range of {name!r} is empty: {low} is above {high}")
@@ -113,6 +120,15 @@ class Prover:
             return tuple(_unproved(obligation, reason) for obligation in obligations)
         return tuple(self._prove(obligation, given) for obligation in obligations)
 
+    def smallest(self, conditions: Iterable[Dim]) -> dict[str, int] | None:
+        """The first point that meets every condition. None if there is none, or time ran out."""
+        with self._searching(list(conditions)) as search:
+            point = search.find()
+            return None if point is None else self._completed(search.smallest(1, point))
+
+    def _completed(self, point: Mapping[str, int]) -> dict[str, int]:
+        return {name: point.get(name, low) for name, (low, _) in self._variables.items()}
+
     def _why_vacuous(self, given: list[Dim]) -> str:
         """Empty if some values meet the assumptions."""
         with self._searching(given) as search:
@@ -122,10 +138,12 @@ class Prover:
 
     @contextmanager
     def _searching(self, given: list[Dim]) -> Iterator[_Search]:
-        solver, start = self._solver, time.monotonic()
-        # One hard rule leaves half of the time to the others.
+        start = time.monotonic()
+        deadline = start + self._time_left / 2  # one hard rule leaves half to the others
         try:
-            yield _Search(solver, self._ranges, self._variables, given, start + self._time_left / 2)
+            yield _Search(
+                lambda: self._solver, self._ranges, self._variables, given, deadline, self._tables
+            )
         finally:
             self._time_left -= time.monotonic() - start
 
@@ -140,7 +158,8 @@ class Prover:
 
     def _holds_locally(self, holds: Dim, search: _Search) -> bool:
         """Most rules hold whatever the earlier layers did. Those cost the same at any depth."""
-        if (general := self._simplify.generalise(holds, _LOCAL_PARTS)) is None:
+        general = self._simplify.generalise(holds, _LOCAL_PARTS)
+        if general is None or search.grid(negation(holds)):
             return False
         deadline = min(search.deadline, time.monotonic() + _LOCAL_SECONDS)
         local = _Search(search.solver, general[1], {}, [], deadline)
@@ -158,7 +177,7 @@ class Prover:
 
         point = search.smallest(negation(holds), point)
         reason = search.gave_up and f"a smaller shape may fail too: {search.gave_up}"
-        counterexample = {name: point.get(name, low) for name, (low, _) in self._variables.items()}
+        counterexample = self._completed(point)
         finding = self._confirm(obligation, counterexample)
         if finding is None:
             return _unproved(obligation, "the concrete checker did not confirm a counterexample")
@@ -210,24 +229,36 @@ def _unproved(obligation: Obligation, reason: str) -> Proof:
 class _Search:
     """The questions about one rule. Once `gave_up` is set, finding nothing means nothing."""
 
-    solver: Solver
+    solver: Callable[[], Solver]
     ranges: Mapping[str, Interval]
     variables: Mapping[str, tuple[int, int]]
     assumptions: list[Dim]
     deadline: float
+    tables: Tables | None = None
     gave_up: str = ""
 
+    def grid(self, *conditions: Dim) -> Grid | None:
+        if self.tables is None or time.monotonic() >= self.deadline:
+            return None
+        from checkers.enumeration import grid_of
+
+        return grid_of([*conditions, *self.assumptions], self.variables, self.tables)
+
     def find(self, *conditions: Dim) -> dict[str, int] | None:
+        if grid := self.grid(*conditions):
+            return grid.first_solution()
         from checkers.solver import SolverGaveUpError
 
         try:
-            return self.solver.solve([*conditions, *self.assumptions], self.ranges, self.deadline)
+            return self.solver().solve([*conditions, *self.assumptions], self.ranges, self.deadline)
         except SolverGaveUpError as error:
             self.gave_up = str(error)
             return None
 
     def smallest(self, condition: Dim, point: dict[str, int]) -> dict[str, int]:
         """The first point in the variables' order that meets `condition`, as `point` does."""
+        if grid := self.grid(condition):
+            return grid.first_solution() or point
         conditions = [condition]
         for name in self.variables:
             if name in point:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
-from functools import cache
+from functools import partial
 
-from checkers import Code, Finding, Place, Registry, Severity, builtin_specs
-from safe_plugins.onnx.caveats import assumed_valid, specs_not_applied
+from checkers import Finding, Place, Registry, Severity, builtin_specs
+from checkers.expressions import Dim
+from safe_plugins.onnx import parser, valid_shapes
 from safe_plugins.onnx.graph import Model
-from safe_plugins.onnx.premises import Decider, left_open
 from safe_plugins.onnx.profile import Profile, parse_shapes, spell_shapes
-from safe_plugins.onnx.propagation import Propagation
+from safe_plugins.onnx.propagation import Propagation, survey
+from safe_plugins.onnx.prover import OUT_OF_TIME, ProfileProver, left_open
 from safe_plugins.onnx.results import DEFAULT_TIME_LIMIT, ModelResult, NodeResult, Verdict
 
 
@@ -22,58 +24,96 @@ def check_model(
     time_limit: float = DEFAULT_TIME_LIMIT,
 ) -> ModelResult:
     registry = builtin_specs() if registry is None else registry
-    decider = Decider(profile, time_limit)
-    propagation = Propagation(model, decider, registry)
+    prover = ProfileProver(profile, time_limit)
+    start = partial(Propagation, model, survey(model, registry), registry)
+    propagation = start(prover)
     result = propagation.run()
-    if profile.spans and decider.has_open_branch:
-        result = _confirmed(result, model, decider, registry)
-    # What bounds alone leave open may fail outright at a corner, where more sizes are exact.
-    if profile.spans and (result.verdict is Verdict.UNPROVED or decider.assumed):
+    if profile.spans:
+        rechecks = _Rechecks(start, prover)
+        result = rechecks.with_corners(rechecks.confirmed(result))
+        if result.verdict is Verdict.VIOLATED:
+            result = rechecks.with_valid_shapes(result, propagation.refuted)
+    return replace(result, other_findings=[*parser.model_findings(model), *result.other_findings])
+
+
+class _Rechecks:
+    """Further passes over the model, each at a part of the profile."""
+
+    def __init__(self, start: Callable[[ProfileProver], Propagation], whole: ProfileProver) -> None:
+        self._start, self._whole = start, whole
+
+    def _run(self, profile: Profile, until: Collection[Place] = ()) -> ModelResult:
+        return self._start(ProfileProver(profile, self._whole.time_left)).run(until)
+
+    def confirmed(self, result: ModelResult) -> ModelResult:
+        """Repeats each violation at the concrete shapes of its counterexample."""
+        places = defaultdict(set)
+        for finding in filter(_has_counterexample, result.findings):
+            places[finding.actual["--shapes"]].add(finding.place)
+        repeated = {
+            (shapes, found.place, found.rule): found
+            for shapes, until in places.items()
+            for found in self._run(Profile(parse_shapes("--shapes", [shapes]), {}), until).findings
+            if found.severity is Severity.ERROR
+        }
+        failing = {(shapes, place) for shapes, place, _ in repeated}
+
+        def confirm(finding: Finding) -> Finding:
+            if not _has_counterexample(finding):
+                return finding
+            where = finding.actual["--shapes"], finding.place
+            if concrete := repeated.get((*where, finding.rule)):
+                kept = {key: text for key, text in finding.actual.items() if key in spans}
+                return replace(finding, actual={**kept, **concrete.actual, "--shapes": where[0]})
+            if where in failing:
+                return finding
+            reason = "it is not settled which shapes reach it"
+            return left_open(reason if self._whole.time_left else OUT_OF_TIME, finding)
+
+        spans = self._whole.profile.spans
+        return _revised(result, confirm)
+
+    def with_corners(self, result: ModelResult) -> ModelResult:
+        """What bounds leave open may fail outright at a corner, where more sizes are exact."""
+        profile = self._whole.profile
         corners = [profile.corner(which) for which in range(3)]
         for index, corner in enumerate(corners):
-            if corner not in corners[:index] and result.verdict is not Verdict.VIOLATED:
-                probe = Decider(profile.at(corner), decider.time_left)
-                found = Propagation(model, probe, registry).run()
+            if corner not in corners[:index] and result.verdict is Verdict.UNPROVED:
+                found = self._run(profile.at(corner))
                 result = _with_failures(_with_declined(result, found), found)
-    findings = [*result.other_findings, *specs_not_applied(model, registry)]
-    if all(node.verdict in (Verdict.DECLINED, Verdict.UNREACHED) for node in result.results):
-        message = "Nothing was checked: no node is a plugin's, or can be served by one."
-        findings.append(Finding(Code.NOTHING_CHECKED, message, place=Place(file=str(model.path))))
-    else:
-        findings += assumed_valid(model, propagation.without_rule, "there is no rule for them")
-        findings += assumed_valid(model, decider.assumed, "shapes do not settle what they need")
-    return replace(result, other_findings=findings)
+        return result
+
+    def with_valid_shapes(self, result: ModelResult, refuted: Collection[Dim]) -> ModelResult:
+        values = valid_shapes.suggest(self._whole, refuted)
+        if not values:
+            return result
+        verdict = self._run(valid_shapes.restrict(self._whole.profile, values)).verdict
+        if verdict is Verdict.VIOLATED or not self._whole.time_left:
+            return result
+        claim = "The whole model holds" if verdict is Verdict.PROVED else "No node is refused"
+        hint = f"{claim} where {' and '.join(of.spell(name) for name, of in values.items())}."
+
+        def extend(finding: Finding) -> Finding:
+            is_violation = _has_counterexample(finding)
+            return (
+                replace(finding, fix=f"{finding.fix} {hint}".strip()) if is_violation else finding
+            )
+
+        return _revised(result, extend)
 
 
-def _confirmed(
-    result: ModelResult, model: Model, decider: Decider, registry: Registry
-) -> ModelResult:
-    """A condition known only within bounds may keep a counterexample out of its branch."""
+def _has_counterexample(finding: Finding) -> bool:
+    return finding.severity is Severity.ERROR and "--shapes" in finding.actual
 
-    @cache
-    def failing_places(shapes: str) -> set[Place] | None:
-        """None if time ran out."""
-        probe = Decider(Profile(parse_shapes("--shapes", [shapes]), {}), decider.time_left)
-        found = Propagation(model, probe, registry).run().findings
-        places = {one.place for one in found if one.severity is Severity.ERROR}
-        return places if probe.time_left else None
 
-    def confirm(finding: Finding) -> Finding:
-        if finding.severity is not Severity.ERROR or "--shapes" not in finding.actual:
-            return finding
-        places = failing_places(finding.actual["--shapes"])
-        if places is None or finding.place in places:
-            return finding
-        reason = "it is not settled which shapes enter the branch around it"
-        return left_open(reason, finding.rule).at(finding.place)
-
-    def revise(node: NodeResult) -> NodeResult:
-        findings = list(map(confirm, node.findings))
+def _revised(result: ModelResult, revise: Callable[[Finding], Finding]) -> ModelResult:
+    def revised(node: NodeResult) -> NodeResult:
+        findings = list(map(revise, node.findings))
         if node.verdict is not Verdict.VIOLATED or Verdict.of(findings) is Verdict.VIOLATED:
             return replace(node, findings=findings)
         return replace(node, verdict=Verdict.UNPROVED, findings=findings, counterexample=None)
 
-    results, findings = map(revise, result.results), map(confirm, result.other_findings)
+    results, findings = map(revised, result.results), map(revise, result.other_findings)
     return replace(result, results=list(results), other_findings=list(findings))
 
 
@@ -89,20 +129,22 @@ def _with_declined(result: ModelResult, probe: ModelResult) -> ModelResult:
 
 def _with_failures(result: ModelResult, probe: ModelResult) -> ModelResult:
     """Takes over what `probe` found at one shape, if that is a violation."""
-    served = {node.site.node for node in result.nodes}
-    failing = [
-        node
-        for node in probe.results
-        if node.site.node in served and node.verdict.is_worse_than(Verdict.DECLINED)
-    ]
-    if not failing or probe.verdict is not Verdict.VIOLATED:
+    if probe.verdict is not Verdict.VIOLATED:
         return result
     shapes = spell_shapes(probe.profiles[0].shapes_at({}))
 
     def located(findings: Iterable[Finding]) -> list[Finding]:
-        return [replace(one, actual={**one.actual, "--shapes": shapes}) for one in findings]
+        return [
+            replace(one, actual={**one.actual, "--shapes": shapes})
+            for one in findings
+            if one.severity is Severity.ERROR
+        ]
 
-    failures = {node.site.node: replace(node, findings=located(node.findings)) for node in failing}
+    failures = {
+        node.site.node: replace(node, findings=located(node.findings))
+        for node in probe.results
+        if node.verdict is Verdict.VIOLATED
+    }
     results = [failures.get(node.site.node, node) for node in result.results]
-    findings = [*result.other_findings, *located(probe.other_findings)]
+    findings = [*located(probe.other_findings), *result.other_findings]
     return replace(result, results=results, other_findings=findings)

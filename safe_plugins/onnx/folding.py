@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Mapping
+from collections.abc import MutableMapping
 from pathlib import Path
 from typing import TypeAlias
 
@@ -15,13 +15,13 @@ from safe_plugins.onnx.constants import Constant
 from safe_plugins.onnx.errors import ModelError
 from safe_plugins.onnx.graph import Graph, Node
 
-Constants: TypeAlias = Mapping[str, Constant | None]
+Constants: TypeAlias = MutableMapping[str, Constant | None]
 
 
 def find_constants(graph: Graph, outer: Constants, folder: Path) -> Constants:
     """Every name that is visible in `graph`, with its constant or None."""
     local: dict[str, Constant | None] = {**dict.fromkeys(graph.inputs), **graph.initializers}
-    visible = ChainMap(local, dict(outer))
+    visible = ChainMap(local, outer) if outer else local
     for node in graph.nodes:
         local |= dict.fromkeys(node.outputs)
         if not node.domain and len(node.outputs) == 1 and node.outputs[0]:

@@ -1,191 +1,269 @@
-"""The one pass that carries shapes through a model, and judges each site as it reaches it."""
+"""The one pass that carries shapes through a model, and checks each node as it reaches it."""
 
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, MutableMapping, Sequence
 from dataclasses import dataclass, replace
 
-from checkers import Code, Finding, Place, Registry, Severity
+from checkers import Code, Finding, Place, Registry, Severity, prove
 from checkers.expressions import Dim, symbol
-from safe_plugins.onnx import control_flow, shapes
-from safe_plugins.onnx.errors import InvalidNodeError, UnknownShapeError
+from safe_plugins.onnx import control_flow, parser, shapes
+from safe_plugins.onnx.errors import (
+    InvalidNodeError,
+    NoRuleError,
+    RefusedError,
+    UnknownShapeError,
+)
 from safe_plugins.onnx.folding import Constants, find_constants
 from safe_plugins.onnx.graph import Graph, Model, Node
-from safe_plugins.onnx.judging import Judge, invalid
-from safe_plugins.onnx.premises import Context, Decider, Premise, fails_first
+from safe_plugins.onnx.outputs import named_dimensions, output_conditions
+from safe_plugins.onnx.plugin_check import PluginCheck, invalid
+from safe_plugins.onnx.prover import OUT_OF_TIME, Assumption, Context, ProfileProver, fails_first
 from safe_plugins.onnx.recognition import find_sites
 from safe_plugins.onnx.results import ModelResult, NodeResult, Verdict
+from safe_plugins.onnx.shapes.schemas import check_schema
 from safe_plugins.onnx.shapes.step import Step
 from safe_plugins.onnx.sites import Site
+from safe_plugins.onnx.standard_check import StandardCheck
 from safe_plugins.onnx.values import Value
+
+Survey = dict[Graph, tuple[Constants, dict[Node, Site]]]
+"""The constants and sites of each graph. They do not depend on shapes, so passes share them."""
 
 
 @dataclass(frozen=True)
 class _Scope:
     """The names that a graph sees, and the circumstances in which it runs."""
 
-    values: ChainMap[str, Value]
-    premises: ChainMap[str, frozenset[Premise]]
-    constants: Constants
+    graph: Graph
+    values: MutableMapping[str, Value]
+    assumptions: MutableMapping[str, frozenset[Assumption]]
     context: Context
 
     def context_of(self, names: Iterable[str]) -> Context:
-        return self.context.after(one for name in names for one in self.premises.get(name, ()))
+        context = self.context
+        for name in names:
+            if assumptions := self.assumptions.get(name):
+                context = context.after(assumptions)
+        return context
+
+
+def survey(model: Model, registry: Registry) -> Survey:
+    found: Survey = {}
+    folder = model.path.parent
+    pending: list[tuple[Graph, Constants]] = [(model.graph, {})]
+    for graph, outer in pending:
+        constants = find_constants(graph, outer, folder)
+        found[graph] = constants, find_sites(graph, constants, registry, folder)
+        pending += ((body, constants) for node in graph.nodes for body in node.bodies.values())
+    return found
 
 
 class Propagation:
-    def __init__(self, model: Model, decider: Decider, registry: Registry) -> None:
-        self._model, self._decider, self._registry = model, decider, registry
-        self._judge = Judge(decider, registry)
+    def __init__(
+        self, model: Model, graphs: Survey, registry: Registry, prover: ProfileProver
+    ) -> None:
+        self._model, self._graphs, self._prover = model, graphs, prover
+        self._folder = model.path.parent
+        self._plugins = PluginCheck(prover, registry)
+        self._standard = StandardCheck(prover, model.path)
         self._results: dict[Node, NodeResult] = {}
-        self._upstream: dict[tuple[Place, str], Finding] = {}
-        """The faults of the standard nodes on which a site depends."""
-        self.without_rule: dict[Node, None] = {}
-        """The standard nodes whose outputs were inferred with no look at their requirements."""
+        self._walked: set[Graph] = set()
+        self.refuted: dict[Dim, None] = {}
+        """The conditions that some node needs, and that some shape of the profile breaks."""
 
-    def run(self) -> ModelResult:
-        model, profile, sizes = self._model, self._decider.profile, self._decider.sizes
-        inputs = [Value(declared.dtype, profile.inputs[declared.name]) for declared in model.inputs]
-        self._walk(model.graph, inputs, _Scope(ChainMap(), ChainMap(), {}, Context()), wanted=())
-        findings = sorted(self._upstream.values(), key=lambda one: (str(one.place), one.rule))
+    def run(self, until: Collection[Place] = ()) -> ModelResult:
+        """Stops early once each of the places in `until` has failed."""
+        model, profile, sizes = self._model, self._prover.profile, self._prover.sizes
+        values = {
+            declared.name: Value(declared.dtype, profile.inputs[declared.name], is_data=True)
+            for declared in model.inputs
+        }
+        scope = _Scope(model.graph, values, {}, Context())
+        self._walk(scope, until)
+        named = named_dimensions(model, profile)
+        for declared in model.graph.declared.values():
+            if value := values.get(declared.name):
+                self._check_output(declared.name, output_conditions(declared, value, named), scope)
         unknowns = {name: sizes.bounds(symbol(name)) for name in sizes.unknowns}
-        results, count = list(self._results.values()), sum(1 for _ in model.graph.walk())
-        return ModelResult(model.path, [profile], results, findings, unknowns, count)
+        results, count = list(self._results.values()), sum(len(of.nodes) for of in self._graphs)
+        return ModelResult(model.path, [profile], results, self._standard.findings, unknowns, count)
 
-    def _survey(self, graph: Graph, outer: Constants) -> tuple[Constants, dict[Node, Site]]:
-        folder = self._model.path.parent
-        constants = find_constants(graph, outer, folder)
-        return constants, find_sites(graph, constants, self._registry, folder)
-
-    def _walk(
-        self, graph: Graph, inputs: Sequence[Value], outer: _Scope, wanted: Iterable[str]
-    ) -> _Scope:
-        constants, sites = self._survey(graph, outer.constants)
-        values = outer.values.new_child(dict(zip(graph.inputs, inputs, strict=True)))
-        scope = _Scope(values, outer.premises.new_child(), constants, outer.context)
-        nodes, names = _ancestry(graph, sites, wanted)
-        for name in names:
-            if constant := constants.get(name):
-                values[name] = Value.of(constant)
-        for node in nodes:
-            if not (node.outputs and constants.get(node.outputs[0])):
+    def _walk(self, scope: _Scope, until: Collection[Place] = ()) -> None:
+        graph, (constants, sites) = scope.graph, self._graphs[scope.graph]
+        self._walked.add(graph)
+        for name, constant in graph.initializers.items():
+            scope.values[name] = Value.of(constant)
+        for node in graph.nodes:
+            if len(node.outputs) == 1 and (folded := constants.get(node.outputs[0])):
+                scope.values[node.outputs[0]] = Value.of(folded)
+            else:
                 self._visit(node, sites.get(node), scope)
-        return scope
+                if until and self.refuted and self._failing_places().issuperset(until):
+                    return
+
+    def _failing_places(self) -> set[Place]:
+        failing = (node for node, one in self._results.items() if one.verdict is Verdict.VIOLATED)
+        return self._standard.failing_places | set(map(self._standard.place, failing))
 
     def _visit(self, node: Node, site: Site | None, scope: _Scope) -> None:
         outputs = None
-        context = scope.context_of(node.reads)
+        before = context = scope.context_of(node.reads)
         if site is not None:
-            inner = {name for member in site.nodes for name in member.outputs}
-            reads = (name for member in site.nodes for name in member.reads if name not in inner)
-            before = scope.context_of(reads)
-            judgement = self._judge(site, scope.values, before)
-            self._record(judgement.result, before)
-            outputs = judgement.outputs
-            context = (context if outputs is None else before).after(judgement.premises)
+            outputs, context = self._visit_site(site, scope, context)
         if outputs is None:
-            outputs, context = self._standard(node, scope, context)
+            outputs, context = self._visit_standard(node, scope, context)
         elif node.bodies:
-            self._abandon(node, scope)
+            self._abandon(node)
 
-        lacking = Value(None, None, obstacle=f"{node.name!r} has more outputs than its operator")
+        if context is not before:
+            self._note(context.assumptions - before.assumptions)
         for index, name in enumerate(node.outputs):
-            scope.values[name] = outputs[index] if index < len(outputs) else lacking
-            scope.premises[name] = context.premises
+            if index < len(outputs):
+                scope.values[name] = outputs[index]
+            elif name:
+                reason = f"{node.name!r} has more outputs than its operator"
+                scope.values[name] = Value(None, None, obstacle=reason)
+                self._standard.leave_open(node, reason, context)
+            if context.assumptions:
+                scope.assumptions[name] = context.assumptions
 
-    def _standard(
+    def _note(self, assumptions: Iterable[Assumption]) -> None:
+        self.refuted |= dict.fromkeys(one.condition for one in assumptions if one.is_refuted)
+
+    def _visit_site(
+        self, site: Site, scope: _Scope, context: Context
+    ) -> tuple[Sequence[Value] | None, Context]:
+        inner = {name for member in site.nodes for name in member.outputs}
+        before = scope.context_of(
+            name for member in site.nodes for name in member.reads if name not in inner
+        )
+        result, outputs, assumptions = self._plugins(site, scope.values, before)
+        self._record(result)
+        if outputs is None:
+            return None, context.after(assumptions)
+        if result.verdict is Verdict.VIOLATED:
+            self._standard.forget(site.nodes)
+        if result.verdict is not Verdict.PROVED:
+            for output in outputs:
+                self._standard.explain(output.obstacle)
+        return outputs, context.after(assumptions)
+
+    def _visit_standard(
         self, node: Node, scope: _Scope, context: Context
     ) -> tuple[Sequence[Value], Context]:
+        check = self._standard
         inputs = [scope.values[name] if name else None for name in node.inputs]
-        step = Step(node, inputs, self._decider.sizes, self._model.path.parent)
-        premises: list[Premise] = []
-        followed: set[Graph] = set()
+        step = Step(node, inputs, self._prover.sizes, self._folder)
+        outputs: Sequence[Value] = ()
+        obstacle = ""
+        try:
+            if not self._prover.time_left:
+                raise UnknownShapeError(OUT_OF_TIME)
+            if node.op_type in control_flow.RULES:
+                outputs, context = self._visit_bodies(step, scope, context)
+            else:
+                outputs = shapes.infer(step)
+            if untyped := next((one for one in inputs if one and one.dtype is None), None):
+                reason = untyped.obstacle or step.blame(
+                    "has an input of a type that is not checked"
+                )
+                check.leave_open(node, reason, context)
+            if step.requirements:
+                context = check.require(step, context)
+        except NoRuleError as error:
+            obstacle = str(error)
+            check.explain(obstacle)
+            check.report(
+                node, [Finding(Code.NO_RULE, f"There is no shape rule for {node.operator}.")]
+            )
+        except UnknownShapeError as error:
+            obstacle = str(error)
+            check.leave_open(node, obstacle, context)
+        except InvalidNodeError as error:
+            obstacle, context = self._refuse(node, [invalid(node, error)], context)
+        except RefusedError as error:
+            obstacle, context = self._refuse(node, error.findings, context)
+        if 0 in step.requirements:
+            obstacle = fails_first(node)
+        if obstacle:
+            outputs = [Value(None, None, obstacle=obstacle)] * len(node.outputs)
+            self._abandon(node)
+        constants = self._graphs[scope.graph][0]
+        check.report(node, parser.node_findings(node, inputs, outputs, scope.graph, constants))
+        return outputs, context
+
+    def _refuse(
+        self, node: Node, findings: Iterable[Finding], context: Context
+    ) -> tuple[str, Context]:
+        after = [self._standard.decide(node, 0, finding, context) for finding in findings]
+        return fails_first(node), after[0]
+
+    def _visit_bodies(
+        self, step: Step, scope: _Scope, context: Context
+    ) -> tuple[Sequence[Value], Context]:
+        assumptions: list[Assumption] = []
 
         def enter(body: Graph, arguments: Sequence[Value], when: Dim) -> list[Value] | None:
-            followed.add(body)
-            inside = self._decider.narrow(context, when)
+            inside = self._prover.narrow(context, when)
             if inside is None:
-                self._pass_over(body, scope, None)
+                if body not in self._walked:
+                    self._pass_over(body, None)
                 return None
-            done = self._walk(body, arguments, replace(scope, context=inside), body.outputs)
-            premises.extend(done.context_of(body.outputs).premises)
-            return [done.values[name] for name in body.outputs]
+            values = ChainMap(dict(zip(body.inputs, arguments, strict=True)), scope.values)
+            inner = _Scope(body, values, ChainMap({}, scope.assumptions), inside)
+            self._walk(inner)
+            assumptions.extend(inner.context_of(body.outputs).assumptions)
+            return [values[name] for name in body.outputs]
 
-        try:
-            if not self._decider.time_left:
-                raise UnknownShapeError("the time limit was reached")
-            flow = control_flow.RULES.get(node.operator)
-            outputs = flow(step, enter) if flow else shapes.infer(step)
-            needs = [(holds, self._unmet(step, rule)) for holds, rule in step.requirements.items()]
-        except UnknownShapeError as error:
-            outputs, needs = [Value(None, None, obstacle=str(error))] * len(node.outputs), []
-            followed.clear()
-        except InvalidNodeError as error:
-            outputs, needs = [], [(0, invalid(node, error).at(self._place(node)))]
-            followed.clear()
-        if followed != set(node.bodies.values()):
-            self._abandon(node, replace(scope, context=context))
-        if any(holds == 0 for holds, _ in needs):
-            outputs = [Value(None, None, obstacle=fails_first(node))] * len(node.outputs)
-        premises += self._decider.premises(node, needs, context)
-        return outputs, context.after(premises)
+        check_schema(step)
+        outputs = control_flow.RULES[step.node.op_type](step, enter)
+        return outputs, context.after(assumptions)
 
-    def _unmet(self, step: Step, rule: str) -> Finding:
-        node = step.node
-        message = f"This {node.op_type}, which feeds a plugin, does not accept its input shapes."
-        actual = {
-            f"shape({name})": str(list(value.shape))
-            for name, value in zip(node.inputs[:4], step.inputs, strict=False)
-            if value and value.shape is not None
-        }
-        fix = "Use input shapes for which the model was made."
-        return Finding(Code.INVALID_NODE, message, rule, actual, fix, self._place(node))
+    def _check_output(
+        self, name: str, conditions: Iterable[tuple[Dim, Finding]], scope: _Scope
+    ) -> None:
+        node = scope.graph.producers.get(name) or Node(name, "", "output", 0, (), (), {}, {})
+        context, value = scope.context_of([name]), scope.values[name]
+        if value.shape is None or (value.dtype is None and value.obstacle):
+            self._standard.leave_open(node, value.obstacle, context)
+        for condition, finding in conditions:
+            if finding.severity is Severity.ERROR:
+                context = self._standard.decide(node, condition, finding, context)
+            elif (proof := self._prover.refute(condition, context)) is not None:
+                is_certain = proof.verdict is prove.Verdict.VIOLATED
+                self._standard.report(node, [finding] * is_certain)
+        self._note(context.assumptions)
 
-    def _abandon(self, node: Node, scope: _Scope) -> None:
+    def _abandon(self, node: Node) -> None:
         """Leaves no site proved, or without a verdict, in bodies that were not followed through."""
         for body in node.bodies.values():
-            self._pass_over(
-                body, scope, f"the body of {node.operator} {node.name!r} is not followed"
-            )
+            reason = f"the body of {node.operator} {node.name!r} is not followed"
+            self._pass_over(body, reason)
 
-    def _pass_over(self, body: Graph, scope: _Scope, why: str | None) -> None:
+    def _pass_over(self, body: Graph, why: str | None) -> None:
         """Checks what needs no shapes. `why` is None for a body that is never entered."""
-        constants, sites = self._survey(body, scope.constants)
+        constants, sites = self._graphs[body]
         unknown = Value(None, None, obstacle=why or "it is never reached")
-        values = dict.fromkeys(constants, unknown)
+        values = dict.fromkeys((*body.consumers, *body.producers), unknown)
         for node in body.nodes:
-            if site := sites.get(node):
-                result = self._judge(site, values, Context()).result
+            site = sites.get(node)
+            if site:
+                result = self._plugins(site, values, Context()).result
                 lacks_only_shapes = {one.code for one in result.findings} == {Code.UNPROVED}
                 if why is None and lacks_only_shapes:
                     result = NodeResult(site, Verdict.UNREACHED, binding=result.binding)
-                self._record(result, scope.context)
+                self._record(result)
+            if not (site and site.is_explicit):
+                inputs = [unknown if name else None for name in node.inputs]
+                self._standard.report(node, parser.node_findings(node, inputs, (), body, constants))
             for inner in node.bodies.values():
-                self._pass_over(inner, replace(scope, constants=constants), why)
+                self._pass_over(inner, why)
 
-    def _record(self, result: NodeResult, context: Context) -> None:
+    def _record(self, result: NodeResult) -> None:
         node = result.site.node
         earlier = self._results.get(node)
         if earlier is None or result.verdict.overrules(earlier.verdict):
-            findings = [finding.at(self._place(node)) for finding in result.findings]
+            findings = [finding.at(self._standard.place(node)) for finding in result.findings]
             self._results[node] = replace(result, findings=findings)
-        if result.verdict is not Verdict.DECLINED:
-            for premise in context.premises:
-                if (finding := premise.finding) and finding.severity is Severity.ERROR:
-                    self._upstream.setdefault((finding.place, finding.rule), finding)
-
-    def _place(self, node: Node) -> Place:
-        return Place(node.name, str(self._model.path))
-
-
-def _ancestry(
-    graph: Graph, sites: Iterable[Node], wanted: Iterable[str]
-) -> tuple[list[Node], set[str]]:
-    """The nodes, in order, that the sites and the `wanted` values need, and all that they read."""
-    names, roots, nodes = set(wanted), set(sites), []
-    for node in reversed(graph.nodes):
-        if node in roots or node.bodies or not names.isdisjoint(node.outputs):
-            nodes.append(node)
-            names.update(node.reads)
-    return nodes[::-1], names

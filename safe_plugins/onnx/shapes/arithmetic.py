@@ -1,48 +1,24 @@
-"""The arithmetic of the small tensors from which models compute their shapes.
-
-Integers are exact expressions. Reals are intervals, computed in the tensor's own precision:
-rounding is monotonic, so the ends of a result are results of ends.
-"""
+"""The arithmetic of the small tensors from which models compute their shapes."""
 
 from __future__ import annotations
 
-import itertools
-import math
 import operator
 from collections.abc import Callable, Sequence
 
-import numpy as np
-
 from checkers import DType
-from checkers.expressions import Dim, equal, less, less_equal, negation, truth
+from checkers.expressions import Dim, equal, less, less_equal, negation, product, truth
+from safe_plugins.onnx.shapes import reals
 from safe_plugins.onnx.shapes.step import Step
 from safe_plugins.onnx.sizes import Sizes
 from safe_plugins.onnx.values import INTEGER_RANGES, REAL_TYPES, Element, Real
 
-_INEXACT = "computes a size in floating point, which is followed only within bounds"
-
-_ON_REALS: dict[str, np.ufunc] = {
-    "Add": np.add,
-    "Sub": np.subtract,
-    "Mul": np.multiply,
-    "Div": np.divide,
-    "Min": np.minimum,
-    "Max": np.maximum,
-    "Neg": np.negative,
-    "Floor": np.floor,
-    "Ceil": np.ceil,
-    "Round": np.rint,
-    "Sqrt": np.sqrt,
-    "Reciprocal": np.reciprocal,
-    "Less": np.less,
-    "LessOrEqual": np.less_equal,
-    "Greater": np.greater,
-    "GreaterOrEqual": np.greater_equal,
-}
+COMPARISONS = ("Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual")
 
 
 def _divide(sizes: Sizes, left: Dim, right: Dim) -> Dim:
     """ONNX's integer division rounds towards zero."""
+    if sizes.bounds(left)[0] >= 0 and sizes.bounds(right)[0] >= 0:
+        return left // right
     size = _absolute(sizes, left) // _absolute(sizes, right)
     return sizes.choose(equal(less(left, 0), less(right, 0)), size, -size)
 
@@ -69,6 +45,8 @@ _ON_INTEGERS: dict[tuple[str, int], Callable[..., Dim]] = {
     ("GreaterOrEqual", 2): lambda _, left, right: less_equal(right, left),
     ("Neg", 1): lambda _, dim: -dim,
     ("Abs", 1): _absolute,
+    ("Sign", 1): lambda _, dim: less(0, dim) - less(dim, 0),
+    ("Relu", 1): lambda sizes, dim: Sizes.maximum(sizes, dim, 0),
     ("Not", 1): lambda _, dim: negation(dim),
     ("Where", 3): Sizes.choose,
 }
@@ -78,65 +56,69 @@ def compute(
     step: Step, name: str, operands: Sequence[Element], dtype: DType | None
 ) -> Element | None:
     """One element, of type `dtype`, of the operator `name`'s result. None if it is not known."""
-    reals = [operand for operand in operands if isinstance(operand, Real)]
     dims = [operand for operand in operands if not isinstance(operand, Real)]
-    if not dims:
-        return _on_reals(step, name, reals, dtype)
+    match name, operands:
+        case "Where", [int(condition), then, otherwise]:
+            return then if condition else otherwise
+        case "Pow", [base, int(power) | Real(low=power)]:
+            return _power(step, base, power, operands[1], dtype)
+        case _, [Real() as left, Real() as right] if name in COMPARISONS:
+            return reals.compare(step, name, left, right)
+    if not dims and dtype in REAL_TYPES:
+        return reals.compute(
+            step.sizes, name, [of for of in operands if isinstance(of, Real)], dtype
+        )
     function = _ON_INTEGERS.get((name, len(dims)))
-    if reals or function is None:
+    if function is None or len(dims) != len(operands):
         return None
-    if name in ("Div", "Mod"):
-        step.require(truth(dims[1]), "no integer is divided by zero")
-        if dims[1] == 0:
-            return None
-        if name == "Mod" and step.node.integer("fmod", 0):
-            return _fit(step, dims[0] - _divide(step.sizes, *dims) * dims[1], dtype)
+    if name == "Mod" and step.node.integer("fmod", 0):
+        return _fit(step, dims[0] - _divide(step.sizes, *dims) * dims[1], dtype)
     return _fit(step, function(step.sizes, *dims), dtype)
+
+
+def _power(
+    step: Step, base: Element, power: float, exponent: Element, dtype: DType | None
+) -> Element | None:
+    if isinstance(exponent, Real) and exponent.high != power:
+        return None
+    if isinstance(base, Real):
+        return dtype and reals.compute(step.sizes, "Pow", [base, Real(power, power)], dtype)
+    if power not in range(64):
+        return None
+    result = step.sizes.simplify(product([base] * int(power)))
+    # Runtimes compute it in double precision.
+    return _fit(step, result, dtype) if max(map(abs, step.sizes.bounds(result))) <= 2**53 else None
 
 
 def convert(step: Step, element: Element, dtype: DType | None) -> Element | None:
     """One element of a Cast."""
     if isinstance(element, Real):
         if dtype in REAL_TYPES:
-            return _interval([element.low, element.high], dtype)
+            return reals.rounded(step.sizes, element, dtype)
         if dtype is DType.BOOL:
-            return None
-        return _fit(step, step.unknown(_INEXACT, int(element.low), int(element.high)), dtype)
+            return reals.is_nonzero(step, element)
+        return _fit(step, reals.to_integer(step, element), dtype)
     if dtype in REAL_TYPES:
-        ends = step.sizes.bounds(element)
-        # Beyond 2**53, going through a double would round twice.
-        return _interval(ends, dtype) if max(map(abs, ends)) <= 2**53 else None
-    return _fit(step, truth(element) if dtype is DType.BOOL else element, dtype)
+        return reals.from_integer(step.sizes, element, dtype)
+    if dtype is DType.BOOL:
+        return step.sizes.simplify(truth(element))
+    if dtype not in INTEGER_RANGES:
+        return None
+    lowest, highest = INTEGER_RANGES[dtype]
+    if not fits(step.sizes, element, dtype):  # the higher bits are dropped
+        element = (element - lowest) % (highest - lowest + 1) + lowest
+    return step.sizes.simplify(element)
+
+
+def fits(sizes: Sizes, dim: Dim, dtype: DType | None) -> bool:
+    (low, high), (lowest, highest) = sizes.bounds(dim), INTEGER_RANGES[dtype]
+    return lowest <= low and high <= highest
 
 
 def _fit(step: Step, dim: Dim, dtype: DType | None) -> Dim | None:
     if dtype not in INTEGER_RANGES:
         return None
-    dim = step.sizes.simplify(dim)
-    (low, high), (lowest, highest) = step.sizes.bounds(dim), INTEGER_RANGES[dtype]
-    if lowest <= low and high <= highest:
+    if fits(step.sizes, dim := step.sizes.simplify(dim), dtype):
         return dim
     reasons = step.sizes.reasons(dim) or [step.blame(f"may overflow {dtype}")]
-    return step.sizes.unknown(reasons[0], lowest, highest)
-
-
-def _on_reals(
-    step: Step, name: str, operands: Sequence[Real], dtype: DType | None
-) -> Element | None:
-    function, precision = _ON_REALS.get(name), step.value().dtype
-    if function is None or function.nin != len(operands) or precision not in REAL_TYPES:
-        return None
-    if name in ("Div", "Reciprocal") and operands[-1].low <= 0 <= operands[-1].high:
-        return None
-    corners = itertools.product(*((operand.low, operand.high) for operand in operands))
-    with np.errstate(all="ignore"):
-        ends: list[float] = function(*np.array(list(corners), precision).T).tolist()
-    if dtype is DType.BOOL:
-        return step.unknown(_INEXACT, int(min(ends)), int(max(ends)))
-    return _interval(ends, precision)
-
-
-def _interval(ends: Sequence[float], dtype: DType) -> Real | None:
-    with np.errstate(all="ignore"):
-        rounded: list[float] = np.array(ends, np.float64).astype(dtype).tolist()
-    return Real(min(rounded), max(rounded)) if all(map(math.isfinite, rounded)) else None
+    return step.sizes.unknown(reasons[0], *INTEGER_RANGES[dtype], source=(dim, dtype))

@@ -1,25 +1,44 @@
-"""Shape rules for broadcasting operators, casts, reductions and matrix products."""
+"""Shape rules for broadcasting operators, casts and reductions."""
 
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterable, Sequence
 from functools import partial, reduce
 
 import numpy as np
 
 from checkers import DType
-from checkers.expressions import Dim, any_of, equal
-from safe_plugins.onnx.constants import DTYPES
-from safe_plugins.onnx.errors import InvalidNodeError
+from checkers.expressions import Dim, all_of, any_of, equal, product, truth
+from safe_plugins.onnx.constants import DTYPES, Constant
+from safe_plugins.onnx.shapes import bounds
 from safe_plugins.onnx.shapes.arithmetic import compute, convert
-from safe_plugins.onnx.shapes.step import Rule, Step, axes_in
-from safe_plugins.onnx.values import Element, Elements, Shape, Value, arrange, is_small
+from safe_plugins.onnx.shapes.step import Rule, Step, axes_in, axis_in
+from safe_plugins.onnx.values import (
+    INTEGER_RANGES,
+    Element,
+    Elements,
+    Shape,
+    Value,
+    arrange,
+    is_small,
+)
 
 _ARITHMETIC = ("Add", "Sub", "Mul", "Div", "Mod", "Pow", "Min", "Max", "Sum", "Mean", "Where")
-_BITWISE = ("BitShift", "BitwiseAnd", "BitwiseOr", "BitwiseXor")
-_UNARY = ("Neg", "Abs", "Floor", "Ceil", "Round", "Sqrt", "Reciprocal", "Relu")
-_LOGIC = ("And", "Or", "Xor", "Not", "Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual")
+_BITWISE = ("BitShift", "BitwiseAnd", "BitwiseNot", "BitwiseOr", "BitwiseXor")
+_UNARY = (
+    "Abs", "Ceil", "Floor", "Neg", "Reciprocal", "Round", "Shrink", "Sign", "Sqrt",
+    "Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Cos", "Cosh", "Sin", "Sinh", "Tan", "Tanh",
+    "Erf", "Exp", "Log", "Celu", "Elu", "Gelu", "HardSigmoid", "HardSwish", "LeakyRelu", "Mish",
+    "Relu", "Selu", "Sigmoid", "Softplus", "Softsign", "Swish", "ThresholdedRelu",
+    "Affine", "ParametricSoftplus", "ScaledTanh",
+)  # fmt: skip
+_LOGIC = (
+    "And", "Or", "Xor", "Not", "IsInf", "IsNaN",
+    "Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual",
+)  # fmt: skip
+_VARIADIC = {"Min": "Min", "Max": "Max", "Sum": "Add"}
 _REDUCTIONS = {  # with the operator that joins two elements, where those are followed
     "ReduceSum": "Add",
     "ReduceProd": "Mul",
@@ -31,6 +50,8 @@ _REDUCTIONS = {  # with the operator that joins two elements, where those are fo
 
 
 def broadcast(step: Step, *shapes: Shape) -> Shape:
+    if len(distinct := {shape for shape in shapes if shape}) < 2:
+        return distinct.pop() if distinct else ()
     columns = itertools.zip_longest(*(shape[::-1] for shape in shapes), fillvalue=1)
     return tuple(reduce(partial(_broadcast_pair, step), column) for column in columns)[::-1]
 
@@ -73,9 +94,36 @@ def _elementwise(step: Step) -> list[Value]:
         operands = [found for i in range(len(values)) if (found := step.elements(i)) is not None]
         if len(operands) == len(values):
             rows = zip(*(np.broadcast_to(operand, shape).flat for operand in operands), strict=True)
-            evaluate = _join if name in ("Min", "Max") else compute
-            result = _known((evaluate(step, name, row, dtype) for row in rows), shape)
-    return [step.output(dtype, shape, result)]
+            evaluate = _join if name in _VARIADIC else compute
+            elements = (evaluate(step, _VARIADIC.get(name, name), row, dtype) for row in rows)
+            result = _known(elements, shape)
+    if name in ("Div", "Mod") and dtype in INTEGER_RANGES and not values[1].is_data:
+        divisors = () if values[1].elements is None else values[1].elements.ravel().tolist()
+        step.require(all_of(map(truth, divisors)), "no integer is divided by zero")
+    if result is not None:
+        return [step.output(dtype, shape, result)]
+    return [step.output(dtype, shape, None, bounds.elementwise(step, name, values, dtype))]
+
+
+def _clip(step: Step) -> list[Value]:
+    source, shape, node = step.value(), step.shape(), step.node
+    for index, name in (1, "Max"), (2, "Min"):
+        if step.has(index):
+            step.require(int(step.shape(index) in ((), (1,))), "min and max are single values")
+            source = _limited(step, name, source, step.value(index))
+        elif (key := "min" if name == "Max" else "max") in node.attributes:
+            limit = Constant.of(np.array(node.real(key, 0), np.float32))
+            source = _limited(step, name, source, Value.of(limit))
+    return [step.like(shape, source.elements, source.bounds)]
+
+
+def _limited(step: Step, name: str, source: Value, limit: Value) -> Value:
+    dtype, shape = source.dtype, step.shape()
+    if source.elements is None or limit.elements is None or limit.elements.size != 1:
+        return step.like(shape, None, bounds.elementwise(step, name, [source, limit], dtype))
+    pairs = ((element, limit.elements.item()) for element in source.elements.ravel().tolist())
+    limited = (compute(step, name, pair, dtype) for pair in pairs)
+    return step.like(shape, _known(limited, source.elements.shape))
 
 
 def _cast(step: Step) -> list[Value]:
@@ -84,10 +132,28 @@ def _cast(step: Step) -> list[Value]:
     dtype = step.value(1).dtype if is_like else DTYPES.get(step.node.integer("to"))
     if source.shape is None:
         return [Value(dtype, None, obstacle=source.obstacle)]
+    if dtype is not None and dtype is source.dtype:
+        return [source]
     if source.elements is None:
-        return [step.output(dtype, source.shape)]
+        return [step.output(dtype, source.shape, None, bounds.cast(step, source.bounds, dtype))]
     converted = (convert(step, element, dtype) for element in source.elements.ravel().tolist())
     return [step.output(dtype, source.shape, _known(converted, source.elements.shape))]
+
+
+def _cumulative_sum(step: Step) -> list[Value]:
+    source, shape, node = step.value(), step.shape(min_rank=1), step.node
+    step.require(equal(product(step.shape(1)), 1), "the axis is a single value")
+    axis = axis_in((step.constants(1) or [0])[0], len(shape))
+    is_exclusive = bool(node.integer("exclusive", 0))
+    if source.dtype not in INTEGER_RANGES:
+        return [step.like(shape)]
+    if source.elements is None:
+        return [step.like(shape, None, bounds.cumulative(step, shape[axis], is_exclusive))]
+    flipped = axis if node.integer("reverse", 0) else ()
+    sums = np.flip(np.cumsum(np.flip(source.elements, flipped), axis), flipped)
+    sums = sums - source.elements if is_exclusive else sums
+    fitted = (convert(step, total, source.dtype) for total in sums.ravel().tolist())
+    return [step.like(shape, _known(fitted, sums.shape))]
 
 
 def _reduce(step: Step) -> list[Value]:
@@ -101,56 +167,17 @@ def _reduce(step: Step) -> list[Value]:
     else:
         reduced = tuple(dim for axis, dim in enumerate(shape) if axis not in axes)
 
-    joiner, elements = _REDUCTIONS[node.op_type], None
+    joiner = _REDUCTIONS[node.op_type]
     # The order of a floating-point sum or product is the runtime's choice.
     is_exact = joiner in ("Min", "Max") or not (source.dtype and source.dtype.is_float)
-    if joiner and is_exact and source.elements is not None and set(reduced) <= {1}:
-        total = _join(step, joiner, source.elements.ravel().tolist(), source.dtype)
-        elements = _known([total], (1,) * len(reduced))
-    return [step.like(reduced, elements)]
-
-
-def _matmul(step: Step) -> list[Value]:
-    left, right = step.shape(0, min_rank=1), step.shape(1, min_rank=1)
-    step.require(equal(left[-1], right[-min(len(right), 2)]), "the inner dimensions are equal")
-    columns = right[-1:] if len(right) > 1 else ()
-    return [step.like((*broadcast(step, left[:-2], right[:-2]), *left[-2:-1], *columns))]
-
-
-def _gemm(step: Step) -> list[Value]:
-    left, right = step.shape(0, min_rank=1), step.shape(1)
-    if len(right) != 2 or (len(left) != 2 and step.node.opset < 29):
-        raise InvalidNodeError("needs two matrices")
-    *rows, inner = (*left[:-2], *left[:-3:-1]) if step.node.integer("transA", 0) else left
-    depth, columns = right[::-1] if step.node.integer("transB", 0) else right
-    step.require(equal(inner, depth), "the inner dimensions are equal")
-    if step.has(2):
-        step.require_broadcast(2, (*rows, columns), "C broadcasts to the product")
-    return [step.like((*rows, columns))]
-
-
-def _einsum(step: Step) -> list[Value]:
-    """ONNX's inference takes each letter's first dimension, even a 1 that is broadcast."""
-    stated = step.node.attributes.get("equation")
-    equation = stated.s.decode(errors="replace") if stated else ""
-    left, arrow, output = equation.replace(" ", "").replace("...", "*").partition("->")
-    terms = left.split(",")
-    if not arrow:
-        once = sorted(letter for letter in left if letter.isalpha() and left.count(letter) == 1)
-        output = "*" * ("*" in left) + "".join(once)
-    if len(terms) != len(step.inputs) or not set(output) <= {"*", *"".join(terms)}:
-        raise InvalidNodeError(f"has the equation {equation!r} for {len(step.inputs)} input(s)")
-
-    dims: dict[str, Shape] = {"*": ()}
-    for index, term in enumerate(terms):
-        shape, start = step.shape(index), 0
-        spare = len(shape) - len(term) + term.count("*")
-        if spare < 0 or term.count("*") > 1 or (spare and "*" not in term):
-            raise InvalidNodeError(f"has the equation {equation!r} for a rank of {len(shape)}")
-        for letter in term:
-            end = start + (spare if letter == "*" else 1)
-            dims[letter], start = broadcast(step, dims.get(letter, ()), shape[start:end]), end
-    return [step.like(dim for letter in output for dim in dims[letter])]
+    if not joiner or not is_exact:
+        return [step.like(reduced)]
+    if source.elements is None or not source.elements.size or not is_small(reduced):
+        return [bounds.reduced(step, joiner, reduced, product(shape[axis] for axis in axes))]
+    moved = np.moveaxis(source.elements, axes, range(len(axes)))
+    rows = moved.reshape(-1, math.prod(reduced)).T.tolist()
+    totals = (_join(step, joiner, row, source.dtype) for row in rows)
+    return [step.like(reduced, _known(totals, reduced))]
 
 
 RULES: dict[str, Rule] = {
@@ -158,7 +185,6 @@ RULES: dict[str, Rule] = {
     **dict.fromkeys(_REDUCTIONS, _reduce),
     "Cast": _cast,
     "CastLike": _cast,
-    "MatMul": _matmul,
-    "Gemm": _gemm,
-    "Einsum": _einsum,
+    "Clip": _clip,
+    "CumSum": _cumulative_sum,
 }

@@ -3,21 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Iterable
 
-from checkers.expressions import (
-    Compound,
-    Dim,
-    Operation,
-    all_of,
-    any_of,
-    equal,
-    floor_div,
-    less,
-    product,
-)
+from checkers.expressions import Dim, all_of, any_of, equal, floor_div, less, product
 from safe_plugins.onnx.errors import InvalidNodeError, UnknownShapeError
+from safe_plugins.onnx.shapes.bounds import rearranged
 from safe_plugins.onnx.shapes.step import Rule, Step, axes_in
 from safe_plugins.onnx.values import Shape, Value, is_small
 
@@ -26,29 +16,8 @@ def _reshaped(step: Step, dims: Iterable[Dim]) -> list[Value]:
     shape, elements = tuple(map(step.sizes.simplify, dims)), step.value().elements
     if elements is not None and is_small(shape) and math.prod(shape) == elements.size:
         return [step.like(shape, elements.reshape(shape))]
-    return [step.like(shape)]
-
-
-def _factors(dims: Iterable[Dim]) -> tuple[int, Counter[Dim]]:
-    constant, others, pending = 1, Counter[Dim](), [*dims][::-1]
-    while pending:
-        match pending.pop():
-            case int(number):
-                constant *= number
-            case Compound(Operation.PROD, left, right) if len(pending) + others.total() < 64:
-                pending += (right, left)
-            case other:
-                others[other] += 1
-    return constant, others
-
-
-def _cancel(above: Iterable[Dim], below: Iterable[Dim]) -> tuple[Dim, Dim, list[Dim]]:
-    """Two products without their common factors, and those of the factors that are symbolic."""
-    (top, tops), (bottom, bottoms) = _factors(above), _factors(below)
-    divisor = math.gcd(top, bottom) or 1
-    numerator = product((tops - bottoms).elements()) * (top // divisor)
-    denominator = product((bottoms - tops).elements()) * (bottom // divisor)
-    return numerator, denominator, list(tops & bottoms)
+    keeps_columns = shape[-1:] == step.shape()[-1:]
+    return [step.like(shape, None, rearranged(step, keeps_order=True, keeps_columns=keeps_columns))]
 
 
 def _reshape(step: Step) -> list[Value]:
@@ -61,27 +30,28 @@ def _reshape(step: Step) -> list[Value]:
     if not step.node.integer("allowzero", 0):
         target = [_copy_zero(step, dim, shape[axis : axis + 1]) for axis, dim in enumerate(target)]
 
-    if len(flexible) > 1:
-        reason = (sizes.reasons(*target) or [step.blame("may have its -1 on several axes")])[0]
-        return [step.like(sizes.unknown(reason) if i in flexible else dim
-                          for i, dim in enumerate(target))]  # fmt: skip
-    numerator, denominator, common = _cancel(shape, target)
-    holds = any_of([equal(numerator, denominator), *(equal(factor, 0) for factor in common)])
-    for axis in flexible:
+    count, dims = product(shape), list(target)
+    cases: list[Dim] = []
+    if -1 not in target:
+        numerator, denominator, common = sizes.simplify.cancel(count, product(target))
+        is_equal = any_of([equal(numerator, denominator), *(equal(factor, 0) for factor in common)])
+        cases.append(all_of([is_equal, *(less(-1, target[axis]) for axis in flexible)]))
+    for axis in [target.index(-1)] if -1 in target else flexible:
         others = target[:axis] + target[axis + 1 :]
-        numerator, denominator, _ = _cancel(shape, others)
-        rest = floor_div(numerator, denominator)
-        divides = all_of([*(less(0, dim) for dim in others), equal(rest * denominator, numerator)])
-        is_open, is_given = equal(target[axis], -1), less(-1, target[axis])
-        holds = any_of([all_of([is_open, divides]), all_of([is_given, holds])])
-        target[axis] = sizes.choose(is_open, rest, target[axis])
-    step.require(holds, "the new shape has as many elements as the old")
-    return _reshaped(step, target)
+        numerator, denominator, _ = sizes.simplify.cancel(count, product(others))
+        rest, is_open = floor_div(numerator, denominator), equal(target[axis], -1)
+        divides = equal(rest * denominator, numerator)
+        cases.append(all_of([is_open, divides, *(less(0, dim) for dim in others)]))
+        dims[axis] = sizes.choose(is_open, rest, target[axis])
+    step.require(any_of(cases), "the new shape has as many elements as the old")
+    return _reshaped(step, dims)
 
 
 def _copy_zero(step: Step, dim: Dim, original: Shape) -> Dim:
     if not original:
         step.require(equal(equal(dim, 0), 0), "a 0 in the new shape has a dimension to copy")
+        return dim
+    if not step.sizes.may_be(dim, 0):
         return dim
     return step.sizes.choose(equal(dim, 0), original[0], dim)
 
@@ -122,7 +92,7 @@ def _transpose(step: Step) -> list[Value]:
     if sorted(order) != list(range(len(shape))):
         raise InvalidNodeError(f"has perm = {list(order)} for a tensor of rank {len(shape)}")
     moved = None if elements is None else elements.transpose(order)
-    return [step.like((shape[axis] for axis in order), moved)]
+    return [step.like((shape[axis] for axis in order), moved, rearranged(step))]
 
 
 def _blocks(step: Step) -> tuple[Shape, int]:

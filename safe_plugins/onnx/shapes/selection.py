@@ -7,30 +7,38 @@ from collections.abc import Sequence
 import numpy as np
 
 from checkers import DType
-from checkers.expressions import Dim, all_of, ceil_div, equal, less, less_equal, product
+from checkers.expressions import (
+    Dim,
+    all_of,
+    any_of,
+    ceil_div,
+    equal,
+    less,
+    less_equal,
+    product,
+    truth,
+)
+from safe_plugins.onnx.constants import Constant
 from safe_plugins.onnx.errors import InvalidNodeError
 from safe_plugins.onnx.profile import MAX_EXTENT
+from safe_plugins.onnx.shapes import bounds, indexing, products, resize
 from safe_plugins.onnx.shapes.step import Rule, Step, axes_in, axis_in
-from safe_plugins.onnx.values import Shape, Value, is_concrete, is_small
+from safe_plugins.onnx.values import (
+    INTEGER_RANGES,
+    MAX_TRACKED,
+    Bounds,
+    Elements,
+    Real,
+    Shape,
+    Value,
+    arrange,
+    is_concrete,
+    is_small,
+)
 
 
 def _with(shape: Shape, axis: int, *dims: Dim) -> Shape:
     return (*shape[:axis], *dims, *shape[axis + 1 :])
-
-
-def _gather(step: Step) -> list[Value]:
-    shape, source, indices = step.shape(), step.value().elements, step.value(1).elements
-    axis = axis_in(step.node.integer("axis", 0), len(shape))
-    gathered = _with(shape, axis, *step.shape(1))
-    if indices is None:
-        return [step.like(gathered)]
-    picks = step.dims(1)
-    for index in picks:
-        inside = all_of([less_equal(-shape[axis], index), less(index, shape[axis])])
-        step.require(inside, "each index lies inside the axis")
-    if source is None or step.requirements or not is_concrete(picks) or not is_small(gathered):
-        return [step.like(gathered)]
-    return [step.like(gathered, source.take(np.array(picks, int), axis).reshape(gathered))]
 
 
 def _slice(step: Step) -> list[Value]:
@@ -42,6 +50,7 @@ def _slice(step: Step) -> list[Value]:
     if not len(starts) == len(ends) == len(axes) == len(strides) or 0 in strides:
         raise InvalidNodeError("needs as many starts as ends, axes and steps, and no step of 0")
 
+    kept = bounds.rearranged(step, keeps_order=True, keeps_columns=True)
     for axis, start, end, stride in zip(axes, starts, ends, strides, strict=True):
         extent, sizes = dims[axis], step.sizes
         highest = extent if stride > 0 else extent - 1
@@ -51,11 +60,14 @@ def _slice(step: Step) -> list[Value]:
             last = sizes.either(step.blame("has an end on which runtimes disagree"), last, -1)
         span = sizes.simplify(last - first if stride > 0 else first - last)
         count = dims[axis] = sizes.maximum(ceil_div(span, abs(stride)), 0)
+        if count != extent or stride < 0:
+            is_only_axis = set(_with(tuple(dims), axis)) <= {1}
+            kept = bounds.sliced(step, kept, first, count, stride if is_only_axis else None)
         if elements is not None and isinstance(first, int) and isinstance(count, int):
             elements = elements.take([first + i * stride for i in range(count)], axis)
         else:
             elements = None
-    return [step.like(dims, elements)]
+    return [step.like(dims, elements, kept)]
 
 
 def _clamp(step: Step, index: Dim, extent: Dim, lowest: int, highest: Dim) -> Dim:
@@ -84,7 +96,7 @@ def _concat(step: Step) -> list[Value]:
         parts = [part for i in range(len(values)) if (part := step.elements(i)) is not None]
         if len(parts) == len(values):
             return [step.like(joined, np.concatenate(parts, axis))]
-    return [step.like(joined)]
+    return [step.like(joined, None, bounds.joined(step, values, axis == len(first) - 1))]
 
 
 def _split(step: Step) -> list[Value]:
@@ -101,7 +113,7 @@ def _split(step: Step) -> list[Value]:
     is_whole = equal(step.sizes.simplify(sum(parts) - extent), 0)
     step.require(all_of([is_whole, *(less(-1, part) for part in parts)]), "the parts fill the axis")
     if elements is None or step.requirements or not is_concrete(parts):
-        return [step.like(_with(shape, axis, part)) for part in parts]
+        return [step.like(_with(shape, axis, part), None, bounds.subset(step)) for part in parts]
     pieces = np.split(elements, np.cumsum(parts)[:-1], axis)
     return [step.like(piece.shape, piece) for piece in pieces]
 
@@ -113,10 +125,38 @@ def _pad(step: Step) -> list[Value]:
     axes = axes_in(range(len(dims)) if listed is None else listed, len(dims))
     if len(pads) != 2 * len(axes):
         raise InvalidNodeError(f"has {len(pads)} pads for {len(axes)} axes")
+    mode = step.node.choice("mode", "constant", "reflect", "edge", "wrap")
+    if step.has(2):
+        step.require(equal(product(step.shape(2)), 1), "the constant is a single value")
+    is_empty = any_of(equal(dim, 0) for dim in dims)
+    if mode == "wrap":
+        step.require(equal(is_empty, 0), "a tensor that wraps around is not empty")
     for axis, before, after in zip(axes, pads, pads[len(axes) :], strict=False):
-        dims[axis] = step.sizes.simplify(dims[axis] + before + after)
+        extent, sizes = dims[axis], step.sizes
+        dims[axis] = sizes.simplify(extent + before + after)
         step.require(less(-1, dims[axis]), "negative pads remove no more than there is")
-    return [step.like(dims)]
+        if mode != "constant":
+            kept = extent + sizes.minimum(before, 0) + sizes.minimum(after, 0)
+            stays_empty = any_of([less(0, extent), equal(dims[axis], 0)])
+            step.require(
+                sizes.choose(is_empty, stays_empty, less(0, kept)), "there is an edge to repeat"
+            )
+        if mode == "reflect":
+            fits = any_of([is_empty, less(sizes.maximum(before, after), kept)])
+            step.require(fits, "a reflecting pad is shorter than its axis")
+    return [step.like(dims, _padded(step, pads) if mode == "constant" and listed is None else None)]
+
+
+def _padded(step: Step, pads: Sequence[Dim]) -> Elements | None:
+    """Exporters pad a list of pads."""
+    source = step.value()
+    if source.elements is None or source.dtype not in INTEGER_RANGES or source.elements.ndim != 1:
+        return None
+    fill = step.dims(2) if step.has(2) else [0]
+    if not is_concrete(pads) or len(fill) != 1 or not 0 <= min(pads) <= max(pads) <= MAX_TRACKED:
+        return None
+    padded = [*fill * pads[0], *source.elements.tolist(), *fill * pads[1]]
+    return arrange(padded, [len(padded)]) if len(padded) <= MAX_TRACKED else None
 
 
 def _top_k(step: Step) -> list[Value]:
@@ -129,25 +169,52 @@ def _top_k(step: Step) -> list[Value]:
         all_of([less(-1, counts[0]), less_equal(counts[0], shape[axis])]), "k fits the axis"
     )
     top = _with(shape, axis, counts[0])
-    return [step.like(top), step.output(DType.INT64, top)]
+    positions = None if step.reads_data else Bounds(0, shape[axis] - 1, is_tight=False)
+    return [
+        step.like(top, None, bounds.subset(step)),
+        step.output(DType.INT64, top, None, positions),
+    ]
 
 
 def _count(step: Step, most: Dim) -> Dim:
-    return step.unknown("gives a size that depends on data", 0, step.sizes.bounds(most)[1])
+    count = step.unknown("gives a size that depends on data", 0, step.sizes.bounds(most)[1])
+    return count if step.sizes.reasons(most) else step.sizes.minimum(count, most)
 
 
 def _non_zero(step: Step) -> list[Value]:
-    shape = step.shape()
+    shape, sizes, source = step.shape(), step.sizes, step.value()
     rank = len(shape) or step.unknown("takes a scalar, on which runtimes disagree", 0, 1)
-    return [step.output(DType.INT64, (rank, _count(step, product(shape))))]
+    if shape and source.elements is not None and source.dtype in INTEGER_RANGES:
+        flags = [sizes.simplify(truth(element)) for element in step.dims(0)]
+        if is_concrete(flags):
+            found = Constant.of(np.array(np.reshape(flags, source.elements.shape).nonzero()))
+            return [Value.of(found)]
+        count = sum(flags)
+    elif bounds.is_never_zero(step):  # how old exports count from 0 to a size
+        count = product(shape)
+    else:
+        count = _count(step, product(shape))
+    if len(shape) == 1 and not source.is_data:
+        is_all = count == shape[0]
+        positions = Bounds(0, sizes.simplify(shape[0] - 1), is_all, 1 if is_all else None)
+        return [step.output(DType.INT64, (rank, count), None, positions)]
+    return [step.output(DType.INT64, (rank, count))]
 
 
 def _non_max_suppression(step: Step) -> list[Value]:
-    return [step.output(DType.INT64, (_count(step, product(step.shape(1))), 3))]
+    boxes, scores = step.shape(0), step.shape(1)
+    if len(boxes) != 3 or len(scores) != 3:
+        raise InvalidNodeError("needs boxes and scores of rank 3")
+    step.require_shape(0, (scores[0], scores[2], 4), "each score has a box of 4 numbers")
+    for index in filter(step.has, (2, 3, 4)):
+        step.require(equal(product(step.shape(index)), 1), "each limit is a single value")
+    overlap = step.value(3).elements if step.has(3) else None
+    if overlap is not None and overlap.size == 1 and isinstance(real := overlap.item(), Real):
+        step.require(int(real.high >= 0 and real.low <= 1), "iou_threshold lies between 0 and 1")
+    return [step.output(DType.INT64, (_count(step, product(scores)), 3))]
 
 
 RULES: dict[str, Rule] = {
-    "Gather": _gather,
     "Slice": _slice,
     "Concat": _concat,
     "Split": _split,
@@ -155,4 +222,7 @@ RULES: dict[str, Rule] = {
     "TopK": _top_k,
     "NonZero": _non_zero,
     "NonMaxSuppression": _non_max_suppression,
+    **indexing.RULES,
+    **products.RULES,
+    **resize.RULES,
 }

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
 
@@ -16,6 +17,7 @@ from safe_plugins.onnx.profile import MAX_EXTENT
 from safe_plugins.onnx.sizes import Sizes
 from safe_plugins.onnx.values import (
     INTEGER_RANGES,
+    Bounds,
     Elements,
     Shape,
     Value,
@@ -23,6 +25,9 @@ from safe_plugins.onnx.values import (
     is_concrete,
     is_small,
 )
+
+_VALUES_READ = {"CastLike": slice(1), "EyeLike": slice(0)}  # the inputs whose values matter
+_RANDOM = {"RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike", "Bernoulli"}
 
 
 @dataclass
@@ -52,9 +57,11 @@ class Step:
         for dim, full in zip(given[::-1], shape[::-1], strict=False):
             self.require(any_of([equal(dim, full), equal(dim, 1)]), rule)
 
-    def unknown(self, why: str, low: int = 0, high: int = MAX_EXTENT) -> Dim:
-        """A new size that the input shapes do not settle. `why` completes "The node ..."."""
-        return self.sizes.unknown(self.blame(why), low, high)
+    def unknown(
+        self, why: str, low: int = 0, high: int = MAX_EXTENT, source: Hashable = None
+    ) -> Dim:
+        """A size that the input shapes do not settle. `why` completes "The node ..."."""
+        return self.sizes.unknown(self.blame(why), low, high, source)
 
     def blame(self, why: str) -> str:
         return f"{self.node.operator} {self.node.name!r} {why}"
@@ -85,9 +92,12 @@ class Step:
         value = self.value(index)
         if value.elements is None and value.dtype in INTEGER_RANGES and is_small(value.shape):
             reason = value.obstacle or self.blame("takes a size from the values of a tensor")
-            count = range(math.prod(value.shape))
             low, high = INTEGER_RANGES[value.dtype]
-            return arrange((self.sizes.unknown(reason, low, high) for _ in count), value.shape)
+            unknowns = (
+                self.sizes.unknown(reason, low, high, source=(value, position))
+                for position in range(math.prod(value.shape))
+            )
+            return arrange(unknowns, value.shape)
         return value.elements
 
     def dims(self, index: int) -> list[Dim]:
@@ -113,17 +123,30 @@ class Step:
             raise UnknownShapeError(obstacle or self.blame(f"has no constant in input {index}"))
         return dims
 
-    def like(self, shape: Iterable[Dim], elements: Elements | None = None) -> Value:
+    def like(
+        self, shape: Iterable[Dim], elements: Elements | None = None, bounds: Bounds | None = None
+    ) -> Value:
         """An output with the type of input 0."""
-        return self.output(self.value().dtype, shape, elements)
+        return self.output(self.value().dtype, shape, elements, bounds)
 
     def output(
-        self, dtype: DType | None, shape: Iterable[Dim], elements: Elements | None = None
+        self,
+        dtype: DType | None,
+        shape: Iterable[Dim],
+        elements: Elements | None = None,
+        bounds: Bounds | None = None,
     ) -> Value:
-        obstacle = next((value.obstacle for value in self.inputs if value and value.obstacle), "")
-        is_known = dtype is not None and elements is not None
+        obstacle = ""
+        if dtype is None or elements is None:
+            obstacle = next((one.obstacle for one in self.inputs if one and one.obstacle), "")
         dims = tuple(map(self.sizes.simplify, shape))
-        return Value(dtype, dims, elements, "" if is_known else obstacle)
+        return Value(dtype, dims, elements, obstacle, bounds, self.reads_data)
+
+    @cached_property
+    def reads_data(self) -> bool:
+        """Whether the outputs' values depend on those of the user's tensors."""
+        read = self.inputs[_VALUES_READ.get(self.node.op_type, slice(None))]
+        return self.node.op_type in _RANDOM or any(value and value.is_data for value in read)
 
 
 Rule: TypeAlias = Callable[[Step], Sequence[Value]]

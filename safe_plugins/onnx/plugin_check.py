@@ -1,14 +1,26 @@
-"""Holds one site against its plugin's contract."""
+"""Checks one site against its plugin's contract."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from checkers import Call, Checked, Code, Finding, Obligation, Registry, Spec, Tensor, check
+from checkers import (
+    Call,
+    Checked,
+    Code,
+    Finding,
+    Obligation,
+    Registry,
+    Spec,
+    Tensor,
+    builtin_specs,
+    check,
+)
 from checkers import prove as proving
 from checkers.attributes import check_attributes
 from checkers.expressions import all_of, symbols
+from checkers.gaps import contract_gaps
 from checkers.inputs import check_count
 from safe_plugins.onnx.errors import (
     DeclinedError,
@@ -17,44 +29,48 @@ from safe_plugins.onnx.errors import (
     UnknownShapeError,
 )
 from safe_plugins.onnx.graph import Node
-from safe_plugins.onnx.premises import Context, Decider, Premise, fails_first, left_open
+from safe_plugins.onnx.prover import Assumption, Context, ProfileProver, fails_first, left_open
 from safe_plugins.onnx.results import NodeResult, Verdict
 from safe_plugins.onnx.sites import Binding, Site, Values
 from safe_plugins.onnx.values import Value
 
 _ON_SHAPES = (Code.CONSTRAINT, Code.DIMENSION_RANGE, Code.TENSOR_SIZE)
-_EVERY_RULE = "every rule on the shapes and types of its inputs"
+_ON_GAPS = (Code.UNSPECIFIED, Code.RULE_SKIPPED)
+_EVERY_RULE = Finding(Code.UNPROVED, "", "every rule on the shapes and types of its inputs")
 
 
-@dataclass(frozen=True)
-class Judgement:
+class Outcome(NamedTuple):
     result: NodeResult
     outputs: Sequence[Value] | None = None
     """None where the standard operator's own shape rule applies."""
-    premises: Sequence[Premise] = ()
+    assumptions: Sequence[Assumption] = ()
 
 
 def invalid(node: Node, error: InvalidNodeError) -> Finding:
     return Finding(Code.INVALID_NODE, f"This {node.op_type} {error}.")
 
 
-class Judge:
-    def __init__(self, decider: Decider, registry: Registry) -> None:
-        self._decider, self._registry = decider, registry
+class PluginCheck:
+    def __init__(self, prover: ProfileProver, registry: Registry) -> None:
+        self._prover, self._registry = prover, registry
 
-    def __call__(self, site: Site, values: Values, context: Context) -> Judgement:
-        spec = self._registry.find(site.plugin, site.version, site.namespace)
+    def __call__(self, site: Site, values: Values, context: Context) -> Outcome:
+        identity = site.plugin, site.version, site.namespace
+        # A node that our kernels serve must meet our contract, whatever other specs say.
+        is_ours = not site.is_explicit or (site.namespace and builtin_specs().find(*identity))
+        registry = builtin_specs() if is_ours else self._registry
+        spec = registry.find(*identity)
         binding = None
         try:
             binding = site.bind(values)
             if spec is None:
                 return self._without_contract(site, context)
             call = site.call(binding, values)
-            doubts = (
+            open_reasons = (
                 [] if site.is_explicit else self._consider_declining(spec, call, binding, context)
             )
         except DeclinedError as error:
-            return Judgement(NodeResult(site, Verdict.DECLINED, reason=str(error)))
+            return Outcome(NodeResult(site, Verdict.DECLINED, reason=str(error)))
         except InvalidNodeError as error:
             return _stopped(site, [invalid(site.node, error)], context)
         except RefusedError as error:
@@ -63,11 +79,11 @@ class Judge:
             faults = _shapeless_faults(site, spec, binding) if spec and binding else []
             findings = faults or [left_open(str(error), _EVERY_RULE)]
             return _stopped(site, findings, context, str(error), binding)
-        judgement = self._decide(site, binding, check(call, self._registry), context, doubts)
+        outcome = self._decide(site, binding, check(call, registry), context, open_reasons)
         # While it is open whether the plugin keeps the meaning, the nodes keep their own shapes.
-        return replace(judgement, outputs=None) if doubts else judgement
+        return outcome._replace(outputs=None) if open_reasons else outcome
 
-    def _without_contract(self, site: Site, context: Context) -> Judgement:
+    def _without_contract(self, site: Site, context: Context) -> Outcome:
         missing = self._registry.explain_missing(site.plugin, site.version, site.namespace)
         if not self._registry.named(site.plugin):
             hint = missing.fix if missing.fix.startswith("Did you mean") else ""
@@ -80,14 +96,14 @@ class Judge:
         self, spec: Spec, call: Call, binding: Binding, context: Context
     ) -> list[str]:
         """Raises DeclinedError, or gives the reasons for declining that are not ruled out."""
-        dtype, doubts = call.inputs[0].dtype, []
+        dtype, open_reasons = call.inputs[0].dtype, []
         if spec.type_combinations and not any(
             dtype in combination.dtypes.get(spec.inputs[0].name, [dtype])
             for combination in spec.type_combinations
         ):
             raise DeclinedError(f"its input is {dtype}")
         for condition, reason in binding.only_if:
-            proof = self._decider.refute(condition, Finding(Code.CONSTRAINT, reason), context)
+            proof = self._prover.refute(condition, context)
             if proof and proof.verdict is proving.Verdict.VIOLATED:
                 point = ", ".join(
                     f"{name} is {value}"
@@ -95,38 +111,45 @@ class Judge:
                     if name in symbols(condition)
                 )
                 raise DeclinedError(f"{reason} when {point}" if point else reason)
-            doubts += [reason] if proof else []
-        return doubts
+            open_reasons += [reason] if proof else []
+        return open_reasons
 
     def _decide(
-        self, site: Site, binding: Binding, checked: Checked, context: Context, doubts: list[str]
-    ) -> Judgement:
-        decider, spec, node = self._decider, checked.spec, site.node
+        self,
+        site: Site,
+        binding: Binding,
+        checked: Checked,
+        context: Context,
+        open_reasons: list[str],
+    ) -> Outcome:
+        prover, spec, node = self._prover, checked.spec, site.node
         assert spec is not None
         # A rule on shapes that is false throughout is still broken only where the node is reached.
         findings = [one for one in checked.findings if one.code not in _ON_SHAPES]
         never = [Obligation(0, one) for one in checked.findings if one.code in _ON_SHAPES]
         findings += _check_output_count(site, spec)
-        if not spec.describes_inputs:
-            findings.append(left_open(f"the contract of {spec} describes no inputs", _EVERY_RULE))
+        if gaps := contract_gaps(checked):  # which says all that the warnings on them do
+            findings = [one for one in findings if one.code not in _ON_GAPS] + gaps
         is_refused = Verdict.of(findings) is Verdict.VIOLATED
 
-        proofs = decider.prove([*never, *checked.obligations], context)
+        proofs = prover.prove([*never, *checked.obligations], context)
         broken = [proof for proof in proofs if proof.verdict is proving.Verdict.VIOLATED]
         findings += [proof.finding for proof in proofs if proof.finding]
         if Verdict.of(findings) is not Verdict.VIOLATED:
-            cautions = (decider.refute(*caution, context) for caution in binding.cautions)
+            cautions = (
+                prover.refute(holds, context, warning) for holds, warning in binding.cautions
+            )
             findings += [
                 proof.finding
                 for proof in cautions
                 if proof and proof.finding and proof.verdict is proving.Verdict.VIOLATED
             ]
-        if Verdict.of(findings) is Verdict.PROVED and doubts:
-            findings.append(Finding(Code.UNPROVED, f"It is not ruled out that {doubts[0]}."))
-        if Verdict.of(findings) is Verdict.PROVED and context.premises:
-            doubt = min(premise.doubt for premise in context.premises)
+        if Verdict.of(findings) is Verdict.PROVED and open_reasons:
+            findings.append(Finding(Code.UNPROVED, f"It is not ruled out that {open_reasons[0]}."))
+        if Verdict.of(findings) is Verdict.PROVED and context.assumptions:
+            reason = min(one.reason for one in context.assumptions)
             findings.append(
-                Finding(Code.UNPROVED, f"Its own rules hold where it is reached, but {doubt}.")
+                Finding(Code.UNPROVED, f"Its own rules hold where it is reached, but {reason}.")
             )
 
         points = [proof.counterexample for proof in broken] or [{}] * is_refused
@@ -139,25 +162,28 @@ class Judge:
             call=checked.call,
             inputs=self._spell(checked.call.inputs),
             outputs=() if is_refused or broken else self._spell(checked.outputs),
-            counterexample=None if smallest is None else decider.profile.shapes_at(smallest),
+            counterexample=None if smallest is None else prover.profile.shapes_at(smallest),
         )
-        holds = decider.sizes.simplify(all_of(proof.obligation.condition for proof in broken))
+        holds = prover.sizes.simplify(all_of(proof.obligation.condition for proof in broken))
         if is_refused or never or holds == 0:
-            return replace(_stopped(site, findings, context, "it is never reached"), result=result)
-        premises = [context.premise(holds, fails_first(node))] if broken else []
-        return Judgement(result, self._outputs(node, checked), premises)
+            return _stopped(site, findings, context, "it is never reached")._replace(result=result)
+        assumptions = [context.assume(holds, fails_first(node))] if broken else []
+        return Outcome(result, self._outputs(node, checked), assumptions)
 
     def _outputs(self, node: Node, checked: Checked) -> list[Value]:
-        simplify = self._decider.sizes.simplify
+        simplify = self._prover.sizes.simplify
         if checked.outputs:
-            return [Value(out.dtype, tuple(map(simplify, out.shape))) for out in checked.outputs]
+            return [
+                Value(out.dtype, tuple(map(simplify, out.shape)), is_data=True)
+                for out in checked.outputs
+            ]
         obstacle = f"the contract of {checked.spec} does not give the outputs of {node.name!r}"
-        return [Value(None, shape, obstacle=obstacle) for shape in checked.output_shapes] or [
-            Value(None, None, obstacle=obstacle)
-        ] * len(node.outputs)
+        return [
+            Value(None, shape, obstacle=obstacle, is_data=True) for shape in checked.output_shapes
+        ] or [Value(None, None, obstacle=obstacle)] * len(node.outputs)
 
     def _spell(self, tensors: Iterable[Tensor]) -> list[str]:
-        spell = self._decider.spell
+        spell = self._prover.spell
         return [f"{tensor.dtype}[{','.join(map(spell, tensor.shape))}]" for tensor in tensors]
 
 
@@ -181,10 +207,10 @@ def _stopped(
     context: Context,
     obstacle: str = "",
     binding: Binding | None = None,
-) -> Judgement:
+) -> Outcome:
     """For a site whose outputs cannot be known."""
     verdict, node = Verdict.of(findings), site.node
-    premises = [context.premise(0, fails_first(node))] if verdict is Verdict.VIOLATED else []
-    output = Value(None, None, obstacle=fails_first(node) if premises else obstacle)
+    assumptions = [context.assume(0, fails_first(node))] if verdict is Verdict.VIOLATED else []
+    output = Value(None, None, obstacle=fails_first(node) if assumptions else obstacle)
     result = NodeResult(site, verdict, findings, binding=binding)
-    return Judgement(result, [output] * len(node.outputs), premises)
+    return Outcome(result, [output] * len(node.outputs), assumptions)

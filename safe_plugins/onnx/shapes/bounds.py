@@ -1,0 +1,270 @@
+"""Bounds on the elements of tensors that follow from shapes, such as a range of positions.
+
+They decide whether an index fits its axis. Bounds that are not tight can prove that, but can never
+refute it.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+
+from checkers import DType
+from checkers.expressions import Dim
+from safe_plugins.onnx.shapes.arithmetic import COMPARISONS, compute, convert, fits
+from safe_plugins.onnx.shapes.step import Step
+from safe_plugins.onnx.values import (
+    INTEGER_RANGES,
+    MAX_COLUMNS,
+    Bounds,
+    Element,
+    Real,
+    Shape,
+    Value,
+    arrange,
+    is_concrete,
+    is_small,
+)
+
+_MONOTONIC = {  # in each operand
+    *("Add", "Sub", "Mul", "Div", "Min", "Max", "Neg", "Sign", "Relu", "Floor", "Ceil", "Round"),
+    *("Not", "And", "Or", *COMPARISONS),
+} - {"Equal"}
+
+
+def bounds_of(step: Step, value: Value) -> Bounds | None:
+    elements = value.elements
+    if elements is None or not elements.size:
+        return value.bounds
+    listed = elements.ravel().tolist()
+    if is_concrete(listed) and value.dtype is not DType.UINT64:
+        return Bounds.of(np.array(listed, np.int64).reshape(elements.shape))
+    if value.is_data:
+        listed = [of for of in listed if not isinstance(of, Real) and not step.sizes.reasons(of)]
+    return _around(step, listed, value.dtype)
+
+
+def _around(step: Step, elements: Iterable[Element | None], dtype: DType | None) -> Bounds | None:
+    distinct = list(dict.fromkeys(elements))
+
+    def extreme(name: str) -> Element | None:
+        def join(left: Element | None, right: Element | None) -> Element | None:
+            known = left is not None and right is not None
+            return compute(step, name, (left, right), dtype) if known else None  # type: ignore[arg-type]
+
+        return reduce(join, distinct) if distinct else None
+
+    low, high = extreme("Min"), extreme("Max")
+    return None if low is None or high is None else Bounds(low, high)
+
+
+def _loose(bounds: Bounds | None) -> Bounds | None:
+    return bounds and Bounds(bounds.low, bounds.high, _is_uniform(bounds))
+
+
+def _is_uniform(bounds: Bounds) -> bool:
+    return bounds.low == bounds.high
+
+
+def rearranged(
+    step: Step, *, keeps_order: bool = False, keeps_columns: bool = False
+) -> Bounds | None:
+    """For an output that has every element of input 0, and no other."""
+    bounds = bounds_of(step, step.value())
+    if bounds is None:
+        return None
+    columns = bounds.columns if keeps_columns else ()
+    return replace(bounds, step=bounds.step if keeps_order else None, columns=columns)
+
+
+def subset(step: Step) -> Bounds | None:
+    """For an output that has some of the elements of input 0."""
+    return None if step.reads_data else _loose(bounds_of(step, step.value()))
+
+
+def sliced(
+    step: Step, bounds: Bounds | None, first: Dim, count: Dim, stride: int | None
+) -> Bounds | None:
+    """`stride` is None unless the other axes are all 1."""
+    if bounds is None or step.reads_data:
+        return None
+    low, high, gap = bounds.low, bounds.high, bounds.step
+    if gap is None or stride is None or isinstance(low, Real) or isinstance(high, Real):
+        return _loose(bounds)
+    start = step.sizes.simplify((low if gap > 0 else high) + first * gap)
+    last = step.sizes.simplify(start + (count - 1) * (gap * stride))
+    return Bounds(*((start, last) if gap * stride > 0 else (last, start)), step=gap * stride)
+
+
+def joined(step: Step, values: Sequence[Value], along_columns: bool = False) -> Bounds | None:
+    """For an output that has every element of `values`."""
+    dtype = values[0].dtype
+    if dtype not in INTEGER_RANGES and any(value.is_data for value in values):
+        return None
+    present = [value for value in values if 0 not in (value.shape or ())]
+    parts = [bounds_of(step, value) for value in present]
+    if dtype in INTEGER_RANGES:
+        anything = Bounds(*INTEGER_RANGES[dtype], is_tight=False)
+        parts = [
+            part or (None if value.is_data else anything)
+            for value, part in zip(present, parts, strict=True)
+        ]
+    elif None in parts:
+        return None
+    known = [part for part in parts if part]
+    whole = _around(step, (end for part in known for end in (part.low, part.high)), dtype)
+    if whole is None:
+        return None
+    widths = [(value.shape or (1,))[-1] for value in present]
+    columns: list[Bounds | None] = []
+    if along_columns and is_concrete(widths) and sum(widths) <= MAX_COLUMNS:
+        for part, width in zip(parts, widths, strict=True):
+            columns += (part and part.columns) or [part if width == 1 else _loose(part)] * width
+    may_be_empty = any(step.sizes.may_be(dim, 0) for of in present for dim in of.shape or ())
+    is_tight = all(part.is_tight for part in known) and not may_be_empty
+    return replace(whole, is_tight=is_tight, columns=tuple(columns))
+
+
+def either(step: Step, values: Sequence[Value]) -> Bounds | None:
+    """For an output that has some of the elements of `values`."""
+    return _loose(joined(step, values))
+
+
+def cast(step: Step, bounds: Bounds | None, dtype: DType | None) -> Bounds | None:
+    if bounds is None:
+        return None
+    ends = (bounds.low, bounds.high)
+    if dtype is DType.BOOL and not _is_uniform(bounds):
+        return Bounds(1, 1) if _excludes_zero(step, bounds) else Bounds(0, 1, is_tight=False)
+    is_wrapped = dtype in INTEGER_RANGES and not all(
+        isinstance(end, Real) or fits(step.sizes, end, dtype) for end in ends
+    )
+    low = convert(step, bounds.low, dtype)
+    high = low if _is_uniform(bounds) else convert(step, bounds.high, dtype)
+    if low is None or high is None or (is_wrapped and not _is_uniform(bounds)):
+        return None
+    if isinstance(low, Real) or isinstance(bounds.low, Real) or is_wrapped or dtype is DType.BOOL:
+        return Bounds(low, high, bounds.is_tight)
+    return bounds
+
+
+def elementwise(
+    step: Step, name: str, values: Sequence[Value], dtype: DType | None
+) -> Bounds | None:
+    if step.reads_data:
+        return None
+    operands = [bounds for value in values if (bounds := bounds_of(step, value))]
+    if name == "Where":
+        match bounds_of(step, values[0]):
+            case Bounds(int(low), int(high)) if low == high:
+                chosen = bounds_of(step, values[1 if low else 2])
+                return chosen and Bounds(chosen.low, chosen.high, chosen.is_tight)
+        return either(step, values[1:])
+    if len(operands) != len(values):
+        return None
+    if name in ("Div", "Mod") and _span(step, operands[1])[0] <= 0:
+        return None
+    if name == "Mod" and not all(map(_is_uniform, operands)):
+        return _remainder(step, *operands)
+    if name not in _MONOTONIC and not all(map(_is_uniform, operands)):
+        return None
+    corners = itertools.product(*(dict.fromkeys((one.low, one.high)) for one in operands))
+    ends = [compute(step, name, corner, dtype) for corner in corners]
+    # An overflow makes an end unknown, and then the ends no longer enclose the rest.
+    if any(not isinstance(end, Real | None) and _overflows(step, end, dtype) for end in ends):
+        return None
+    found = _around(step, ends, dtype)
+    is_tight = all(one.is_tight for one in operands) and _are_independent(values, operands)
+    return found and replace(found, is_tight=is_tight, step=_step(name, values, operands))
+
+
+def _overflows(step: Step, end: Dim, dtype: DType | None) -> bool:
+    return dtype is not DType.BOOL and step.sizes.bounds(end) == INTEGER_RANGES[dtype]
+
+
+def _are_independent(values: Sequence[Value], operands: Sequence[Bounds]) -> bool:
+    """Whether each element of one operand meets each element of the others."""
+    axes = [
+        axis
+        for value, bounds in zip(values, operands, strict=True)
+        for axis, dim in enumerate(reversed(value.shape or ()))
+        if dim != 1 and not _is_uniform(bounds)
+    ]
+    return len(axes) == len(set(axes))
+
+
+def _step(name: str, values: Sequence[Value], operands: Sequence[Bounds]) -> int | None:
+    for varying, single in ((0, 1), (1, 0)) if len(values) == 2 else ():
+        gap, constant = operands[varying].step, operands[single].low
+        if gap is not None and set(values[single].shape or ()) <= {1}:
+            if name in ("Add", "Sub"):
+                return -gap if name == "Sub" and varying else gap
+            if name == "Mul" and isinstance(constant, int):
+                return gap * constant
+    return None
+
+
+def _remainder(step: Step, dividend: Bounds, divisor: Bounds) -> Bounds | None:
+    if isinstance(divisor.high, Real) or isinstance(dividend.high, Real):
+        return None
+    most = step.sizes.simplify(divisor.high - 1)
+    if _span(step, dividend)[0] >= 0:
+        return Bounds(0, step.sizes.minimum(most, dividend.high), is_tight=False)
+    return Bounds(-most if step.node.integer("fmod", 0) else 0, most, is_tight=False)
+
+
+def cumulative(step: Step, length: Dim, is_exclusive: bool) -> Bounds | None:
+    """Of the running sums of input 0, an integer tensor."""
+    bounds, sizes = None if step.reads_data else bounds_of(step, step.value()), step.sizes
+    if bounds is None or isinstance(bounds.low, Real) or isinstance(bounds.high, Real):
+        return None
+    counts = (1 - is_exclusive, length - int(is_exclusive))
+    ends = [sizes.simplify(end * count) for end in (bounds.low, bounds.high) for count in counts]
+    if not all(fits(sizes, end, step.value().dtype) for end in ends):
+        return None
+    found = _around(step, ends, step.value().dtype)
+    return found and replace(found, is_tight=_is_uniform(bounds))
+
+
+def reduced(step: Step, joiner: str, shape: Shape, count: Dim) -> Value:
+    """The output of a reduction that joins `count` elements of input 0 into each of its own."""
+    bounds = None if step.reads_data else bounds_of(step, step.value())
+    if bounds is None or joiner == "Mul":
+        return step.like(shape)
+    total = None
+    if joiner == "Add":
+        total = compute(step, "Mul", (bounds.low, count), step.value().dtype)
+        if total is None or not _is_uniform(bounds):
+            return step.like(shape)
+    elif step.sizes.may_be(count, 0):
+        return step.like(shape)
+    elif bounds.is_tight and set(shape) <= {1}:
+        total = bounds.low if joiner == "Min" else bounds.high
+    if total is None:
+        return step.like(shape, None, _loose(bounds))
+    if is_small(shape):
+        return step.like(shape, np.broadcast_to(arrange([total], ()), shape))
+    return step.like(shape, None, Bounds(total, total))
+
+
+def is_never_zero(step: Step) -> bool:
+    bounds = None if step.reads_data else bounds_of(step, step.value())
+    return bounds is not None and _excludes_zero(step, bounds)
+
+
+def _excludes_zero(step: Step, bounds: Bounds) -> bool:
+    low, high = _span(step, bounds)
+    return low > 0 or high < 0
+
+
+def _span(step: Step, bounds: Bounds) -> tuple[float, float]:
+    """Over the whole profile."""
+    low, high = bounds.low, bounds.high
+    return (
+        low.low if isinstance(low, Real) else step.sizes.bounds(low)[0],
+        high.high if isinstance(high, Real) else step.sizes.bounds(high)[1],
+    )
