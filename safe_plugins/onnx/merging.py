@@ -10,6 +10,7 @@ from checkers import Finding, Registry
 from safe_plugins.onnx import checking
 from safe_plugins.onnx.graph import Model, Node
 from safe_plugins.onnx.profile import Profile
+from safe_plugins.onnx.replaced_specs import note_replaced
 from safe_plugins.onnx.results import DEFAULT_TIME_LIMIT, ModelResult, NodeResult, Verdict
 
 _ByProfile = Mapping[int, NodeResult]
@@ -22,6 +23,13 @@ def check_profiles(
     time_limit: float = DEFAULT_TIME_LIMIT,
 ) -> ModelResult:
     """`time_limit` is for each check of one profile."""
+    result = _check_all(model, profiles, registry, time_limit)
+    return result if registry is None else note_replaced(result, registry)
+
+
+def _check_all(
+    model: Model, profiles: Sequence[Profile], registry: Registry | None, time_limit: float
+) -> ModelResult:
     results = [checking.check_model(model, profile, registry, time_limit) for profile in profiles]
     if len(results) == 1:
         return results[0]

@@ -67,6 +67,8 @@ class NodeResult:
     counterexample: Shapes | None = None
     """The smallest shapes of the model's inputs at which the node is violated."""
     run: Verification | None = None
+    is_replaced: bool = False
+    """Whether a user's spec took the place of ours, which makes the plugin another library's."""
 
     @property
     def name(self) -> str:

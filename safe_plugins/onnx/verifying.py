@@ -40,6 +40,11 @@ def verify_model(
     checked = check_profiles(model, profiles, registry, time_limit)
     if checked.verdict is Verdict.VIOLATED:
         return checked
+    if all(node.verdict is Verdict.UNREACHED for node in checked.nodes):
+        message = "Nothing was run: no node that these shapes reach is served by a plugin."
+        fix = "Use check, which proves a model without running it."
+        idle = Finding(Code.NOTHING_CHECKED, message, fix=fix, place=Place(file=str(model.path)))
+        return replace(checked, other_findings=[*checked.other_findings, idle])
     concrete, profile = checked, checked.profiles[options.profile]
     if profile.spans or len(profiles) > 1:
         point = profile.at({**profile.corner(1), **profile.run_at})
@@ -64,7 +69,7 @@ def _run(
     if call is None or node.binding is None:
         return node, _not_run("it is not reached at these shapes")
     ours = check(call)
-    if ours.spec is None or not ours.ok:
+    if ours.spec is None or not ours.ok or node.is_replaced:
         return node, _not_run("this library has no kernels for it")
     if sum(math.prod(tensor.extents) for tensor in (*call.inputs, *ours.outputs)) > MAX_ELEMENTS:
         return node, _not_run(f"its tensors have over {MAX_ELEMENTS:,} elements")
@@ -85,6 +90,7 @@ def _run(
             f"|result - reference| <= {absolute:g} + {relative:g} * |reference|",
             {"error": f"{run.max_error:.3g}", "backend": run.backend, "seed": str(options.seed)},
             "Report it, with the model and this command.",
+            spec=ours.spec.place,
         )
     return node, None if run.elements else _not_run("its output is empty or has no finite element")
 

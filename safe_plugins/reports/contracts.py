@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from checkers import DType, Spec
+from checkers import DType, Spec, builtin_specs
 from checkers.spec import Attribute, Bounds, Input, Output
 from safe_plugins.reports.terminal import columns, styled
 
@@ -30,6 +30,7 @@ def summary(spec: Spec) -> dict[str, object]:
         "namespaces": spec.namespaces,
         "types": _types(spec),
         "description": spec.description,
+        "file": spec.place.file,
     }
 
 
@@ -85,9 +86,10 @@ def listing(specs: Iterable[Spec]) -> Iterator[Text]:
     for spec in specs:
         sides = (", ".join(of.name for of in side) or "?" for side in (spec.inputs, spec.outputs))
         types = styled(", ".join(_types(spec)), "cyan")
-        rows.append(
-            [styled(spec.name, "bold"), styled(spec.version), types, styled(" -> ".join(sides))]
-        )
+        tensors = styled(" -> ".join(sides))
+        if spec not in builtin_specs():
+            tensors += styled(f"  from {spec.place.file}", "dim")
+        rows.append([styled(spec.name, "bold"), styled(spec.version), types, tensors])
     return columns(rows, indent=0)
 
 
@@ -112,6 +114,7 @@ def description(spec: Spec) -> Iterator[Text]:
     yield styled(spec, "bold green")
     yield from map(styled, textwrap.wrap(spec.description, _WIDTH))
     yield styled(f"Namespaces: {', '.join(map(repr, spec.namespaces))}", "dim")
+    yield styled(f"Spec: {spec.place}", "dim")
     for title, entries in sections(spec).items():
         yield Text()
         yield styled(title, "bold")

@@ -1,4 +1,4 @@
-"""JUnit XML, for CI dashboards: a test case for each node of a model, or for each spec file."""
+"""JUnit XML, for CI dashboards: test cases for a model and its nodes, or for each spec file."""
 
 from __future__ import annotations
 
@@ -37,7 +37,9 @@ def _add_model(suite: Element, model: ModelResult) -> None:
         if node.verdict in (Verdict.DECLINED, Verdict.UNREACHED):
             reason = node.reason or "no shape of the profile reaches it"
             SubElement(case, "skipped", message=printable(f"{node.verdict}: {reason}"))
-    elsewhere = defaultdict(list)
+    elsewhere: dict[str, list[Finding]] = defaultdict(list)
+    if not model.verdict.is_worse_than(Verdict.PROVED):
+        elsewhere[str(model.path)] = []  # stands for every standard node
     for finding in model.other_findings:
         elsewhere[finding.place.node or str(model.path)].append(finding)
     for name, findings in elsewhere.items():

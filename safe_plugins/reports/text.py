@@ -33,8 +33,6 @@ def render(report: Report) -> Iterator[Text]:
     yield from _findings(report.findings, is_model=model is not None)
     summary = _model_summary(model) if model else _files_summary(report)
     yield styled(summary, f"bold {_COLOURS[report.verdict]}")
-    if model and model.nodes and report.verdict is not Verdict.VIOLATED:
-        yield styled("The verdict is about plugin nodes, not the rest of the model.", "dim")
     if report.product:
         yield from _product(report.product, report.verdict)
 
@@ -113,7 +111,8 @@ def _findings(findings: Sequence[Finding], *, is_model: bool) -> Iterator[Text]:
         if not is_model:
             yield Text(" ").join([styled(f"{first.place}:", "bold"), label, styled(first.message)])
         else:
-            more = f" and {_count(len(others), 'other node')}" if others else ""
+            nodes = {one.place.node for one in others} - {first.place.node}
+            more = f" and {_count(len(nodes), 'other node')}" if nodes else ""
             yield Text(" ").join(
                 [label, styled(f"{first.place.node or first.place}{more}", "bold")]
             )
@@ -137,7 +136,8 @@ def _model_summary(model: ModelResult) -> str:
             outcome = "Holds for every shape in the range"
         case _:
             outcome = "Holds at these shapes"
-    return f"{outcome}: {tally or 'no plugin nodes'}."
+    plugins = f"for plugins, {tally}" if tally else "none for a plugin"
+    return f"{outcome}: {_count(model.node_count, 'node')} checked; {plugins}."
 
 
 def _files_summary(report: Report) -> str:

@@ -185,3 +185,73 @@ def test_the_pre_commit_hooks_name_commands_that_run(run):
     arguments = {"lint": [ROOT / "specs/ROI_Pool_PluginConfig.yaml"], "check": [EXAMPLE, SHAPES]}
     commands = [hook["entry"].removeprefix("safe-plugins ") for hook in hooks]
     assert [run(command, *arguments[command])[0] for command in commands] == [0, 0]
+
+
+@pytest.fixture
+def plain_model(tmp_path):
+    path = tmp_path / "plain.onnx"
+    path.write_bytes(proto("float[2] x", "t = Relu (x) y = Neg (t)").SerializeToString())
+    return path
+
+
+@pytest.mark.verifies("TOOL-4")
+def test_verify_does_not_pass_when_it_runs_nothing(run, plain_model):
+    report = json.loads(run("verify", plain_model, "--format=json")[1])
+    assert (report["exit_status"], report["node_count"]) == (3, 2)
+    assert report["findings"][-1]["message"].startswith("Nothing was run")
+
+
+def test_a_model_that_holds_has_a_passing_case_in_junit(run):
+    (suite,) = ElementTree.fromstring(run("check", EXAMPLE, SHAPES, "--format=junit")[1])
+    assert (suite[-1].get("name"), len(suite[-1]), len(suite)) == (str(EXAMPLE), 0, 6)
+
+
+def test_a_finding_has_its_counterexample_in_json(run):
+    flags = "--minShapes=images:1x3x4x8,boxes:1x5", "--maxShapes=images:2x3x8x8,boxes:1x5"
+    first = json.loads(run("check", EXAMPLE, *flags, "--format=json")[1])["findings"][0]
+    assert first["counterexample"] == {"images": [1, 3, 4, 8], "boxes": [1, 5]}
+
+
+def test_every_format_names_the_spec_of_a_finding(run):
+    def report(kind):
+        return run("check", EXAMPLE, TOO_SMALL, f"--format={kind}")[1]
+
+    finding = json.loads(report("json"))["findings"][0]
+    file, line = finding["spec"].values()
+    assert finding["rule"].partition(", at")[0] in Path(file).read_text().splitlines()[line - 1]
+    assert f"{file}:{line}\n" in report("text")
+    assert f"spec: {file}:{line}" in report("junit")
+    (related,) = json.loads(report("sarif"))["runs"][0]["results"][0]["relatedLocations"]
+    assert related["physicalLocation"] == {
+        "artifactLocation": {"uri": Path(file).as_uri()},
+        "region": {"startLine": line},
+    }
+
+
+@pytest.fixture
+def own_pool(tmp_path):
+    """A user's spec with the name of one of ours, and a model that names the plugin."""
+    ours = ROOT / "specs/MaxPoolPlugin_PluginConfig.yaml"
+    spec, model = tmp_path / "own.yaml", tmp_path / "pool.onnx"
+    spec.write_text(ours.read_text())
+    fields = "kernel_shape = [1, 1], strides = [1, 1], pads = [0, 0]"
+    body = f"y = trt.plugins.MaxPoolPlugin <{fields}> (x)"
+    model.write_bytes(proto("float[1, 1, 2, 2] x", body).SerializeToString())
+    return model, spec, ours
+
+
+def test_a_spec_that_replaces_ours_is_reported(run, own_pool):
+    model, spec, ours = own_pool
+    report = json.loads(run("check", model, "--spec", spec, "--format=json")[1])
+    (warning,) = report["findings"]
+    assert (report["exit_status"], warning["code"]) == (0, "spec-replaced")
+    assert warning["spec"]["file"] == str(spec)
+    assert "spec-replaced" not in run("check", model, "--spec", ours)[1]
+    assert run("list", "--spec", spec)[1].count(" from ") == 1
+
+
+def test_our_kernels_are_not_run_for_another_librarys_contract(run, own_pool):
+    model, spec, _ = own_pool
+    status, out, _ = run("verify", model, "--spec", spec)
+    assert (status, "no kernels for it" in out) == (3, True)
+    assert run("verify", model)[0] == 0
