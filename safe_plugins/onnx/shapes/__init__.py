@@ -6,14 +6,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from safe_plugins.onnx.errors import NoRuleError
-from safe_plugins.onnx.parser import STANDARD_IMPORTERS
 from safe_plugins.onnx.shapes import (
     attention,
     elementwise,
     experts,
     generation,
     layout,
-    library,
     norms,
     positions,
     quantisers,
@@ -30,12 +28,12 @@ from safe_plugins.onnx.shapes.step import Step
 from safe_plugins.onnx.values import Value
 
 _RULES = (
-    norms.RULES
-    | attention.RULES
+    attention.RULES
     | elementwise.RULES
     | experts.RULES
     | generation.RULES
     | layout.RULES
+    | norms.RULES
     | positions.RULES
     | quantisers.RULES
     | randomness.RULES
@@ -56,8 +54,6 @@ def infer(step: Step) -> Sequence[Value]:
     node = step.node
     # TensorRT's parser ignores the domain.
     rule = _RULES.get(node.operator) or _RULES.get(node.op_type)
-    if rule is None and node.op_type in STANDARD_IMPORTERS:
-        rule = library.infer
     if rule is None:
         raise NoRuleError(step.blame("has no shape rule"))
     check_schema(step)

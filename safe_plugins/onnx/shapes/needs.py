@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from checkers import DType
-from checkers.expressions import Dim, all_of, equal, less, less_equal, product
+from checkers.expressions import Dim, all_of, any_of, equal, less, less_equal, negation, product
 from safe_plugins.onnx.constants import DTYPES
 from safe_plugins.onnx.errors import InvalidNodeError, UnknownShapeError
 from safe_plugins.onnx.shapes.step import Step
-from safe_plugins.onnx.values import Shape
+from safe_plugins.onnx.values import INTEGER_RANGES, Bounds, Real, Shape
 
 
 def ranked(step: Step, index: int, *ranks: int) -> Shape:
@@ -45,10 +45,30 @@ def require_single(step: Step, index: int, role: str) -> None:
 
 
 def require_between(step: Step, index: int, low: Dim, high: Dim, rule: str) -> None:
-    """Of an optional input's elements, where shapes settle them. Both ends are allowed."""
-    if step.has(index) and step.value(index).elements is not None:
+    """Of an optional input's elements, unless they come from data. Both ends are allowed."""
+
+    def inside(least: Dim, most: Dim) -> Dim:
+        return all_of([less_equal(low, least), less_equal(most, high)])
+
+    if not step.has(index):
+        return
+    value, sizes = step.value(index), step.sizes
+    if value.elements is not None:
         for dim in step.dims(index):
-            step.require(all_of([less_equal(low, dim), less_equal(dim, high)]), rule)
+            if not (value.is_data and sizes.reasons(dim)):
+                step.require(inside(dim, dim), rule)
+    elif value.bounds or not value.is_data:
+        ends = value.bounds or Bounds(*INTEGER_RANGES.get(value.dtype, (0, 0)), is_tight=False)
+        if isinstance(ends.low, Real) or isinstance(ends.high, Real):
+            raise InvalidNodeError(f"needs integers in input {index}")
+        is_empty = negation(filled(step.shape(index)))
+        holds = sizes.simplify(any_of([is_empty, inside(ends.low, ends.high)]))
+        if holds != 1 and not ends.is_tight:
+            reason = value.obstacle or step.blame(
+                "has indices that are followed only within bounds"
+            )
+            holds = any_of([holds, all_of([less_equal(low, high), sizes.unknown(reason, 0, 1)])])
+        step.require(holds, rule)
 
 
 def single(step: Step, index: int, role: str) -> Dim:

@@ -1,4 +1,4 @@
-"""Shape rules for the operators that normalise: norms and softmaxes."""
+"""Shape rules for the operators that scale a tensor: norms, softmaxes and PRelu."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from safe_plugins.onnx.errors import InvalidNodeError
 from safe_plugins.onnx.shapes.needs import (
     named_type,
     positive,
-    require_single,
     size,
     split_evenly,
 )
@@ -92,12 +91,6 @@ def _prelu(step: Step) -> list[Value]:
     return [step.like(step.shape())]
 
 
-def _clip(step: Step) -> list[Value]:
-    require_single(step, 1, "min")
-    require_single(step, 2, "max")
-    return [step.like(step.shape())]
-
-
 RULES: dict[str, Rule] = {
     "BatchNormalization": _batch_norm,
     "InstanceNormalization": _instance_norm,
@@ -112,5 +105,4 @@ RULES: dict[str, Rule] = {
     "MeanVarianceNormalization": _mean_variance_norm,
     **dict.fromkeys(("Softmax", "LogSoftmax", "Hardmax"), _softmax),
     "PRelu": _prelu,
-    "Clip": _clip,
 }
