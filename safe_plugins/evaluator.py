@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping
 from os import PathLike
 from typing import Any
 
@@ -17,6 +17,7 @@ from onnx.reference.op_run import OpRun
 from checkers import Format, Tensor, builtin_specs
 from safe_plugins.errors import ConsistencyError, DataFault
 from safe_plugins.formats import describe
+from safe_plugins.onnx.names import walk
 from safe_plugins.plugin import Plugin, load
 
 __all__ = ["load_model"]
@@ -30,16 +31,19 @@ def load_model(model: str | PathLike[str] | onnx.ModelProto) -> ReferenceEvaluat
     Each plugin call is checked first. A faulty box gives zeros, as in an engine, and a warning.
     """
     proto = copy.deepcopy(model) if isinstance(model, onnx.ModelProto) else onnx.load(model)
+    _specialise_functions(proto)
     operators = set()
     scopes = [(proto.graph.node, proto.opset_import)]
     for nodes, imports in scopes + [(one.node, one.opset_import) for one in proto.functions]:
-        for node in _walk(nodes):
+        for node in walk(nodes):
             if builtin_specs().named(node.op_type):
                 operators.add((node.domain, node.op_type))
                 if all(entry.domain != node.domain for entry in imports):  # TensorRT needs none
                     imports.add(domain=node.domain, version=1)
     # The evaluator finds an implementation by its class's name.
     classes = [type(name, (_PluginNode,), {"op_domain": domain}) for domain, name in operators]
+    if any(not entry.domain and entry.version < 19 for entry in proto.opset_import):
+        classes.append(DequantizeLinear)
 
     class Evaluator(ReferenceEvaluator):
         """ONNX makes another for each function, and does not pass `new_ops` on."""
@@ -51,11 +55,54 @@ def load_model(model: str | PathLike[str] | onnx.ModelProto) -> ReferenceEvaluat
     return Evaluator(proto)
 
 
-def _walk(nodes: Iterable[onnx.NodeProto]) -> Iterator[onnx.NodeProto]:
-    for node in nodes:
-        yield node
-        for attribute in node.attribute:
-            yield from _walk(attribute.g.node)
+def _specialise_functions(proto: onnx.ModelProto) -> None:
+    """Gives each call a copy of its function, with the attributes filled in.
+
+    ONNX's evaluator loses their defaults, and cannot pass them to many of its operators.
+    """
+    functions = {(one.domain, one.name, one.overload): one for one in proto.functions}
+    copies: list[onnx.FunctionProto] = []
+
+    def visit(nodes: Iterable[onnx.NodeProto]) -> None:
+        for call in walk(nodes):
+            function = functions.get((call.domain, call.op_type, call.overload))
+            if function is None or builtin_specs().named(call.op_type):
+                continue
+            own = copy.deepcopy(function)
+            given = {one.name: one for one in (*own.attribute_proto, *call.attribute)}
+            for node in walk(own.node):
+                _fill_in(node, given)
+            del own.attribute[:], own.attribute_proto[:], call.attribute[:]
+            visit(own.node)
+            own.name = call.op_type = f"{own.name}#{len(copies)}"
+            own.overload = call.overload = ""
+            copies.append(own)  # after those that it calls, as the evaluator needs
+
+    visit(proto.graph.node)
+    del proto.functions[:]
+    proto.functions.extend(copies)
+
+
+def _fill_in(node: onnx.NodeProto, given: Mapping[str, onnx.AttributeProto]) -> None:
+    for index, attribute in reversed(list(enumerate(node.attribute))):
+        name, reference = attribute.name, attribute.ref_attr_name
+        if reference in given:
+            attribute.CopyFrom(given[reference])
+            attribute.name = name
+        elif reference:
+            del node.attribute[index]
+
+
+class DequantizeLinear(OpRun):
+    """As it is before opset 19. ONNX's evaluator has only the later versions."""
+
+    def _run(
+        self, x: _Array, scale: _Array, zero_point: _Array | None = None, axis: int = 1, **_: object
+    ) -> tuple[_Array]:
+        shape = [-1, *[1] * (x.ndim - 1 - axis % x.ndim)] if scale.size > 1 else []
+        zero = 0 if zero_point is None else zero_point.astype(np.int64).reshape(shape)
+        steps = (x.astype(np.int64) - zero).astype(np.float32)
+        return (np.asarray(steps * scale.astype(np.float32).reshape(shape)),)
 
 
 class _PluginNode(OpRun):
@@ -65,7 +112,7 @@ class _PluginNode(OpRun):
         name, plugin = self.onnx_node.name, self._plugin
         arrays = [np.ascontiguousarray(array) for array in inputs if array is not None]
         tensors = tuple(describe(name, a.dtype.name, a.shape, Format.LINEAR) for a in arrays)
-        if plugin is None or plugin.inputs != tensors or self.has_linked_attribute:
+        if plugin is None or plugin.inputs != tensors:
             plugin = self._plugin = self._load(tensors, attributes)
         outputs = [np.empty(tensor.extents, tensor.dtype.value) for tensor in plugin.outputs]
         plugin.enqueue(arrays, outputs)
