@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
 import onnx
-from onnx import AttributeProto
+from onnx import AttributeProto, FunctionProto, NodeProto
 
 from checkers import DType
 from safe_plugins.onnx.constants import Constant
@@ -31,6 +31,10 @@ class Node:
     outputs: tuple[str, ...]
     attributes: Mapping[str, AttributeProto]
     bodies: Mapping[str, Graph]
+    proto: NodeProto | None = field(default=None, repr=False)
+    """As in the file, so with a function's own names. None for a node that inlining adds."""
+    callee: Source | None = field(default=None, repr=False)
+    """What a call of a local function stands for. Only a `Source` lists such a node."""
 
     @property
     def operator(self) -> str:
@@ -44,8 +48,8 @@ class Node:
     @cached_property
     def reads(self) -> tuple[str, ...]:
         """The inputs, and what the node's bodies take from the graphs around them."""
-        captured = (name for body in self.bodies.values() for name in body.captures)
-        return tuple(name for name in dict.fromkeys((*self.inputs, *captured)) if name)
+        captured = [name for body in self.bodies.values() for name in body.captures]
+        return tuple(filter(None, dict.fromkeys((*self.inputs, *captured))))
 
     def integer(self, name: str, default: int | None = None) -> int:
         found = self._attribute(name, AttributeProto.INT)
@@ -96,6 +100,23 @@ class Input:
 
 
 @dataclass(frozen=True, eq=False)
+class Source:
+    """A graph, or one call of a function, as the file lists it."""
+
+    nodes: tuple[Node, ...]
+    rename: Callable[[str], str]
+    """From a value's name in the file to its name once functions are inlined."""
+    function: FunctionProto | None = None
+
+    def inlined(self) -> Iterator[Node]:
+        for node in self.nodes:
+            if node.callee:
+                yield from node.callee.inlined()
+            else:
+                yield node
+
+
+@dataclass(eq=False)
 class Graph:
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
@@ -104,6 +125,18 @@ class Graph:
     initializers: Mapping[str, Constant]
     declared: Mapping[str, Input]
     """Each output's declared type and shape, by name."""
+    source: Source = field(repr=False)
+    overridable: frozenset[str] = frozenset()
+    """The initializers that a caller or a training step may replace. TensorRT never does."""
+    training_reads: frozenset[str] = frozenset()
+    """The names that the model's training graphs use."""
+    outer: Graph | None = field(default=None, init=False, repr=False)
+    """The graph around a body."""
+
+    def __post_init__(self) -> None:
+        for node in self.nodes:
+            for body in node.bodies.values():
+                body.outer = self
 
     @cached_property
     def producers(self) -> Mapping[str, Node]:
@@ -125,7 +158,15 @@ class Graph:
 
     def is_used(self, name: str, outside: Iterable[Node] = ()) -> bool:
         """Whether a value is an output of the graph, or is read by a node not in `outside`."""
-        return name in self.declared or not set(outside).issuperset(self.consumers.get(name, ()))
+        if name in self.declared or name in self.training_reads:
+            return True
+        members = set(outside)
+        return any(node not in members for node in self.consumers.get(name, ()))
+
+    def owner(self, name: str) -> Graph:
+        """The graph that defines a value: this one, or one around it."""
+        is_local = name in self.producers or name in self.initializers or name in self.inputs
+        return self if is_local or self.outer is None else self.outer.owner(name)
 
     def walk(self) -> Iterator[Node]:
         """Every node, those inside bodies included."""

@@ -12,9 +12,10 @@ import hashlib
 import heapq
 import io
 import itertools
+import re
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NoReturn
 
@@ -24,12 +25,14 @@ from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProt
 
 from safe_plugins.onnx.constants import DTYPES, Constant
 from safe_plugins.onnx.errors import ModelError
-from safe_plugins.onnx.graph import Graph, Input, Model, Node
+from safe_plugins.onnx.graph import Graph, Input, Model, Node, Source
+from safe_plugins.onnx.names import names_in, training_names
 
 TEXT_SUFFIXES = (".onnxtxt", ".onnxtext")
 OLDEST_OPSET = 7  # before it, broadcasting had other rules
 MAX_NODES = 1_000_000
 MAX_NESTING = 32
+OVERRIDABLE_SINCE = 4  # before this IR version, every initializer had to be listed as an input
 
 
 def read_model(path: Path, plugins: Container[str] = ()) -> Model:
@@ -44,10 +47,11 @@ def read_model(path: Path, plugins: Container[str] = ()) -> Model:
         for function in proto.functions
         if function.name not in plugins
     }
-    reader = _Reader(path.parent, functions)
+    reader = _Reader(path.parent, functions, _separator(proto))
     if reader.count(proto.graph.node) > MAX_NODES:
         raise ModelError(f"the model has over {MAX_NODES:,} nodes once its functions are inlined")
     graph = reader.graph(proto.graph, _Scope(opsets_of(proto.opset_import)))
+    graph = replace(graph, overridable=_overridable(proto), training_reads=training_names(proto))
     if graph.captures:
         raise ModelError(f"the model uses {graph.captures[0]!r}, which nothing in it defines")
     inputs = (
@@ -72,6 +76,26 @@ def _parse(data: bytes, path: Path) -> ModelProto:
     if not proto.HasField("graph") or not proto.opset_import:
         raise ModelError(f"{path} is not an ONNX model, or is truncated: it has no graph or opset")
     return proto
+
+
+def _separator(proto: ModelProto) -> str:
+    """Joins the name of a function's value to the number of its call. No name holds it."""
+    names = names_in(proto) if proto.functions else ()
+    runs = (len(run) for name in names for run in re.findall("@+", str(name)))
+    return "@" * (max(runs, default=0) + 1)
+
+
+def _overridable(proto: ModelProto) -> frozenset[str]:
+    graph = proto.graph
+    names = {
+        binding.key
+        for training in proto.training_info
+        for binding in (*training.initialization_binding, *training.update_binding)
+    }
+    if proto.ir_version >= OVERRIDABLE_SINCE:
+        names.update(info.name for info in graph.input)
+    tensors = (*graph.initializer, *(sparse.values for sparse in graph.sparse_initializer))
+    return frozenset(tensor.name for tensor in tensors if tensor.name in names)
 
 
 def _text(name: str | bytes) -> str:
@@ -113,13 +137,18 @@ class _Scope:
     arguments: Mapping[str, str] = field(default_factory=dict)
     attributes: Mapping[str, AttributeProto] = field(default_factory=dict)
 
+    def name_of(self, name: str) -> str:
+        return name and self.arguments.get(name, _text(name) + self.suffix)
+
     def rename(self, names: Iterable[str]) -> tuple[str, ...]:
-        return tuple(name and self.arguments.get(name, _text(name) + self.suffix) for name in names)
+        return tuple(map(self.name_of if self.suffix else _text, names))
 
 
 class _Reader:
-    def __init__(self, folder: Path, functions: Mapping[tuple[str, str, str], FunctionProto]):
-        self._folder, self._functions = folder, functions
+    def __init__(
+        self, folder: Path, functions: Mapping[tuple[str, str, str], FunctionProto], separator: str
+    ):
+        self._folder, self._functions, self._separator = folder, functions, separator
         self._counts: dict[tuple[int, int], int] = {}
         self._calls = itertools.count(1)
 
@@ -129,7 +158,10 @@ class _Reader:
             raise ModelError(f"functions call themselves, or nest more than {MAX_NESTING} deep")
         total = 0
         for node in nodes:
-            total += 1 + sum(self.count(a.g.node, depth + 1) for a in node.attribute if a.g.node)
+            total += 1
+            for attribute in node.attribute[:]:
+                if attribute.HasField("g"):
+                    total += self.count(attribute.g.node, depth + 1)
             if function := self._function(node):
                 key = (id(function), depth)
                 if key not in self._counts:
@@ -146,14 +178,15 @@ class _Reader:
         # TensorRT takes an input that has an initializer to be that constant.
         listed = scope.rename(info.name for info in proto.input)
         inputs = tuple(name for name in listed if name not in initializers)
-        nodes = list(self._nodes(proto.node, scope))
+        source = Source(tuple(self._nodes(proto.node, scope)), scope.name_of)
+        nodes = list(source.inlined())
 
         defined = Counter((*inputs, *names, *(name for node in nodes for name in node.outputs)))
         if twice := [name for name, count in defined.items() if name and count > 1]:
             raise ModelError(f"the model defines {twice[0]!r} more than once")
         outputs = scope.rename(info.name for info in proto.output)
         declared = {one.name: one for one in map(_declared, proto.output, outputs)}
-        return Graph(inputs, outputs, _in_order(nodes), initializers, declared)
+        return Graph(inputs, outputs, in_order(nodes), initializers, declared, source)
 
     def _sparse(self, tensor: onnx.SparseTensorProto) -> Constant:
         def refuse() -> NoReturn:
@@ -162,6 +195,8 @@ class _Reader:
         return Constant(DTYPES.get(tensor.values.data_type), tuple(tensor.dims), refuse)
 
     def _function(self, node: NodeProto) -> FunctionProto | None:
+        if not self._functions:
+            return None
         return self._functions.get((node.domain, node.op_type, node.overload))
 
     def _nodes(self, protos: Iterable[NodeProto], scope: _Scope) -> Iterator[Node]:
@@ -169,19 +204,19 @@ class _Reader:
             node = self._node(proto, scope)
             function = self._function(proto)
             if function and not node.is_standard:
-                yield from self._inline(node, function, scope)
-            else:
-                yield node
+                node = replace(node, callee=self._inline(node, function, scope))
+            yield node
 
     def _node(self, proto: NodeProto, scope: _Scope) -> Node:
         name = scope.caller + _text(proto.name or next(filter(None, proto.output), proto.op_type))
         domain = _domain(proto.domain)
         if not domain and domain not in scope.opsets and onnx.defs.has(_text(proto.op_type)):
             raise ModelError(f"the model imports no opset for its node {name!r}")
-        if len({attribute.name for attribute in proto.attribute}) < len(proto.attribute):
+        listed = proto.attribute[:]
+        if len(listed) > 1 and len({attribute.name for attribute in listed}) < len(listed):
             raise ModelError(f"the node {name!r} has two attributes of the same name")
         attributes, bodies = {}, {}
-        for attribute in proto.attribute:
+        for attribute in listed:
             key, reference = _text(attribute.name), attribute.ref_attr_name
             if reference in scope.attributes:
                 attributes[key] = scope.attributes[reference]
@@ -194,13 +229,14 @@ class _Reader:
             domain,
             _text(proto.op_type),
             scope.opsets.get(domain, 1),
-            scope.rename(proto.input),
-            scope.rename(proto.output),
+            scope.rename(proto.input[:]),
+            scope.rename(proto.output[:]),
             attributes,
             bodies,
+            proto,
         )
 
-    def _inline(self, call: Node, function: FunctionProto, outer: _Scope) -> Iterator[Node]:
+    def _inline(self, call: Node, function: FunctionProto, outer: _Scope) -> Source:
         if len(call.inputs) > len(function.input) or len(call.outputs) > len(function.output):
             raise ModelError(f"the node {call.name!r} has more inputs or outputs than its function")
         defaults = {attribute.name: attribute for attribute in function.attribute_proto}
@@ -214,16 +250,21 @@ class _Reader:
         for formal, actual in results:
             arguments.setdefault(formal, actual)
         opsets = {**outer.opsets, **opsets_of(function.opset_import)}
-        scope = _Scope(opsets, f"{call.name}/", f"@{next(self._calls)}", arguments, attributes)
-        yield from self._nodes(function.node, scope)
+        suffix = f"{self._separator}{next(self._calls)}"
+        scope = _Scope(opsets, f"{call.name}/", suffix, arguments, attributes)
+        nodes = list(self._nodes(function.node, scope))
         for formal, actual in results:
             if arguments[formal] != actual:  # the function returns an input, or a value twice
-                yield Node(call.name, "", "Identity", 1, (arguments[formal],), (actual,), {}, {})
+                ends = (arguments[formal],), (actual,)
+                nodes.append(Node(call.name, "", "Identity", 1, *ends, {}, {}))
+        return Source(tuple(nodes), scope.name_of, function)
 
 
-def _in_order(nodes: Sequence[Node]) -> tuple[Node, ...]:
+def in_order(nodes: Sequence[Node]) -> tuple[Node, ...]:
     """Sorts by dependence, and otherwise keeps the file's order."""
     makers = {name: index for index, node in enumerate(nodes) for name in node.outputs}
+    if all(makers.get(name, -1) < index for index, node in enumerate(nodes) for name in node.reads):
+        return tuple(nodes)
     sorter: graphlib.TopologicalSorter[int] = graphlib.TopologicalSorter()
     for index, node in enumerate(nodes):
         sorter.add(index, *(makers[name] for name in node.reads if name in makers))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -12,11 +13,15 @@ from onnx import ModelProto, NodeProto
 from checkers import builtin_specs
 from checkers.attributes import check_attributes
 from safe_plugins._runtime.native import NAMESPACE
+from safe_plugins.onnx.constants import ELEMENT_TYPES
 from safe_plugins.onnx.errors import ModelError
 from safe_plugins.onnx.graph import Model, Node
+from safe_plugins.onnx.names import FreshNames
 from safe_plugins.onnx.profile import Profile, spell_shapes
 from safe_plugins.onnx.results import ModelResult, NodeResult, Verdict
-from safe_plugins.onnx.writing import write_model
+from safe_plugins.onnx.writing import inherit, keep_only, write_model
+
+_RANGE_KEY = re.compile(rf"{NAMESPACE}\.(min|max)Shapes(\.[0-9]+)?")
 
 
 @dataclass(frozen=True)
@@ -30,20 +35,25 @@ class Rewrite:
     """Each site that stays as it was, with the reason."""
 
 
-def rewrite_model(model: Model, result: ModelResult, *, accept_unproved: bool = False) -> Rewrite:
+def rewrite_model(
+    model: Model, result: ModelResult, *, accept_unproved: bool = False, inline: bool = False
+) -> Rewrite:
+    """`inline` leaves no call of a local function, so TensorRT gets the graph that was checked."""
     if not may_proceed(result, accept_unproved):
         raise ModelError(f"{model.path} is {result.verdict}, so it is not rewritten")
-    replacements: dict[Node, NodeProto | None] = {}
+    replacements: dict[Node, Sequence[NodeProto]] = {}
+    names = FreshNames(model.proto)
     rewritten, left = [], []
     for node in result.results:
         if reason := _why_left(node, replacements):
             left.append((node.name, reason))
         else:
-            replacements |= dict.fromkeys(node.site.nodes) | {node.site.node: _plugin_node(node)}
+            replacements |= dict.fromkeys(node.site.nodes, ())
+            replacements[node.site.node] = _plugin_nodes(node, names)
             rewritten.append(node.name)
 
-    proto = write_model(model, replacements)
-    _restrict(proto, model.proto, result.profiles[0])
+    proto = write_model(model, replacements, names, inline=inline)
+    _restrict(proto, result.profiles)
     return Rewrite(model, result, proto, rewritten, left)
 
 
@@ -66,7 +76,8 @@ def _why_left(node: NodeResult, taken: Mapping[Node, object]) -> str:
     return ""
 
 
-def _plugin_node(node: NodeResult) -> NodeProto:
+def _plugin_nodes(node: NodeResult, names: FreshNames) -> list[NodeProto]:
+    """The plugin's node, after any casts of its inputs."""
     site, binding = node.site, node.binding
     spec = builtin_specs().find(site.plugin, site.version)
     assert spec is not None
@@ -78,26 +89,37 @@ def _plugin_node(node: NodeResult) -> NodeProto:
     attributes |= fields
     for name, constant in binding.weights.items():
         attributes[name] = onnx.numpy_helper.from_array(constant.read().ravel(), name)
-    return NodeProto(
-        name=node.name,
+
+    casts = {}
+    if dtype := binding.cast_to:
+        for name in dict.fromkeys(binding.inputs):
+            cast = names.pick(f"{name}_{dtype}")
+            to = ELEMENT_TYPES[dtype]
+            casts[name] = onnx.helper.make_node("Cast", [name], [cast], cast, to=to)
+    plugin = NodeProto(
         domain=NAMESPACE,
         op_type=spec.name,
-        input=binding.inputs,
+        input=[casts[name].output[0] if casts else name for name in binding.inputs],
         output=site.node.outputs[: len(spec.outputs)],
         attribute=itertools.starmap(onnx.helper.make_attribute, attributes.items()),
     )
+    inherit(plugin, [one.proto for one in reversed(site.nodes) if one.proto])
+    return [*casts.values(), plugin]
 
 
-def _restrict(proto: ModelProto, source: ModelProto, profile: Profile) -> None:
-    """The meaning is kept only inside the profile, so the model says what that was."""
+def _restrict(proto: ModelProto, profiles: Sequence[Profile]) -> None:
+    """The meaning is kept only inside the profiles, so the model says what they were."""
     for info in proto.graph.input:
-        if (shape := profile.inputs.get(info.name)) and info.type.HasField("tensor_type"):
+        shapes = [one.inputs[info.name] for one in profiles if info.name in one.inputs]
+        if len(set(map(len, shapes))) == 1 and info.type.HasField("tensor_type"):
             dims = info.type.tensor_type.shape.dim
-            for axis, extent in enumerate(shape):
+            for axis, (first, *others) in enumerate(zip(*shapes, strict=True)):
                 dim = dims[axis] if axis < len(dims) else dims.add()
-                if isinstance(extent, int):
-                    dim.dim_value = extent
-    ends = {f"{NAMESPACE}.minShapes": 0, f"{NAMESPACE}.maxShapes": 2}
-    proto.metadata_props.extend(entry for entry in source.metadata_props if entry.key not in ends)
-    for key, end in ends.items():
-        proto.metadata_props.add(key=key, value=spell_shapes(profile.corners[end]))
+                if isinstance(first, int) and all(other == first for other in others):
+                    dim.dim_value = first
+    keep_only(proto.metadata_props, lambda entry: not _RANGE_KEY.fullmatch(str(entry.key)))
+    for index, profile in enumerate(profiles):
+        smallest, _, largest = profile.corners
+        for end, corner in (("min", smallest), ("max", largest)):
+            key = f"{NAMESPACE}.{end}Shapes" + (f".{index}" if index else "")
+            proto.metadata_props.add(key=key, value=spell_shapes(corner))

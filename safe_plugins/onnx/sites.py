@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from checkers import AttributeValue, Call, Finding, Tensor, Weights
+from checkers import AttributeValue, Call, DType, Finding, Tensor, Weights
 from checkers.expressions import Dim
 from safe_plugins.onnx.constants import Constant
 from safe_plugins.onnx.errors import UnknownShapeError
@@ -26,6 +26,8 @@ class Binding:
     """What must hold at every shape for the meaning to be kept, and the reason if it does not."""
     cautions: Sequence[tuple[Dim, Finding]] = ()
     """Warnings, each given unless its condition holds at every shape."""
+    cast_to: DType | None = None
+    """The type to which a Cast brings each input first. The outputs never need a Cast."""
 
     @property
     def attributes(self) -> dict[str, AttributeValue]:
@@ -53,6 +55,8 @@ class Site:
 
     def call(self, binding: Binding, values: Values) -> Call:
         inputs = tuple(tensor_of(values, name) for name in binding.inputs)
+        if binding.cast_to:
+            inputs = tuple(replace(tensor, dtype=binding.cast_to) for tensor in inputs)
         return Call(self.plugin, self.version, inputs, binding.attributes, self.namespace)
 
 

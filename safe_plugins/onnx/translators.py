@@ -7,11 +7,12 @@ from dataclasses import replace
 from functools import partial
 from typing import SupportsInt, cast
 
-from checkers import Code, Finding
+from checkers import Code, DType, Finding
 from checkers.expressions import Dim, any_of, negation
 from checkers.findings import suggest
 from safe_plugins.onnx.errors import DeclinedError, InvalidNodeError, RefusedError
 from safe_plugins.onnx.graph import Graph, Node, spell
+from safe_plugins.onnx.quantisation import dequantisers_before, quantisers_after
 from safe_plugins.onnx.shapes.schemas import schema_of
 from safe_plugins.onnx.shapes.windows import AUTO_PADS, Window, windows_of
 from safe_plugins.onnx.sites import Binding, Site, Values, tensor_of
@@ -20,6 +21,7 @@ from safe_plugins.onnx.sites import Binding, Site, Values, tensor_of
 def _max_pool(node: Node, graph: Graph, values: Values) -> Binding:
     kernel, auto_pad = node.integers("kernel_shape"), node.choice("auto_pad", *AUTO_PADS)
     windows, ceil_mode = windows_of(node, kernel), node.integer("ceil_mode", 0)
+    _keep_quantised(node, graph, values)
     extents = tensor_of(values, node.inputs[0]).shape[2:]
     if len(extents) != len(kernel):
         raise InvalidNodeError(f"slides a {len(kernel)}-D window over {len(extents)} axes")
@@ -42,6 +44,16 @@ def _max_pool(node: Node, graph: Graph, values: Values) -> Binding:
     overhangs = any_of(map(Window.overhangs, windows, extents)) if ceil_mode else 0
     caution = (negation(overhangs), _last_window(node))
     return Binding(node.inputs, {**fields, "ceil_mode": ceil_mode, "pType": 0}, cautions=[caution])
+
+
+def _keep_quantised(node: Node, graph: Graph, values: Values) -> None:
+    """A plugin would be given floats where TensorRT's own pooling is not."""
+    if values[node.inputs[0]].dtype is DType.INT8:
+        return
+    if name := dequantisers_before(graph).get(node.inputs[0]):
+        raise DeclinedError(f"TensorRT pools it quantised, as its input comes from {name!r}")
+    if name := quantisers_after(graph).get(node.outputs[0]):
+        raise DeclinedError(f"TensorRT pools it quantised, as its output goes to {name!r}")
 
 
 def _same(window: Window, extent: Dim, auto_pad: str) -> Window:

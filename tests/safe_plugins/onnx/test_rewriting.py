@@ -1,49 +1,25 @@
 """Rewritten models, run with the CPU kernels, against ONNX Runtime on the originals."""
 
-from pathlib import Path
-
 import numpy as np
 import onnx
 import pytest
 
 from checkers import builtin_specs, load_specs
 from checkers.registry import BUILTIN_FOLDER
-from safe_plugins.evaluator import load_model
 from safe_plugins.onnx.checking import check_model
 from safe_plugins.onnx.errors import ModelError
-from safe_plugins.onnx.reading import read_model
+from safe_plugins.onnx.merging import check_profiles
 from safe_plugins.onnx.rewriting import rewrite_model
 from safe_plugins.onnx.saving import save_model
 from tests.safe_plugins.onnx.models import POOL3, load, profile_of, proto
-
-NORM = "CustomSkipLayerNormPluginDynamic"
-RNG = np.random.default_rng
-
-
-def rewritten(model, low="", high=None, **options):
-    model = read_model(model) if isinstance(model, Path) else load(model)
-    return rewrite_model(model, check_model(model, profile_of(model, low, high)), **options)
-
-
-def operators(graph):
-    inner = (name for node in graph.node for one in node.attribute for name in operators(one.g))
-    return [*(node.op_type for node in graph.node), *inner]
-
-
-def assert_same_outputs(original, new, inputs, tolerance=1e-5):
-    onnxruntime = pytest.importorskip("onnxruntime")
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.log_severity_level, options.intra_op_num_threads = 3, 1
-    session = onnxruntime.InferenceSession(original.SerializeToString(), options)
-    for got, due in zip(load_model(new).run(None, inputs), session.run(None, inputs), strict=True):
-        assert (got.dtype, got.shape) == (due.dtype, due.shape)
-        assert np.ptp(due) > 0.01, "a constant result would prove nothing"
-        np.testing.assert_allclose(got, due, rtol=0, atol=tolerance * np.abs(due).max())
-
-
-def normal(*shape, dtype=np.float32):
-    return RNG(shape).normal(size=shape).astype(dtype)
+from tests.safe_plugins.onnx.rewrites import (
+    NORM,
+    RNG,
+    assert_same_outputs,
+    normal,
+    operators,
+    rewritten,
+)
 
 
 def with_random_weights(path):
@@ -191,17 +167,35 @@ def test_a_rewritten_model_is_proved_again_and_rewrites_to_itself():
     assert [dim.dim_param or dim.dim_value for dim in dims] == ["n", 2, 3, 4]
 
 
+def test_a_dimension_is_fixed_only_if_every_profile_fixes_it_alike():
+    model = load(proto("float[n, c, h, w] x", f"y = {POOL3} (x)"))
+    ranges = [("x:1x2x5x5", "x:1x2x5x9"), ("x:4x2x5x7", "x:4x2x6x7")]
+    profiles = [profile_of(model, *ends) for ends in ranges]
+    new = rewrite_model(model, check_profiles(model, profiles)).proto
+    dims = new.graph.input[0].type.tensor_type.shape.dim
+    assert [dim.dim_param or dim.dim_value for dim in dims] == ["n", 2, "h", "w"]
+    assert {entry.key: entry.value for entry in new.metadata_props} == {
+        "safe_plugins.minShapes": "x:1x2x5x5",
+        "safe_plugins.maxShapes": "x:1x2x5x9",
+        "safe_plugins.minShapes.1": "x:4x2x5x7",
+        "safe_plugins.maxShapes.1": "x:4x2x6x7",
+    }
+    again = rewritten(new, "x:1x2x5x5").proto
+    assert [entry.value for entry in again.metadata_props] == ["x:1x2x5x5"] * 2
+
+
 def test_what_is_left_is_listed():
-    body = f"[indexed] p, y = {POOL3} (x)  [plain] q = {POOL3} (x)  [other] z = local.Mine (q)"
-    model = proto("float[1, 1, 5, 5] x", body, outputs="y, z")
+    rms = "s = Add (x, x) [rms] y = RMSNormalization (s, x)"
+    body = f"{rms} [plain] q = {POOL3} (x)  [other] z = local.Mine (q)"
+    model = proto("float[1, 1, 5, 5] x", body, outputs="y, z", opset=23)
     with pytest.raises(ModelError, match="unproved"):
         rewritten(model)
     done = rewritten(model, accept_unproved=True)
-    assert operators(done.proto.graph) == ["MaxPool", "MaxPoolPlugin", "Mine"]
+    assert operators(done.proto.graph) == ["Add", "RMSNormalization", "MaxPoolPlugin", "Mine"]
     assert done.rewritten == ["plain"]
-    assert [(name, reason.split()[1]) for name, reason in done.left] == [
-        ("indexed", "Indices"),
-        ("other", "names"),
+    assert done.left == [
+        ("rms", "it is an RMS norm, and the plugin subtracts the mean"),
+        ("other", "it names a plugin of another library"),
     ]
 
 
@@ -222,7 +216,10 @@ SCALED = "f = Constant <value_floats = [1.0, 1.0, 0.3, 1.0]> () v = Resize (x, ,
 @pytest.mark.verifies("TOOL-2")
 @pytest.mark.parametrize(
     ("body", "heights"),
-    [(GROWING.format(RESIDUAL), (1, 1)), (f"{SCALED} {RESIDUAL} y = Relu (served)", (4, 9))],
+    [
+        (GROWING.format(RESIDUAL).replace("served, served", "served"), (1, 1)),
+        (f"{SCALED} {RESIDUAL} y = Relu (served)", (4, 9)),
+    ],
     ids=["loop", "corner"],
 )
 def test_what_one_look_declines_is_not_rewritten_as_unproved(body, heights):
