@@ -16,6 +16,8 @@ from safe_plugins.onnx.propagation import Propagation, survey
 from safe_plugins.onnx.prover import OUT_OF_TIME, ProfileProver, left_open
 from safe_plugins.onnx.results import DEFAULT_TIME_LIMIT, ModelResult, NodeResult, Verdict
 
+_UNCONFIRMED = "its failure at one shape was not confirmed"
+
 
 def check_model(
     model: Model,
@@ -47,13 +49,15 @@ class _Rechecks:
 
     def confirmed(self, result: ModelResult) -> ModelResult:
         """Repeats each violation at the concrete shapes of its counterexample."""
-        places = defaultdict(set)
+        profile, places = self._whole.profile, defaultdict(set)
         for finding in filter(_has_counterexample, result.findings):
             places[finding.actual["--shapes"]].add(finding.place)
         repeated = {
             (shapes, found.place, found.rule): found
             for shapes, until in places.items()
-            for found in self._run(Profile(parse_shapes("--shapes", [shapes]), {}), until).findings
+            for found in self._run(
+                profile.fixed(parse_shapes("--shapes", [shapes])), until
+            ).findings
             if found.severity is Severity.ERROR
         }
         failing = {(shapes, place) for shapes, place, _ in repeated}
@@ -63,14 +67,12 @@ class _Rechecks:
                 return finding
             where = finding.actual["--shapes"], finding.place
             if concrete := repeated.get((*where, finding.rule)):
-                kept = {key: text for key, text in finding.actual.items() if key in spans}
+                kept = {key: text for key, text in finding.actual.items() if key in profile.spans}
                 return replace(finding, actual={**kept, **concrete.actual, "--shapes": where[0]})
             if where in failing:
                 return finding
-            reason = "it is not settled which shapes reach it"
-            return left_open(reason if self._whole.time_left else OUT_OF_TIME, finding)
+            return left_open(_UNCONFIRMED if self._whole.time_left else OUT_OF_TIME, finding)
 
-        spans = self._whole.profile.spans
         return _revised(result, confirm)
 
     def with_corners(self, result: ModelResult) -> ModelResult:
@@ -91,13 +93,12 @@ class _Rechecks:
         if verdict is Verdict.VIOLATED or not self._whole.time_left:
             return result
         claim = "The whole model holds" if verdict is Verdict.PROVED else "No node is refused"
-        hint = f"{claim} where {' and '.join(of.spell(name) for name, of in values.items())}."
+        where = " and ".join(progression.spell(name) for name, progression in values.items())
 
         def extend(finding: Finding) -> Finding:
-            is_violation = _has_counterexample(finding)
-            return (
-                replace(finding, fix=f"{finding.fix} {hint}".strip()) if is_violation else finding
-            )
+            if not _has_counterexample(finding) or f"It holds for {where}." in finding.fix:
+                return finding
+            return replace(finding, fix=f"{finding.fix} {claim} where {where}.".strip())
 
         return _revised(result, extend)
 

@@ -39,7 +39,7 @@ def _scalar(step: Step, value: Value | None, default: Dim, most: int = 1) -> Dim
         known: Dim = value.elements.item()
         return known
     if value.is_data:
-        return step.unknown("runs as its data decides", 0, most, source=value)
+        return step.sizes.from_data(step.unknown("runs as its data decides", 0, most, source=value))
     reason = value.obstacle or step.blame("has a condition that is not followed")
     return step.sizes.unknown(reason, 0, most, source=value)
 

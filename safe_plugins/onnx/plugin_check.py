@@ -62,6 +62,8 @@ class PluginCheck:
         spec = registry.find(*identity)
         binding = None
         try:
+            if reason := self._prover.profile.declined.get(site.node):
+                raise DeclinedError(reason)
             binding = site.bind(values)
             if spec is None:
                 return self._without_contract(site, context)
@@ -165,7 +167,7 @@ class PluginCheck:
             counterexample=None if smallest is None else prover.profile.shapes_at(smallest),
         )
         holds = prover.sizes.simplify(all_of(proof.obligation.condition for proof in broken))
-        if is_refused or never or holds == 0:
+        if is_refused or (never and broken) or holds == 0:
             return _stopped(site, findings, context, "it is never reached")._replace(result=result)
         assumptions = [context.assume(holds, fails_first(node))] if broken else []
         return Outcome(result, self._outputs(node, checked), assumptions)

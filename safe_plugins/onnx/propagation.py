@@ -16,9 +16,10 @@ from safe_plugins.onnx.errors import (
     UnknownShapeError,
 )
 from safe_plugins.onnx.folding import Constants, find_constants
-from safe_plugins.onnx.graph import Graph, Model, Node
+from safe_plugins.onnx.graph import Graph, Input, Model, Node
 from safe_plugins.onnx.outputs import named_dimensions, output_conditions
 from safe_plugins.onnx.plugin_check import PluginCheck, invalid
+from safe_plugins.onnx.profile import Profile
 from safe_plugins.onnx.prover import OUT_OF_TIME, Assumption, Context, ProfileProver, fails_first
 from safe_plugins.onnx.recognition import find_sites
 from safe_plugins.onnx.results import ModelResult, NodeResult, Verdict
@@ -26,7 +27,7 @@ from safe_plugins.onnx.shapes.schemas import check_schema
 from safe_plugins.onnx.shapes.step import Step
 from safe_plugins.onnx.sites import Site
 from safe_plugins.onnx.standard_check import StandardCheck
-from safe_plugins.onnx.values import Value
+from safe_plugins.onnx.values import Value, arrange, is_small
 
 Survey = dict[Graph, tuple[Constants, dict[Node, Site]]]
 """The constants and sites of each graph. They do not depend on shapes, so passes share them."""
@@ -60,6 +61,13 @@ def survey(model: Model, registry: Registry) -> Survey:
     return found
 
 
+def _given(declared: Input, profile: Profile) -> Value:
+    shape, elements = profile.inputs[declared.name], profile.values.get(declared.name)
+    if elements is not None and is_small(shape):
+        return Value(declared.dtype, shape, arrange(elements, shape))
+    return Value(declared.dtype, shape, is_data=True)
+
+
 class Propagation:
     def __init__(
         self, model: Model, graphs: Survey, registry: Registry, prover: ProfileProver
@@ -76,10 +84,7 @@ class Propagation:
     def run(self, until: Collection[Place] = ()) -> ModelResult:
         """Stops early once each of the places in `until` has failed."""
         model, profile, sizes = self._model, self._prover.profile, self._prover.sizes
-        values = {
-            declared.name: Value(declared.dtype, profile.inputs[declared.name], is_data=True)
-            for declared in model.inputs
-        }
+        values = {declared.name: _given(declared, profile) for declared in model.inputs}
         scope = _Scope(model.graph, values, {}, Context())
         self._walk(scope, until)
         named = named_dimensions(model, profile)

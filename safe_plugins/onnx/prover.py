@@ -15,6 +15,7 @@ from safe_plugins.onnx.profile import Profile, spell_shapes
 from safe_plugins.onnx.sizes import Sizes
 
 OUT_OF_TIME = "the time limit was reached"
+_UNSETTLED = "it is not settled which shapes enter the branch around it"
 
 _UNWORDED = Finding(Code.INVALID_NODE, "")
 
@@ -127,7 +128,11 @@ class ProfileProver:
         given = [context.guard, *(self.sizes.simplify(one.condition) for one in ordered)]
         # A node that no shape reaches breaks no rule. Its assumptions keep it from being proved.
         proofs = self._prover.prove(obligations, given, allow_vacuous=True)
-        return [proof for proof in proofs if proof.verdict is not Verdict.PROVED]
+        failures = [proof for proof in proofs if proof.verdict is not Verdict.PROVED]
+        # Over a range, a later pass at the counterexample's shapes settles this.
+        if self.profile.spans or self.sizes.is_attained(context.guard):
+            return failures
+        return [replace(proof, verdict=Verdict.UNPROVED, reason=_UNSETTLED) for proof in failures]
 
     def _reword(self, proof: Proof) -> Proof:
         assert proof.finding is not None

@@ -29,6 +29,7 @@ class Sizes:
         self.ranges = {name: Interval(*ends) for name, ends in ranges.items()}
         self.unknowns: dict[str, str] = {}
         """Each unknown, and why it is one."""
+        self._from_data: set[str] = set()
         self.tables = Tables(self.ranges)
         self.simplify = NormalForm(self.tables)
         self._by_source: dict[Hashable, Dim] = {}
@@ -48,6 +49,15 @@ class Sizes:
         if source is not None:
             self._by_source[source] = symbol(name)
         return symbol(name)
+
+    def from_data(self, unknown: Dim) -> Dim:
+        """Marks an unknown as one that the user's data may set to any value of its range."""
+        self._from_data |= self.tables[unknown].symbols
+        return unknown
+
+    def is_attained(self, dim: Dim) -> bool:
+        """Whether every value that the ranges allow `dim` is one that some input gives it."""
+        return self.tables[dim].symbols & self.unknowns.keys() <= self._from_data
 
     def reasons(self, *dims: Dim) -> list[str]:
         """Why `dims` are not settled by the input shapes, oldest first. Empty if they are."""

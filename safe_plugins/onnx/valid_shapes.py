@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from checkers.expressions import Dim, all_of, evaluate, substitute, symbol, symbols
+from checkers.expressions import Dim, all_of, evaluate, substitute, symbol
 from checkers.intervals import Interval
 from checkers.spec import Bounds
 from checkers.tables import MAX_LENGTH, Tables
@@ -41,28 +41,27 @@ def suggest(prover: ProfileProver, conditions: Collection[Dim]) -> dict[str, Pro
         return {}
     corners = (point for which in (1, 2) if evaluate(holds, point := profile.corner(which)))
     start = next(corners, None) or prover.smallest([holds])
+    if start is None:
+        return {}
     found = {}
-    for name, (low, _, high) in profile.spans.items() if start else ():
-        assert start is not None
-        if name in symbols(holds):
-            others = {other: value for other, value in start.items() if other != name}
-            values = _along(substitute(holds, others), name, low, high, start[name])
-            if values != Progression(low, high):
-                found[name] = values
+    for name, (low, _, high) in profile.spans.items():
+        others = {other: value for other, value in start.items() if other != name}
+        values = _along(substitute(holds, others), name, low, high, start[name])
+        if values != Progression(low, high):
+            found[name] = values
     return found
 
 
 def _along(holds: Dim, name: str, low: int, high: int, start: int) -> Progression:
-    seen = min(high, low + MAX_LENGTH - 1)
-    table = Tables({name: Interval(low, seen)})[holds].table
     if holds == 1:
         return Progression(low, high)
+    seen = min(high, low + MAX_LENGTH - 1)
+    table = Tables({name: Interval(low, seen)})[holds].table
     if table is None or not table.any():
         return Progression(start, start)
     valid = np.flatnonzero(table)
     inner = table[valid[0] : valid[-1] + 1]
-    # A period counts only if a valid value recurs with it, which the slices' overlap ensures.
-    periods = range(1, min(inner.size, _MAX_PERIOD + 1))
+    periods = range(1, min(max(inner.size, 2), _MAX_PERIOD + 1))
     step = next((p for p in periods if np.array_equal(inner[p:], inner[:-p])), None)
     if step is None:
         return Progression(start, start)
@@ -82,8 +81,8 @@ def restrict(profile: Profile, values: Mapping[str, Progression]) -> Profile:
         if first < last:
             dims[name] = symbol(name) * step + first % step
             spans[name] = Span(first // step, first // step, last // step)
-    inputs = {
-        name: tuple(substitute(dim, dims) for dim in shape)
-        for name, shape in profile.inputs.items()
-    }
-    return replace(profile, inputs=inputs, spans=spans)
+    inputs, elements = (
+        {name: tuple(substitute(dim, dims) for dim in given) for name, given in tensors.items()}
+        for tensors in (profile.inputs, profile.values)
+    )
+    return replace(profile, inputs=inputs, spans=spans, values=elements)

@@ -82,7 +82,9 @@ def _power(
     if isinstance(exponent, Real) and exponent.high != power:
         return None
     if isinstance(base, Real):
-        return dtype and reals.compute(step.sizes, "Pow", [base, Real(power, power)], dtype)
+        return (
+            reals.compute(step.sizes, "Pow", [base, Real(power, power)], dtype) if dtype else None
+        )
     if power not in range(64):
         return None
     result = step.sizes.simplify(product([base] * int(power)))

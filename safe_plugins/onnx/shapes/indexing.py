@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
-from checkers.expressions import Dim, all_of, any_of, equal, less, less_equal
+from checkers.expressions import Dim, all_of, any_of, equal, less_equal
 from safe_plugins.onnx.errors import InvalidNodeError, UnknownShapeError
 from safe_plugins.onnx.shapes import bounds
 from safe_plugins.onnx.shapes.step import Rule, Step, axis_in
@@ -25,39 +28,47 @@ _INSIDE = "each index lies inside the axis"
 _UNFOLLOWED = "has indices that are followed only within bounds"
 
 
-def _require_inside(step: Step, extents: Shape) -> None:
-    """Input 1 holds indices: rows of them, if there are several `extents`.
+def require_indices(
+    step: Step, index: int, limits: Sequence[tuple[Dim, Dim]], rule: str = _INSIDE
+) -> None:
+    """The input holds indices, or rows of them if there are several inclusive `limits`.
 
     Indices that come from data are the user's to keep in range.
     """
-    indices, sizes = step.value(1), step.sizes
+    indices, sizes = step.value(index), step.sizes
     if indices.elements is not None:
-        for position, index in enumerate(step.dims(1)):
-            if not (indices.is_data and sizes.reasons(index)):
-                step.require(_inside(index, index, extents[position % len(extents)]), _INSIDE)
+        for dim, allowed in zip(step.dims(index), itertools.cycle(limits)):
+            if not (indices.is_data and sizes.reasons(dim)):
+                step.require(_between(dim, dim, *allowed), rule)
         return
     whole = indices.bounds
     if whole is None and not indices.is_data:
         whole = Bounds(*INTEGER_RANGES.get(indices.dtype, (0, 0)), is_tight=False)
+    is_empty = any_of(equal(dim, 0) for dim in step.shape(index))
+    for least, most in limits:
+        step.require(any_of([is_empty, less_equal(least, most)]), rule)
     if whole is None:
         return
-    columns = [whole] if len(extents) == 1 else whole.columns
-    columns = columns or [replace(whole, is_tight=False)] * len(extents)
-    is_empty = any_of(equal(dim, 0) for dim in step.shape(1))
-    for column, extent in zip(columns, extents, strict=True):
+    columns = [whole] if len(limits) == 1 else whole.columns
+    columns = columns or [replace(whole, is_tight=False)] * len(limits)
+    for column, allowed in zip(columns, limits, strict=True):
         if column and not isinstance(column.low, Real) and not isinstance(column.high, Real):
-            holds = sizes.simplify(any_of([is_empty, _inside(column.low, column.high, extent)]))
+            holds = sizes.simplify(any_of([is_empty, _between(column.low, column.high, *allowed)]))
             if holds != 1 and not column.is_tight:
-                luck = sizes.unknown(indices.obstacle or step.blame(_UNFOLLOWED), 0, 1)
-                holds = any_of([holds, all_of([less(0, extent), luck])])
-            step.require(holds, _INSIDE)
+                reason = indices.obstacle or step.blame(_UNFOLLOWED)
+                holds = any_of([holds, sizes.unknown(reason, 0, 1)])
+            step.require(holds, rule)
 
 
-def _inside(low: Dim, high: Dim, extent: Dim) -> Dim:
-    return all_of([less_equal(-extent, low), less(high, extent)])
+def _require_inside(step: Step, extents: Shape) -> None:
+    require_indices(step, 1, [(-extent, extent - 1) for extent in extents])
 
 
-def _operands(step: Step, shape: Shape) -> tuple[Elements, np.typing.NDArray[np.intp]] | None:
+def _between(low: Dim, high: Dim, least: Dim, most: Dim) -> Dim:
+    return all_of([less_equal(least, low), less_equal(high, most)])
+
+
+def _operands(step: Step, shape: Shape) -> tuple[Elements, NDArray[np.intp]] | None:
     """The data and the indices, if the output's elements can be picked from them."""
     source, indices = step.value(0).elements, step.value(1).elements
     if source is None or indices is None or step.requirements or not is_small(shape):
@@ -143,10 +154,8 @@ def _scatter_nd(step: Step) -> list[Value]:
 
 
 def _scattered(step: Step, shape: Shape) -> Value:
-    if (
-        step.reads_data
-        or step.node.choice("reduction", "none", "add", "mul", "max", "min") != "none"
-    ):
+    reduction = step.node.attributes.get("reduction")
+    if step.reads_data or (reduction and reduction.s != b"none"):
         return step.like(shape)
     known, updates = _operands(step, shape), step.value(2).elements
     if known and updates is not None and len(shape) == 1 and known[1].size == updates.size:

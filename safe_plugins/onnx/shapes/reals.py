@@ -12,6 +12,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from checkers import DType
 from checkers.expressions import Dim, ceil_div, equal, less, less_equal, negation, truth
@@ -79,7 +80,7 @@ def compute(sizes: Sizes, name: str, operands: Sequence[Real], dtype: DType) -> 
     source, columns = _tables(sizes, operands)
     with np.errstate(all="ignore"):
         ends = function(*np.array(corners, dtype).T)
-        table = function(*(np.asarray(of, dtype) for of in columns)) if columns else None
+        table = function(*(column.astype(dtype) for column in columns)) if columns else None
     if not np.isfinite(ends).all():
         return None
     if table is not None:
@@ -106,7 +107,11 @@ def compare(step: Step, name: str, left: Real, right: Real) -> Dim:
     if whole := _over_one_denominator([left, right]):
         return step.sizes.simplify(on_dims(*whole))
     source, columns = _tables(step.sizes, [left, right])
-    known = step.sizes.with_table(source, on_arrays(*columns).astype(np.int64)) if columns else None
+    known = (
+        step.sizes.with_table(source, on_arrays(columns[0], columns[1]).astype(np.int64))
+        if columns
+        else None
+    )
     return step.unknown(_INEXACT, 0, 1) if known is None else truth(known)
 
 
@@ -149,16 +154,14 @@ def is_exact(real: Real) -> bool:
     return ratio.denominator <= 16 and max(-real.low, real.high) < 2**19
 
 
-def _tables(sizes: Sizes, operands: Sequence[Real]) -> tuple[Dim, list[np.typing.ArrayLike]]:
+def _tables(sizes: Sizes, operands: Sequence[Real]) -> tuple[Dim, list[NDArray[np.float64]]]:
     """The operands' values along the one dimension on which they depend. Empty if there is none."""
     varying = [real for real in operands if real.low != real.high]
     names = {sizes.tables[real.source].symbols for real in varying}
     if len(names) != 1 or any(real.table is None for real in varying):
         return 0, []
-    columns = [
-        real.low if real.table is None or real not in varying else real.table for real in operands
-    ]
-    return varying[0].source, list(columns)
+    columns = (real.table if real in varying else real.low for real in operands)
+    return varying[0].source, [np.asarray(column, np.float64) for column in columns]
 
 
 def _ratio(real: Real) -> Ratio | None:

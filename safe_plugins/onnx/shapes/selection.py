@@ -178,6 +178,8 @@ def _top_k(step: Step) -> list[Value]:
 
 def _count(step: Step, most: Dim) -> Dim:
     count = step.unknown("gives a size that depends on data", 0, step.sizes.bounds(most)[1])
+    if step.reads_data:
+        step.sizes.from_data(count)
     return count if step.sizes.reasons(most) else step.sizes.minimum(count, most)
 
 

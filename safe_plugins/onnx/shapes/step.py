@@ -97,7 +97,8 @@ class Step:
                 self.sizes.unknown(reason, low, high, source=(value, position))
                 for position in range(math.prod(value.shape))
             )
-            return arrange(unknowns, value.shape)
+            marked = map(self.sizes.from_data, unknowns) if value.is_data else unknowns
+            return arrange(marked, value.shape)
         return value.elements
 
     def dims(self, index: int) -> list[Dim]:

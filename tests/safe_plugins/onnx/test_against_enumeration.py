@@ -33,14 +33,6 @@ def _spell(shape):
     return "x:" + "x".join(map(str, shape))
 
 
-def _feeds(layers, sites):
-    needed = set(sites)
-    for name in reversed(layers):
-        if name in needed:
-            needed.update(layers[name].reads)
-    return needed - {"x"}
-
-
 @pytest.mark.verifies("CHK-4")
 @pytest.mark.parametrize("seed", range(GRAPHS))
 def test_verdicts_equal_enumeration(seed):
@@ -59,9 +51,8 @@ def test_verdicts_equal_enumeration(seed):
         else:
             assert "broadcasts" not in seen
             assert node.verdict == ("unproved" if "unreached" in seen else "proved")
-    relevant = _feeds(layers, [node.name for node in result.nodes])
-    fails = any(outcome[name] == "fails" for outcome in outcomes for name in relevant)
-    assert result.verdict == ("violated" if fails else "proved" if relevant else "unproved")
+    fails = any("fails" in outcome.values() for outcome in outcomes)
+    assert result.verdict == ("violated" if fails else "proved")
 
 
 def test_the_twin_has_the_shapes_of_onnx_runtime():

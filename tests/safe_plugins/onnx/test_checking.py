@@ -3,6 +3,8 @@
 # The tables have one case on each line.
 # ruff: noqa: E501
 
+import re
+
 import onnx
 import pytest
 
@@ -49,7 +51,8 @@ def test_maskrcnn_is_proved_or_explained(shared):
     wide = checked(model, "images:3x1x1", "images:3x1333x1333")
     assert [node.verdict for node in wide.nodes] == ["unproved"] * 10
     assert all("floating point" in one.message for node in wide.nodes for one in node.findings)
-    assert codes(usual) == ["assumed-valid"] * 2
+    assert usual.verdict == "unproved"
+    assert all(re.search("on data|values of a tensor", one.message) for one in usual.findings)
     assert checked(model, "images:3x1x1333").verdict == "violated"  # resized to no rows at all
 
 
@@ -83,7 +86,8 @@ def test_roi_align_keeps_the_meaning_of_its_opset(opset, mode):
         ("float[1,1,4,4] x, float[1,5] r", "y, z = trt.plugins.ROI_Pool <scale = 1.0, size = [1, 1]> (x, r)", ["output-count"], "not 2"),
         ("float16[3,2] x, float[3,2] s", f'y = trt.plugins.CustomSkipLayerNormPluginDynamic <plugin_version = "6", type_id = 1, {NORM}> (x, s)', ["input-type"], "skip"),
         ("float16[4194305,1024] x", floats("g", [1, 1, 1024]) + "y = com.microsoft.SkipLayerNormalization (x, x, g)", [], ""),
-        ("float[1,1,4,4] x", "y = Relu (x)", ["nothing-checked"], "Nothing"),
+        ("float[1,1,4,4] x", "y = Relu (x)", [], ""),
+        ("float[2,2] x", "y = Det (x)", ["no-importer", "no-rule"], "Det"),
     ],
 )  # fmt: skip
 def test_findings(inputs, body, expected, words):
@@ -107,17 +111,18 @@ def test_automatic_pads_are_spelled_out_where_they_are_constant(side, pads):
 
 
 @pytest.mark.parametrize(
-    ("inputs", "body", "reason"),
+    ("inputs", "body", "reason", "verdict"),
     [
-        ("double[1,1,4,4] x", f"y = {POOL3} (x)", "float64"),
-        ("float[1,1,4] x", "y = MaxPool <kernel_shape = [2]> (x)", "1 axes"),
-        ("float[1,1,4,4] x", f"m, y = {POOL3} (x)", "Indices"),
+        ("double[1,1,4,4] x", f"y = {POOL3} (x)", "float64", "proved"),
+        ("double[1,1,2,4] x", f"y = {POOL3} (x)", "float64", "violated"),
+        ("float[1,1,4,4,4] x", "y = MaxPool <kernel_shape = [2, 2, 2]> (x)", "3 axes", "proved"),
+        ("float[1,1,4,4] x", f"m, y = {POOL3} (x)", "Indices", "violated"),
     ],
 )
-def test_what_no_plugin_serves_is_declined_and_does_not_pass(inputs, body, reason):
+def test_what_no_plugin_serves_is_checked_as_a_standard_node(inputs, body, reason, verdict):
     result = checked(proto(inputs, body))
     assert reason in result.declined[0].reason
-    assert result.verdict == "unproved"
+    assert result.verdict == verdict
 
 
 @pytest.mark.verifies("CHK-5")
@@ -138,7 +143,11 @@ def test_declared_shapes_do_not_carry_a_proof_past_an_unknown_operator():
             "a = AveragePool <kernel_shape = [1, 1], strides = [2, 2], ceil_mode = 1> (x)",
             "disagree",
         ),
-        ("a = Compress <axis = 2> (x, keep)", "depends on data"),
+        (
+            "k = NonZero (keep) i = Squeeze (k, front) a = Gather <axis = 2> (x, i)"
+            + ints("front", 0),
+            "depends on data",
+        ),
     ],
 )
 def test_a_size_that_shapes_do_not_settle_is_unproved(body, cause):
@@ -236,7 +245,10 @@ def test_a_branch_is_held_to_the_shapes_that_enter_it():
     [
         (ints("k", 2) + "g = Greater (d, k) c = And (g, flag)", "proved"),
         (ints("k", 1) + "g = Greater (d, k) c = And (g, flag)", "violated"),
-        ("k = Constant <value_float = 2.5> () f = Cast <to = 1> (d) c = Greater (f, k)", "unproved"),
+        ("k = Constant <value_float = 2.5> () f = Cast <to = 1> (d) c = Greater (f, k)", "proved"),
+        ("k = Constant <value_float = 1.0> () f = Cast <to = 1> (d) g = Log (f) c = Greater (g, k)", "unproved"),
+        (ints("k", 2) + "l = Constant <value_int = 0> () g = Clip (d, l) c = Greater (g, k)", "proved"),
+        ("k = Constant <value = int8[1] {2}> () g = Cast <to = 3> (d) c = Greater (g, k)", "proved"),
         ("k = Constant <value_float = 0.5> () f = Cast <to = 1> (d) c = Greater (f, k)", "violated"),
     ],
 )  # fmt: skip
@@ -270,9 +282,10 @@ def test_a_loop_is_proved_only_for_all_of_its_iterations(pad, low, verdict):
     assert verdicts(result) == {"next": verdict}
 
 
-def test_a_site_in_a_body_that_is_not_followed_is_unproved():
+@pytest.mark.parametrize(("height", "verdict"), [(4, "proved"), (2, "violated")])
+def test_the_body_of_a_scan_is_checked(height, verdict):
     body = f"y = Scan <num_scan_inputs = 1, body = b (v) => (a) {{ a = {POOL3} (v) }}> (x)"
-    assert verdicts(checked(proto("float[2,1,1,4,4] x", body))) == {"a": "unproved"}
+    assert verdicts(checked(proto(f"float[2,1,1,{height},4] x", body))) == {"a": verdict}
 
 
 def test_each_call_of_a_function_has_its_own_attributes_and_opset():
@@ -296,6 +309,7 @@ def test_a_users_spec_gets_the_same_proof(tmp_path):
             input_dim_constraints: [x_2 MULTIPLE_OF 2]
             output_dims: {y: "x_0, x_1, x_2 // 2, x_3"}
             output_types: {y: like x}
+            supported_input_types: {float: {x: float32}}
             attributes: []
             attribute_types: {}
             attribute_options: {}

@@ -87,26 +87,18 @@ def test_other_requirements(opset, body, verdict):
 
 
 @pytest.mark.verifies("CHK-5")
-@pytest.mark.parametrize(
-    ("body", "words"),
-    [
-        ("a = ScatterElements (x, i, x)", "no rule"),
-        ("r = NonZero (x) c = Cast <to = 1> (r) s = ReduceSum (c, first) a = Add (x, s)", "shapes do not settle"),
-    ],
-)  # fmt: skip
-def test_what_is_taken_on_trust_is_reported(body, words):
-    inputs = "float[1, 1, 4, 4] x, int64[1, 1, 4, 4] i"
-    result = checked(proto(inputs, f"{ints('first', 0)} {body} {POOL1}"))
+def test_what_a_node_needs_of_a_size_from_data_is_unproved():
+    body = "r = NonZero (x) c = Cast <to = 1> (r) s = ReduceSum (c, first) a = Add (x, s)"
+    result = checked(proto("float[1, 1, 4, 4] x", f"{ints('first', 0)} {body} {POOL1}"))
     (finding,) = result.findings
-    assert (result.verdict, finding.code) == ("proved", "assumed-valid")
-    assert list(finding.actual.values()) == ["'a'"]
-    assert words in finding.message
+    assert (result.verdict, finding.place.node) == ("unproved", "a")
+    assert "NonZero 'r' gives a size that depends on data" in finding.message
 
 
 @pytest.mark.parametrize(
     "body", ["s = Sigmoid (x) a = Softmax (s)", "a = Relu (x) aside = ScatterElements (x, i, x)"]
 )
-def test_nothing_is_assumed_of_a_node_that_takes_any_shape_or_feeds_no_plugin(body):
+def test_the_values_of_a_users_tensors_are_not_part_of_a_proof(body):
     inputs = "float[1, 1, 4, 4] x, int64[1, 1, 4, 4] i"
     assert codes(checked(proto(inputs, f"{body} {POOL1}"))) == []
 
