@@ -85,7 +85,7 @@ def _why_declined(found: _ByProfile) -> str:
         first_index, first = fields[0]
         for name in sorted(first.keys() | other.keys()):
             if first.get(name) != other.get(name):
-                return f"its plugin's {name} differs between profiles {first_index} and {index}"
+                return f"its plugin's field {name} differs in profiles {first_index} and {index}"
     return ""
 
 

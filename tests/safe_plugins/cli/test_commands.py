@@ -255,3 +255,21 @@ def test_our_kernels_are_not_run_for_another_librarys_contract(run, own_pool):
     status, out, _ = run("verify", model, "--spec", spec)
     assert (status, "no kernels for it" in out) == (3, True)
     assert run("verify", model)[0] == 0
+
+
+def test_check_proves_a_model_without_plugins(run, plain_model):
+    status, out, _ = run("check", plain_model)
+    assert status == 0
+    assert out.endswith("Holds at these shapes: 2 nodes checked; none for a plugin.\n")
+
+
+def test_nvidias_specs_do_not_apply_to_nodes_that_we_serve(run, shared):
+    model, specs = shared / "models/minilm.onnx", shared / "nvidia_specs"
+    status, out, _ = run("check", model, "--shapes=input_ids:2x16", "--spec", specs)
+    assert (status, "12 proved" in out, out.count("[spec-replaced]")) == (0, True, 3)
+
+
+def test_nvidias_nms_contract_proves_nothing_of_flat_boxes(run, shared):
+    model = shared / "cases/nms_flat_boxes.onnxtxt"
+    status, out, _ = run("check", model, "--spec", shared / "nvidia_specs")
+    assert (status, "does not specify the rank of boxes, scores;" in out) == (3, True)

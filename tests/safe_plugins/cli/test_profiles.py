@@ -60,7 +60,7 @@ def test_a_finding_of_every_profile_names_none(report):
 @pytest.mark.parametrize(
     ("heights", "reason"),
     [
-        ([(8, 8), (9, 9)], "pads differs between profiles 0 and 1"),
+        ([(8, 8), (9, 9)], "pads differs in profiles 0 and 1"),
         ([(8, 8), (8, 9)], "in profile 1, its SAME_UPPER pads vary"),
     ],
 )
