@@ -1,8 +1,9 @@
 // The library's entry points: TensorRT's two, and those of safe_plugins_tensorrt.h.
 #include "tensorrt/creators.hpp"
-#include "tensorrt/device.hpp"
+#include "tensorrt/faults.hpp"
 #include "tensorrt/fields.hpp"
 #include "tensorrt/logging.hpp"
+#include "tensorrt/registration.hpp"
 #include "tensorrt/safe_plugins_tensorrt.h"
 #include "tensorrt/state.hpp"
 
@@ -16,6 +17,7 @@ void setLoggerFinder(nvinfer1::ILoggerFinder* finder) { set_logger_finder(finder
 nvinfer1::IPluginCreatorInterface* const* getCreators(int32_t& count) {
   count = 0;
   return guarded<nvinfer1::IPluginCreatorInterface* const*>(kLibrary, nullptr, [&] {
+    undo_registration();
     count = static_cast<int32_t>(creators().size());
     return creators().data();
   });
@@ -46,10 +48,22 @@ sp_status sp_tensorrt_validate(const char* name, const char* version, const sp_t
   return SP_BAD_TENSOR;
 }
 
+void sp_tensorrt_set_fault_owner(const void* owner) { faults::set_owner(owner); }
+
+sp_status sp_tensorrt_take_owner_faults(const void* owner, void* stream, uint32_t* faults) {
+  if (owner == nullptr || faults == nullptr) return SP_BAD_ARGUMENT;
+  return guarded<sp_status>(kLibrary, SP_DEVICE_ERROR, [&] {
+    const auto taken = faults::take_for_owner(owner, static_cast<CUstream>(stream));
+    if (!taken) return SP_NOT_CONFIGURED;
+    *faults = *taken;
+    return SP_OK;
+  });
+}
+
 sp_status sp_tensorrt_take_faults(uint32_t* faults) {
   if (faults == nullptr) return SP_BAD_ARGUMENT;
   return guarded<sp_status>(kLibrary, SP_DEVICE_ERROR, [&] {
-    *faults = device::take_faults();
+    *faults = faults::take_for_device(Device::current());
     return SP_OK;
   });
 }

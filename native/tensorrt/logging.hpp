@@ -13,6 +13,7 @@ inline constexpr const char* kLibrary = "safe-plugins";  // the subject where no
 
 void set_logger_finder(nvinfer1::ILoggerFinder* finder) noexcept;
 void log_error(const char* subject, const char* message) noexcept;
+void log_warning(const char* subject, const char* message) noexcept;
 extern const sp_recorder kLoggingRecorder;
 
 // No exception may reach TensorRT.

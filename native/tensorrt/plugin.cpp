@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "tensorrt/device.hpp"
+#include "tensorrt/faults.hpp"
 #include "tensorrt/logging.hpp"
+#include "tensorrt/platform.hpp"
 #include "tensorrt/state.hpp"
 
 namespace sp::tensorrt {
@@ -158,9 +160,9 @@ class Plugin final : public IPluginV3,
 
   // Running.
 
-  IPluginV3* attachToContext(IPluginResourceContext*) noexcept override {
+  IPluginV3* attachToContext(IPluginResourceContext* resources) noexcept override {
     std::unique_ptr<Plugin> attached(static_cast<Plugin*>(clone()));
-    return attached && attached->set_up() ? attached.release() : nullptr;
+    return attached && attached->set_up(resources) ? attached.release() : nullptr;
   }
 
   int32_t setTactic(int32_t tactic) noexcept override {
@@ -171,7 +173,7 @@ class Plugin final : public IPluginV3,
                         const PluginTensorDesc* outputs, int32_t output_count) noexcept override {
     if (!fits(input_count, output_count)) return SP_BAD_ARGUMENT;
     // A builder that times the plugin is not documented to attach it first.
-    if (fault_word_ == nullptr && !set_up()) return SP_DEVICE_ERROR;
+    if (fault_word_ == nullptr && !set_up(nullptr)) return SP_DEVICE_ERROR;
     input_count_ = input_count;
     output_count_ = output_count;
     return configure(inputs, outputs);
@@ -192,7 +194,7 @@ class Plugin final : public IPluginV3,
     launch.output_count = output_count_;
     launch.workspace = workspace;
     sp_workspace_size(state_.get(), &launch.workspace_bytes);
-    launch.fault_word = fault_word_;
+    launch.fault_word = fault_word_.get();
     launch.stream = stream;
     return sp_enqueue(state_.get(), &launch);
   }
@@ -220,7 +222,7 @@ class Plugin final : public IPluginV3,
       if (status != SP_OK) break;
       sp_tensor given[kMaxTensors] = {};
       for (int32_t i = 0; i < count; ++i) given[i] = tensor_of(inputs[i].desc, inputs[i].*corner);
-      status = sp_configure(state.get(), given, count, device::backend(), 1);
+      status = sp_configure(state.get(), given, count, platform::backend(), 1);
     }
     return status;
   }
@@ -230,20 +232,22 @@ class Plugin final : public IPluginV3,
     const auto convert = [](const PluginTensorDesc& one) { return tensor_of(one, one.dims); };
     sp_tensor* const results = std::transform(inputs, inputs + input_count_, given, convert);
     std::transform(outputs, outputs + output_count_, results, convert);
-    const sp_status status = sp_configure(state_.get(), given, input_count_, device::backend(), 1);
+    const sp_status status =
+        sp_configure(state_.get(), given, input_count_, platform::backend(), 1);
     if (status != SP_OK || state_.has_outputs(results, output_count_)) return status;
     return refuse(SP_BAD_TENSOR, kWrongOutputs);
   }
 
-  bool set_up() {
+  bool set_up(const IPluginResourceContext* resources) {
     return guarded(identity_.name, false, [&] {
+      const Device device = Device::current();
       memory_.clear();
       weights_.clear();
       for (const std::vector<std::byte>* values : fields_->weights()) {
-        memory_.push_back(device::upload(values->data(), values->size()));
+        memory_.push_back(device.upload(values->data(), values->size()));
         weights_.push_back(memory_.back().get());
       }
-      fault_word_ = device::fault_word();
+      fault_word_ = faults::word_for(device, resources);
       return true;
     });
   }
@@ -253,7 +257,7 @@ class Plugin final : public IPluginV3,
   State state_;
   std::vector<std::shared_ptr<void>> memory_;
   std::vector<const void*> weights_;
-  uint32_t* fault_word_ = nullptr;  // set once the weights are on the device
+  std::shared_ptr<uint32_t> fault_word_;  // set once the weights are on the device
   int32_t input_count_ = 0;
   int32_t output_count_ = 0;
 };

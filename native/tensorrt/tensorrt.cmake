@@ -22,11 +22,10 @@ target_include_directories(safe_plugins_tensorrt PRIVATE . include)
 target_include_directories(safe_plugins_tensorrt SYSTEM PRIVATE
   "${tensorrt_include}" ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
 target_compile_options(safe_plugins_tensorrt PRIVATE -Wall -Wextra -Wshadow)
-target_link_options(safe_plugins_tensorrt PRIVATE
-  LINKER:--no-undefined "LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map")
-target_link_libraries(safe_plugins_tensorrt PRIVATE safe_plugins safe_plugins_cuda ${SP_CUDART})
-set_target_properties(safe_plugins_tensorrt PROPERTIES
-  INSTALL_RPATH "$ORIGIN;$ORIGIN/../../nvidia/cu13/lib"
-  INSTALL_RPATH_USE_LINK_PATH ON)
+# It stays in memory once opened, because a registry may point at its creators.
+target_link_options(safe_plugins_tensorrt PRIVATE LINKER:--no-undefined LINKER:-z,nodelete
+  "LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map")
+target_link_libraries(safe_plugins_tensorrt PRIVATE safe_plugins safe_plugins_cuda ${CMAKE_DL_LIBS})
+set_target_properties(safe_plugins_tensorrt PROPERTIES INSTALL_RPATH "$ORIGIN")
 install(TARGETS safe_plugins_tensorrt DESTINATION ${SP_LIBRARY_DIR})
 install(FILES tensorrt/safe_plugins_tensorrt.h DESTINATION ${SP_LIBRARY_DIR})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import re
 import reprlib
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias, TypeVar
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from safe_plugins._runtime.native import backends
-from safe_plugins.errors import refusal
+from safe_plugins.errors import Fault, refusal
 
 if TYPE_CHECKING:
     from safe_plugins._runtime.cuda import CudaDevice
@@ -37,6 +38,9 @@ class Memory(NamedTuple):
 class Host:
     name = "cpu"
 
+    def pinned(self) -> Host:
+        return self
+
     def __enter__(self) -> None:
         pass
 
@@ -62,6 +66,17 @@ class Host:
 
     def synchronize(self, stream: int) -> None:
         pass
+
+    def synchronize_all(self) -> None:
+        pass
+
+    def take_faults(self, fault_word: int, stream: int) -> Fault:
+        word = ctypes.c_uint32.from_address(fault_word)
+        faults, word.value = word.value, 0
+        return Fault(faults)
+
+    def peek_faults(self, fault_word: int) -> Fault:
+        return Fault(ctypes.c_uint32.from_address(fault_word).value)
 
 
 Device: TypeAlias = "Host | CudaDevice"

@@ -101,7 +101,7 @@ class Plugin(trt.IPluginV3, trt.IPluginV3OneCore, trt.IPluginV3OneBuild, trt.IPl
     # Running.
 
     def attach_to_context(self, context: trt.IPluginResourceContext) -> Plugin:
-        execution, attached = Execution(self._layer, self._device), self.clone()
+        execution, attached = Execution(self._layer, self._device, context), self.clone()
         attached._execution = execution
         return attached
 

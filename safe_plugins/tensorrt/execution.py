@@ -2,30 +2,24 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Sequence
 
-import numpy as np
-
 from checkers import Tensor
-from safe_plugins._runtime.devices import Device, Host, Memory, open_device
+from safe_plugins._runtime.devices import open_device
 from safe_plugins._runtime.launch import Kernel, checked_call
 from safe_plugins._runtime.library import pointer_cast
-from safe_plugins.errors import Fault, refusal
+from safe_plugins.errors import refusal
+from safe_plugins.tensorrt.faults import word_for
 from safe_plugins.tensorrt.layers import Layer
-
-# TensorRT gives a plugin no way to report bad data, so each device has one word for all of them.
-_fault_words: dict[str, Memory] = {}
-_fault_lock = threading.Lock()
 
 
 class Execution:
-    """All device memory is claimed when this is made."""
+    """All device memory is claimed when this is made, in the calling thread's CUDA context."""
 
-    def __init__(self, layer: Layer, device: str) -> None:
-        self._layer, self._device = layer, open_device(device)
+    def __init__(self, layer: Layer, device: str, resources: object = None) -> None:
+        self._layer, self._device = layer, open_device(device).pinned()
         self._weights = {name: self._device.upload(array) for name, array in layer.weights.items()}
-        self._fault_word = _fault_word(self._device)
+        self._fault_word = word_for(self._device, resources)
         self._current: tuple[object, Kernel] | None = None
 
     def prepare(self, inputs: tuple[Tensor, ...], outputs: tuple[Tensor, ...]) -> Kernel:
@@ -49,25 +43,3 @@ class Execution:
         pointers = list(map(pointer_cast(), (*inputs, *weights, *outputs)))
         with self._device:
             kernel.enqueue_on_device(pointers, workspace, self._fault_word.address, stream)
-
-
-def take_device_faults(name: str) -> Fault:
-    device = open_device(name)
-    word = _fault_word(device)
-    with _fault_lock:
-        if isinstance(device, Host):
-            faults = Fault(int(word.owner.view(np.uint32)[0]))
-            word.owner.fill(0)
-            return faults
-        device.synchronize_all()
-        faults = device.read_faults(word.address, 0)
-        device.clear_faults(word.address, 0)
-        device.synchronize(0)
-        return faults
-
-
-def _fault_word(device: Device) -> Memory:
-    with _fault_lock:
-        if device.name not in _fault_words:
-            _fault_words[device.name] = device.upload(np.zeros(1, np.uint32))
-        return _fault_words[device.name]

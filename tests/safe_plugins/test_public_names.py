@@ -16,7 +16,7 @@ PUBLIC = {
     "safe_plugins.fuzz": "assert_conforms",
     "safe_plugins.polygraphy": "CpuRunner",
     "safe_plugins.reference": f"{OPERATORS} evaluate",
-    "safe_plugins.tensorrt": "register take_faults",
+    "safe_plugins.tensorrt": "register take_faults ContextFaults",
     "safe_plugins.torch": OPERATORS,
     "safe_plugins.verification": "Verification verify_call",
 }

@@ -1,43 +1,11 @@
-// Calls the C++ adapter through TensorRT's interfaces, as TensorRT would, for drivers.py. Linked in
-// the place of device.cpp, it gives the adapter the CPU kernels and host memory.
+// Calls the C++ adapter through TensorRT's interfaces, as TensorRT would, for drivers.py.
 #include <NvInferRuntime.h>
 
-#include <cstdlib>
-#include <cstring>
 #include <string>
-#include <utility>
-
-#include "tensorrt/device.hpp"
 
 using namespace nvinfer1;
 
-extern "C" {
-IPluginCreatorInterface* const* getCreators(int32_t& count);
-int32_t upload_count = 0;
-int32_t live_uploads = 0;
-}
-
-namespace sp::tensorrt::device {
-
-const sp_backend* backend() { return sp_cpu_backend(0); }
-
-std::shared_ptr<void> upload(const void* data, size_t bytes) {
-  ++upload_count;
-  ++live_uploads;
-  return {std::memcpy(std::malloc(bytes), data, bytes), [](void* memory) {
-            --live_uploads;
-            std::free(memory);
-          }};
-}
-
-uint32_t* fault_word() {
-  static uint32_t word = 0;
-  return &word;
-}
-
-uint32_t take_faults() { return std::exchange(*fault_word(), 0); }
-
-}  // namespace sp::tensorrt::device
+extern "C" IPluginCreatorInterface* const* getCreators(int32_t& count);
 
 namespace {
 
@@ -90,7 +58,10 @@ const PluginFieldCollection* stored(IPluginV3* plugin) {
   return running(plugin).getFieldsToSerialize();
 }
 
-IPluginV3* attach(IPluginV3* plugin) { return running(plugin).attachToContext(nullptr); }
+IPluginV3* attach(IPluginV3* plugin, IPluginResourceContext* resources) {
+  return running(plugin).attachToContext(resources);
+}
+
 int32_t set_tactic(IPluginV3* plugin, int32_t tactic) { return running(plugin).setTactic(tactic); }
 
 int32_t change_shapes(IPluginV3* plugin, const PluginTensorDesc* tensors, int32_t inputs) {

@@ -2,25 +2,25 @@
 
 Both drivers have the same methods. `tensors` are the inputs and then the output, `corners` are such
 lists at the minimum, optimum and maximum, and fields are arrays by name. A refusal is an `Error`.
+Any object serves as the `resources` of an execution context.
 """
 
 import functools
-import os
-import subprocess
-import tempfile
-from pathlib import Path
 
 import cffi
 import numpy as np
-import pytest
-from cuda import pathfinder
 
 from checkers import builtin_specs
 from safe_plugins import Error, Fault
-from safe_plugins._runtime import library
 from safe_plugins.tensorrt import take_faults
 from tests.conftest import ROOT
 from tests.safe_plugins.tensorrt import support
+from tests.safe_plugins.tensorrt.compiling import (
+    HERE,
+    compiled,
+    header_options,
+    simulated_cuda_path,
+)
 
 _FIELD_TYPES = {"float16": 0, "float32": 1, "int32": 5}
 
@@ -80,8 +80,8 @@ class PythonDriver:
             field.type, field.size = kind, count
         return fields
 
-    def attach(self):
-        return PythonDriver(self.plugin.attach_to_context(None))
+    def attach(self, resources):
+        return PythonDriver(self.plugin.attach_to_context(resources))
 
     def set_tactic(self, tactic):
         self.plugin.set_tactic(tactic)
@@ -103,39 +103,33 @@ ffi.cdef("""
     typedef struct { int32_t rank; int64_t extents[8]; } Dims;
     typedef struct { Dims dims; int32_t type, format; float scale; } Descriptor;
     typedef struct { Descriptor desc; Dims min, max, opt; } Range;
-    extern int32_t upload_count, live_uploads;
     void* create(const char*, const char*, const Field*, int32_t, int32_t);
     void* clone_plugin(void*);
     void destroy(void*);
     int32_t configure(void*, const Range*, int32_t);
     size_t workspace_size(void*, const Range*, int32_t);
     const Fields* stored(void*);
-    void* attach(void*);
+    void* attach(void*, void*);
     int32_t set_tactic(void*, int32_t);
     int32_t change_shapes(void*, const Descriptor*, int32_t);
     int32_t enqueue(void*, const Descriptor*, int32_t, void* const*, void*);
+    void sp_tensorrt_set_fault_owner(const void*);
+    int32_t sp_tensorrt_take_owner_faults(const void*, void*, uint32_t*);
     int32_t sp_tensorrt_take_faults(uint32_t*);
 """)
 
 
 @functools.cache
 def host_adapter():
-    """native/tensorrt, compiled with driver.cpp."""
-    if not (headers := os.environ.get(support.HEADERS)):
-        pytest.skip(f"{support.HEADERS} does not name the folder of TensorRT's headers")
-    # TensorRT's headers include CUDA's, which pip spreads over two packages.
-    folders = [pathfinder.find_nvidia_header_directory("cudart"), "/usr/local/cuda/include"]
-    native = ROOT / "native"
-    sources = [path for path in native.glob("tensorrt/*.cpp") if path.name != "device.cpp"]
-    with tempfile.TemporaryDirectory() as folder:
-        unit, path = Path(folder, "unit.cpp"), Path(folder, "driver.so")
-        parts = (*sources, Path(__file__).with_name("driver.cpp"))
-        unit.write_text("".join(f'#include "{part}"\n' for part in parts))
-        command = ["g++", "-std=c++17", "-shared", "-fPIC", "-Wl,-Bsymbolic", unit, "-o", path]
-        command += [f"-I{native}", f"-I{native}/include", library.DIRECTORY / library.CORE]
-        command += [f"-isystem{one}" for one in (headers, *filter(None, folders))]
-        subprocess.run([*command, f"-Wl,-rpath,{library.DIRECTORY}"], check=True)
-        return ffi.dlopen(str(path))
+    """native/tensorrt as it is in the tree, on the CPU kernels and the simulated driver."""
+    sources = [path for path in ROOT.glob("native/tensorrt/*.cpp") if path.name != "platform.cpp"]
+    sources += [HERE / "host_platform.cpp", HERE / "driver.cpp"]
+    options = (
+        *header_options(),
+        "-Wno-subobject-linkage",
+        f'-DSIMULATED_CUDA="{simulated_cuda_path()}"',
+    )
+    return ffi.dlopen(str(compiled("host_adapter.so", sources, *options)))
 
 
 def _dims(tensor):
@@ -160,9 +154,11 @@ def _require(status):
 
 
 class NativeDriver:
+    library = staticmethod(host_adapter)
+
     def __init__(self, plugin):
         _require(plugin == ffi.NULL)
-        self.plugin, self.c = plugin, host_adapter()
+        self.plugin, self.c = plugin, self.library()
 
     @classmethod
     def create(cls, name, version, fields, *, is_stored):
@@ -172,14 +168,14 @@ class NativeDriver:
             for key, data in held
         ]
         identity = name.encode(), version.encode()
-        plugin = host_adapter().create(*identity, given, len(given), is_stored)
+        plugin = cls.library().create(*identity, given, len(given), is_stored)
         for key, data in held:  # they were only lent
             key[0] = b"?"
             data.fill(77)
         return cls(plugin)
 
     def clone(self):
-        return NativeDriver(self.c.clone_plugin(self.plugin))
+        return type(self)(self.c.clone_plugin(self.plugin))
 
     def destroy(self):
         self.c.destroy(self.plugin)
@@ -198,8 +194,8 @@ class NativeDriver:
             fields[ffi.string(field.name).decode()] = np.frombuffer(data, dtype).copy()
         return fields
 
-    def attach(self):
-        return NativeDriver(self.c.attach(self.plugin))
+    def attach(self, resources):
+        return type(self)(self.c.attach(self.plugin, ffi.cast("void*", id(resources))))
 
     def set_tactic(self, tactic):
         _require(self.c.set_tactic(self.plugin, tactic))

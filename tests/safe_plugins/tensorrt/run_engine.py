@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 from cuda.bindings import driver
 
+from safe_plugins import Fault
 from safe_plugins._runtime.devices import open_device
 from safe_plugins.evaluator import load_model
-from safe_plugins.tensorrt import register
+from safe_plugins.tensorrt import ContextFaults, register
 from safe_plugins.tensorrt.library import open_tensorrt
 from tests.safe_plugins.tensorrt.support import UNSUPPORTED_CARD
 
@@ -39,7 +40,11 @@ def main(engine_file, model, library):
         if validity and validity(plan)[0] == trt.EngineValidity.INVALID:
             sys.exit(UNSUPPORTED_CARD)
         engine = runtime.deserialize_cuda_engine(plan)
-        context, stream = engine.create_execution_context(), int(driver.cuStreamCreate(0)[1])
+        stream = int(driver.cuStreamCreate(0)[1])
+        with ContextFaults() as faults:
+            context = engine.create_execution_context()
+        with ContextFaults() as other_faults:
+            other = engine.create_execution_context()
         for batch, side, regions in ((2, 64, 8), (1, 33, 3)):
             corners = np.sort(rng.uniform(0, side, (regions, 2, 2)), axis=1).reshape(regions, 4)
             boxes = np.column_stack([rng.integers(0, batch, regions), corners])
@@ -51,7 +56,11 @@ def main(engine_file, model, library):
             for name, array in due.items():
                 # TensorRT's convolution may use TF32, which keeps 10 bits.
                 np.testing.assert_allclose(got[name], array, atol=2e-2 * np.abs(array).max())
-        del context, engine, runtime
+        inputs["boxes"][0, 1] = np.nan
+        infer(other, device, stream, inputs, got)
+        assert (faults.take(stream), other_faults.take(stream)) == (0, Fault.BOX_NOT_FINITE)
+        assert other_faults.take(stream) == 0
+        del context, other, engine, runtime
 
 
 if __name__ == "__main__":

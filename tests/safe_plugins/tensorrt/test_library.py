@@ -4,7 +4,6 @@ import re
 import subprocess
 import sys
 
-import cffi
 import numpy as np
 import pytest
 
@@ -23,22 +22,23 @@ def test_the_library_exports_its_entry_points_and_needs_none_of_tensorrts():
     assert set(symbols.split()) == {
         "getCreators",
         "setLoggerFinder",
+        "sp_tensorrt_set_fault_owner",
         "sp_tensorrt_take_faults",
+        "sp_tensorrt_take_owner_faults",
         "sp_tensorrt_validate",
     }
     needed = re.findall(
         r"NEEDED.*\[(.*)\]", subprocess.check_output(["readelf", "-d", path], text=True)
     )
     assert library.CORE in needed
-    assert not any("nvinfer" in name or "tensorrt" in name for name in needed)
+    assert not any(re.search("nvinfer|tensorrt|libcuda.so", name) for name in needed)
 
 
 @pytest.fixture
 def validate():
-    path, ffi = support.plugin_library(), cffi.FFI()
-    ffi.include(interface.ffi)
+    path, ffi = support.plugin_library(), interface.ffi
     header = (ROOT / "native/tensorrt/safe_plugins_tensorrt.h").read_text()
-    ffi.cdef(re.sub(r"(?ms)^#ifdef __cplusplus.*?^#endif|^#[^\n]*", "", header))
+    ffi.cdef(re.sub(r"(?ms)^#ifdef __cplusplus.*?^#endif|^#[^\n]*", "", header), override=True)
     opened, listener = ffi.dlopen(str(path)), interface.Plugin()
 
     def call(inputs, outputs, fields=interface.POOL, name=b"MaxPoolPlugin"):

@@ -11,7 +11,8 @@ from safe_plugins import Error, Fault
 from safe_plugins._runtime.devices import Host, open_device
 from tests.kernels import cases, tester
 from tests.safe_plugins.tensorrt import support
-from tests.safe_plugins.tensorrt.drivers import DRIVERS, PythonDriver, host_adapter
+from tests.safe_plugins.tensorrt.compiling import simulated_cuda
+from tests.safe_plugins.tensorrt.drivers import DRIVERS, PythonDriver
 from tests.safe_plugins.tensorrt.support import ADAPTERS, SAMPLES, Sample
 
 NORM = Sample("CustomSkipLayerNormPluginDynamic", "6", "float16")
@@ -47,7 +48,7 @@ def built(adapter, corners, **options):
 
 def context_of(adapter, case, stored, **options):
     restored = DRIVERS[adapter].create(case.plugin, case.version, stored, is_stored=True, **options)
-    attached = restored.attach()
+    attached = restored.attach(object())
     restored.destroy()
     attached.set_tactic(0)
     return attached
@@ -119,8 +120,9 @@ def test_weights_are_placed_once_for_each_context(adapter, monkeypatch):
         return upload(device, array)
 
     monkeypatch.setattr(Host, "upload", watched)
-    count = lambda: host_adapter().upload_count if adapter == "c++" else sum(placed)  # noqa: E731
-    before = count()
+    cuda = simulated_cuda()
+    count = lambda: cuda.upload_count + sum(placed)  # noqa: E731
+    before, allocations = count(), cuda.allocation_count()
     stored, size = built(adapter, [case] * 3)
     assert count() == before
     contexts = [context_of(adapter, case, stored) for _ in range(2)]
@@ -131,7 +133,7 @@ def test_weights_are_placed_once_for_each_context(adapter, monkeypatch):
         enqueue(context, case, size)
         context.destroy()
     assert count() == before + 6
-    assert adapter == "python" or host_adapter().live_uploads == 0
+    assert cuda.allocation_count() == allocations
 
 
 def test_a_builder_may_time_a_plugin_that_it_never_attached(adapter):

@@ -1,0 +1,20 @@
+#include "tensorrt/platform.hpp"
+
+#include <dlfcn.h>
+
+#include <stdexcept>
+#include <string>
+
+namespace sp::tensorrt::platform {
+
+const sp_backend* backend() { return sp_cuda_backend(); }
+
+void* driver_function(const char* name) {
+  static void* const driver = dlopen("libcuda.so.1", RTLD_NOW);
+  if (driver == nullptr) throw std::runtime_error("no NVIDIA driver (libcuda.so.1) was found");
+  void* const function = dlsym(driver, name);
+  if (function == nullptr) throw std::runtime_error(std::string("the NVIDIA driver lacks ") + name);
+  return function;
+}
+
+}  // namespace sp::tensorrt::platform
