@@ -49,7 +49,7 @@ def test_real_models_are_verified(run, shared, name, shapes, count):
     status, out, _ = run(
         "verify", shared / f"models/{name}.onnx", "--shapes", shapes, "--threads=2"
     )
-    assert status == 0
+    assert status == (3 if name == "maskrcnn" else 0)  # its indices depend on data
     assert f"{count} verified" in out
 
 

@@ -78,3 +78,22 @@ def test_verify_runs_where_trtexec_would(report, flags, height):
     found = report(f"y = {POOL3} (x)", *profiles((3, 5), (7, 9)), *flags, command="verify")
     assert found["nodes"][0]["inputs"] == [f"float32[1,1,{height},8]"]
     assert found["verdict"] == "verified"
+
+
+def test_a_node_that_one_profile_declines_is_checked_as_standard_in_all(report):
+    """Only the plugin has an upper limit on the height."""
+    tall = (2**30 + 2,) * 2
+    assert report(SAME, *profiles(tall))["verdict"] == "violated"
+    found = report(SAME, *profiles(tall, (8, 9)))
+    assert (found["verdict"], found["findings"]) == ("proved", [])
+    (finding,) = report(SAME, *profiles((0, 0), (8, 9)))["findings"]
+    assert (finding["code"], finding["actual"]["--profile"]) == ("invalid-node", "0")
+
+
+def test_a_shape_tensor_is_proved_over_its_values(run, tmp_path):
+    path = tmp_path / "model.onnxtxt"
+    path.write_text(source("float[1] x, int64[4] s", f"t = Expand (x, s) y = {POOL3} (t)"))
+    assert run("check", path)[0] == 3
+    assert run("verify", path, "--minShapes=s:1x1x3x8", "--maxShapes=s:1x1x9x9")[0] == 0
+    status, out, _ = run("check", path, "--minShapes=s:1x1x2x8", "--maxShapes=s:1x1x9x9")
+    assert (status, "--shapes=x:1,s:1x1x2x8\n" in out) == (1, True)
