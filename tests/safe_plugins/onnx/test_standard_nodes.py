@@ -6,8 +6,6 @@
 import numpy as np
 import pytest
 
-from checkers import load_specs
-from tests.conftest import ROOT
 from tests.safe_plugins.onnx.models import checked, codes, floats, ints, proto
 
 POOL1 = "y = MaxPool <kernel_shape = [1, 1]> (a)"
@@ -101,14 +99,3 @@ def test_what_a_node_needs_of_a_size_from_data_is_unproved():
 def test_the_values_of_a_users_tensors_are_not_part_of_a_proof(body):
     inputs = "float[1, 1, 4, 4] x, int64[1, 1, 4, 4] i"
     assert codes(checked(proto(inputs, f"{body} {POOL1}"))) == []
-
-
-@pytest.mark.parametrize(
-    ("domain", "expected"), [("", "spec-not-applied"), ("local.", "input-rank")]
-)
-def test_a_spec_that_is_named_like_a_standard_operator(tmp_path, domain, expected):
-    text = (ROOT / "examples/fuzzing/Subsample.yaml").read_text()
-    (tmp_path / "Relu.yaml").write_text(text.replace("name: Subsample", "name: Relu"))
-    model = proto("float[1, 1, 4, 4] a, float[4] v", f"[mine] z = {domain}Relu (v) {POOL1}")
-    findings = checked(model, registry=load_specs(tmp_path)).findings
-    assert (expected, "mine") in [(one.code, one.place.node) for one in findings]

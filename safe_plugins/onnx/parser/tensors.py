@@ -1,0 +1,36 @@
+"""The element types and ranks that the parser takes."""
+
+from __future__ import annotations
+
+from onnx import TensorProto
+
+from checkers import Code, DType, Finding
+from checkers.tensors import MAX_RANK, TENSORRT_TYPES
+from safe_plugins.onnx.constants import ELEMENT_TYPES
+
+# It turns float64 into float32.
+_KNOWN = frozenset(ELEMENT_TYPES[dtype] for dtype in (*TENSORRT_TYPES, DType.FLOAT64))
+
+
+def is_known(element_type: int) -> bool:
+    return element_type in _KNOWN
+
+
+def unknown_type(element_type: int, subject: str) -> Finding:
+    is_named = element_type in TensorProto.DataType.values()
+    name = TensorProto.DataType.Name(element_type).lower() if is_named else str(element_type)
+    return Finding(
+        Code.PARSER_REFUSAL,
+        f"TensorRT has no type {name}, which {subject} has.",
+        "each tensor has one of TensorRT's types",
+        fix="Use another type, such as float32, int32 or int64.",
+    )
+
+
+def too_many_dimensions(subject: str, rank: int) -> Finding:
+    return Finding(
+        Code.PARSER_REFUSAL,
+        f"{subject} has {rank} dimensions, and TensorRT allows {MAX_RANK}.",
+        f"rank <= {MAX_RANK}",
+        fix="Merge some of the dimensions.",
+    )
