@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
@@ -17,7 +17,7 @@ from checkers.registry import spec_files
 from safe_plugins.cli.models import ModelArgument, TimeLimit, open_model
 from safe_plugins.cli.options import FormatOption, ReportFormat, SpecOption, finish
 from safe_plugins.onnx.profile import Profile
-from safe_plugins.onnx.results import DEFAULT_TIME_LIMIT
+from safe_plugins.onnx.results import DEFAULT_TIME_LIMIT, ModelResult
 from safe_plugins.reports.report import Product, Report
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="What to write.")]
 AcceptUnproved = Annotated[
-    bool, typer.Option("--accept-unproved", help="Leave unproved rules to the run-time check.")
+    bool, typer.Option("--accept-unproved", help="Go on when something is unproved.")
 ]
 Libraries = Annotated[
     list[Path] | None,
@@ -71,20 +71,23 @@ def build(
     Writes the engine and its manifest, FILE.json. A model that fails its check gives neither.
     """
     from safe_plugins.onnx.saving import weight_files
-    from safe_plugins.tensorrt.engines import build_engine
+    from safe_plugins.tensorrt.engines import BuildRefusedError, build_engine
     from safe_plugins.tensorrt.sources import snapshot
 
     specs, libraries = _spec_files(spec), library or []
     as_checked = snapshot([*specs, *libraries])
-    opened = open_model(context, path, specs)
-    weights = weight_files(opened[0])
+    opened = model, _, registry = open_model(context, path, specs)
+    weights = weight_files(model)
     as_checked |= snapshot(weights)
     _progress("checking")
     done = _checked_rewrite("build", *opened, time_limit, accept_unproved, report_format)
     sources = {"model": [path, *weights], "specs": specs, "libraries": libraries}
-    with _cleaning_up_if_stopped():
-        written = build_engine(done, output, sources, as_checked, _progress)
-    finish(_report("build", done, written), report_format)
+    try:
+        with _cleaning_up_if_stopped():
+            result, written = build_engine(done, registry, output, sources, as_checked, _progress)
+    except BuildRefusedError as error:
+        _stop("build", error.result, report_format)
+    finish(_report("build", replace(done, result=result), written), report_format)
 
 
 def check_engine(
@@ -99,7 +102,7 @@ def check_engine(
     library: Libraries = None,
     report_format: FormatOption = ReportFormat.TEXT,
 ) -> None:
-    """Hold an engine, and this installation, against the engine's manifest.
+    """Compare an engine, and this installation, with the engine's manifest.
 
     A model, specs and libraries are compared if they are given. TensorRT is not needed.
     """
@@ -138,8 +141,12 @@ def _checked_rewrite(
 
     result = check_profiles(model, profiles, registry, time_limit)
     if not may_proceed(result, accept_unproved):
-        finish(replace(Report.of_model(command, result), product=Product()), report_format)
-    return rewrite_model(model, result, accept_unproved=accept_unproved)
+        _stop(command, result, report_format)
+    return rewrite_model(model, result, accept_unproved=accept_unproved, inline=command == "build")
+
+
+def _stop(command: str, result: ModelResult, report_format: ReportFormat) -> NoReturn:
+    finish(replace(Report.of_model(command, result), product=Product()), report_format)
 
 
 @contextmanager

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 FORMAT = "safe-plugins manifest"
 FORMAT_VERSION = 1
+WHOLE_MODEL = "whole model"
 MAX_BYTES = 2**28
 
 
@@ -41,7 +42,9 @@ def render(
     tensorrt: Mapping[str, str],
     rewrite: Rewrite,
 ) -> str:
-    result, ours = rewrite.result, installed()
+    result, ours = rewrite.result, dict(installed())
+    if not rewrite.rewritten:
+        del ours["libraries"]  # the engine holds none of their plugins
     facts = model_facts(result)
     findings = {
         severity: [finding_facts(one) for one in result.findings if one.severity is severity]
@@ -57,7 +60,9 @@ def render(
             kind: [*map(measure, ours.get(kind, ())), *(entries[file] for file in files)]
             for kind, files in sources.items()
         },
-        **{key: facts[key] for key in ("profile", "verdict", "nodes")},
+        "checked": WHOLE_MODEL,
+        **{key: facts[key] for key in ("profile", "profiles", "verdict", "nodes")},
+        "rewritten": rewrite.rewritten,
         "left": left_facts(rewrite.left),
         "accepted_unproved": findings[Severity.UNPROVED],
         "warnings": findings[Severity.WARNING],
@@ -116,7 +121,10 @@ def _differences(engine: Path, document: Mapping[str, Any], sources: Sources) ->
         for place, actual in unrecorded(files, kind):
             message = f"The manifest does not record this file under {kind!r}."
             yield Finding(Code.MANIFEST_MISMATCH, message, "", actual, rebuild, place)
+    uses_our_plugins = document.get("rewritten") != []
     for kind, files in installed().items():
+        if kind == "libraries" and not uses_our_plugins:
+            continue
         fix = f"Install the build of {TOOL} {document['tool']['version']} that made it, or rebuild."
         for file in files:
             if not file.is_file():
@@ -127,6 +135,9 @@ def _differences(engine: Path, document: Mapping[str, Any], sources: Sources) ->
         for place, actual in unrecorded([file for file in files if file.is_file()], kind):
             message = "The engine was checked and built with another copy of this file."
             yield Finding(Code.OTHER_INSTALLATION, message, "", actual, fix, place)
+    if document.get("checked") != WHOLE_MODEL:
+        message = "The release that built this engine checked only its plugin nodes."
+        yield Finding(Code.UNPROVED, message, fix=rebuild, place=Place(file=str(engine)))
     for accepted in document["accepted_unproved"]:
         where = accepted["place"]["node"] or "the model"
         message = f"Accepted at build time, for {where}: {accepted['message']}"

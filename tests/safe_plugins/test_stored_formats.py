@@ -55,9 +55,9 @@ def test_a_manifest_is_read(run):
         )
         return {finding["code"] for finding in report["findings"]} - {"other-installation"}
 
-    assert codes() == set()
+    assert codes() == {"unproved"}, "that release proved only the plugin nodes"
     Path("engine").write_text("another")
-    assert codes() == {"manifest-mismatch"}
+    assert codes() == {"manifest-mismatch", "unproved"}
 
 
 def test_a_saved_case_is_replayed(run):

@@ -15,6 +15,7 @@ import pytest
 from safe_plugins._runtime import library
 from safe_plugins.cli import main
 from safe_plugins.onnx import checking
+from safe_plugins.onnx.shapes import _RULES
 from safe_plugins.tensorrt.library import VARIABLE
 from tests.conftest import ROOT
 from tests.safe_plugins.onnx.models import POOL3, proto
@@ -98,12 +99,12 @@ def test_a_violation_is_refused_before_tensorrt_is_needed(run, tmp_path, out, mo
 
 
 def test_rewrite_lists_what_it_left(run, tmp_path, out):
-    body = f"[a] p, i = {POOL3} (x) f = Cast <to = 1> (i) [b] y = {POOL3} (f)"
+    body = f"d = Cast <to = 11> (x) [a] p = {POOL3} (d) f = Cast <to = 1> (p) [b] y = {POOL3} (f)"
     arguments = "rewrite", small_model(tmp_path, body), "-o", out / "new.onnx"
     status, text, _ = run(*arguments, "--format=json")
     report = json.loads(text)
     assert (status, report["written"], report["rewritten"]) == (0, [str(out / "new.onnx")], ["b"])
-    assert [(one["name"], "Indices" in one["reason"]) for one in report["left"]] == [("a", True)]
+    assert [(one["name"], "float64" in one["reason"]) for one in report["left"]] == [("a", True)]
     assert "Rewrote 1 node, and left 1" in run(*arguments)[1]
     assert run("verify", out / "new.onnx")[0] == 0
 
@@ -141,30 +142,39 @@ def test_only_a_manifest_is_replaced_by_one(run, tmp_path, out):
     assert json.loads((out / "model.json").read_text()) == {"labels": ["cat"]}
 
 
-def test_the_adapter_refuses_what_a_lax_contract_lets_through(run, tmp_path, out):
+AFTER_NO_RULE = """
+    d = Relu (x)
+    [pool] y = local.MaxPoolPlugin <kernel_shape = [3, 3], strides = [1, 1], pads = [0, 0]> (d)
+"""
+
+
+@pytest.fixture
+def no_rule(monkeypatch):
+    """Every operator that TensorRT-RTX builds has a rule, so one is taken away."""
+    monkeypatch.delitem(_RULES, "Relu")
+
+
+def test_the_adapter_refuses_what_was_accepted_unproved(run, tmp_path, out, no_rule):
     support.require_builder()
-    model, spec = (
-        small_model(tmp_path, inputs="float[1, 2, h, 5] x"),
-        changed_spec(tmp_path, "X_2 >= 1"),
-    )
+    model = small_model(tmp_path, AFTER_NO_RULE, "float[1, 2, h, 5] x")
     shapes = "--minShapes=x:1x2x2x5", "--maxShapes=x:1x2x9x5"
-    status, _, error = run("build", model, "-o", out / "e", "--spec", spec, *shapes)
+    status, _, error = run("build", model, "-o", out / "e", "--accept-unproved", *shapes)
     assert (status, names(out)) == (2, [])
     assert "too small for one window" in error
     assert ".py(" not in error, "a traceback is quoted"
 
 
 @pytest.mark.verifies("TOOL-1", "CHK-5")
-def test_unproved_needs_the_flag_and_is_recorded(run, tmp_path, out):
+def test_unproved_needs_the_flag_and_is_recorded(run, tmp_path, out, no_rule):
     support.require_builder()
-    engine, spec = out / "e", changed_spec(tmp_path, "no_such_function(X_2)")
-    arguments = "build", small_model(tmp_path), "-o", engine, "--spec", spec
+    engine, spec = out / "e", ROOT / "examples/fuzzing/Subsample.yaml"
+    arguments = "build", small_model(tmp_path, AFTER_NO_RULE), "-o", engine, "--spec", spec
     status, text, _ = run(*arguments)
     assert (status, names(out), "--accept-unproved" in text) == (3, [], True)
     assert run(*arguments, "--accept-unproved")[0] == 0
     assert b"MaxPoolPlugin" in engine.read_bytes()
     manifest = json.loads((out / "e.json").read_text())
-    assert [one["place"]["node"] for one in manifest["accepted_unproved"]] == ["pool"]
+    assert {one["place"]["node"] for one in manifest["accepted_unproved"]} == {"d", "pool"}
     assert (manifest["nodes"][0]["verdict"], manifest["specs"][-1]["name"]) == (
         "unproved",
         spec.name,
@@ -326,13 +336,120 @@ def test_an_abort_inside_tensorrt_is_an_error_and_keeps_the_old_engine(run, copy
     assert {file: file.read_bytes() for file in copy.iterdir()} == before
 
 
-def test_tensorrts_own_reason_is_quoted(run, tmp_path, out):
+def test_a_model_without_plugin_nodes_builds(run, tmp_path, out, monkeypatch):
     support.require_builder()
-    model = small_model(tmp_path, f"p = {POOL3} (x) y = local.Absent (p)")
-    status, _, error = run("build", model, "-o", out / "e", "--accept-unproved")
-    assert (status, names(out)) == (2, [])
-    assert "parser refused" in error
-    assert "Absent" in error
+    status, text, _ = run("build", small_model(tmp_path, "y = Relu (x)"), "-o", out / "e")
+    manifest = json.loads((out / "e.json").read_text())
+    assert (status, manifest["verdict"], manifest["nodes"]) == (0, "proved", []), text
+    monkeypatch.setattr(library, "DIRECTORY", tmp_path)  # it needs none of our libraries
+    assert run("check-engine", out / "e")[0] == 0
+
+
+def test_a_manifest_from_before_whole_models_were_checked_is_unproved(run, copy):
+    manifest = json.loads((copy / "e.json").read_text())
+    for key in ("checked", "profiles", "rewritten"):
+        del manifest[key]
+    (copy / "e.json").write_text(json.dumps(manifest))
+    status, text, _ = run("check-engine", copy / "e", "--format=json")
+    assert (status, findings_of(text)) == (3, [("unproved", None)])
+    assert "only its plugin nodes" in text
+
+
+@pytest.mark.parametrize("command", ["check", "build"])
+def test_a_pool_whose_indices_are_used_is_named(run, tmp_path, out, command):
+    pool = "MaxPool <kernel_shape = [2, 2], strides = [2, 2]>"
+    body = f"[first] p, where = {pool} (x) [second] y = {pool} (p)"
+    outputs = "float[1, 2, 2, 2] y, int64[1, 2, 4, 4] where"
+    onnx.save(proto("float[1, 2, 8, 8] x", body, outputs=outputs), tmp_path / "m.onnx")
+    output = ["-o", out / "e"] * (command == "build")
+    status, text, _ = run(command, tmp_path / "m.onnx", *output, "--format=json")
+    assert (status, findings_of(text), names(out)) == (1, [("parser-refusal", "first")], [])
+    assert "TensorRT has no indices output" in text
+
+
+def test_the_manifest_has_every_profile(run, tmp_path, out):
+    support.require_builder()
+    model = small_model(tmp_path, inputs="float[1, 2, h, 5] x")
+    first = "--profile=0", "--minShapes=x:1x2x3x5", "--maxShapes=x:1x2x9x5"
+    status, text, error = run(
+        "build", model, "-o", out / "e", *first, "--profile=1", "--optShapes=x:1x2x20x5"
+    )
+    assert status == 0, text + error
+    profiles = json.loads((out / "e.json").read_text())["profiles"]
+    assert [[one[end]["x"][2] for end in one] for one in profiles] == [[3, 9, 9], [20, 20, 20]]
+
+
+def test_an_input_whose_values_are_a_shape_builds(run, tmp_path, out):
+    support.require_builder()
+    model = small_model(tmp_path, "y = Expand (x, size)", "float[1, 1, 1, 1] x, int64[4] size")
+    shapes = "--minShapes=size:1x2x3x3", "--maxShapes=size:1x2x9x9"
+    status, text, error = run("build", model, "-o", out / "e", *shapes)
+    assert (status, names(out)) == (0, ["e", "e.json"]), text + error
+    status, _, error = run("build", model, "-o", out / "other", "--accept-unproved")
+    assert (status, "'size' set a shape" in error) == (2, True)
+
+
+def findings_of(text):
+    return [(one["code"], one["place"]["node"]) for one in json.loads(text)["findings"]]
+
+
+def test_the_real_parsers_errors_are_findings_by_node(run, tmp_path, out):
+    support.require_builder()
+    body = f"p = {POOL3} (x) q = local.Absent (p) [gone] y = local.Gone (q)"
+    arguments = "build", small_model(tmp_path, body), "-o", out / "e", "--accept-unproved"
+    status, text, _ = run(*arguments, "--format=json")
+    report = json.loads(text)
+    assert (status, names(out), report["written"], report["verdict"]) == (1, [], [], "violated")
+    assert findings_of(text)[:2] == [("parser-refusal", "q"), ("parser-refusal", "gone")]
+    assert "--library" in report["findings"][0]["fix"]
+    assert [node["verdict"] for node in report["nodes"]] == ["proved", "violated", "violated"]
+
+
+def test_a_node_that_tensorrt_keeps_from_its_plugin_gives_no_engine(run, tmp_path, out):
+    """The contract is proved, but no library has the plugin, so the parser's own Relu is taken."""
+    support.require_builder()
+    text = (ROOT / "examples/fuzzing/Subsample.yaml").read_text()
+    (spec := tmp_path / "Relu.yaml").write_text(text.replace("name: Subsample", "name: Relu"))
+    model = small_model(tmp_path, '[mine] y = Relu <plugin_namespace = "", stride = 1> (x)')
+    assert run("check", model, "--spec", spec)[0] == 0
+    status, text, _ = run("build", model, "-o", out / "e", "--spec", spec, "--format=json")
+    assert (status, names(out), findings_of(text)) == (1, [], [("plugin-bypassed", "mine")])
+    assert json.loads(text)["nodes"][0]["verdict"] == "violated"
+
+
+def test_tensorrts_warnings_reach_the_report_and_the_manifest(run, tmp_path, out):
+    support.require_builder()
+    model = small_model(tmp_path, f"f = Cast <to = 1> (x) y = {POOL3} (f)", "int64[1, 2, 5, 5] x")
+    status, text, _ = run("build", model, "-o", out / "e", "--format=json")
+    warnings = json.loads((out / "e.json").read_text())["warnings"]
+    assert (status, json.loads(text)["findings"]) == (0, warnings)
+    assert [(one["code"], one["message"]) for one in warnings] == [
+        ("tensorrt-warning", "Make sure input x has Int64 binding.")
+    ]
+
+
+def test_plugins_in_branches_loops_and_functions_are_confirmed(run, tmp_path, out):
+    """Nodes may share a name or have none, and the parser never reads the branch `dead`."""
+    support.require_builder()
+    pool = "MaxPool <kernel_shape = [1, 1]>"
+    plugin = "local.MaxPoolPlugin <kernel_shape = [1, 1], strides = [1, 1], pads = [0, 0]>"
+    body = f"""
+        a = If <then_branch = t () => (float p) {{ p = {pool} (x) }},
+                else_branch = e () => (float p) {{ p = {pool} (x) }}> (c)
+        yes = Constant <value = bool {{1}}> ()
+        b = If <then_branch = live () => (float q) {{ q = local.Pool (a) }},
+                else_branch = dead () => (float r) {{ r = {plugin} (a) }}> (yes)
+        n = Constant <value = int64 {{2}}> ()
+        y = Loop <body = l (int64 i, bool k, float[1, 2, 5, 5] v) => (bool o, float w) {{
+            o = Identity (k) ["a | b]"] w = {pool} (v) }}> (n, yes, b)
+    """
+    function = f'<domain: "local", opset_import: ["" : 18]> Pool (i) => (o) {{ o = {pool} (i) }}'
+    inputs, outputs = "float[1, 2, 5, 5] x, bool c", "float[1, 2, 5, 5] y"
+    onnx.save(proto(inputs, body, outputs=outputs, functions=function), tmp_path / "m.onnx")
+    status, text, error = run("build", tmp_path / "m.onnx", "-o", out / "e", "--format=json")
+    assert status == 0, text + error
+    verdicts = sorted(node["verdict"] for node in json.loads(text)["nodes"])
+    assert verdicts == ["proved"] * 4 + ["unreached"]
 
 
 def test_a_workspace_over_tensorrts_limit_is_named(run, tmp_path, out):

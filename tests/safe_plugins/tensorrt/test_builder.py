@@ -44,11 +44,12 @@ def build(request, tmp_path):
         creator = registry.get_creator(POOL.plugin, POOL.version, "safe_plugins")
         assert creator.api_language == trt.APILanguage.CPP
 
-    def run(model, corners):
+    def run(model, *shapes):
         onnx.save(model, tmp_path / "model.onnx")
         probe.seen.clear()
         network = steps.parse(builder, tmp_path / "model.onnx")
-        return bytes(steps.build(builder, network, corners, lambda phase: None)), probe.seen
+        profiles = [{"shapes": corners, "values": {}} for corners in shapes]
+        return bytes(steps.build(builder, network, profiles, lambda phase: None)), probe.seen
 
     return run
 
@@ -68,6 +69,18 @@ def test_tensorrt_derives_the_checkers_shapes(build, sample, sizes):
     assert all(name.encode() in engine for name in stored)
     weights = [one for one in corners[0].attributes.values() if isinstance(one, np.ndarray)]
     assert all(values.tobytes() in engine for values in weights)
+
+
+def test_every_profile_reaches_the_engine(build):
+    first, second = ([POOL.case(size) for size in sizes] for sizes in ((1, 2, 3), (5, 5, 7)))
+    model = model_of(*first, *second)
+    model.graph.node[0].output[0] = "result"
+    model.graph.node.append(onnx.helper.make_node("Probe", ["result"], ["y"], domain="trt.plugins"))
+    _, seen = build(model, profile_of(*first), profile_of(*second))
+    assert {tuple(shapes) for _, *shapes in seen} == {
+        tuple(support.outputs_by_contract(case)[0].shape for case in corners)
+        for corners in (first, second)
+    }
 
 
 def test_the_samples_are_every_native_plugin():
