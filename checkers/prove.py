@@ -221,6 +221,7 @@ def _unproved(obligation: Obligation, reason: str) -> Proof:
         obligation.finding.rule,
         obligation.finding.actual,
         place=obligation.finding.place,
+        spec=obligation.finding.spec,
     )
     return Proof(obligation, Verdict.UNPROVED, finding, reason=reason)
 

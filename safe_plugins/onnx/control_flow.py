@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
@@ -96,7 +95,11 @@ def _loop(step: Step, enter: Enter) -> list[Value]:
     runs = all_of([less(0, trips), _scalar(step, step.inputs[1], 1)])
     first = enter(body, [*_counters(0), *initial], runs)
     if first is None:
-        empty = Value(None, None, obstacle=step.blame("never runs, so it scans nothing"))
+        empty = Value(
+            None,
+            None,
+            obstacle=step.blame("never runs, and runtimes disagree on what it then scans"),
+        )
         return [*initial, *[empty] * scan_count]
 
     repeats = all_of([runs, less(1, trips), _scalar(step, first[0], 1)])
@@ -186,7 +189,7 @@ def _scan(step: Step, enter: Enter) -> list[Value]:
         lengths.append(dims.pop(axis_in(axis, len(dims))))
         whole = values[index]
         known = bounds.either(step, [whole])
-        slices.append(replace(whole, shape=tuple(dims), elements=None, bounds=known))
+        slices.append(Value(whole.dtype, tuple(dims), None, whole.obstacle, known, whole.is_data))
         step.require(equal(lengths[0], lengths[-1]), "the scanned inputs are equally long")
     step.require(less(0, lengths[0]), "there is something to scan")
     # A state may hold anything after the first iteration, but keeps its shape.

@@ -35,6 +35,7 @@ from safe_plugins.onnx.sites import Binding, Site, Values
 from safe_plugins.onnx.values import Value
 
 _ON_SHAPES = (Code.CONSTRAINT, Code.DIMENSION_RANGE, Code.TENSOR_SIZE)
+_LIMITS = (*_ON_SHAPES, Code.ATTRIBUTE_VALUE)
 _ON_GAPS = (Code.UNSPECIFIED, Code.RULE_SKIPPED)
 _EVERY_RULE = Finding(Code.UNPROVED, "", "every rule on the shapes and types of its inputs")
 
@@ -84,6 +85,18 @@ class PluginCheck:
         outcome = self._decide(site, binding, check(call, registry), context, open_reasons)
         # While it is open whether the plugin keeps the meaning, the nodes keep their own shapes.
         return outcome._replace(outputs=None) if open_reasons else outcome
+
+    def exceeded_limit(self, result: NodeResult, valid: Context) -> str:
+        """Why the plugin refuses a standard node even where the node is `valid`, if it does."""
+        assert result.call is not None
+        if any(one.condition == 0 for one in valid.assumptions):
+            return ""
+        checked = check(result.call)
+        limits = [Obligation(0, one) for one in checked.findings if one.code in _LIMITS]
+        for proof in self._prover.prove([*limits, *checked.obligations], valid):
+            if proof.verdict is proving.Verdict.VIOLATED:
+                return f"the plugin needs {proof.obligation.finding.rule}"
+        return ""
 
     def _without_contract(self, site: Site, context: Context) -> Outcome:
         missing = self._registry.explain_missing(site.plugin, site.version, site.namespace)

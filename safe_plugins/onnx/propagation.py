@@ -42,6 +42,9 @@ class _Scope:
     assumptions: MutableMapping[str, frozenset[Assumption]]
     context: Context
 
+    def inputs_of(self, node: Node) -> list[Value | None]:
+        return [self.values[name] if name else None for name in node.inputs]
+
     def context_of(self, names: Iterable[str]) -> Context:
         context = self.context
         for name in names:
@@ -145,9 +148,16 @@ class Propagation:
             name for member in site.nodes for name in member.reads if name not in inner
         )
         result, outputs, assumptions = self._plugins(site, scope.values, before)
+        if outputs is not None and not site.is_explicit and result.call:
+            # ONNX may ask more of the node than the plugin does, or less.
+            after = self._apply_rule(site.node, scope, context, is_served=True)[1]
+            if result.verdict is not Verdict.VIOLATED:
+                context = after
+            elif reason := self._plugins.exceeded_limit(result, after):
+                result, outputs = NodeResult(site, Verdict.DECLINED, reason=reason), None
         self._record(result)
         if outputs is None:
-            return None, context.after(assumptions)
+            return None, context
         if result.verdict is Verdict.VIOLATED:
             self._standard.forget(site.nodes)
         if result.verdict is not Verdict.PROVED:
@@ -158,8 +168,16 @@ class Propagation:
     def _visit_standard(
         self, node: Node, scope: _Scope, context: Context
     ) -> tuple[Sequence[Value], Context]:
-        check = self._standard
-        inputs = [scope.values[name] if name else None for name in node.inputs]
+        outputs, context = self._apply_rule(node, scope, context)
+        graph, constants = scope.graph, self._graphs[scope.graph][0]
+        refusals = parser.node_findings(node, scope.inputs_of(node), outputs, graph, constants)
+        self._standard.report(node, refusals)
+        return outputs, context
+
+    def _apply_rule(
+        self, node: Node, scope: _Scope, context: Context, *, is_served: bool = False
+    ) -> tuple[Sequence[Value], Context]:
+        check, inputs = self._standard, scope.inputs_of(node)
         step = Step(node, inputs, self._prover.sizes, self._folder)
         outputs: Sequence[Value] = ()
         obstacle = ""
@@ -168,8 +186,8 @@ class Propagation:
                 raise UnknownShapeError(OUT_OF_TIME)
             if node.op_type in control_flow.RULES:
                 outputs, context = self._visit_bodies(step, scope, context)
-            else:
-                outputs = shapes.infer(step)
+            else:  # a plugin may take types that ONNX does not
+                outputs = shapes.infer(step, checks_schema=not is_served)
             if untyped := next((one for one in inputs if one and one.dtype is None), None):
                 reason = untyped.obstacle or step.blame(
                     "has an input of a type that is not checked"
@@ -195,8 +213,6 @@ class Propagation:
         if obstacle:
             outputs = [Value(None, None, obstacle=obstacle)] * len(node.outputs)
             self._abandon(node)
-        constants = self._graphs[scope.graph][0]
-        check.report(node, parser.node_findings(node, inputs, outputs, scope.graph, constants))
         return outputs, context
 
     def _refuse(
@@ -211,12 +227,13 @@ class Propagation:
         assumptions: list[Assumption] = []
 
         def enter(body: Graph, arguments: Sequence[Value], when: Dim) -> list[Value] | None:
+            values = ChainMap(dict(zip(body.inputs, arguments, strict=True)), scope.values)
             inside = self._prover.narrow(context, when)
             if inside is None:
                 if body not in self._walked:
                     self._pass_over(body, None)
+                    self._check_types(_Scope(body, values, {}, context))
                 return None
-            values = ChainMap(dict(zip(body.inputs, arguments, strict=True)), scope.values)
             inner = _Scope(body, values, ChainMap({}, scope.assumptions), inside)
             self._walk(inner)
             assumptions.extend(inner.context_of(body.outputs).assumptions)
@@ -265,6 +282,21 @@ class Propagation:
                 self._standard.report(node, parser.node_findings(node, inputs, (), body, constants))
             for inner in node.bodies.values():
                 self._pass_over(inner, why)
+
+    def _check_types(self, scope: _Scope) -> None:
+        """TensorRT builds even a body that no shape enters, so its types must agree."""
+        graph, sites = scope.graph, self._graphs[scope.graph][1]
+        scope.values.update({name: Value.of(of) for name, of in graph.initializers.items()})
+        for node in graph.nodes:
+            scope.values.update(dict.fromkeys(node.outputs, Value(None, None)))
+            if node not in sites:
+                step = Step(node, scope.inputs_of(node), self._prover.sizes, self._folder)
+                try:
+                    scope.values.update(zip(node.outputs, shapes.infer(step), strict=False))
+                except RefusedError as error:
+                    self._standard.report(node, error.findings)
+                except (InvalidNodeError, UnknownShapeError):
+                    continue
 
     def _record(self, result: NodeResult) -> None:
         node = result.site.node

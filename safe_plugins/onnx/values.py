@@ -89,6 +89,8 @@ class Value:
     """In the place of `elements`, for a larger tensor."""
     is_data: bool = False
     """Whether it depends on the values in the user's tensors, of which a proof says nothing."""
+    origin: tuple[str, Sequence[Value | None]] | None = None
+    """The operator and inputs that gave it, if it follows from shapes and has no `elements`."""
 
     @classmethod
     def of(cls, constant: Constant) -> Value:

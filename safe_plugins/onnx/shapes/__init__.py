@@ -49,14 +49,15 @@ OPERATORS = frozenset(_RULES)
 """The names that `infer` has a rule for. One with a domain holds in that domain only."""
 
 
-def infer(step: Step) -> Sequence[Value]:
+def infer(step: Step, *, checks_schema: bool = True) -> Sequence[Value]:
     """Adds to `step.requirements`. Raises InvalidNodeError, RefusedError or UnknownShapeError."""
     node = step.node
     # TensorRT's parser ignores the domain.
     rule = _RULES.get(node.operator) or _RULES.get(node.op_type)
     if rule is None:
         raise NoRuleError(step.blame("has no shape rule"))
-    check_schema(step)
+    if checks_schema:
+        check_schema(step)
     if node.domain:
         step = replace(step, node=replace(node, opset=opset_of(node)))
     return rule(step)

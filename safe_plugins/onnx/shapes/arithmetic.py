@@ -76,6 +76,18 @@ def compute(
     return _fit(step, function(step.sizes, *dims), dtype)
 
 
+def join(
+    step: Step, name: str, row: Sequence[Element | None], dtype: DType | None
+) -> Element | None:
+    """Folds an associative operator over `row`."""
+    total = row[0] if len(row) else None
+    for element in row[1:]:
+        if total is None or element is None:
+            return None
+        total = compute(step, name, (total, element), dtype)
+    return total
+
+
 def _power(
     step: Step, base: Element, power: float, exponent: Element, dtype: DType | None
 ) -> Element | None:

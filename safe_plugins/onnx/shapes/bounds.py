@@ -9,13 +9,13 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import reduce
 
 import numpy as np
 
 from checkers import DType
 from checkers.expressions import Dim
-from safe_plugins.onnx.shapes.arithmetic import COMPARISONS, compute, convert, fits
+from safe_plugins.onnx.shapes import reals
+from safe_plugins.onnx.shapes.arithmetic import COMPARISONS, compute, convert, fits, join
 from safe_plugins.onnx.shapes.step import Step
 from safe_plugins.onnx.values import (
     INTEGER_RANGES,
@@ -50,16 +50,12 @@ def bounds_of(step: Step, value: Value) -> Bounds | None:
 
 def _around(step: Step, elements: Iterable[Element | None], dtype: DType | None) -> Bounds | None:
     distinct = list(dict.fromkeys(elements))
-
-    def extreme(name: str) -> Element | None:
-        def join(left: Element | None, right: Element | None) -> Element | None:
-            known = left is not None and right is not None
-            return compute(step, name, (left, right), dtype) if known else None  # type: ignore[arg-type]
-
-        return reduce(join, distinct) if distinct else None
-
-    low, high = extreme("Min"), extreme("Max")
+    low, high = (join(step, name, distinct, dtype) for name in ("Min", "Max"))
     return None if low is None or high is None else Bounds(low, high)
+
+
+def _anything(dtype: DType | None) -> Bounds | None:
+    return Bounds(*INTEGER_RANGES[dtype], is_tight=False) if dtype in INTEGER_RANGES else None
 
 
 def _loose(bounds: Bounds | None) -> Bounds | None:
@@ -67,7 +63,10 @@ def _loose(bounds: Bounds | None) -> Bounds | None:
 
 
 def _is_uniform(bounds: Bounds) -> bool:
-    return bounds.low == bounds.high
+    low, high = bounds.low, bounds.high
+    return low == high or (
+        isinstance(low, Real) and isinstance(high, Real) and low.low == high.high
+    )
 
 
 def rearranged(
@@ -108,9 +107,8 @@ def joined(step: Step, values: Sequence[Value], along_columns: bool = False) -> 
     present = [value for value in values if 0 not in (value.shape or ())]
     parts = [bounds_of(step, value) for value in present]
     if dtype in INTEGER_RANGES:
-        anything = Bounds(*INTEGER_RANGES[dtype], is_tight=False)
         parts = [
-            part or (None if value.is_data else anything)
+            part or (None if value.is_data else _anything(dtype))
             for value, part in zip(present, parts, strict=True)
         ]
     elif None in parts:
@@ -157,7 +155,8 @@ def elementwise(
 ) -> Bounds | None:
     if step.reads_data:
         return None
-    operands = [bounds for value in values if (bounds := bounds_of(step, value))]
+    limited = _anything(dtype) if name in ("Min", "Max") else None
+    operands = [bounds for value in values if (bounds := bounds_of(step, value) or limited)]
     if name == "Where":
         match bounds_of(step, values[0]):
             case Bounds(int(low), int(high)) if low == high:
@@ -166,7 +165,7 @@ def elementwise(
         return either(step, values[1:])
     if len(operands) != len(values):
         return None
-    if name in ("Div", "Mod") and _span(step, operands[1])[0] <= 0:
+    if name in ("Div", "Mod") and span(step, operands[1])[0] <= 0:
         return None
     if name == "Mod" and not all(map(_is_uniform, operands)):
         return _remainder(step, *operands)
@@ -212,22 +211,35 @@ def _remainder(step: Step, dividend: Bounds, divisor: Bounds) -> Bounds | None:
     if isinstance(divisor.high, Real) or isinstance(dividend.high, Real):
         return None
     most = step.sizes.simplify(divisor.high - 1)
-    if _span(step, dividend)[0] >= 0:
+    if span(step, dividend)[0] >= 0:
         return Bounds(0, step.sizes.minimum(most, dividend.high), is_tight=False)
     return Bounds(-most if step.node.integer("fmod", 0) else 0, most, is_tight=False)
 
 
 def cumulative(step: Step, length: Dim, is_exclusive: bool) -> Bounds | None:
-    """Of the running sums of input 0, an integer tensor."""
-    bounds, sizes = None if step.reads_data else bounds_of(step, step.value()), step.sizes
-    if bounds is None or isinstance(bounds.low, Real) or isinstance(bounds.high, Real):
+    """Of the running sums of input 0."""
+    bounds = None if step.reads_data else bounds_of(step, step.value())
+    if bounds is None:
         return None
     counts = (1 - is_exclusive, length - int(is_exclusive))
-    ends = [sizes.simplify(end * count) for end in (bounds.low, bounds.high) for count in counts]
-    if not all(fits(sizes, end, step.value().dtype) for end in ends):
-        return None
+    ends = [_sum(step, end, count) for end in (bounds.low, bounds.high) for count in counts]
+    is_uniform = _is_uniform(bounds)
     found = _around(step, ends, step.value().dtype)
-    return found and replace(found, is_tight=_is_uniform(bounds))
+    if found is None or (isinstance(found.low, Real) and not is_uniform):
+        return None
+    return replace(found, is_tight=is_uniform)
+
+
+def _sum(step: Step, element: Element, count: Dim) -> Element | None:
+    """Of `count` copies of an element of input 0. None if it may overflow or be rounded."""
+    dtype = step.value().dtype
+    if not isinstance(element, Real):
+        total = step.sizes.simplify(element * count)
+        return total if fits(step.sizes, total, dtype) else None
+    factor = convert(step, count, dtype)
+    rounded = None if factor is None else compute(step, "Mul", (element, factor), dtype)
+    is_exact = isinstance(rounded, Real) and reals.is_exact(rounded, dtype)
+    return rounded if is_exact and reals.is_exact(element, dtype) else None
 
 
 def reduced(step: Step, joiner: str, shape: Shape, count: Dim) -> Value:
@@ -237,7 +249,7 @@ def reduced(step: Step, joiner: str, shape: Shape, count: Dim) -> Value:
         return step.like(shape)
     total = None
     if joiner == "Add":
-        total = compute(step, "Mul", (bounds.low, count), step.value().dtype)
+        total = _sum(step, bounds.low, count)
         if total is None or not _is_uniform(bounds):
             return step.like(shape)
     elif step.sizes.may_be(count, 0):
@@ -257,11 +269,11 @@ def is_never_zero(step: Step) -> bool:
 
 
 def _excludes_zero(step: Step, bounds: Bounds) -> bool:
-    low, high = _span(step, bounds)
+    low, high = span(step, bounds)
     return low > 0 or high < 0
 
 
-def _span(step: Step, bounds: Bounds) -> tuple[float, float]:
+def span(step: Step, bounds: Bounds) -> tuple[float, float]:
     """Over the whole profile."""
     low, high = bounds.low, bounds.high
     return (

@@ -13,7 +13,7 @@ from checkers import DType
 from checkers.expressions import Dim, all_of, any_of, equal, product, truth
 from safe_plugins.onnx.constants import DTYPES, Constant
 from safe_plugins.onnx.shapes import bounds
-from safe_plugins.onnx.shapes.arithmetic import compute, convert
+from safe_plugins.onnx.shapes.arithmetic import compute, convert, join
 from safe_plugins.onnx.shapes.step import Rule, Step, axes_in, axis_in
 from safe_plugins.onnx.values import (
     INTEGER_RANGES,
@@ -77,14 +77,6 @@ def _known(elements: Iterable[Element | None], shape: Sequence[int]) -> Elements
     return arrange(known, shape) if len(known) == len(listed) else None
 
 
-def _join(step: Step, name: str, row: Sequence[Element], dtype: DType | None) -> Element | None:
-    """Folds an associative operator over `row`."""
-    total: Element | None = row[0] if len(row) else None
-    for element in row[1:]:
-        total = None if total is None else compute(step, name, (total, element), dtype)
-    return total
-
-
 def _elementwise(step: Step) -> list[Value]:
     name, values = step.node.op_type, step.values()
     shape = broadcast(step, *map(step.shape, range(len(values))))
@@ -94,7 +86,7 @@ def _elementwise(step: Step) -> list[Value]:
         operands = [found for i in range(len(values)) if (found := step.elements(i)) is not None]
         if len(operands) == len(values):
             rows = zip(*(np.broadcast_to(operand, shape).flat for operand in operands), strict=True)
-            evaluate = _join if name in _VARIADIC else compute
+            evaluate = join if name in _VARIADIC else compute
             elements = (evaluate(step, _VARIADIC.get(name, name), row, dtype) for row in rows)
             result = _known(elements, shape)
     if name in ("Div", "Mod") and dtype in INTEGER_RANGES and not values[1].is_data:
@@ -145,9 +137,7 @@ def _cumulative_sum(step: Step) -> list[Value]:
     step.require(equal(product(step.shape(1)), 1), "the axis is a single value")
     axis = axis_in((step.constants(1) or [0])[0], len(shape))
     is_exclusive = bool(node.integer("exclusive", 0))
-    if source.dtype not in INTEGER_RANGES:
-        return [step.like(shape)]
-    if source.elements is None:
+    if source.elements is None or source.dtype not in INTEGER_RANGES:
         return [step.like(shape, None, bounds.cumulative(step, shape[axis], is_exclusive))]
     flipped = axis if node.integer("reverse", 0) else ()
     sums = np.flip(np.cumsum(np.flip(source.elements, flipped), axis), flipped)
@@ -168,15 +158,15 @@ def _reduce(step: Step) -> list[Value]:
         reduced = tuple(dim for axis, dim in enumerate(shape) if axis not in axes)
 
     joiner = _REDUCTIONS[node.op_type]
-    # The order of a floating-point sum or product is the runtime's choice.
-    is_exact = joiner in ("Min", "Max") or not (source.dtype and source.dtype.is_float)
-    if not joiner or not is_exact:
+    if not joiner:
         return [step.like(reduced)]
-    if source.elements is None or not source.elements.size or not is_small(reduced):
+    # The order of a floating-point sum or product is the runtime's choice.
+    is_exact = joiner in ("Min", "Max") or source.dtype in INTEGER_RANGES
+    if source.elements is None or not (source.elements.size and is_exact and is_small(reduced)):
         return [bounds.reduced(step, joiner, reduced, product(shape[axis] for axis in axes))]
     moved = np.moveaxis(source.elements, axes, range(len(axes)))
     rows = moved.reshape(-1, math.prod(reduced)).T.tolist()
-    totals = (_join(step, joiner, row, source.dtype) for row in rows)
+    totals = (join(step, joiner, row, source.dtype) for row in rows)
     return [step.like(reduced, _known(totals, reduced))]
 
 

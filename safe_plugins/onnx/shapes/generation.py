@@ -108,7 +108,8 @@ def _real_range(step: Step, dtype: DType) -> list[Value]:
     span = steps and reals.compute(step.sizes, "Mul", [steps, delta], dtype)
     last = span and reals.compute(step.sizes, "Add", [start, span], dtype)
     # Some runtimes add delta again and again, which gives the same only where nothing is rounded.
-    if last is None or not reals.is_exact(last) or not reals.is_exact(delta) or delta.low <= 0:
+    is_exact = last and all(reals.is_exact(real, dtype) for real in (start, delta, last))
+    if last is None or not is_exact or delta.low <= 0:
         return [step.like([count])]
     return [step.like([count], None, Bounds(start, last))]
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from checkers.expressions import Dim, all_of, any_of, equal, less_equal
 from safe_plugins.onnx.errors import InvalidNodeError, UnknownShapeError
-from safe_plugins.onnx.shapes import bounds
+from safe_plugins.onnx.shapes import bounds, pointwise
 from safe_plugins.onnx.shapes.step import Rule, Step, axis_in
 from safe_plugins.onnx.values import (
     INTEGER_RANGES,
@@ -54,6 +54,9 @@ def require_indices(
     for column, allowed in zip(columns, limits, strict=True):
         if column and not isinstance(column.low, Real) and not isinstance(column.high, Real):
             holds = sizes.simplify(any_of([is_empty, _between(column.low, column.high, *allowed)]))
+            if holds != 1 and not column.is_tight and not indices.is_data:
+                closer = _between(*pointwise.enclose(step, indices), *allowed)
+                holds = sizes.simplify(any_of([holds, closer]))
             if holds != 1 and not column.is_tight:
                 reason = indices.obstacle or step.blame(_UNFOLLOWED)
                 holds = any_of([holds, sizes.unknown(reason, 0, 1)])

@@ -46,8 +46,13 @@ def _einsum(step: Step) -> list[Value]:
         spare = len(shape) - len(term) + term.count("*")
         if spare < 0 or term.count("*") > 1 or (spare and "*" not in term):
             raise InvalidNodeError(f"has the equation {equation!r} for a rank of {len(shape)}")
+        own: dict[str, Shape] = {}
         for letter in term:
             end = start + (spare if letter == "*" else 1)
+            for first, dim in zip(
+                own.setdefault(letter, shape[start:end]), shape[start:end], strict=True
+            ):
+                step.require(equal(first, dim), "a diagonal's dimensions are equal")
             dims[letter], start = broadcast(step, dims.get(letter, ()), shape[start:end]), end
     return [step.like(dim for letter in output for dim in dims[letter])]
 

@@ -146,12 +146,12 @@ def range_length(step: Step, start: Real, limit: Real, delta: Real) -> Dim | Non
     return lengths.pop() if len(lengths) == 1 else None
 
 
-def is_exact(real: Real) -> bool:
-    """Whether it has so few binary places that sums of such numbers are not rounded."""
+def is_exact(real: Real, dtype: DType | None) -> bool:
+    """Whether it has so few binary places that no sum up to its size is rounded."""
     ratio = _ratio(real)
-    if ratio is None or ratio.is_rounded or not isinstance(ratio.denominator, int):
+    if ratio is None or ratio.is_rounded or ratio.denominator not in (1, 2, 4, 8):
         return False
-    return ratio.denominator <= 16 and max(-real.low, real.high) < 2**19
+    return bool(max(-real.low, real.high) <= 2 ** (np.finfo(dtype or DType.FLOAT16).nmant - 2))
 
 
 def _tables(sizes: Sizes, operands: Sequence[Real]) -> tuple[Dim, list[NDArray[np.float64]]]:

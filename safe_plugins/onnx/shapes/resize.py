@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import reduce
 
 from checkers import DType
 from checkers.expressions import Dim, equal
@@ -14,6 +15,8 @@ from safe_plugins.onnx.shapes.step import Rule, Step, axes_in
 from safe_plugins.onnx.values import REAL_TYPES, Real, Value
 
 _PRECISIONS = (DType.FLOAT32, DType.FLOAT64)  # runtimes differ in which they use
+_ULPS = 2**22  # two roundings in float32 move a number by less than one part in this
+_DISPUTE = "has a scale whose rounding is up to the runtime"
 
 
 def _resize(step: Step) -> list[Value]:
@@ -43,7 +46,24 @@ def _to_sizes(step: Step, old: Sequence[Dim]) -> Sequence[Dim]:
     policy = step.node.choice("keep_aspect_ratio_policy", "stretch", "not_larger", "not_smaller")
     if policy == "stretch":
         return new
-    return [step.unknown("keeps the aspect ratio, which is not followed") for _ in old]
+    sizes, dispute = step.sizes, step.blame(_DISPUTE)
+    if any(sizes.may_be(dim, 0) for dim in old):
+        return [sizes.unknown(dispute) for _ in old]
+    # The scale is a float32, and a product within its error of a half may round either way.
+    pick, dims = sizes.minimum if policy == "not_larger" else sizes.maximum, []
+    for dim in old:
+        lower, upper = (
+            reduce(
+                pick,
+                [
+                    (2 * dim * after * (_ULPS + error) + before * _ULPS) // (2 * before * _ULPS)
+                    for before, after in zip(old, new, strict=True)
+                ],
+            )
+            for error in (-1, 1)
+        )
+        dims.append(sizes.either(dispute, lower, upper, source=(lower, upper)))
+    return dims
 
 
 def _by_scales(step: Step, old: Sequence[Dim]) -> Sequence[Dim]:
@@ -82,8 +102,7 @@ def _scaled(step: Step, dim: Dim, scale: Real | None) -> Dim:
         if scaled is None:
             return step.unknown("has a scale that is too large to follow")
         results.append(reals.to_integer(step, scaled))
-    dispute = step.blame("has a scale whose rounding is up to the runtime")
-    return sizes.either(dispute, results[0], results[1], source=tuple(results))
+    return sizes.either(step.blame(_DISPUTE), results[0], results[1], source=tuple(results))
 
 
 def _holds(step: Step, comparison: str, scale: Real, limit: float) -> Dim:

@@ -141,7 +141,9 @@ class Step:
         if dtype is None or elements is None:
             obstacle = next((one.obstacle for one in self.inputs if one and one.obstacle), "")
         dims = tuple(map(self.sizes.simplify, shape))
-        return Value(dtype, dims, elements, obstacle, bounds, self.reads_data)
+        is_derived = elements is None and not self.reads_data
+        origin = (self.node.op_type, self.inputs) if is_derived else None
+        return Value(dtype, dims, elements, obstacle, bounds, self.reads_data, origin)
 
     @cached_property
     def reads_data(self) -> bool:

@@ -41,6 +41,9 @@ def test_verdicts_equal_enumeration(seed):
     result = checked(model, _spell(shapes[0]), _spell(shapes[-1]))
 
     assert [node.name for node in result.results] == [n for n in layers if layers[n].is_site]
+    if any("the plugin needs" in node.reason for node in result.declined):
+        assert any("fails" in outcome.values() for outcome in outcomes)
+        return  # the twin has the plugin's limits, and the standard node has fewer
     for node in result.results:
         seen = [outcome[node.name] for outcome in outcomes]
         if node.verdict == "declined":  # which may be for a shape at which the add fails as well

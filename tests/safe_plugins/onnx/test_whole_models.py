@@ -91,6 +91,7 @@ def test_nodes_that_fail_alike_are_one_finding():
         (f"{POSITIONS} {ints('last', 1)} c = Unsqueeze (positions, last) y = GatherElements (table, c)", 100),
         (f"{LENGTH} u = ConstantOfShape <value = int64[1] {{1}}> (dims) c = CumSum (u, one) p = Sub (c, one) y = Gather (table, p)", 100),
         (f"{ints('front', 0)} end = Shape <start = 1> (x) p = Slice (buffer, front, end) y = Gather (table, p)", 100),
+        (f"{LENGTH} u = ConstantOfShape <value = float[1] {{1}}> (dims) c = CumSum (u, one) p = Cast <to = 7> (c) y = Gather (table, p)", 99),
         (f"{LENGTH} y = Gather (table, length)", 99),
         ("k = Shape <start = 1> (x) y, i = TopK <axis = 0> (table, k)", 100),
         (f"{LENGTH} y = Loop <body = b (i, go) => (go, row) {{ row = Gather (table, i) }}> (length, go0) go0 = Constant <value = bool {{1}}> ()", 100),
@@ -111,6 +112,32 @@ def test_indices_that_are_not_followed_are_unproved():
     body = f"{POSITIONS} {floats('table', [100, 8])} p = Pow (one, positions) y = Gather (table, p)"
     result = checked(proto("int64[1, s] x", body), "x:1x70", "x:1x200")
     assert (result.verdict, result.findings[0].place.node) == ("unproved", "y")
+
+
+@pytest.mark.parametrize(("rows", "verdict"), [(16, "proved"), (15, "unproved")])
+def test_relative_positions_fit_their_buckets(rows, verdict):
+    body = f"""{POSITIONS} {ints("last", 1)} {ints("near", 8)} {ints("top", 15)} {floats("table", [rows, 8])}
+        c = Unsqueeze (positions, last) r = Sub (c, positions) d = Abs (r) f = Cast <to = 1> (d)
+        l = Log (f) k = Cast <to = 7> (l) m = Mul (k, near) far = Min (m, top) is_near = Less (d, near)
+        p = Where (is_near, d, far) y = Gather (table, p)"""
+    assert checked(proto("int64[1, s] x", body), "x:1x70", "x:1x500").verdict == verdict
+
+
+def test_a_standard_node_beyond_the_plugins_limits_is_declined():
+    model = proto("float[1, 1, h, 4] x, float[1, 4] r, int64[1] b", "y = RoiAlign (x, r, b)")
+    result = checked(model, "x:1x1x1x4", "x:1x1x40000x4")
+    assert (result.verdict, "32768" in result.declined[0].reason) == ("proved", True)
+
+
+def test_a_node_that_a_plugin_serves_still_meets_its_own_rule():
+    model = proto("float[n, 1, 4, 4] x, float[2, 4] r", f"{ints('b', 0, 1)} y = RoiAlign (x, r, b)")
+    assert errors(checked(model, "x:1x1x4x4", "x:2x1x4x4")) == [("y", "x:1x1x4x4")]
+
+
+def test_types_must_agree_in_a_branch_that_is_never_entered():
+    body = """c = Constant <value = bool {0}> () y = If <else_branch = e () => (b) { b = Relu (x) },
+        then_branch = t () => (a) { h = Cast <to = 10> (x) a = Add (x, h) }> (c)"""
+    assert errors(checked(proto("float[4] x", body))) == [("a", None)]
 
 
 @pytest.mark.parametrize(
