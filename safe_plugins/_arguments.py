@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from checkers import Code
+from safe_plugins._runtime.tensors import has_derivative, is_tensor
 from safe_plugins.errors import ConsistencyError, refusal
 
 Integers: TypeAlias = Sequence[SupportsIndex] | NDArray[np.integer]
@@ -33,6 +34,7 @@ def integer(name: str, value: object) -> int:
 def number(name: str, value: object) -> float:
     if type(value) is float:
         return value
+    _require_constant(name, value)
     plain = _plain(value)
     if isinstance(plain, float | np.floating) or (_is_integer(plain) and plain.bit_length() < 1024):
         return float(plain)
@@ -83,10 +85,16 @@ def align_mode(value: object) -> int:
 
 
 def int8_scales(value: object) -> tuple[float, ...]:
+    _require_constant("scales", value)
     value = _plain(value)
     if not isinstance(value, tuple | list) or len(value) != 3:
         raise _expected("scales", "three numbers, (input, skip, output)", value)
     return tuple([number("each of scales", scale) for scale in value])
+
+
+def _require_constant(name: str, value: object) -> None:
+    if is_tensor(value) and has_derivative(value):
+        raise refusal(f"{name} is a setting, so its gradient would be lost; detach it")
 
 
 def _plain(value: object) -> object:

@@ -31,7 +31,7 @@ class Formatted(Generic[_Data]):
 
 def to_format(array: Array, format: Format | str) -> Formatted[NDArray[np.generic]]:
     """Copies a host array into `format`. Padding channels are zero."""
-    values = to_numpy("array", array)
+    values = _host_values("array", array)
     tensor = describe("array", values.dtype.name, values.shape, _format(format))
     axis = tensor.channel_axis
     if axis is None:
@@ -51,7 +51,7 @@ def from_format(formatted: Formatted[Array]) -> NDArray[np.generic]:
     """Copies a formatted host tensor into a row-major array of its logical shape."""
     if not isinstance(formatted, Formatted):
         raise refusal(f"from_format takes a Formatted, not {type(formatted).__name__}")
-    data = to_numpy("data", formatted.data)
+    data = _host_values("data", formatted.data)
     tensor = describe("data", data.dtype.name, formatted.shape, formatted.format)
     require_physical_shape("data", tensor, data.shape)
     axis = tensor.channel_axis
@@ -83,6 +83,12 @@ def require_physical_shape(name: str, tensor: Tensor, shape: tuple[int, ...]) ->
             f"{name} has shape {list(shape)}, but {tensor} is stored as "
             f"{list(tensor.physical_shape)}"
         )
+
+
+def _host_values(name: str, array: Array) -> NDArray[np.generic]:
+    """In the host's byte order, since the result's address may be handed to a plugin."""
+    values = to_numpy(name, array)
+    return values.astype(values.dtype.newbyteorder("="), copy=False)
 
 
 def _format(name: Format | str) -> Format:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from checkers import Code
 from safe_plugins._runtime.library import Pointer, buffer_cast, pointer_cast
+from safe_plugins._runtime.tensors import TensorChecks
 from safe_plugins.errors import refusal
 
 Native: TypeAlias = Any  # an array of the library at hand, which is imported only by the caller
@@ -34,7 +35,7 @@ class Layout(NamedTuple):
     strides: tuple[int, ...]  # in bytes
     itemsize: int
     device: str
-    is_byte_swapped: bool = False
+    copy_reason: str = ""  # what the array is, if only a copy of it has its values as bytes
 
     def is_dense(self, order: tuple[int, ...] | None = None) -> bool:
         """Whether the elements are packed, with their axes in `order` or else row-major."""
@@ -43,11 +44,12 @@ class Layout(NamedTuple):
             if self.shape[axis] != 1 and self.strides[axis] != step and all(self.shape):
                 return False
             step *= self.shape[axis]
-        return not self.is_byte_swapped
+        return not self.copy_reason
 
 
 def to_numpy(name: str, array: Native) -> NDArray[np.generic]:
-    """A view of a host array."""
+    """A host array's values: a view, unless its bytes are not its values."""
+    array = shareable(name, array)
     if isinstance(array, np.ndarray):
         return np.asarray(array)
     if is_on_cuda(name, array):
@@ -57,6 +59,12 @@ def to_numpy(name: str, array: Native) -> NDArray[np.generic]:
         )
     with explaining_dlpack(name):
         return np.from_dlpack(array)
+
+
+def shareable(name: str, array: Native) -> Native:
+    """The array, in a form that loses nothing when another library views its memory."""
+    library = library_of(array)
+    return library.shareable(name, array) if isinstance(array, library.array_type) else array
 
 
 def is_on_cuda(name: str, array: Native) -> bool:
@@ -94,6 +102,29 @@ class NumPy:
         """A view of another library's array."""
         return to_numpy(name, array)
 
+    def shareable(self, name: str, array: Native) -> Native:
+        """Refuses an array of this library that carries what its bytes do not."""
+        kind = type(array)
+        if kind is self.array_type:
+            return array
+        if isinstance(array, np.ma.MaskedArray):
+            if np.ma.is_masked(array):
+                raise refusal(
+                    f"{name} has masked elements, and its mask would be lost; pass its "
+                    "filled(value) or its data",
+                    Code.INPUT_TYPE,
+                )
+        elif any(
+            getattr(kind, hook) is not getattr(self.array_type, hook)
+            for hook in ("__array_ufunc__", "__array_function__")
+        ):
+            raise refusal(
+                f"{name} is a {kind.__name__}, which defines its own operations, as for units or "
+                "a mask; pass a plain array",
+                Code.INPUT_TYPE,
+            )
+        return array
+
     @functools.cached_property
     def signature(self) -> Callable[[Native], Hashable]:
         """Gives what is quick to make, and equal only for arrays with equal layouts."""
@@ -105,10 +136,9 @@ class NumPy:
         return buffer_cast()
 
     def layout(self, name: str, array: Native) -> Layout:
-        dtype = array.dtype
-        return Layout(
-            dtype.name, array.shape, array.strides, dtype.itemsize, "cpu", not dtype.isnative
-        )
+        dtype = self.shareable(name, array).dtype
+        copy_reason = "" if dtype.isnative else "byte-swapped"
+        return Layout(dtype.name, array.shape, array.strides, dtype.itemsize, "cpu", copy_reason)
 
     def is_writable(self, array: Native) -> bool:
         return bool(array.flags.writeable)
@@ -140,31 +170,38 @@ class Torch(NumPy):
     def __init__(self) -> None:
         self._torch = sys.modules["torch"]
         self.array_type = self._torch.Tensor
+        self._checks = TensorChecks()
 
     def adopt(self, name: str, array: object) -> Native:
         if isinstance(array, self.array_type):
             return array
         require_dlpack(name, array)
-        if isinstance(array, np.ndarray) and (
-            not array.flags.writeable or min(array.strides, default=0) < 0
+        if name == "out" and not is_on_cuda(name, array):
+            array = to_numpy(name, array)  # PyTorch would ignore that it is read-only
+        array = shareable(name, array)
+        if isinstance(array, np.ndarray) and not (
+            array.flags.writeable and array.dtype.isnative and min(array.strides, default=0) >= 0
         ):
             if name == "out":
-                raise refusal("out is read-only or reversed, which no PyTorch tensor can be")
-            array = array.copy()
+                raise refusal(
+                    "out is byte-swapped, read-only or reversed, which no PyTorch tensor can be"
+                )
+            array = array.astype(array.dtype.newbyteorder("="))
         with explaining_dlpack(name):
             return self._torch.from_dlpack(array)
 
+    def shareable(self, name: str, array: Native) -> Native:
+        self._checks.require_readable(name, array)
+        if reason := self._checks.copy_reason(array):
+            if name == "out":
+                raise refusal(f"out is {reason}, which only PyTorch can write to")
+            copy = self._torch.empty(array.shape, dtype=array.dtype, device=array.device)
+            return copy.copy_(array)
+        return array.detach() if array.requires_grad else array
+
     @functools.cached_property
     def signature(self) -> Callable[[Native], Hashable]:
-        torch, strided, is_tracing = self._torch, self._torch.strided, self._torch.jit.is_tracing
-
-        def signature(array: Native) -> Hashable:
-            if array.layout is not strided or is_tracing():
-                return ()  # `layout` refuses these, so no plan has this signature
-            is_tracked = array.requires_grad and torch.is_grad_enabled()
-            return array.dtype, array.shape, array.stride(), array.device, is_tracked
-
-        return signature
+        return self._checks.signature()
 
     @functools.cached_property
     def pointer(self) -> Callable[[Native], Pointer]:
@@ -172,25 +209,15 @@ class Torch(NumPy):
         return lambda array: cast(array.data_ptr())
 
     def layout(self, name: str, array: Native) -> Layout:
-        if array.layout is not self._torch.strided:
-            raise refusal(f"{name} has the layout {array.layout}; make it dense", Code.INPUT_FORMAT)
-        if self._torch.jit.is_tracing():
-            raise refusal(
-                f"{name} is being traced, and the trace would hold an unwritten tensor in place "
-                "of this call; use safe_plugins.torch"
-            )
-        if array.requires_grad and self._torch.is_grad_enabled():
-            raise refusal(
-                f"{name} requires a gradient, which would be lost; detach it, call under "
-                "torch.no_grad(), or use safe_plugins.torch"
-            )
+        self._checks.require_readable(name, array)
         size = array.element_size()
         strides = tuple(stride * size for stride in array.stride())
         dtype = str(array.dtype).removeprefix("torch.")
-        return Layout(dtype, tuple(array.shape), strides, size, str(array.device))
+        copy_reason = self._checks.copy_reason(array)
+        return Layout(dtype, tuple(array.shape), strides, size, str(array.device), copy_reason)
 
     def is_writable(self, array: Native) -> bool:
-        return True
+        return not array._is_zerotensor()
 
     def note_write(self, array: Native) -> None:
         # Otherwise a backward pass that saved the old values would silently use the new ones.
@@ -229,6 +256,7 @@ class CuPy(NumPy):
         self.array_type = self._cupy.ndarray
 
     def adopt(self, name: str, array: Native) -> Native:
+        array = shareable(name, array)
         if isinstance(array, self.array_type):
             return array
         if not is_on_cuda(name, array):

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from checkers import AttributeValue, Call, Code, Format, Tensor, Weights, builtin_specs
 from safe_plugins._arguments import extents
-from safe_plugins._runtime.arrays import explaining_dlpack
+from safe_plugins._runtime.arrays import explaining_dlpack, shareable
 from safe_plugins._runtime.state import WeightValues
 from safe_plugins.errors import refusal
 from safe_plugins.formats import describe
@@ -48,12 +48,13 @@ def described_call(
 
 def _host_array(name: str, value: Any) -> NDArray[np.generic]:
     if isinstance(value, np.ndarray):
-        return np.asarray(value)
+        return np.asarray(shareable(name, value))
     if not hasattr(value, "__dlpack__"):
         raise refusal(f"{name} must be an array, not {type(value).__name__}", Code.ATTRIBUTE_TYPE)
+    # A module's parameters are the usual weights, and only their values are wanted.
+    value = shareable(name, value.detach() if hasattr(value, "detach") else value)
     with explaining_dlpack(name):
-        # A module's parameters are the usual weights, and only their values are wanted.
-        return np.from_dlpack(value.detach() if hasattr(value, "detach") else value, device="cpu")
+        return np.from_dlpack(value, device="cpu")
 
 
 def _field(name: str, value: object) -> AttributeValue:

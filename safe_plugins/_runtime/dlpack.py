@@ -14,6 +14,7 @@ from safe_plugins._runtime.arrays import (
     library_of,
     to_numpy,
 )
+from safe_plugins.errors import refusal
 
 _TYPE_KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex", 6: "bool"}
 _UNORDERED = -1  # the stream that asks the producer for no synchronisation
@@ -48,6 +49,10 @@ def locate(name: str, array: Native) -> tuple[int, Layout, bool]:
                 return *read_capsule(array.__dlpack__(stream=_UNORDERED)), True
         library, array = NUMPY, to_numpy(name, array)
     layout = library.layout(name, array)
+    if layout.copy_reason:
+        raise refusal(
+            f"{name} is {layout.copy_reason}, and a loaded plugin never copies; pass a plain copy"
+        )
     return library.address(array), layout, library.is_writable(array)
 
 

@@ -1,8 +1,9 @@
-"""The operators as PyTorch custom ops, for `torch.compile`, `torch.export` and autograd.
+"""The operators as custom ops, for `torch.compile`, `torch.export`, `torch.func` and autograd.
 
 The functions take the array functions' arguments, and run on the tensors' device and current
-stream. The ops themselves are in `torch.ops.safe_plugins`. Only average `roi_align` is
-differentiable, and only with respect to `x`.
+stream. The ops themselves are in `torch.ops.safe_plugins`. Average `roi_align` and
+`roi_align_grad` are differentiable with respect to their first input. Any other derivative is
+refused.
 """
 
 from __future__ import annotations
@@ -11,7 +12,17 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
-from safe_plugins._arguments import Integers, Pair, extents, flag, integer, number, pair, sides
+from safe_plugins._arguments import (
+    Integers,
+    Pair,
+    extents,
+    flag,
+    int8_scales,
+    integer,
+    number,
+    pair,
+    sides,
+)
 from safe_plugins.torch import _ops
 
 __all__ = ["max_pool", "roi_align", "roi_align_grad", "roi_pool", "skip_layer_norm"]
@@ -112,5 +123,6 @@ def skip_layer_norm(
     scales: Sequence[float] | None = None,
 ) -> Tensor:
     """See `safe_plugins.skip_layer_norm`."""
+    scales = None if scales is None else int8_scales(scales)
     y: Tensor = _ops.skip_layer_norm(x, skip, gamma, beta, bias, number("epsilon", epsilon), scales)
     return y

@@ -1,4 +1,4 @@
-"""Registers the custom ops, their fake kernels and ROIAlign's autograd formula."""
+"""Registers the custom ops, with their fake kernels, derivatives and batching rules."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,9 +9,11 @@ from torch import Tensor
 from safe_plugins import _operators, functions
 from safe_plugins._arguments import align_mode
 from safe_plugins.errors import refusal
+from safe_plugins.torch import _batching, _derivatives
+from safe_plugins.torch._derivatives import Linear
 from safe_plugins.torch._shapes import fake_output, memory_format
 
-_UNALIGNED, _ALIGNED = 0, 2  # values of roi_end_mode
+_UNALIGNED, _INCLUSIVE, _ALIGNED = 0, 1, 2  # values of roi_end_mode
 _READS_FAULTS = (torch.Tag.cudagraph_unsafe,)  # which waits for the device, so cannot be captured
 
 
@@ -143,19 +145,35 @@ roi_align_grad.register_fake(lambda *arguments: fake_output(_operators.ROI_ALIGN
 skip_layer_norm.register_fake(_fake_skip_layer_norm)
 
 
-def _remember_boxes(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    x, rois, batch_indices, _, ctx.scale, ctx.ratio, ctx.aligned, ctx.mode = inputs
-    ctx.input_shape = x.shape
-    ctx.save_for_backward(rois, batch_indices)
+def _require_average(size: Any, scale: float, ratio: int, aligned: bool, mode: str) -> None:
+    if mode != "avg":
+        raise refusal(f"roi_align has a gradient only in mode 'avg', not {mode!r}")
 
 
-def _roi_align_backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-    if ctx.mode != "avg":
-        raise refusal(f"roi_align has a gradient only in mode 'avg', not {ctx.mode!r}")
-    rois, batch_indices = ctx.saved_tensors
-    end_mode = _ALIGNED if ctx.aligned else _UNALIGNED
-    dx = roi_align_grad(grad, rois, batch_indices, ctx.input_shape, ctx.scale, ctx.ratio, end_mode)
-    return dx, *(None,) * 7
+def _roi_align_transposed(input_shape: Sequence[int], *arguments: Any) -> Tensor:
+    grad, rois, batch_indices, _, scale, ratio, aligned, _ = arguments
+    end_mode = _ALIGNED if aligned else _UNALIGNED
+    dx: Tensor = roi_align_grad(grad, rois, batch_indices, input_shape, scale, ratio, end_mode)
+    return dx
 
 
-roi_align.register_autograd(_roi_align_backward, setup_context=_remember_boxes)
+def _roi_align_grad_transposed(grad_shape: Sequence[int], *arguments: Any) -> Tensor:
+    x, rois, batch_indices, _, scale, ratio, end_mode = arguments
+    if end_mode == _INCLUSIVE:
+        raise refusal("roi_align_grad has no gradient with roi_end_mode 1, which roi_align lacks")
+    aligned = end_mode != _UNALIGNED
+    y: Tensor = roi_align(x, rois, batch_indices, grad_shape[2:], scale, ratio, aligned, "avg")
+    return y
+
+
+_OPS = torch.ops.safe_plugins
+
+for _op, _rule, _linear in (
+    (_OPS.max_pool, _batching.pool, None),
+    (_OPS.roi_align, _batching.regions, Linear(_roi_align_transposed, _require_average)),
+    (_OPS.roi_pool, _batching.regions, None),
+    (_OPS.roi_align_grad, _batching.region_gradients, Linear(_roi_align_grad_transposed)),
+    (_OPS.skip_layer_norm, _batching.rows, None),
+):
+    _batching.register(_op.default, _rule)
+    _derivatives.register(_op.default, _linear)
