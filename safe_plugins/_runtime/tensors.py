@@ -38,6 +38,7 @@ class TensorChecks:
                 (keys | thread_keys().raw_repr()) & unusual
                 or forward_ad._current_level >= 0
                 or (tensor.requires_grad and is_grad_enabled())
+                or not tensor.untyped_storage().nbytes()
             ) and problem("", tensor):
                 return ()
             # The keys name the kind of device, and its index is quicker to compare than itself.
@@ -82,6 +83,8 @@ class TensorChecks:
         # Any other device is refused by name, later.
         if (tensor.is_cpu or tensor.is_cuda) and keys.raw_repr() & ~(self._usual | self._lazy):
             return f"is not a plain tensor: it has {keys}"
+        if tensor.numel() and not (tensor._is_zerotensor() or tensor.untyped_storage().nbytes()):
+            return "has had its storage freed, as a sharded parameter has between uses"
         return ""
 
     def _tracing_problem(self) -> str:

@@ -141,7 +141,7 @@ def test_weight_refusals(gamma, message):
         ({"outputs": []}, "outputs must be a list"),
         ({"inputs": [X[:1]]}, r"needs a packed float32\[2, 3, 4, 6\]"),
         ({"inputs": [X[::-1]]}, "needs a packed"),
-        ({"inputs": [X.astype(">f4")]}, "needs a packed"),
+        ({"inputs": [X.astype(">f4")]}, "is byte-swapped"),
         ({"inputs": [X.view(np.int32)]}, r"inputs\[0\] is int32"),
         ({"inputs": [sp.to_format(X, "HWC")]}, "HWC, not"),
         ({"inputs": [None]}, "must be an array"),

@@ -37,6 +37,12 @@ def fake(x):
     return torch._subclasses.FakeTensorMode().from_tensor(x)
 
 
+def freed(x):
+    view = torch.stack([x, x])[1]  # its address will not be null
+    view.untyped_storage().resize_(0)
+    return view
+
+
 LAZY = {
     "negated": negated,
     "imaginary": imaginary,
@@ -50,6 +56,7 @@ REFUSED = {
     "meta tensor": lambda x: x.to("meta"),
     "MaskedTensor": lambda x: torch.masked.masked_tensor(x, x > 0),
     "FakeTensor": fake,
+    "storage freed": freed,
     "not a plain tensor": torch._to_functional_tensor,
 }
 TRANSFORMS = {
