@@ -21,6 +21,7 @@ SAMPLES = 4
 
 
 def cases(*, are_failing):
+    """The dynamo exporter takes up to a minute for a model."""
     return [
         pytest.param(
             name,
@@ -64,6 +65,7 @@ def ends(profile):
     return parse_shapes("low", [profile.low]), parse_shapes("high", [profile.high])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "exporter", "profile"), cases(are_failing=False))
 def test_onnx_runtime_runs_over_the_wide_profile(exported, name, exporter, profile):
     run, (low, high) = runner(exported(name, exporter)), ends(profile)
