@@ -171,9 +171,9 @@ def _stack(step: Step, length: Dim, axis: int, first: Value, later: Value) -> Va
 
 
 def _scan(step: Step, enter: Enter) -> list[Value]:
+    if step.node.opset < 9:
+        raise UnknownShapeError(step.blame("is of opset 8, whose batch axis is not followed"))
     node, values = step.node, step.values()
-    if node.opset < 9:
-        raise UnknownShapeError(step.blame("has the batch axis of opset 8"))
     input_count = node.integer("num_scan_inputs")
     states, outputs = len(values) - input_count, len(node.outputs)
     if input_count < 1 or not 0 <= states <= outputs:

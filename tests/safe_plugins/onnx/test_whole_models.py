@@ -131,7 +131,7 @@ def test_a_standard_node_beyond_the_plugins_limits_is_declined():
 
 def test_a_node_that_a_plugin_serves_still_meets_its_own_rule():
     model = proto("float[n, 1, 4, 4] x, float[2, 4] r", f"{ints('b', 0, 1)} y = RoiAlign (x, r, b)")
-    assert errors(checked(model, "x:1x1x4x4", "x:2x1x4x4")) == [("y", "x:1x1x4x4")]
+    assert errors(checked(model, "x:1x1x4x4", "x:2x1x4x4")) == [("y", "x:1x1x4x4,r:2x4")]
 
 
 def test_types_must_agree_in_a_branch_that_is_never_entered():
