@@ -9,6 +9,7 @@ from safe_plugins.onnx.constants import DTYPES, Constant
 from safe_plugins.onnx.errors import DeclinedError, ModelError, UnknownShapeError
 from safe_plugins.onnx.folding import Constants
 from safe_plugins.onnx.graph import Graph
+from safe_plugins.onnx.values import REAL_TYPES
 
 PLUGIN_FLOATS = (DType.FLOAT16, DType.FLOAT32)
 
@@ -24,7 +25,7 @@ class FixedValues:
         node = self._graph.owner(name).producers.get(name)
         if node and node.operator == "Cast" and node.inputs and "to" in node.attributes:
             source, dtype = self._constants.get(node.inputs[0]), DTYPES.get(node.attributes["to"].i)
-            if source and source.dtype in PLUGIN_FLOATS and dtype in PLUGIN_FLOATS:
+            if source and source.dtype in REAL_TYPES and dtype in REAL_TYPES:
                 return converted(source, dtype)
         return None
 
