@@ -96,11 +96,11 @@ class _Writer:
         return needed
 
     def drop_functions(self) -> None:
-        """Those that held a replaced node and are no longer called, and those a plugin replaces."""
+        """Unless all are inlined, only those that held a replaced node and are no longer called."""
         proto = self._proto
         training = [one for t in proto.training_info for one in (t.initialization, t.algorithm)]
         functions = {_key(function): function for function in proto.functions}
-        kept = functions.keys() - self._replaced_functions
+        kept = set() if self._inline else functions.keys() - self._replaced_functions
         pending = [proto.graph.node, *(graph.node for graph in training)]
         pending += (functions[key].node for key in kept)
         while functions and pending:

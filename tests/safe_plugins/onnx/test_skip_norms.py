@@ -97,6 +97,7 @@ def test_a_match_computes_what_the_nodes_do(body):
         (INPUTS, "y = com.microsoft.SkipSimplifiedLayerNormalization (x, skip, g)", "RMS norm"),
         (INPUTS + ", bool c", "s = Add (x, skip) y = " + choice("p = LayerNormalization (s, g)"), "'s', lies in another graph"),
         (INPUTS + ", bool c", f"s = {choice('p = Add (x, skip)')} y = LayerNormalization (s, g)", "lies inside 's'"),
+        (INPUTS + ", int64 n", "y = Loop <body = step (i, go, v) => (go, s) { p = LayerNormalization (v, g) s = Add (p, skip) }> (n, , x)", "another graph or iteration"),
         (INPUTS, SPELLED + " z = Relu (m)", "'m' is also used"),
         (INPUTS, SPELLED.replace("(n, g)", "(n, column)"), "not one row"),
         (INPUTS, SPELLED.replace("(n, g)", "(n, one)"), "broadcasts its gamma"),
@@ -114,6 +115,14 @@ def test_the_standard_rms_norm_is_declined():
     body = "s = Add (x, skip) y = RMSNormalization (s, g)"
     (declined,) = checked(proto(INPUTS, CONSTANTS + body, opset=23)).declined
     assert "RMS norm" in declined.reason
+
+
+def test_a_norm_of_a_fused_nodes_sum_is_declined():
+    body = (
+        "a, , , s = com.microsoft.SkipLayerNormalization (x, skip, g) y = LayerNormalization (s, g)"
+    )
+    reasons = {node.name: node.reason for node in checked(proto(INPUTS, CONSTANTS + body)).declined}
+    assert reasons == {"a": "its value 's' is also used elsewhere", "y": "its add is part of 'a'"}
 
 
 def test_each_residual_norm_of_llama_is_declined(shared):

@@ -164,6 +164,7 @@ def test_only_the_calls_that_hold_a_plugin_are_inlined():
 
     flat = rewritten(original, inline=True).proto
     assert operators(flat.graph) == ["LeakyRelu", "LeakyRelu", "MaxPoolPlugin"]
+    assert not flat.functions
     assert_same_outputs(original, flat, {"x": -abs(FEED["x"])})
 
 
