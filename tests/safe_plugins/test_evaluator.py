@@ -78,3 +78,11 @@ def test_as_a_runner_in_a_polygraphy_comparison(first, is_same):
     results = Comparator.run(runners)
     assert np.shape(results[runners[0].name][0]["y"]) == (2, 3, 4, 5)
     assert bool(Comparator.compare_accuracy(results)) == is_same
+
+
+def test_an_old_dequantize_linear_takes_a_zero_point_and_a_scale_for_each_channel():
+    model = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["" : 13]>
+        g (int8[2, 2] q) => (y) <float[2] step = {0.5, 2}, int8[2] zero = {100, -1}> {
+            y = DequantizeLinear <axis = 0> (q, step, zero) }""")
+    (y,) = load_model(model).run(None, {"q": np.int8([[-128, 102], [127, 0]])})
+    assert (y.dtype, y.tolist()) == (np.float32, [[-114, 1], [256, 2]])

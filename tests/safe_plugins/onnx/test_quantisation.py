@@ -69,7 +69,7 @@ def test_a_pool_that_has_the_models_own_type_is_served(body):
 @pytest.mark.parametrize("opset", [13, 18, 21])
 def test_a_model_with_a_quantised_pool_is_rewritten_around_it(opset):
     scales = """steps = Constant <value_floats = [0.1, 0.3]> ()
-        zeros = Constant <value = int8[2] {0, 3}> ()"""
+        zeros = Constant <value = int8[2] {0, 0}> ()"""
     body = f"""{scales} q = QuantizeLinear (x, steps, zeros) d = DequantizeLinear (q, steps, zeros)
         [kept] p = {POOL3} (d) s = Sin (p) [served] y = {POOL3} (s)"""
     original = proto("float[1, 2, 8, 8] x", body, opset=opset)

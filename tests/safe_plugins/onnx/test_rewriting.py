@@ -11,7 +11,7 @@ from safe_plugins.onnx.errors import ModelError
 from safe_plugins.onnx.merging import check_profiles
 from safe_plugins.onnx.rewriting import rewrite_model
 from safe_plugins.onnx.saving import save_model
-from tests.safe_plugins.onnx.models import POOL3, load, profile_of, proto
+from tests.safe_plugins.onnx.models import POOL3, checked, load, profile_of, proto
 from tests.safe_plugins.onnx.rewrites import (
     NORM,
     RNG,
@@ -325,10 +325,10 @@ def test_an_empty_external_tensor_lies_inside_the_data(tmp_path):
 def test_same_pads_on_which_runtimes_disagree_are_left(auto_pad, window, is_left):
     body = f'p = {POOL3} (x) [same] y = MaxPool <{window}, auto_pad = "{auto_pad}"> (p)'
     original = proto("float[1, 2, 10, 10] x", body)
-    done = rewritten(original)
-    assert ["explicit pads" in reason for _, reason in done.left] == [True] * is_left
+    declined = checked(original).declined
+    assert ["explicit pads" in node.reason for node in declined] == [True] * is_left
     if not is_left:
-        assert_same_outputs(original, done.proto, {"x": normal(1, 2, 10, 10)})
+        assert_same_outputs(original, rewritten(original).proto, {"x": normal(1, 2, 10, 10)})
 
 
 @pytest.mark.parametrize("field", ["name", "doc_string", "metadata"])
