@@ -1,4 +1,5 @@
 import numpy as np
+import onnx
 import pytest
 
 from safe_plugins import ConsistencyError
