@@ -153,12 +153,18 @@ def _uint8(use: _Use) -> Finding:
 
 @_checks("""
     Abs Add ArgMax ArgMin Clip Concat DepthToSpace Div Expand EyeLike Gather GatherElements GatherND
-    Greater Less MaxPool Mod Mul Pad ReduceMax ReduceMin Resize Sign Slice SpaceToDepth Split Sub
-    Tile TopK Transpose Trilu Where
+    Greater GreaterOrEqual Less LessOrEqual MaxPool Mod Mul Pad ReduceMax ReduceMin Resize Sign
+    Slice SpaceToDepth Split Sub Tile TopK Transpose Trilu Where
 """)
 def _no_uint8(use: _Use) -> Iterator[Finding]:
     if _reads_uint8_input(use):
         yield _uint8(use)
+
+
+@_checks("Max Min")
+def _no_uint8_pair(use: _Use) -> Iterator[Finding]:
+    if use.name(1):
+        yield from _no_uint8(use)
 
 
 def _refuse_types(operators: str, *dtypes: DType) -> None:
@@ -171,6 +177,15 @@ def _refuse_types(operators: str, *dtypes: DType) -> None:
 
 _refuse_types("Gemm MatMul PRelu", DType.INT32, DType.INT64)
 _refuse_types("DepthToSpace Resize SpaceToDepth", DType.BOOL)
+_refuse_types("Range", DType.FLOAT16, DType.BFLOAT16)
+
+
+@_checks("Mod")
+def _integer_remainder(use: _Use) -> Iterator[Finding]:
+    dtype = use.value(0).dtype
+    if dtype and (dtype.is_float or dtype is DType.INT8) and not use.attribute("fmod").i:
+        message = f"TensorRT has no Mod of {dtype} with fmod = 0."
+        yield _refused(message, "Use int32, or set fmod = 1 if no input is negative.")
 
 
 @_checks("Cast")
@@ -190,6 +205,13 @@ def _zero_point(use: _Use) -> Iterator[Finding]:
     if (point := use.array(2)) is not None and np.any(point.astype(np.float32)):
         message = "TensorRT's quantisation on a GPU is symmetric, and this zero point is not 0."
         yield _refused(message, "Quantise the model symmetrically, to int8.")
+    elif use.value(0).dtype is DType.UINT8 and _is_stored_or_given(use, use.name(0)):
+        yield _refused("TensorRT on a GPU does not dequantise uint8.", "Quantise to int8.")
+
+
+def _is_stored_or_given(use: _Use, name: str) -> bool:
+    """Where QuantizeLinear would give uint8, the parser makes it give int8."""
+    return bool(use.constants.get(name)) or name in use.graph.inputs
 
 
 # Attributes
@@ -221,6 +243,10 @@ _refuse_attribute(
     *("align_corners", "asymmetric", "half_pixel", "pytorch_half_pixel", "tf_half_pixel_for_nn"),
 )
 _refuse_attribute("ScatterND", "reduction", "Use ScatterElements, which can reduce.", "none")
+_refuse_attribute(
+    "ScatterElements", "reduction", "Add, then divide.", "none", "add", "mul", "max", "min"
+)
+_refuse_attribute("TensorScatter", "mode", "Wrap the indices with Mod.", "linear")
 
 
 @_checks("AveragePool LpPool MaxPool")
@@ -289,9 +315,28 @@ def _literal_axes(use: _Use) -> Iterator[Finding]:
     while (source := producers.get(name)) and source.op_type in ("Cast", "Identity"):
         name = "".join(source.inputs[:1])
     is_computed = source.op_type != "Constant" if source else name in use.graph.inputs
-    if is_computed and use.value(1).shape != (0,):
+    if is_computed:
         message = f"TensorRT needs the axes of {use.node.op_type} to be stored, not computed."
         yield _refused(message, "Fold the model's constants.", axes=repr(use.name(1)))
+
+
+@_checks("Squeeze Unsqueeze")
+def _given_axes(use: _Use) -> Iterator[Finding]:
+    if use.name(1) in use.graph.inputs:
+        message = f"TensorRT must know the axes of {use.node.op_type} when it builds."
+        yield _refused(message, "Make them a constant.", axes=repr(use.name(1)))
+
+
+def _refuse_ranks(operator: str, rank: int) -> None:
+    @_checks(operator)
+    def check(use: _Use) -> Iterator[Finding]:
+        if (shape := use.value(0).shape) and len(shape) != rank:
+            message = f"TensorRT's {operator} takes {rank} dimensions, not {len(shape)}."
+            yield _refused(message, "Reshape its first input.")
+
+
+_refuse_ranks("Gemm", 2)
+_refuse_ranks("TensorScatter", 4)
 
 
 @_checks("Resize")

@@ -8,8 +8,8 @@ from checkers import Code, DType, Finding
 from checkers.tensors import MAX_RANK, TENSORRT_TYPES
 from safe_plugins.onnx.constants import ELEMENT_TYPES
 
-# It turns float64 into float32.
-_KNOWN = frozenset(ELEMENT_TYPES[dtype] for dtype in (*TENSORRT_TYPES, DType.FLOAT64))
+# It turns float64 into float32, and takes E8M0 scales only as uint8.
+_KNOWN = {ELEMENT_TYPES[dtype] for dtype in {*TENSORRT_TYPES, DType.FLOAT64} - {DType.E8M0}}
 
 
 def is_known(element_type: int) -> bool:
@@ -21,7 +21,7 @@ def unknown_type(element_type: int, subject: str) -> Finding:
     name = TensorProto.DataType.Name(element_type).lower() if is_named else str(element_type)
     return Finding(
         Code.PARSER_REFUSAL,
-        f"TensorRT has no type {name}, which {subject} has.",
+        f"TensorRT's parser has no type {name}, which {subject} has.",
         "each tensor has one of TensorRT's types",
         fix="Use another type, such as float32, int32 or int64.",
     )

@@ -91,7 +91,7 @@ PAIRS = [
     (f"{X}, bool t", HALF + "y = Dropout (x, s§)", "", ", t"),
     *(
         (X, "c = Cast <to = §> (x) y = Cast <to = 1> (c)", "11", f"{to}")
-        for to in (2, 5, 8, 12, 19)
+        for to in (2, 5, 8, 19, 24)
     ),
     *(("§[2] x", "y = Cast <to = 1> (x)", "uint8", no) for no in ("uint16", "uint64", "string")),
     (f"{X}, § unused", "y = Relu (x)", "double[2]", "seq(float[2])"),
@@ -108,6 +108,17 @@ PAIRS = [
         "3",
         "3, 4",
     ),
+    (f"{X}, int64[1] a", AXIS + "y = Unsqueeze (x, §)", "p", "a"),
+    ("float[2, 1] x, int64[1] a", AXIS + "y = Squeeze (x, §)", "p", "a"),
+    ("float[§] x, float[2, 2] w", "y = Gemm (x, w)", "2, 2", "2, 2, 2"),
+    ("float[2] x", "y = Mod <fmod = §> (x, x)", "1", "0"),
+    ("int8[2] x", "y = Mod <fmod = §> (x, x)", "1", "0"),
+    ("§ x = {1}", "y = Range (x, x, x)", "float", "float16"),
+    ("§[2] x, §[1] z = {0}", HALF + "y = DequantizeLinear (x, s, z)", "int8", "uint8"),
+    (X, HALF + scalar("w", "§", 0) + "y = DequantizeLinear (w, s, w)", "int8", "uint8"),
+    ("float[1] x, int64[1] i", 'y = ScatterElements <reduction = "§"> (x, i, x)', "none", "mean"),
+    (f"{X}, int64[1] i", 'y = TensorScatter <mode = "§"> (x, x, i)', "linear", "circular"),
+    ("float[1, §] x, int64[1] i", "y = TensorScatter (x, x, i)", "2, 4, 4", "4, 4"),
     (X, AXIS + "y = Slice (x, p, p§)", ", p", ""),
     (f"{X}, int64 n, bool c", LOOP.format("o = Identity (k)", "n, §"), "c", '""'),
     (f"{X}, int64 n, bool c", LOOP.format("o = Less (i, n)", "§, c"), "n", '""'),
@@ -160,6 +171,7 @@ ON_UINT8 = [
         for name in ["Abs", "Sign", "ArgMax", "ArgMin", "Clip", "EyeLike", "Transpose", "Trilu"]
     ),
     *(f"{name} (x, x)" for name in ["Add", "Sub", "Mul", "Div", "Mod", "Less", "Greater"]),
+    *(f"{name} (x, x)" for name in ["GreaterOrEqual", "LessOrEqual", "Max", "Min"]),
     *(f"{name} (x, p)" for name in ["Expand", "Gather", "GatherND", "ReduceMax", "ReduceMin"]),
     *(
         "Concat <axis = 0> (x, x)",
@@ -208,9 +220,9 @@ def test_an_operator_without_an_importer_is_unproved(node):
 
 
 def test_nothing_is_refused_or_raised_for_what_is_unknown_or_malformed():
-    odd = "<p = [1], dilations = 2, to = 1.0, equation = 1, value = 1, mode = 2, dtype = [11]>"
+    odd = "<dilations = 2, to = 1.0, equation = 1, value = 1, activations = 2, dtype = [11]>"
     for name in IMPORTERS:
-        model = load(proto(X, f"y = local.{name} {odd if 'Lp' not in name else ''} ()"))
+        model = load(proto(X, f"y = local.{name} {odd} ()"))
         assert list(node_findings(model.graph.nodes[0], [], [], model.graph, {})) == []
 
 
