@@ -21,7 +21,7 @@ run: native
 test: lint native
 	$(WITH_VENV) pytest -n auto --dist worksteal
 
-test-torch: $(VENV)/with-benchmark $(VENV)/with-dev native
+test-torch: $(VENV)/with-benchmark $(VENV)/with-exports $(VENV)/with-dev native
 	$(WITH_VENV) pytest -m torch
 
 lint: $(VENV)/with-dev

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from checkers import (
@@ -54,6 +54,7 @@ def invalid(node: Node, error: InvalidNodeError) -> Finding:
 class PluginCheck:
     def __init__(self, prover: ProfileProver, registry: Registry) -> None:
         self._prover, self._registry = prover, registry
+        self._checked: dict[Hashable, Checked] = {}
 
     def __call__(self, site: Site, values: Values, context: Context) -> Outcome:
         identity = site.plugin, site.version, site.namespace
@@ -82,7 +83,11 @@ class PluginCheck:
             faults = _shapeless_faults(site, spec, binding) if spec and binding else []
             findings = faults or [left_open(str(error), _EVERY_RULE)]
             return _stopped(site, findings, context, str(error), binding)
-        outcome = self._decide(site, binding, check(call, registry), context, open_reasons)
+        # The layers of a model repeat a few calls. repr tells 1 from 1.0, which == does not.
+        key = spec, call.namespace, call.inputs, repr(call.attributes)
+        if key not in self._checked:
+            self._checked[key] = check(call, registry)
+        outcome = self._decide(site, binding, self._checked[key], context, open_reasons)
         # While it is open whether the plugin keeps the meaning, the nodes keep their own shapes.
         return outcome._replace(outputs=None) if open_reasons else outcome
 

@@ -130,7 +130,7 @@ class Propagation:
         for index, name in enumerate(node.outputs):
             if index < len(outputs):
                 scope.values[name] = outputs[index]
-            elif name:
+            elif name and (site is None or site.is_explicit or scope.graph.is_used(name)):
                 reason = f"{node.name!r} has more outputs than its operator"
                 scope.values[name] = Value(None, None, obstacle=reason)
                 self._standard.leave_open(node, reason, context)

@@ -71,7 +71,10 @@ def _parse(data: bytes, path: Path) -> ModelProto:
     except DecodeError as error:
         raise ModelError(f"{path} is not an ONNX model, or is truncated") from error
     except (onnx.parser.ParseError, ValueError, IndexError, RuntimeError) as error:
-        reason = " ".join(str(error).split())
+        said = error.args[0] if isinstance(error, onnx.parser.ParseError) else str(error)
+        reason = " ".join(
+            (said.decode(errors="replace") if isinstance(said, bytes) else said).split()
+        )
         raise ModelError(f"{path} is not a model in ONNX's text format: {reason}") from error
     if not proto.HasField("graph") or not proto.opset_import:
         raise ModelError(f"{path} is not an ONNX model, or is truncated: it has no graph or opset")

@@ -65,7 +65,7 @@ def _why_left(node: NodeResult, taken: Mapping[Node, object]) -> str:
     site = node.site
     if node.verdict is Verdict.DECLINED:
         return node.reason
-    if builtin_specs().find(site.plugin, site.version, site.namespace) is None:
+    if node.is_replaced or builtin_specs().find(site.plugin, site.version, site.namespace) is None:
         return "it names a plugin of another library"
     if node.verdict is Verdict.UNREACHED and not site.is_explicit:
         return "no shape of the profile reaches it"

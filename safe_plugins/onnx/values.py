@@ -14,6 +14,7 @@ from checkers import DType
 from checkers.expressions import Dim
 from safe_plugins.onnx.constants import Constant
 from safe_plugins.onnx.errors import ModelError
+from safe_plugins.onnx.graph import Node
 
 MAX_TRACKED = 64  # elements: enough for any tensor that takes part in computing a shape
 MAX_COLUMNS = 8  # a row of indices has one for each axis
@@ -77,6 +78,11 @@ class Bounds:
         return cls(int(numbers.min()), int(numbers.max()), True, step, tuple(map(cls.of, columns)))
 
 
+class Origin(NamedTuple):
+    node: Node
+    inputs: Sequence[Value | None]
+
+
 @dataclass(frozen=True, eq=False, slots=True)
 class Value:
     dtype: DType | None
@@ -89,8 +95,9 @@ class Value:
     """In the place of `elements`, for a larger tensor."""
     is_data: bool = False
     """Whether it depends on the values in the user's tensors, of which a proof says nothing."""
-    origin: tuple[str, Sequence[Value | None]] | None = None
-    """The operator and inputs that gave it, if it follows from shapes and has no `elements`."""
+    origin: Origin | None = None
+    constant: Constant | None = None
+    """Where a tensor comes from that has no `elements`, and does not depend on data."""
 
     @classmethod
     def of(cls, constant: Constant) -> Value:
@@ -98,18 +105,18 @@ class Value:
         is_tracked = is_small(shape) and (dtype in INTEGER_RANGES or dtype in REAL_TYPES)
         may_index = dtype in (DType.INT32, DType.INT64) and 0 < constant.size <= _MAX_SCANNED
         if not is_tracked and not may_index:
-            return cls(dtype, shape)
+            return cls(dtype, shape, constant=constant)
         try:
             array = constant.read()
         except ModelError as error:
             return cls(dtype, shape, obstacle=str(error))
         if not is_tracked:
-            return cls(dtype, shape, bounds=Bounds.of(array.astype(np.int64)))
+            return cls(dtype, shape, bounds=Bounds.of(array.astype(np.int64)), constant=constant)
         numbers = array.ravel().tolist()
         if dtype in INTEGER_RANGES:
             return cls(dtype, shape, arrange(map(int, numbers), shape))
         if not all(map(math.isfinite, numbers)):
-            return cls(dtype, shape)
+            return cls(dtype, shape, constant=constant)
         return cls(dtype, shape, arrange(map(Real, numbers, numbers), shape))
 
 

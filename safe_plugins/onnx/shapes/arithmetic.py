@@ -6,7 +6,17 @@ import operator
 from collections.abc import Callable, Sequence
 
 from checkers import DType
-from checkers.expressions import Dim, equal, less, less_equal, negation, product, truth
+from checkers.expressions import (
+    Dim,
+    equal,
+    floor_div,
+    less,
+    less_equal,
+    modulo,
+    negation,
+    product,
+    truth,
+)
 from safe_plugins.onnx.shapes import reals
 from safe_plugins.onnx.shapes.step import Step
 from safe_plugins.onnx.sizes import Sizes
@@ -18,8 +28,8 @@ COMPARISONS = ("Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual")
 def _divide(sizes: Sizes, left: Dim, right: Dim) -> Dim:
     """ONNX's integer division rounds towards zero."""
     if sizes.bounds(left)[0] >= 0 and sizes.bounds(right)[0] >= 0:
-        return left // right
-    size = _absolute(sizes, left) // _absolute(sizes, right)
+        return floor_div(left, right)
+    size = floor_div(_absolute(sizes, left), _absolute(sizes, right))
     return sizes.choose(equal(less(left, 0), less(right, 0)), size, -size)
 
 
@@ -32,7 +42,7 @@ _ON_INTEGERS: dict[tuple[str, int], Callable[..., Dim]] = {
     ("Sub", 2): lambda _, left, right: operator.sub(left, right),
     ("Mul", 2): lambda _, left, right: operator.mul(left, right),
     ("Div", 2): _divide,
-    ("Mod", 2): lambda _, left, right: left % right,
+    ("Mod", 2): lambda _, left, right: modulo(left, right),
     ("Min", 2): Sizes.minimum,
     ("Max", 2): Sizes.maximum,
     ("And", 2): Sizes.minimum,

@@ -32,7 +32,7 @@ _UNARY = (
     "Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Cos", "Cosh", "Sin", "Sinh", "Tan", "Tanh",
     "Erf", "Exp", "Log", "Celu", "Elu", "Gelu", "HardSigmoid", "HardSwish", "LeakyRelu", "Mish",
     "Relu", "Selu", "Sigmoid", "Softplus", "Softsign", "Swish", "ThresholdedRelu",
-    "Affine", "ParametricSoftplus", "ScaledTanh",
+    "ParametricSoftplus", "ScaledTanh",
 )  # fmt: skip
 _LOGIC = (
     "And", "Or", "Xor", "Not", "IsInf", "IsNaN",

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from checkers.expressions import Dim, all_of, any_of, equal, less_equal
 from safe_plugins.onnx.errors import InvalidNodeError, UnknownShapeError
-from safe_plugins.onnx.shapes import bounds, pointwise
+from safe_plugins.onnx.shapes import bounds, evaluation, pointwise
 from safe_plugins.onnx.shapes.step import Rule, Step, axis_in
 from safe_plugins.onnx.values import (
     INTEGER_RANGES,
@@ -49,18 +49,44 @@ def require_indices(
         step.require(any_of([is_empty, less_equal(least, most)]), rule)
     if whole is None:
         return
+    conditions = _conditions(step, whole, limits, is_empty)
+    is_open = any(holds != 1 and not is_tight for holds, is_tight in conditions)
+    if is_open and not indices.is_data and (closer := _closer(step, indices)):
+        better = _conditions(step, closer, limits, is_empty)
+        conditions = [
+            (sizes.simplify(any_of([first, second])), was_tight or is_tight)
+            for (first, was_tight), (second, is_tight) in zip(conditions, better, strict=True)
+        ]
+    for holds, is_tight in conditions:
+        if holds != 1 and not is_tight:
+            holds = any_of(
+                [holds, sizes.unknown(indices.obstacle or step.blame(_UNFOLLOWED), 0, 1)]
+            )
+        step.require(holds, rule)
+
+
+def _conditions(
+    step: Step, whole: Bounds, limits: Sequence[tuple[Dim, Dim]], is_empty: Dim
+) -> list[tuple[Dim, bool]]:
+    """For each column: where its bounds lie inside its limits, and whether they are tight."""
     columns = [whole] if len(limits) == 1 else whole.columns
     columns = columns or [replace(whole, is_tight=False)] * len(limits)
+    conditions: list[tuple[Dim, bool]] = []
     for column, allowed in zip(columns, limits, strict=True):
-        if column and not isinstance(column.low, Real) and not isinstance(column.high, Real):
-            holds = sizes.simplify(any_of([is_empty, _between(column.low, column.high, *allowed)]))
-            if holds != 1 and not column.is_tight and not indices.is_data:
-                closer = _between(*pointwise.enclose(step, indices), *allowed)
-                holds = sizes.simplify(any_of([holds, closer]))
-            if holds != 1 and not column.is_tight:
-                reason = indices.obstacle or step.blame(_UNFOLLOWED)
-                holds = any_of([holds, sizes.unknown(reason, 0, 1)])
-            step.require(holds, rule)
+        if column is None or isinstance(column.low, Real) or isinstance(column.high, Real):
+            conditions.append((1, True))
+        else:
+            holds = any_of([is_empty, _between(column.low, column.high, *allowed)])
+            conditions.append((step.sizes.simplify(holds), column.is_tight))
+    return conditions
+
+
+def _closer(step: Step, indices: Value) -> Bounds | None:
+    if indices.dtype not in INTEGER_RANGES:
+        return None
+    if (array := evaluation.evaluate(indices)) is not None and array.size:
+        return Bounds.of(array.astype(np.int64))
+    return Bounds(*pointwise.enclose(step, indices), is_tight=False)
 
 
 def _require_inside(step: Step, extents: Shape) -> None:

@@ -93,7 +93,9 @@ class _Evaluation:
         return self._done[value]
 
     def _derive(self, value: Value, depth: int) -> _Cases | None:
-        name, inputs = value.origin or ("", ())
+        if value.origin is None:
+            return None
+        name, inputs = value.origin.node.op_type, value.origin.inputs
         if name in _COPIES and inputs[0]:
             return self.cases(inputs[0], depth).merged()
         is_known = name == "Abs" or (name in _MONOTONIC and (name != "Clip" or len(inputs) == 3))

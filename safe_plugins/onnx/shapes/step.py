@@ -19,6 +19,7 @@ from safe_plugins.onnx.values import (
     INTEGER_RANGES,
     Bounds,
     Elements,
+    Origin,
     Shape,
     Value,
     arrange,
@@ -142,7 +143,7 @@ class Step:
             obstacle = next((one.obstacle for one in self.inputs if one and one.obstacle), "")
         dims = tuple(map(self.sizes.simplify, shape))
         is_derived = elements is None and not self.reads_data
-        origin = (self.node.op_type, self.inputs) if is_derived else None
+        origin = Origin(self.node, self.inputs) if is_derived else None
         return Value(dtype, dims, elements, obstacle, bounds, self.reads_data, origin)
 
     @cached_property

@@ -108,13 +108,24 @@ def test_indices_that_follow_from_shapes_fit_their_table(body, longest):
 
 
 @pytest.mark.verifies("CHK-5")
-def test_indices_that_are_not_followed_are_unproved():
-    body = f"{POSITIONS} {floats('table', [100, 8])} p = Pow (one, positions) y = Gather (table, p)"
-    result = checked(proto("int64[1, s] x", body), "x:1x70", "x:1x200")
-    assert (result.verdict, result.findings[0].place.node) == ("unproved", "y")
+@pytest.mark.parametrize(
+    ("rows", "low", "verdict"), [(2, 70, "unproved"), (2, 200, "proved"), (1, 70, "violated")]
+)
+def test_indices_that_are_not_followed_are_computed_at_one_shape(rows, low, verdict):
+    body = (
+        f"{POSITIONS} {floats('table', [rows, 8])} p = Pow (one, positions) y = Gather (table, p)"
+    )
+    result = checked(proto("int64[1, s] x", body), f"x:1x{low}", "x:1x200")
+    assert result.verdict == verdict
+    assert {finding.place.node for finding in result.findings} <= {"y"}
 
 
-@pytest.mark.parametrize(("rows", "verdict"), [(16, "proved"), (15, "unproved")])
+def test_a_size_is_not_divided_by_zero():
+    model = proto("float[s] x", f"d = Shape (x) {ints('none', 0)} y = Div (d, none)")
+    assert errors(checked(model, "x:3")) == [("y", None)]
+
+
+@pytest.mark.parametrize(("rows", "verdict"), [(16, "proved"), (15, "violated")])
 def test_relative_positions_fit_their_buckets(rows, verdict):
     body = f"""{POSITIONS} {ints("last", 1)} {ints("near", 8)} {ints("top", 15)} {floats("table", [rows, 8])}
         c = Unsqueeze (positions, last) r = Sub (c, positions) d = Abs (r) f = Cast <to = 1> (d)
