@@ -67,7 +67,7 @@ class Plugin:
     ) -> None:
         checked = checked_call(call)
         self._call = replace(call, attributes=checked.attributes)
-        self._device = open_device(device)
+        self._device = open_device(device).pinned()
         self._restore = partial(restore, device=self.device, threads=threads, backend=backend)
         self._kernel = Kernel(checked, self._device, backend, threads)
         self._weights = {name: weights[name].astype(weights[name].dtype.name) for name in weights}
@@ -158,11 +158,7 @@ class Plugin:
         if stream is None:
             self._device.synchronize_all()
         handle = 0 if stream is None else stream_handle(stream)
-        faults = self._device.read_faults(self._fault_word.address, handle)
-        if faults:
-            self._device.clear_faults(self._fault_word.address, handle)
-            self._device.synchronize(handle)
-        return faults
+        return self._device.take_faults(self._fault_word.address, handle)
 
     def serialize(self) -> bytes:
         """The call and its weights, versioned and checksummed, for `restore`."""

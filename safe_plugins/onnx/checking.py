@@ -14,6 +14,7 @@ from safe_plugins.onnx.graph import Model
 from safe_plugins.onnx.profile import Profile, parse_shapes, spell_shapes
 from safe_plugins.onnx.propagation import Propagation, survey
 from safe_plugins.onnx.prover import OUT_OF_TIME, ProfileProver, left_open
+from safe_plugins.onnx.recognition import specs_not_applied
 from safe_plugins.onnx.results import DEFAULT_TIME_LIMIT, ModelResult, NodeResult, Verdict
 
 _UNCONFIRMED = "its failure at one shape was not confirmed"
@@ -35,7 +36,8 @@ def check_model(
         result = rechecks.with_corners(rechecks.confirmed(result))
         if result.verdict is Verdict.VIOLATED:
             result = rechecks.with_valid_shapes(result, propagation.refuted)
-    return replace(result, other_findings=[*parser.model_findings(model), *result.other_findings])
+    findings = [*parser.model_findings(model), *specs_not_applied(model, registry)]
+    return replace(result, other_findings=[*findings, *result.other_findings])
 
 
 class _Rechecks:

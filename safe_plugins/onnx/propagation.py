@@ -55,11 +55,11 @@ class _Scope:
 
 def survey(model: Model, registry: Registry) -> Survey:
     found: Survey = {}
-    folder = model.path.parent
+    folder, functions = model.path.parent, {function.name for function in model.proto.functions}
     pending: list[tuple[Graph, Constants]] = [(model.graph, {})]
     for graph, outer in pending:
         constants = find_constants(graph, outer, folder)
-        found[graph] = constants, find_sites(graph, constants, registry, folder)
+        found[graph] = constants, find_sites(graph, constants, registry, folder, functions)
         pending += ((body, constants) for node in graph.nodes for body in node.bodies.values())
     return found
 
@@ -76,7 +76,7 @@ class Propagation:
         self, model: Model, graphs: Survey, registry: Registry, prover: ProfileProver
     ) -> None:
         self._model, self._graphs, self._prover = model, graphs, prover
-        self._folder = model.path.parent
+        self._folder, self._unparsed = model.path.parent, parser.skipped_nodes(model)
         self._plugins = PluginCheck(prover, registry)
         self._standard = StandardCheck(prover, model.path)
         self._results: dict[Node, NodeResult] = {}
@@ -277,14 +277,14 @@ class Propagation:
                 if why is None and lacks_only_shapes:
                     result = NodeResult(site, Verdict.UNREACHED, binding=result.binding)
                 self._record(result)
-            if not (site and site.is_explicit):
+            if not (site and site.is_explicit) and node not in self._unparsed:
                 inputs = [unknown if name else None for name in node.inputs]
                 self._standard.report(node, parser.node_findings(node, inputs, (), body, constants))
             for inner in node.bodies.values():
                 self._pass_over(inner, why)
 
     def _check_types(self, scope: _Scope) -> None:
-        """TensorRT builds even a body that no shape enters, so its types must agree."""
+        """Runtimes load even a body that no shape enters, so its types must agree."""
         graph, sites = scope.graph, self._graphs[scope.graph][1]
         scope.values.update({name: Value.of(of) for name, of in graph.initializers.items()})
         for node in graph.nodes:

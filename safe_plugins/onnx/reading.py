@@ -36,7 +36,7 @@ OVERRIDABLE_SINCE = 4  # before this IR version, every initializer had to be lis
 
 
 def read_model(path: Path, plugins: Container[str] = ()) -> Model:
-    """As with TensorRT's parser, one of `plugins` comes before a function of the same name."""
+    """A function that is named like one of `plugins` is not inlined."""
     try:
         data = path.read_bytes()
     except OSError as error:

@@ -3,8 +3,7 @@
 import pytest
 
 from checkers import load_specs
-from safe_plugins.onnx.errors import RefusedError
-from safe_plugins.onnx.recognition import find_sites, specs_not_applied
+from safe_plugins.onnx.recognition import find_sites
 from safe_plugins.tensorrt.planning import name_nodes, plugin_nodes
 from tests.safe_plugins.onnx.models import checked, load, proto, verdicts
 from tests.safe_plugins.onnx.real_parser import RealParser
@@ -83,9 +82,9 @@ def test_a_node_is_proved_only_if_it_arrives(contract, name, namespace, node, ar
     assert parser_with(name, namespace).makes_a_plugin(model) == arrives
 
 
-def sites_of(model, registry, functions=()):
+def sites_of(model, registry):
     model = load(model, registry)
-    return list(find_sites(model.graph, {}, registry, model.path.parent, functions).values())
+    return list(find_sites(model.graph, {}, registry, model.path.parent).values())
 
 
 @pytest.mark.parametrize("node", ["com.microsoft.Gelu", "local.Relu", "local.TRT_MatMul", "Det"])
@@ -108,9 +107,8 @@ def test_a_plugins_node_is_never_part_of_a_norm(contract):
     [("Relu", True), ("MaxRoiPool", True), ('Relu <plugin_namespace = "">', False), ("Det", False)],
 )
 def test_a_spec_that_is_not_applied_to_a_standard_node(contract, node, warns):
-    registry = contract(node.split()[0])
-    found = specs_not_applied(load(model_of(f"{node} (x)")), registry)
-    assert [(one.code, one.place.node) for one in found] == [("spec-not-applied", "mine")] * warns
+    result = checked(model_of(f"{node} (x)"), registry=contract(node.split()[0]))
+    assert ("spec-not-applied" in on_mine(result)) == warns
 
 
 @pytest.mark.parametrize(("attribute", "arrives"), [("", False), ('<plugin_namespace = "">', True)])
@@ -118,12 +116,14 @@ def test_a_function_comes_before_a_plugin_that_the_node_does_not_name(contract, 
     function = '<domain: "local", opset_import: ["" : 18]> Mine (a) => (b) { b = Neg (a) }'
     model = model_of(f"local.Mine {attribute} (x)", functions=function)
     assert parser_with("Mine").makes_a_plugin(model) == arrives
-    (site,) = sites_of(model, contract("Mine"), {"Mine"})
-    if arrives:
-        assert site.bind({}).inputs == ["x"]
-    else:
-        with pytest.raises(RefusedError, match="function Mine"):
-            site.bind({})
+    assert on_mine(checked(model, registry=contract("Mine"))) == ["plugin-bypassed"] * (not arrives)
+
+
+def test_nothing_is_refused_in_a_branch_that_the_parser_skips():
+    branches = "then_branch = t () => (float[1, 2, 4, 4] p) { p = Relu (x) }, "
+    branches += "else_branch = e () => (float[1, 2, 4, 4] q) { q = LpNormalization <p = 3> (x) }"
+    body = f"c = Constant <value = bool {{1}}> () y = If <{branches}> (c)"
+    assert checked(proto(X, body)).findings == []
 
 
 @pytest.mark.parametrize(
