@@ -95,10 +95,12 @@ class _Rechecks:
         if verdict is Verdict.VIOLATED or not self._whole.time_left:
             return result
         claim = "The whole model holds" if verdict is Verdict.PROVED else "No node is refused"
-        where = " and ".join(progression.spell(name) for name, progression in values.items())
+        ranges = [progression.spell(name) for name, progression in values.items()]
+        where = " and ".join(ranges)
 
         def extend(finding: Finding) -> Finding:
-            if not _has_counterexample(finding) or f"It holds for {where}." in finding.fix:
+            is_said = any(f"It holds for {one}." in finding.fix for one in ranges)
+            if is_said or not _has_counterexample(finding):
                 return finding
             return replace(finding, fix=f"{finding.fix} {claim} where {where}.".strip())
 

@@ -257,6 +257,14 @@ def test_our_kernels_are_not_run_for_another_librarys_contract(run, own_pool):
     assert run("verify", model)[0] == 0
 
 
+def test_another_librarys_node_is_not_rewritten_to_our_plugin(run, own_pool, tmp_path):
+    model, spec, _ = own_pool
+    out = run("rewrite", model, "--spec", spec, "-o", tmp_path / "new.onnx", "--format=json")[1]
+    assert json.loads(out)["left"] == [
+        {"name": "y", "reason": "it names a plugin of another library"}
+    ]
+
+
 def test_check_proves_a_model_without_plugins(run, plain_model):
     status, out, _ = run("check", plain_model)
     assert status == 0
