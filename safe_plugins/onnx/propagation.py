@@ -202,7 +202,7 @@ class Propagation:
                 node, [Finding(Code.NO_RULE, f"There is no shape rule for {node.operator}.")]
             )
         except UnknownShapeError as error:
-            obstacle = str(error)
+            obstacle, context = str(error), check.require(step, context)
             check.leave_open(node, obstacle, context)
         except InvalidNodeError as error:
             obstacle, context = self._refuse(node, [invalid(node, error)], context)

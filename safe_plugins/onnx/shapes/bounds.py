@@ -122,7 +122,11 @@ def joined(step: Step, values: Sequence[Value], along_columns: bool = False) -> 
     if along_columns and is_concrete(widths) and sum(widths) <= MAX_COLUMNS:
         for part, width in zip(parts, widths, strict=True):
             columns += (part and part.columns) or [part if width == 1 else _loose(part)] * width
-    may_be_empty = any(step.sizes.may_be(dim, 0) for of in present for dim in of.shape or ())
+    # The ends of an empty part do not occur. Where all are empty, bounds mean nothing anyway.
+    axes = zip(*(value.shape or () for value in present), strict=False)
+    may_be_empty = any(
+        step.sizes.may_be(dim, 0) for dims in axes if len({*dims}) > 1 for dim in dims
+    )
     is_tight = all(part.is_tight for part in known) and not may_be_empty
     return replace(whole, is_tight=is_tight, columns=tuple(columns))
 
