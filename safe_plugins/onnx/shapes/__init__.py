@@ -11,13 +11,16 @@ from safe_plugins.onnx.shapes import (
     elementwise,
     experts,
     generation,
+    indexing,
     layout,
     norms,
     positions,
+    products,
     quantisers,
     randomness,
     recurrent,
     regions,
+    resize,
     selection,
     signals,
     tensorrt_layers,
@@ -32,13 +35,16 @@ _RULES = (
     | elementwise.RULES
     | experts.RULES
     | generation.RULES
+    | indexing.RULES
     | layout.RULES
     | norms.RULES
     | positions.RULES
+    | products.RULES
     | quantisers.RULES
     | randomness.RULES
     | recurrent.RULES
     | regions.RULES
+    | resize.RULES
     | selection.RULES
     | signals.RULES
     | tensorrt_layers.RULES

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from checkers.expressions import Dim, all_of, any_of, equal, less_equal
 from safe_plugins.onnx.errors import InvalidNodeError, UnknownShapeError
+from safe_plugins.onnx.profile import MAX_EXTENT
 from safe_plugins.onnx.shapes.needs import (
     filled,
     leave_unproved,
@@ -69,6 +70,7 @@ def _attention(step: Step) -> list[Value]:
     query = _heads(step, 0, "q_num_heads")
     key, value = _heads(step, 1, "kv_num_heads"), _heads(step, 2, "kv_num_heads")
     _require_partners(step, query, key, value)
+    step.require(filled([query.heads, *key[1:], value.width]), "there are heads and keys")
     total = _past_length(step, 4, key, value) + key.length
     if step.has(3):
         keys = step.shape(3, min_rank=1)[-1]
@@ -87,18 +89,6 @@ def _attention(step: Step) -> list[Value]:
     ]
 
 
-def _quantised_attention(step: Step) -> list[Value]:
-    query, key, value = (_Heads(*ranked(step, index, 4)) for index in range(3))
-    _require_partners(step, query, key, value)
-    scale = max(len(step.inputs) - 1, 3)
-    require_single(step, scale, "the scale")
-    if not step.has(scale):
-        raise InvalidNodeError("lacks its scale")
-    if scale == 4 and step.has(3):
-        step.require_broadcast(3, (*query[:3], key.length), "attn_mask broadcasts to the scores")
-    return [step.like(query._replace(width=value.width))]
-
-
 def _in_form(step: Step, index: int, attribute: str, lengths: int) -> _Heads:
     """A packed input has no batch axis. The input `lengths` says where its sequences begin."""
     if step.node.choice(attribute, *_FORMS) == "padded_bhnd":
@@ -108,18 +98,29 @@ def _in_form(step: Step, index: int, attribute: str, lengths: int) -> _Heads:
     return _Heads(ranked(step, lengths, 1)[0] - 1, heads, tokens, width)
 
 
-def _packed_attention(step: Step) -> list[Value]:
-    leave_unproved(step, (4, 5))
-    query = _in_form(step, 0, "query_form", 6)
-    key, value = _in_form(step, 1, "kv_form", 7), _in_form(step, 2, "kv_form", 7)
+def _attend(step: Step, *, has_mask: bool, lengths: int) -> list[Value]:
+    """TensorRT's own. The input `lengths` is the query's, and the next is that of the keys."""
+    query = _in_form(step, 0, "query_form", lengths)
+    key, value = (_in_form(step, index, "kv_form", lengths + 1) for index in (1, 2))
     _require_partners(step, query, key, value)
     if len(step.shape(1)) == 4:
-        require_optional(step, 7, (key.batch,), "kv_lengths has the batch's size")
-        require_between(step, 7, 0, key.length, "kv_lengths lie within the keys")
-    if step.has(3):
+        require_optional(step, lengths + 1, (key.batch,), "kv_lengths has the batch's size")
+        require_between(step, lengths + 1, 0, key.length, "kv_lengths lie within the keys")
+    if has_mask:
         ranked(step, 0, 4)
         step.require_broadcast(3, (*query[:3], key.length), "attn_mask broadcasts to the scores")
     return [step.like((*step.shape()[:-1], value.width))]
+
+
+def _packed_attention(step: Step) -> list[Value]:
+    # TensorRT 11.0 keeps two places before the lengths for a past, and TensorRT-RTX 1.7 does not.
+    return _attend(step, has_mask=step.has(3), lengths=4 if len(step.inputs) <= 6 else 6)
+
+
+def _quantised_attention(step: Step) -> list[Value]:
+    scale = 4 if len(step.inputs) > 4 else 3
+    step.require(equal(size(step, scale), 1), "the scale is a single value")
+    return _attend(step, has_mask=scale == 4 and step.has(3), lengths=5)
 
 
 def _require_score_bias(step: Step, index: int, query: _Heads, total: Dim) -> None:
@@ -131,9 +132,11 @@ def _require_score_bias(step: Step, index: int, query: _Heads, total: Dim) -> No
 
 def _multi_head_attention(step: Step) -> list[Value]:
     leave_unproved(step, (8, 9))
-    if not step.has(2) or any(len(step.shape(index)) > 3 for index in range(3)):
+    if not step.has(2) or len(step.shape(1)) == 5:
         raise UnknownShapeError(step.blame("has packed inputs, for which there is no rule"))
+    ranked(step, 0, 3), ranked(step, 2, len(step.shape(1)))
     query, key, value = (_heads(step, index, "num_heads") for index in range(3))
+    step.require(equal(query.heads, key.heads), "the key has num_heads heads")
     _require_partners(step, query, key, value)
     total = _past_length(step, 6, key, value) + key.length
     hidden = query.heads * (2 * query.width + value.width)
@@ -169,11 +172,18 @@ def _group_query_attention(step: Step) -> list[Value]:
     _require_partners(step, query, key, value)
     split_evenly(step, query.width, 8, "the head size is a multiple of 8")
     past, total = _past_length(step, 3, key, value), single(step, 6, "total_sequence_length")
+    is_shared = all_of([int(step.has(3)), equal(key.length, 0)])  # another layer wrote the cache
+    step.require(any_of([equal(key.length, length), is_shared]), "each token has one key")
     step.require(equal(size(step, 5), batch), "seqlens_k has the batch's size")
     present = step.sizes.maximum(past, total)
     is_settled = step.value(6).elements is not None
     if is_settled:
-        step.require(less_equal(length, total), "total_sequence_length covers the new tokens")
+        fits = any_of([equal(total, past + key.length), less_equal(total, past)])
+        step.require(
+            fits, "total_sequence_length counts the past and the new keys, or fits a cache"
+        )
+        step.require(filled([total]), "total_sequence_length is positive")
+        step.require(less_equal(key.length, total), "total_sequence_length covers the new keys")
         require_between(step, 5, 0, present - 1, "seqlens_k lies within the cache")
     if step.has(7) or step.has(8) or step.node.integer("do_rotary", 0):
         rows, half = ranked(step, 7, 2)
@@ -240,8 +250,9 @@ def _tensor_scatter(step: Step) -> list[Value]:
     step.require_shape(1, with_axis(cache, axis, length), "the update fits the cache")
     step.require(less_equal(length, cache[axis]), "the update is no longer than the cache")
     require_optional(step, 2, cache[:1], "write_indices has the batch's size")
-    if step.node.choice("mode", "linear", "circular") == "linear":
-        require_between(step, 2, 0, cache[axis] - length, "the update ends within the cache")
+    is_linear = step.node.choice("mode", "linear", "circular") == "linear"
+    last = cache[axis] - length if is_linear else MAX_EXTENT
+    require_between(step, 2, 0, last, "the update lies within the cache")
     return [step.like(cache)]
 
 

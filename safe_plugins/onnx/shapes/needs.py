@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from checkers import DType
-from checkers.expressions import Dim, all_of, any_of, equal, less, less_equal, negation, product
+from checkers.expressions import Dim, all_of, equal, floor_div, less, modulo, product
 from safe_plugins.onnx.constants import DTYPES
 from safe_plugins.onnx.errors import InvalidNodeError, UnknownShapeError
+from safe_plugins.onnx.shapes.indexing import require_indices
 from safe_plugins.onnx.shapes.step import Step
-from safe_plugins.onnx.values import INTEGER_RANGES, Bounds, Real, Shape
+from safe_plugins.onnx.values import Shape
 
 
 def ranked(step: Step, index: int, *ranks: int) -> Shape:
@@ -46,29 +47,8 @@ def require_single(step: Step, index: int, role: str) -> None:
 
 def require_between(step: Step, index: int, low: Dim, high: Dim, rule: str) -> None:
     """Of an optional input's elements, unless they come from data. Both ends are allowed."""
-
-    def inside(least: Dim, most: Dim) -> Dim:
-        return all_of([less_equal(low, least), less_equal(most, high)])
-
-    if not step.has(index):
-        return
-    value, sizes = step.value(index), step.sizes
-    if value.elements is not None:
-        for dim in step.dims(index):
-            if not (value.is_data and sizes.reasons(dim)):
-                step.require(inside(dim, dim), rule)
-    elif value.bounds or not value.is_data:
-        ends = value.bounds or Bounds(*INTEGER_RANGES.get(value.dtype, (0, 0)), is_tight=False)
-        if isinstance(ends.low, Real) or isinstance(ends.high, Real):
-            raise InvalidNodeError(f"needs integers in input {index}")
-        is_empty = negation(filled(step.shape(index)))
-        holds = sizes.simplify(any_of([is_empty, inside(ends.low, ends.high)]))
-        if holds != 1 and not ends.is_tight:
-            reason = value.obstacle or step.blame(
-                "has indices that are followed only within bounds"
-            )
-            holds = any_of([holds, all_of([less_equal(low, high), sizes.unknown(reason, 0, 1)])])
-        step.require(holds, rule)
+    if step.has(index):
+        require_indices(step, index, [(low, high)], rule)
 
 
 def single(step: Step, index: int, role: str) -> Dim:
@@ -80,8 +60,8 @@ def single(step: Step, index: int, role: str) -> Dim:
 
 def split_evenly(step: Step, total: Dim, parts: Dim, rule: str) -> Dim:
     """The size of each part."""
-    step.require(equal(total % parts, 0), rule)
-    return step.sizes.simplify(total // parts)
+    step.require(equal(modulo(total, parts), 0), rule)
+    return step.sizes.simplify(floor_div(total, parts))
 
 
 def positive(step: Step, name: str, default: int | None = None) -> int:

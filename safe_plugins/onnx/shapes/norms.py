@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from checkers import DType
-from checkers.expressions import equal
+from checkers.expressions import any_of, equal, negation
 from safe_plugins.onnx.errors import InvalidNodeError
 from safe_plugins.onnx.shapes.needs import (
+    filled,
     named_type,
     positive,
+    ranked,
     size,
     split_evenly,
 )
-from safe_plugins.onnx.shapes.step import Rule, Step, axes_in, axis_in
+from safe_plugins.onnx.shapes.step import Rule, Step, axis_in
 from safe_plugins.onnx.values import Value
 
 
@@ -27,6 +29,8 @@ def _batch_norm(step: Step) -> list[Value]:
 
 def _instance_norm(step: Step) -> list[Value]:
     shape = step.shape(min_rank=3)
+    has_values = any_of([negation(filled(shape[:2])), filled(shape[2:])])
+    step.require(has_values, "the normalised axes are not empty")
     for index, role in enumerate(("scale", "B"), 1):
         step.require_shape(index, shape[1:2], f"{role} has one value for each channel")
     return [step.like(shape)]
@@ -44,6 +48,7 @@ def _group_norm(step: Step) -> list[Value]:
 def _layer_norm(step: Step) -> list[Value]:
     shape = step.shape()
     axis = axis_in(step.node.integer("axis", -1), len(shape))
+    step.require(filled(shape[axis:]), "the normalised axes are not empty")
     step.require_broadcast(1, shape, "scale broadcasts to the input")
     if step.has(2):
         step.require_broadcast(2, shape, "B broadcasts to the input")
@@ -53,12 +58,15 @@ def _layer_norm(step: Step) -> list[Value]:
 
 
 def _skip_layer_norm(step: Step) -> list[Value]:
-    shape = step.shape(min_rank=1)
-    step.require_broadcast(1, shape, "skip broadcasts to the input")
+    shape = ranked(step, 0, 2, 3)
+    rule = "skip has the input's shape, or serves each of the batch"
+    step.require_shape(1, (*ranked(step, 1, 2, 3)[:-2], *shape[-2:]), rule)
+    step.require_broadcast(1, (1, *shape), rule)
+    step.require(filled(shape[-1:]), "a row is not empty")
     is_simplified = step.node.op_type == "SkipSimplifiedLayerNormalization"
     roles = ("gamma", "bias") if is_simplified else ("gamma", "beta", "bias")
     for index, role in enumerate(roles, 2):
-        if step.has(index):
+        if step.has(index):  # in any rank, as TensorRT's plugins take it
             step.require(equal(size(step, index), shape[-1]), f"{role} is as long as a row")
     statistic = step.output(DType.FLOAT32, (*shape[:-1], 1))
     return [step.like(shape), statistic, statistic, step.like(shape)]
@@ -77,7 +85,8 @@ def _lp_norm(step: Step) -> list[Value]:
 
 
 def _mean_variance_norm(step: Step) -> list[Value]:
-    axes_in(step.node.integers("axes", (0, 2, 3)), len(step.shape()))
+    for axis in step.node.integers("axes", (0, 2, 3)):
+        axis_in(axis, len(step.shape()))
     return [step.like(step.shape())]
 
 

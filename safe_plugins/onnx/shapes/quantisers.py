@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from checkers import DType
-from checkers.expressions import all_of, any_of, ceil_div, equal, less_equal, negation
+from checkers.expressions import all_of, any_of, ceil_div, equal, less_equal, modulo, negation
 from safe_plugins.onnx.errors import InvalidNodeError
 from safe_plugins.onnx.shapes.needs import (
     named_type,
@@ -41,7 +41,7 @@ def _require_scales(step: Step) -> None:
         blocks = with_axis(shape, axis, ceil_div(shape[axis], block))
         step.require_shape(1, blocks, "there is one scale for each block")
     elif len(scales) == len(shape) > 1:  # TensorRT works the block's size out
-        divides = all_of(equal(dim % count, 0) for dim, count in zip(shape, scales, strict=True))
+        divides = all_of(map(negation, map(modulo, shape, scales)))
         blocked = sum(map(negation, map(equal, shape, scales)))
         fits = all_of([divides, less_equal(blocked, 1)])
         step.require(any_of([is_single, fits]), "the scales divide one axis into blocks")

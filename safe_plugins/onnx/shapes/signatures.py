@@ -25,6 +25,7 @@ _GROUPS = {
     "same": frozenset(DType),
     "real": _FLOATS,
     "index": frozenset({DType.INT32, DType.INT64}),
+    "byte": frozenset({DType.INT8, DType.UINT8}),
     "any": frozenset(DType),
 }
 _SHARED = ("T", "V", "same")
@@ -32,8 +33,6 @@ _SHARED = ("T", "V", "same")
 # Each input is NAME:GROUP, with a ? if it is optional. Then comes the largest count of outputs.
 _LISTED = {
     # ONNX has withdrawn these.
-    "Affine": "X:T 1",
-    "Crop": "input:T 1",
     "ImageScaler": "input:T 1",
     "ParametricSoftplus": "X:T 1",
     "ScaledTanh": "input:T 1",
@@ -43,17 +42,17 @@ _LISTED = {
     "com.microsoft.SkipLayerNormalization": "input:T skip:T gamma:T beta?:T bias?:T 4",
     "SkipSimplifiedLayerNormalization": "input:T skip:T gamma:T bias?:T 4",
     "com.microsoft.RotaryEmbedding": "input:T position_ids:index cos_cache:T sin_cache:T 1",
-    "MultiHeadAttention": """query:T key?:T value?:T bias?:T key_padding_mask?:any
+    "MultiHeadAttention": """query:T key?:T value?:T bias?:T key_padding_mask?:index
         attention_bias?:T past_key?:T past_value?:T past_sequence_length?:index
         cache_indirection?:index 4""",
     "GroupQueryAttention": """query:T key?:T value?:T past_key?:same past_value?:same
         seqlens_k:index total_sequence_length:index cos_cache?:T sin_cache?:T position_ids?:index
         attention_bias?:T head_sink?:T k_scale?:real v_scale?:real q_norm_weight?:T
         k_norm_weight?:T query_seqlens?:index 4""",
-    "MatMulNBits": "A:T B:any scales:T zero_points?:any g_idx?:index bias?:T 1",
-    "QMoE": """input:T router_probs:T fc1_experts_weights:same fc1_scales:any fc1_experts_bias?:T
-        fc2_experts_weights:same fc2_scales:any fc2_experts_bias?:T fc3_experts_weights?:same
-        fc3_scales?:any fc3_experts_bias?:T fc1_zero_points?:any fc2_zero_points?:any
+    "MatMulNBits": "A:T B:byte scales:T zero_points?:any g_idx?:index bias?:T 1",
+    "QMoE": """input:T router_probs:T fc1_experts_weights:byte fc1_scales:V fc1_experts_bias?:T
+        fc2_experts_weights:byte fc2_scales:V fc2_experts_bias?:T fc3_experts_weights?:byte
+        fc3_scales?:V fc3_experts_bias?:T fc1_zero_points?:any fc2_zero_points?:any
         fc3_zero_points?:any 1""",
     # TensorRT's
     **dict.fromkeys(
@@ -69,9 +68,10 @@ _LISTED = {
     "TRT_DynamicQuantize": "x:real scale?:real 2",
     "TRT_FP4DynamicQuantize": "x:real scale:real 2",
     "TRT_MXFP8DynamicQuantize": "x:real 2",
-    "TRT_Attention": """Q:T K:T V:T attn_mask?:any past_key?:T past_value?:T query_lengths?:index
-        kv_lengths?:index 1""",
-    "TRT_QuantizedAttention": "Q:T K:T V:T attn_mask?:any normalization_quantize_scale?:real 1",
+    "TRT_Attention": """Q:T K:T V:T attn_mask?:any query_lengths?:index kv_lengths?:index
+        query_lengths?:index kv_lengths?:index 1""",
+    "TRT_QuantizedAttention": """Q:T K:T V:T attn_mask?:any normalization_quantize_scale?:real
+        query_lengths?:index kv_lengths?:index 1""",
     "TRT_KVCacheUpdate": "past_cache:same update:same write_indices?:index update_lengths?:index 1",
     "TRT_MoE": """hidden_states:real experts:index scores:real gate:any up:any down:any
         gate_bias?:real up_bias?:real down_bias?:real scale?:real 1""",

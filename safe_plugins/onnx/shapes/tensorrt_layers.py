@@ -10,7 +10,7 @@ from onnx import helper
 from checkers import DType
 from checkers.expressions import Dim, all_of, any_of, equal, less, less_equal, negation, product
 from safe_plugins.onnx.errors import InvalidNodeError
-from safe_plugins.onnx.shapes import elementwise, generation, layout, selection
+from safe_plugins.onnx.shapes import elementwise, layout, resize
 from safe_plugins.onnx.shapes.needs import (
     filled,
     positive,
@@ -24,7 +24,7 @@ from safe_plugins.onnx.shapes.needs import (
 from safe_plugins.onnx.shapes.step import Rule, Step, axis_in
 from safe_plugins.onnx.values import Shape, Value, arrange
 
-_STANDARD = elementwise.RULES | generation.RULES | layout.RULES | selection.RULES
+_STANDARD = layout.RULES | resize.RULES
 
 
 def _as(
@@ -88,7 +88,7 @@ def _resize(step: Step) -> list[Value]:
     scales = step.node.attributes.get("scales")
     if not scales or not scales.floats:
         raise InvalidNodeError("needs sizes, output_dims or scales")
-    return [_as(step, "Upsample", step.value(), opset=7, scales=list(scales.floats))]
+    return [_as(step, "Resize", step.value(), opset=10, scales=list(scales.floats))]
 
 
 def _scale(step: Step) -> list[Value]:

@@ -92,7 +92,7 @@ def _slide(step: Step, kernel: Sequence[Dim]) -> Shape:
 
 
 def _require_image(step: Step) -> None:
-    """Pads make room for a window on an empty axis, but give it nothing to pool."""
+    """Pads make room for a window on an empty axis, but give it nothing to read."""
     batch, *others = step.shape(min_rank=3)
     step.require(any_of([equal(batch, 0), filled(others)]), "only the batch may be empty")
 
@@ -141,6 +141,7 @@ def _conv(step: Step) -> list[Value]:
 
 def _deform_conv(step: Step) -> list[Value]:
     batch, filters, *counts = shape = _convolved(step)
+    _require_image(step)
     groups = positive(step, "offset_group", 1)
     split_evenly(step, step.shape()[1], groups, "offset_group divides the channels")
     taps = groups * product(step.shape(1)[2:])
@@ -160,7 +161,12 @@ def _conv_transpose(step: Step) -> list[Value]:
     if len(extras) != len(axes) or len(stated) not in (0, len(axes)):
         raise InvalidNodeError(f"needs {len(axes)} values in output_padding and output_shape")
     counts: list[Dim] = []
-    for (extent, window), extra in zip(axes, extras, strict=True):
+    for axis, ((extent, window), extra) in enumerate(zip(axes, extras, strict=True)):
+        if not 0 <= extra < max(window.stride, window.dilation):
+            raise InvalidNodeError("needs an output_padding below its stride or its dilation")
+        if stated:
+            is_reached = less(stated[axis], extent * window.stride + window.reach + extra)
+            step.require(is_reached, "the input is large enough for output_shape")
         count = (extent - 1) * window.stride + window.reach + extra - window.before - window.after
         if node.choice("auto_pad", *AUTO_PADS).startswith("SAME"):
             same = extent * window.stride
