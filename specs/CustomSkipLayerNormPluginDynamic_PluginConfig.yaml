@@ -124,7 +124,7 @@ versions:
       float32:
         abs: 1.0e-5
         rel: 1.0e-5
-        reason: The mean and the centred variance are float32 sums, whose error grows with the row's length.
+        reason: The mean and the centred variance are float32 sums, except in rows that need float64.
       float16:
         abs: 1.0e-5
         rel: 5.0e-4

@@ -105,7 +105,7 @@ versions:
       float32:
         abs: 1.0e-4
         rel: 1.0e-4
-        reason: A pixel sums a float32 term for each bin that reaches it, so crowded boxes can exceed this.
+        reason: A pixel takes at most 1600 float32 additions. Where more bins reach it, they are added in float64.
       float16:
         abs: 1.0e-4
         rel: 5.0e-4

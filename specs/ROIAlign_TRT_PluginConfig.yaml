@@ -102,7 +102,7 @@ versions:
       float32:
         abs: 1.0e-5
         rel: 1.0e-5
-        reason: Positions are float64. This covers 167 float32 roundings of values up to 1.
+        reason: Positions and long sums are float64. This covers the 163 float32 roundings that a bin of values up to 1 can take.
       float16:
         abs: 1.0e-5
         rel: 5.0e-4

@@ -97,6 +97,7 @@ def _align(rng: Generator, dtype: str) -> Iterator[Trial]:
     maps = _values(rng, _MAP, dtype)
     usual = _scattered(rng, 24), (7, 7), 2
     kinds = {data: (values, usual) for data, values in maps.items()}
+    kinds["the largest value"] = np.full(_MAP, np.finfo(dtype).max), usual
     for shape, geometry in _geometries(rng).items():
         # CUDA has another kernel for few channels.
         kinds |= {
@@ -151,13 +152,17 @@ def _float_norm(rng: Generator, dtype: str) -> Iterator[Trial]:
     yield trial("cancellation", 1000 * skip + x, -1000 * skip)
     large = np.append(0, 1000 * skip[0, 1:]).astype(np.float32)
     yield trial("a bias that cancels", x, -large, bias=large)
+    edge = (np.sign(skip[0]) * 15.5).astype(np.float32)
+    yield trial("a bias that cancels, between the paths", x - edge, skip / 8, bias=edge)
     yield trial("a large bias", x, skip, bias=bias - 30_000)
     yield trial("subnormals", x * _SUBNORMAL[dtype], skip * _SUBNORMAL[dtype])
     yield trial("epsilon above the variance", x / 1000, 0.01, epsilon=1e-3)
     if dtype == "float32":
-        yield trial("squares near underflow", x * 2.0**-59, 0, epsilon=0.0)
-        yield trial("squares near overflow", x * 2.0**58, 0)
-        yield trial("a mean of 1e12", x, 1e12)
+        sizes = 2.0 ** np.linspace(-148, 125, len(x))[:, None]
+        yield trial("every size", x * sizes, skip * sizes, epsilon=0.0)
+        yield trial("squares near underflow", x * 2.0**-50, 0, epsilon=0.0)
+        yield trial("squares near overflow", x * 2.0**59, 0)
+        yield trial("means of every size", x, sizes)
     for rows, length in (200, 2), (200, 7), (48, 768), (3, 100_003):
         x = rng.standard_normal((rows, length))
         threshold = 4 * x.std(axis=1) * np.linspace(0.99, 1.01, rows) - x.mean(axis=1)

@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 from evidence.bounds.rounding import U, accumulated
 from safe_plugins import reference
 from safe_plugins.reference._common import Doubles, as_field, doubles
+from safe_plugins.reference._skip_layer_norm import centred_rows
 
-_LONGEST_ROW = 2**21
-_LEAST_DEVIATION = 2.0**-60  # below this, squares underflow
-_LARGEST_SQUARES = 2.0**127  # above this, their sum may overflow
+_LONGEST_ROW = 2**26
+_LONGEST_CHAIN = 256  # rows that would need a longer one are added in float64
 _ROUNDINGS_BEYOND_A_CHAIN = {"cpu": 7, "cuda": 23}
 
 
@@ -44,21 +44,21 @@ def skip_layer_norm(
     scales: Sequence[float] | None = None,
     device: str,
 ) -> Doubles:
-    """Infinite in a row that breaks the assumptions."""
+    """Infinite in a row that is not finite, or is too long."""
     gain, length = doubles(gamma).ravel(), np.size(gamma)
     biases = np.zeros(1) if bias is None else doubles(bias).ravel()
     terms = np.reshape(_terms(x, skip, scales), (2, -1, length))
-    rows = terms[0] + terms[1] + biases
-    offset = np.abs(rows.mean(axis=1, keepdims=True)) + abs(biases[0])
-    centred = rows - rows[:, :1]
-    centred -= centred.mean(axis=1, keepdims=True)
+    centred = centred_rows(terms[0], terms[1], biases)
     deviation = np.sqrt(np.square(centred).mean(axis=1, keepdims=True) + as_field(epsilon))
+    deviation[deviation == 0] = np.inf  # a constant row gives beta
     z = centred / deviation
 
-    h = math.ceil(length / 64) + _ROUNDINGS_BEYOND_A_CHAIN[device]
-    k = np.minimum(np.maximum(offset / deviation, np.abs(z[:, :1])), 5)
-    products = 0 if scales is None else np.abs(terms).max(axis=(0, 2))[:, None]
-    t = (np.abs(biases - biases[0]).max() + products + 2.0**-27 * offset) / deviation
+    h = min(math.ceil(length / 64), _LONGEST_CHAIN) + _ROUNDINGS_BEYOND_A_CHAIN[device]
+    mean = (terms[0] + terms[1] + biases).mean(axis=1, keepdims=True)
+    k = np.minimum(np.abs(mean) / deviation, 5)
+    t = np.minimum(np.abs(biases).max() / deviation, 20)
+    if scales is not None:
+        t += np.minimum(np.abs(terms).max(axis=(0, 2))[:, None] / deviation, 1280)
     p = (h + 4) * (1 + k) + 5 * t
     q = h / 2 + 14 + 2 * (k + t) + U * p**2
 
@@ -67,8 +67,7 @@ def skip_layer_norm(
     bound += 2.0**-149 * (1 + np.abs(gain))
     if scales is not None:
         bound = (bound + accumulated(2) * (y + bound)) / as_field(scales[2])
-    is_covered = (U * p <= 1 / 8) & (deviation >= _LEAST_DEVIATION) & (length <= _LONGEST_ROW)
-    is_covered &= length * deviation**2 <= _LARGEST_SQUARES
+    is_covered = np.isfinite(bound) & (length <= _LONGEST_ROW)
     return np.where(is_covered, bound, np.inf).reshape(np.shape(x))
 
 

@@ -18,6 +18,9 @@ from safe_plugins.reference._sampling import (
 )
 
 _UNDERFLOW = 2.0**-125  # a rounding that underflows errs by half a roundoff of this
+# Longer chains of additions are done in float64.
+_MOST_TAPS = 80
+_MOST_TERMS = 1600
 _ROUNDINGS_OF_A_MAXIMUM = {"max": 4, "max_sample": 9}
 
 
@@ -43,7 +46,7 @@ def roi_align(
     sampling_ratio: int,
     aligned: bool,
     mode: str = "avg",
-    device: str,
+    device: str,  # every device has the same bound
 ) -> Sums:
     sizes, count = _magnitudes(x), np.shape(rois)[0]
     largest = sizes.max(axis=(1, 2))
@@ -58,7 +61,7 @@ def roi_align(
         down, across = rows.averaging_matrix(), columns.averaging_matrix()
         if mode == "avg":
             r, c = np.count_nonzero(down, axis=1)[:, None], np.count_nonzero(across, axis=1)
-            roundings[box, ..., 0] = r + c + 3 if device == "cpu" else r * c + 4
+            roundings[box, ..., 0] = np.minimum(r, _MOST_TAPS) + np.minimum(c, _MOST_TAPS) + 3
             magnitude[box] = separable_product(down, across, patch)
         else:
             roundings[box] = _ROUNDINGS_OF_A_MAXIMUM[mode]
@@ -92,7 +95,7 @@ def roi_align_grad(
         displacement = _displacement(rows, columns, terms.shape)
         near = image, _within(rows, 1 + displacement), _within(columns, 1 + displacement)
         misplacement[near] += displacement * sizes[box].sum(axis=(0, 1))
-    return _channels_first(terms + 4, magnitude, misplacement)
+    return _channels_first(np.minimum(terms, _MOST_TERMS) + 4, magnitude, misplacement)
 
 
 def _magnitudes(values: ArrayLike) -> Doubles:

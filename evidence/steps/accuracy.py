@@ -4,8 +4,8 @@ docs/accuracy.md derives the bounds and defines their letters. The step passes i
 finite and no ratio is above 1.
 
 The data is seeded. Some is ordinary, and the rest is chosen to make errors large: sums of one sign,
-cancellation, subnormals, many samples, clustered boxes, long rows, large means, and rows at the
-threshold between the norm's two paths.
+cancellation, subnormals, values at the end of float32's range, many samples, clustered boxes, long
+rows, large means, and rows at the threshold between the norm's float32 and float64 paths.
 
 A measurement can refute a bound, but cannot prove one. The bounds are worst cases, so a float32
 ratio is usually well below 1. In float16 and int8 the last rounding is nearly all of the bound, so
@@ -32,7 +32,7 @@ _FORMULAS = {
     "roi_align avg": "g(n) A + G",
     "roi_align max": "g(4) M + G",
     "roi_align max_sample": "g(9) M + G",
-    "roi_align_grad": "g(T + 4) A + G",
+    "roi_align_grad": "g(min(T, 1600) + 4) A + G",
     "skip_layer_norm": "u |gamma| (p + q |z|) / (1 - u (p + q)) + u |y|",
 }
 _ONCE_STORED = {

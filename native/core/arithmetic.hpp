@@ -1,6 +1,8 @@
 // Small arithmetic shared by the rules, the CPU kernels and the CUDA kernels.
 #pragma once
 
+#include <cfloat>
+#include <cmath>
 #include <cstdint>
 
 // Shared functions are always inlined: they are compiled once per instruction set, and the linker
@@ -27,6 +29,8 @@ template <class T>
 SP_INLINE constexpr T clamped(T value, T lowest, T highest) {
   return lesser(greater(value, lowest), highest);
 }
+
+SP_INLINE bool is_finite(float value) { return fabsf(value) <= FLT_MAX; }
 
 // For count >= 0 and size > 0.
 template <class T>

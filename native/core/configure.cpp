@@ -1,4 +1,5 @@
 // From a plugin's inputs to its output: the queries, and configuration, which applies them all.
+#include "core/float_environment.hpp"
 #include "core/plugin.hpp"
 #include "core/pointers.hpp"
 #include "core/tensor.hpp"
@@ -137,6 +138,7 @@ sp_status sp_supports_format(const sp_plugin* plugin, int32_t position, const sp
 sp_status sp_configure(sp_plugin* plugin, const sp_tensor* inputs, int32_t input_count,
                        const sp_backend* backend, int32_t threads) {
   SP_RETURN_IF_REFUSED(check_created(plugin));
+  const DefaultFloatEnvironment environment;
   Configuration& configuration = plugin->configuration;
   configuration = {};
   if (!is_backend(backend)) {

@@ -1,4 +1,5 @@
 // Checks a launch's buffers against the configuration, and hands them to the kernel.
+#include "core/float_environment.hpp"
 #include "core/plugin.hpp"
 #include "core/pointers.hpp"
 #include "core/tensor.hpp"
@@ -128,6 +129,7 @@ sp_status sp_enqueue(const sp_plugin* plugin, const sp_launch* launch) {
 
   const Configuration& configuration = plugin->configuration;
   if (configuration.output_bytes == 0) return SP_OK;
+  const DefaultFloatEnvironment environment;
   const Kernel& kernel = configuration.backend->kernels[plugin->kernel];
   if (const DeviceError error = kernel.run(configuration.problem.data(), bound)) {
     return plugin->reporter.refuse(SP_DEVICE_ERROR, error);

@@ -2,6 +2,7 @@
 
 #include <new>
 
+#include "core/float_environment.hpp"
 #include "core/pointers.hpp"
 
 namespace sp {
@@ -41,6 +42,7 @@ using namespace sp;
 
 sp_status sp_create(sp_plugin* plugin, size_t plugin_bytes, const char* name, const char* version,
                     const sp_field* fields, int32_t field_count, const sp_recorder* recorder) {
+  const DefaultFloatEnvironment environment;
   Reporter reporter = anonymous_reporter(recorder);
   SP_RETURN_IF_REFUSED(claim_memory(plugin, plugin_bytes, reporter));
   if (!is_aligned(recorder, alignof(sp_recorder))) return SP_BAD_ARGUMENT;

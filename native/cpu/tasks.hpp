@@ -6,6 +6,7 @@
 #include "core/arena.hpp"
 #include "core/arithmetic.hpp"
 #include "core/backend.hpp"
+#include "core/float_environment.hpp"
 #include "cpu/list.hpp"
 
 namespace sp::SP_TARGET {
@@ -37,18 +38,20 @@ template <class Worker, class Problem, class Body>
 void run_tasks(const Problem& problem, const Launch& launch, void* scratch, int32_t tasks,
                Body body) {
   const int64_t bytes = scratch_bytes<Worker>(problem);
-  auto run_task = [&](int32_t task) {
+  // Not inlined, so that no arithmetic moves across a change of the floating-point mode.
+  auto run_task = [&](int32_t task) __attribute__((noinline)) {
     Arena arena(static_cast<char*>(scratch) + task * bytes);
     Worker worker(problem, arena);
     body(worker, task);
   };
   const auto call = [](void* closure, int32_t task) {
+    const DefaultFloatEnvironment environment;
     (*static_cast<decltype(run_task)*>(closure))(task);
   };
   if (launch.parallel_for != nullptr && tasks > 1) {
     launch.parallel_for->run(launch.parallel_for->context, tasks, call, &run_task);
   } else {
-    for (int32_t task = 0; task < tasks; ++task) call(&run_task, task);
+    for (int32_t task = 0; task < tasks; ++task) run_task(task);
   }
 }
 

@@ -6,6 +6,7 @@
 #include "core/kernels.hpp"
 #include "core/layout.hpp"
 #include "core/pointers.hpp"
+#include "cuda/limits.cuh"
 #include "cuda/pack.cuh"
 #include "cuda/platform.cuh"
 
@@ -14,27 +15,37 @@ namespace sp::cuda {
 constexpr int kWarpSize = 32;
 constexpr unsigned kWholeWarp = ~0U;
 
+// Groups of blocks. One launch can hold a group, but perhaps not all of them.
 struct Grid {
-  int64_t blocks;
+  int64_t groups;
+  int64_t blocks_per_group;
   int32_t threads;
   int32_t shared_bytes = 0;
 };
 
+// Each block is a group.
 inline Grid grid_of_threads(int64_t total, int32_t per_block) {
-  return {ceil_div<int64_t>(total, per_block), per_block};
+  return {ceil_div<int64_t>(total, per_block), 1, per_block};
 }
 
-__device__ __forceinline__ int64_t thread_in_grid() {
-  return int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+SP_DEVICE int64_t thread_in_grid(int64_t first_block) {
+  return (first_block + blockIdx.x) * blockDim.x + threadIdx.x;
 }
 
+// Takes as many launches as the grid needs. The kernel's first parameter is its launch's first
+// group.
 template <class... Parameters, class... Arguments>
-DeviceError start(void (*kernel)(Parameters...), Grid grid, const Launch& launch,
+DeviceError start(void (*kernel)(int64_t, Parameters...), Grid grid, const Launch& launch,
                   const Arguments&... arguments) {
-  if (grid.blocks > INT32_MAX) return "the tensors need more blocks than a CUDA grid holds";
-  return start_kernel(kernel, static_cast<unsigned>(grid.blocks),
-                      static_cast<unsigned>(grid.threads), static_cast<unsigned>(grid.shared_bytes),
-                      launch.stream, arguments...);
+  const int64_t most_groups = greater<int64_t>(kMostBlocks / grid.blocks_per_group, 1);
+  for (int64_t first = 0; first < grid.groups; first += most_groups) {
+    const int64_t blocks = lesser(most_groups, grid.groups - first) * grid.blocks_per_group;
+    const DeviceError error =
+        start_kernel(kernel, static_cast<unsigned>(blocks), static_cast<unsigned>(grid.threads),
+                     static_cast<unsigned>(grid.shared_bytes), launch.stream, first, arguments...);
+    if (error != nullptr) return error;
+  }
+  return nullptr;
 }
 
 // Each calls `visit` with a value of the element type.

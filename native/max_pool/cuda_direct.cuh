@@ -65,10 +65,10 @@ SP_DEVICE void pool_sliding_window(const MaxPool& problem, const T* input, Span 
 
 template <class T, int N, class Window>
 __global__ void __launch_bounds__(kDirectThreads, 5)
-    max_pool_direct(MaxPool problem, DirectIndexing indexing, const T* __restrict__ input,
-                    T* __restrict__ output) {
+    max_pool_direct(int64_t first_block, MaxPool problem, DirectIndexing indexing,
+                    const T* __restrict__ input, T* __restrict__ output) {
   const Layout& out = problem.output;
-  int64_t index = thread_in_grid();
+  int64_t index = thread_in_grid(first_block);
   if (index >= indexing.threads) return;
   const int64_t lane = indexing.packs.take(index) * N;
   const auto column = static_cast<int32_t>(indexing.columns.take(index));

@@ -99,8 +99,8 @@ SP_DEVICE void pool_strip(const MaxPool& problem, const T* input, int32_t first_
 
 template <class T, class Window>
 __global__ void __launch_bounds__(kTileThreads)
-    max_pool_planar(MaxPool problem, PlanarTiling tiling, const T* __restrict__ input,
-                    T* __restrict__ output) {
+    max_pool_planar(int64_t first_tile, MaxPool problem, PlanarTiling tiling,
+                    const T* __restrict__ input, T* __restrict__ output) {
   const auto height = static_cast<int32_t>(problem.input.height);
   const auto width = static_cast<int32_t>(problem.input.width);
   const auto output_width = static_cast<int32_t>(problem.output.width);
@@ -111,7 +111,7 @@ __global__ void __launch_bounds__(kTileThreads)
                                      static_cast<int32_t>(problem.output.height))};
   const Span rows{greater(problem.rows.start(band.begin), 0),
                   lesser(problem.rows.start(band.end - 1) + Window::kSize, height)};
-  const int64_t first_plane = int64_t{tile} * tiling.planes;
+  const int64_t first_plane = (first_tile + tile) * tiling.planes;
   const auto planes = static_cast<int32_t>(
       lesser<int64_t>(tiling.planes, problem.input.images * problem.input.blocks - first_plane));
 
@@ -202,9 +202,8 @@ DeviceError start_planar(const MaxPool& problem, const Launch& launch) {
       ceil_div<int64_t>(problem.input.images * problem.input.blocks, tiling.planes);
   return start(
       max_pool_planar<T, Window>,
-      {tiles * tiling.bands.value(), kTileThreads, tiling.input_bytes + tiling.output_bytes},
-      launch, problem, tiling, static_cast<const T*>(launch.inputs[0]),
-      static_cast<T*>(launch.output));
+      {tiles, tiling.bands.value(), kTileThreads, tiling.input_bytes + tiling.output_bytes}, launch,
+      problem, tiling, static_cast<const T*>(launch.inputs[0]), static_cast<T*>(launch.output));
 }
 
 }  // namespace sp::cuda

@@ -1,7 +1,6 @@
 // Reads and vets the boxes of the region operators. They are inputs 1 and 2 of each.
 #pragma once
 
-#include <cfloat>
 #include <cmath>
 #include <cstdint>
 
@@ -46,7 +45,7 @@ struct Boxes {
 
  private:
   SP_INLINE static bool is_finite(Side side) {
-    return fabsf(side.from) <= FLT_MAX && fabsf(side.to) <= FLT_MAX;
+    return sp::is_finite(side.from) && sp::is_finite(side.to);
   }
 
   SP_INLINE float element(const void* rois, int64_t index) const {

@@ -35,11 +35,13 @@ int64_t forward_workspace_bytes(const Problem& problem, int32_t threads) {
   return arena.bytes() + ForwardPlan(problem, threads).tasks() * scratch_bytes<Reducer>(problem);
 }
 
+// Returns whether any arithmetic overflowed.
 template <class Reducer, class T, class Problem>
-void run_forward(const Problem& problem, const Launch& launch) {
+bool run_forward(const Problem& problem, const Launch& launch) {
   Arena arena(launch.workspace);
   const List<Visit> order = order_boxes(problem.boxes, launch, arena);
   const ForwardPlan plan(problem, launch.threads);
+  bool overflowed = false;
   run_tasks<Reducer>(
       problem, launch, arena.rest(), plan.tasks(), [&](Reducer& reducer, int32_t task) {
         const Range groups =
@@ -52,7 +54,9 @@ void run_forward(const Problem& problem, const Launch& launch) {
                          static_cast<T*>(launch.output));
           visits = visits.after(run.stencils.count);
         }
+        if (has_overflowed()) __atomic_store_n(&overflowed, true, __ATOMIC_RELAXED);
       });
+  return overflowed;
 }
 
 }  // namespace sp::SP_TARGET

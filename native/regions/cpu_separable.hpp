@@ -1,7 +1,8 @@
 // Reduces bins in two passes: down each bin's rows for every column of the box, then across.
 // The number of taps varies from bin to bin, so it is chosen outside the loop that does the work.
 //
-// An Operation has a Vector type, and start(value, weight) and add(result, value, weight).
+// An Operation has a Vector type, and start(value, weight) and add(result, value, weight). One on
+// Floats is the weighted sum, and long runs of its taps are added in float64 instead.
 #pragma once
 
 #include <cstdint>
@@ -44,6 +45,14 @@ class SeparableReduction {
   template <class View, class Offset>
   SP_INLINE static void combine(const View& view, List<Tap> taps, int64_t count, Offset offset,
                                 Lane* cells, int64_t step) {
+    if constexpr (std::is_same_v<Vector, Floats>) {
+      if (__builtin_expect(taps.count > kMostFloat32Taps, 0)) {
+        for (int64_t index = 0; index < count; ++index) {
+          sum_in_float64(view, taps, offset(index), cells + index * step);
+        }
+        return;
+      }
+    }
     for_each_batch(taps, [&](const Tap* batch, auto size, auto is_first) SP_INLINE_LAMBDA {
       decltype(view.data) rows[size + 1];
       Floats weights[size + 1];
@@ -65,6 +74,24 @@ class SeparableReduction {
         });
       }
     });
+  }
+
+  template <class View>
+  __attribute__((noinline)) static void sum_in_float64(const View view, List<Tap> taps,
+                                                       int64_t column, float* cell) {
+    for (int32_t start = 0; start < view.width; start += kCellLanes) {
+      double sums[kCellLanes] = {};
+      for (const Tap tap : taps) {
+        float values[kCellLanes];
+        for (int part = 0; part < kCellLanes; part += kLanes) {
+          store(values + part, view.read(view.row(tap.index) + column, start + part));
+        }
+        for (int lane = 0; lane < kCellLanes; ++lane)
+          sums[lane] += double{tap.weight} * values[lane];
+      }
+      for (int lane = 0; lane < kCellLanes; ++lane)
+        cell[start + lane] = static_cast<float>(sums[lane]);
+    }
   }
 };
 

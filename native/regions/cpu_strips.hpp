@@ -14,10 +14,14 @@ class Strips {
   static constexpr int64_t kBudget = 4096;  // lanes, unless one row needs more
 
   Strips(const Layout& bin_layout, int64_t most_columns, int64_t widest, Arena& arena)
-      : lines(arena.take<Lane>(greater(kBudget, most_columns * widest))),
+      : lines(arena.take<Lane>(line_lanes(most_columns, widest))),
         bins(arena.take<Lane>(greater(kBudget, bin_layout.width * widest))),
         height_(static_cast<int32_t>(bin_layout.height)),
         width_(static_cast<int32_t>(bin_layout.width)) {}
+
+  static int64_t line_lanes(int64_t most_columns, int64_t widest) {
+    return greater(kBudget, most_columns * widest);
+  }
 
   // Calls body(rows) for each strip of a box whose cells have `cell_width` lanes.
   template <class Body>

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "cuda/divisor.cuh"
-#include "regions/cuda_tables.cuh"
+#include "regions/cuda_batches.cuh"
 
 namespace sp::cuda {
 
@@ -44,13 +44,14 @@ struct MapLanes {
 // Pooling::pool(rows, columns, lanes) gives a bin.
 template <class T, int N, class Pooling>
 __global__ void __launch_bounds__(kBinThreads)
-    pool_regions_direct(Regions regions, BoxTables tables, BinIndexing indexing,
-                        const T* __restrict__ map, T* __restrict__ output) {
+    pool_regions_direct(int64_t first_slice, Regions regions, BoxTables tables,
+                        BinIndexing indexing, const T* __restrict__ map, T* __restrict__ output) {
   const Layout& in = regions.map;
   const Layout& out = regions.bins;
   auto block = static_cast<int32_t>(blockIdx.x);
   auto bin = static_cast<int32_t>(indexing.parts.take(block) * blockDim.x + threadIdx.x);
   const int32_t box = indexing.boxes.take(block);
+  block += static_cast<int32_t>(first_slice);
   const int64_t lane =
       (indexing.slices.take(block) * kSlicePacks + indexing.packs.take(bin)) * int64_t{N};
   int32_t row = bin;
@@ -79,8 +80,10 @@ DeviceError start_direct_packs(const Regions& regions, const BoxTables& tables,
   const BinIndexing indexing{Divisor<int32_t>(packs), Divisor<int32_t>(out.width),
                              Divisor<int32_t>(parts), Divisor<int32_t>(out.images),
                              Divisor<int32_t>(slices)};
+  // Each row and column of bins takes 8 bytes of table, so a batch has under 2^31 parts.
+  static_assert(kWorkspaceBudget <= 1 << 28);
   return start(pool_regions_direct<T, N, Pooling>,
-               {out.blocks * slices * out.images * parts, static_cast<int32_t>(threads)}, launch,
+               {out.blocks * slices, out.images * parts, static_cast<int32_t>(threads)}, launch,
                regions, tables, indexing, static_cast<const T*>(launch.inputs[0]),
                static_cast<T*>(launch.output));
 }

@@ -74,24 +74,14 @@ class SharedGroups {
   int32_t capacity_;
 };
 
-// Pooling gives tap(table, number), and start(span) and add(result, weight, values).
-template <class Pooling, class Read>
-SP_DEVICE Group reduce_taps(AxisTable table, int32_t bin, Read read) {
-  const Span span = table.span(bin);
-  Group result = Pooling::template start<float, kGroupChannels>(span);
-#pragma unroll 1
-  for (int32_t number = span.begin; number < span.end; ++number) {
-    const Tap tap = Pooling::tap(table, number);
-    result = Pooling::add(result, tap.weight, read(number, tap));
-  }
-  return result;
-}
-
-// A line is one row of bins for one group of channels.
+// A line is one row of bins for one group of channels. Pooling::reduce(taps, read) combines one
+// axis's values, read(number, tap). Pooling::finish(result, rows, columns, read) gives the bin, and
+// may read(y, x) its pixels again.
 template <class T, class Pooling>
 __global__ void __launch_bounds__(kSeparableThreads)
-    pool_regions_separable(Regions regions, BoxTables tables, SeparableIndexing indexing,
-                           const T* __restrict__ map, T* __restrict__ output) {
+    pool_regions_separable(int64_t first_tile, Regions regions, BoxTables tables,
+                           SeparableIndexing indexing, const T* __restrict__ map,
+                           T* __restrict__ output) {
   SharedGroups lines(indexing.capacity);
   const auto width = static_cast<uint32_t>(regions.map.width);
   const auto pixels = static_cast<uint32_t>(regions.map.pixels());
@@ -102,7 +92,8 @@ __global__ void __launch_bounds__(kSeparableThreads)
   // Boxes vary fastest, so that the planes which they share stay in the L2 cache.
   int32_t tile = blockIdx.x;
   const int32_t box = indexing.boxes.take(tile);
-  const int32_t first_channel = tile * kBlockGroups * kGroupChannels;
+  const int32_t first_channel =
+      (static_cast<int32_t>(first_tile) + tile) * kBlockGroups * kGroupChannels;
   const int32_t groups = lesser((channels - first_channel - 1) / kGroupChannels + 1, kBlockGroups);
   map += int64_t{tables.images[box]} * channels * pixels;
   output += int64_t{box} * channels * bins;
@@ -116,6 +107,18 @@ __global__ void __launch_bounds__(kSeparableThreads)
   const auto first_read = [&](int32_t group) {
     return lesser(first_channel + group * kGroupChannels, channels - kGroupChannels);
   };
+  const auto column_of = [&](int32_t group, int32_t x) {
+    return advanced(map + int64_t{first_read(group)} * pixels, x);
+  };
+  const auto read = [&](const T* column, int32_t y) {
+    const T* pixel = advanced(column, y, width * sizeof(T));
+    Group values;
+#pragma unroll
+    for (int i = 0; i < kGroupChannels; ++i) {
+      values.words[i] = to_float(*advanced(pixel, pixels, i * sizeof(T)));
+    }
+    return values;
+  };
 
   for (int32_t first_line = 0; first_line < line_count; first_line += lines_per_pass) {
     const int32_t pass_lines = lesser(lines_per_pass, line_count - first_line);
@@ -125,29 +128,26 @@ __global__ void __launch_bounds__(kSeparableThreads)
       const int32_t line = slots.quotient(item);
       int32_t group = first_line + line;
       const int32_t row = indexing.bin_rows.take(group);
-      const T* column = advanced(map + int64_t{first_read(group)} * pixels,
-                                 columns.pixel(item - line * columns.count));
-      lines.put(item, reduce_taps<Pooling>(rows, row, [&](int32_t, Tap tap) {
-                  const T* pixel = advanced(column, tap.index, width * sizeof(T));
-                  Group values;
-#pragma unroll
-                  for (int i = 0; i < kGroupChannels; ++i) {
-                    values.words[i] = to_float(*advanced(pixel, pixels, i * sizeof(T)));
-                  }
-                  return values;
-                }));
+      const T* column = column_of(group, columns.pixel(item - line * columns.count));
+      lines.put(item, Pooling::template reduce<kGroupChannels>(
+                          {rows, rows.span(row)},
+                          [&](int32_t, Tap tap) { return read(column, tap.index); }));
     }
     __syncthreads();
 
     for (int32_t item = threadIdx.x; item < pass_lines * bin_columns; item += kSeparableThreads) {
       int32_t line = item;
       const int32_t column = indexing.bin_columns.take(line);
-      const Group result =
-          reduce_taps<Pooling>(columns.table, column, [&](int32_t number, Tap tap) {
+      const BinTaps across{columns.table, columns.table.span(column)};
+      const Group reduced =
+          Pooling::template reduce<kGroupChannels>(across, [&](int32_t number, Tap tap) {
             return lines.get(line * columns.count + columns.slot(number, tap));
           });
       int32_t group = first_line + line;
       const int32_t row = indexing.bin_rows.take(group);
+      const Group result = Pooling::template finish<T>(
+          reduced, {rows, rows.span(row)}, across,
+          [&](int32_t y, int32_t x) { return read(column_of(group, x), y); });
       const int32_t dropped = first_channel + group * kGroupChannels - first_read(group);
       T* target = advanced(advanced(output, row * bin_columns + column), first_read(group),
                            bins * sizeof(T));
@@ -174,7 +174,7 @@ DeviceError start_pooling(const Regions& regions, const BoxTables& tables, const
                                    Divisor<int32_t>(regions.bins.height),
                                    Divisor<int32_t>(regions.bins.width), capacity};
   return start(pool_regions_separable<T, Pooling>,
-               {tiles * regions.boxes.count, kSeparableThreads, capacity * int32_t{sizeof(Group)}},
+               {tiles, regions.boxes.count, kSeparableThreads, capacity * int32_t{sizeof(Group)}},
                launch, regions, tables, indexing, static_cast<const T*>(launch.inputs[0]),
                static_cast<T*>(launch.output));
 }

@@ -54,8 +54,8 @@ inline AxisTables take_axis_tables(Arena& arena, int64_t boxes, int64_t position
 }
 
 template <class Geometry>
-BoxTables take_box_tables(Arena& arena, const Regions& regions, const Geometry& geometry) {
-  const int64_t boxes = regions.boxes.count;
+BoxTables take_box_tables(Arena& arena, const Regions& regions, const Geometry& geometry,
+                          int64_t boxes) {
   const auto take_axis = [&](int64_t bins, int64_t pixels) {
     return take_axis_tables(
         arena, boxes, bins,
@@ -106,16 +106,17 @@ struct AxisTask {
   AxisTable table;
 };
 
-// geometry.tabulate(task) fills the table, and returns the footprint to every lane.
+// geometry.tabulate(task) fills the table, and returns the footprint to every lane. The tables
+// number the batch's boxes from zero.
 template <class Geometry>
 __global__ void __launch_bounds__(kTableThreads, 4)
-    tabulate_boxes(Regions regions, Geometry geometry, BoxTables tables, const void* rois,
-                   const void* indices, uint32_t* fault_word) {
-  const int64_t warp = thread_in_grid() / kWarpSize;
-  if (warp / 2 >= regions.boxes.count) return;
+    tabulate_boxes(int64_t first_block, Regions regions, Span batch, Geometry geometry,
+                   BoxTables tables, const void* rois, const void* indices, uint32_t* fault_word) {
+  const int64_t warp = thread_in_grid(first_block) / kWarpSize;
+  if (warp / 2 >= batch.size()) return;
   const auto index = static_cast<int32_t>(warp / 2);
   const bool is_rows = warp % 2 == kRows;
-  const Box box = regions.boxes.read(rois, indices, index);
+  const Box box = regions.boxes.read(rois, indices, batch.begin + index);
   const AxisTables axis = is_rows ? tables.rows : tables.columns;
   const Span footprint = geometry.tabulate(
       AxisTask{index, is_rows ? kRows : kColumns,
@@ -133,12 +134,12 @@ __global__ void __launch_bounds__(kTableThreads, 4)
 }
 
 template <class Geometry>
-DeviceError start_tabulating(const Regions& regions, const Geometry& geometry,
+DeviceError start_tabulating(const Regions& regions, Span batch, const Geometry& geometry,
                              const BoxTables& tables, const Launch& launch) {
-  if (regions.boxes.count == 0) return nullptr;
   return start(tabulate_boxes<Geometry>,
-               grid_of_threads(int64_t{regions.boxes.count} * 2 * kWarpSize, kTableThreads), launch,
-               regions, geometry, tables, launch.inputs[1], launch.inputs[2], launch.fault_word);
+               grid_of_threads(int64_t{batch.size()} * 2 * kWarpSize, kTableThreads), launch,
+               regions, batch, geometry, tables, launch.inputs[1], launch.inputs[2],
+               launch.fault_word);
 }
 
 // The pixels that each bin averages, with their weights.

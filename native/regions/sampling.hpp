@@ -4,6 +4,7 @@
 // are found arithmetically, so that a huge box costs no more than the map allows.
 #pragma once
 
+#include <cfloat>
 #include <cmath>
 #include <cstdint>
 
@@ -41,6 +42,16 @@ struct alignas(8) Tap {
   int32_t index;
   float weight;
 };
+
+// The most taps of one axis of a bin that are added in float32. The rounding of more could exceed
+// the average's tolerance.
+constexpr int32_t kMostFloat32Taps = 80;
+
+// Rounded weights can add up to just over 1, but no mean of float32 numbers is beyond their range.
+SP_INLINE float narrowed_mean(double mean) {
+  return static_cast<float>(fabs(mean) <= DBL_MAX ? clamped<double>(mean, -FLT_MAX, FLT_MAX)
+                                                  : mean);
+}
 
 class SampledAxis {
  public:
@@ -105,6 +116,21 @@ class SampledAxis {
   SP_INLINE static int32_t most_taps(const Sampling& sampling, int32_t bins, int32_t pixels) {
     const int32_t dense = pixels + 2 * bins;
     return sampling.ratio > 0 ? lesser(dense, 2 * sampling.ratio * bins) : dense;
+  }
+
+  // Holds every pixel that has a tap.
+  SP_INLINE Span reach() const {
+    const auto pixel = [&](double at) {
+      return static_cast<int32_t>(clamped<double>(at, 0, pixels_));
+    };
+    const double end = start_ + length_;
+    return {pixel(lesser(start_, end) - 1), pixel(greater(start_, end) + 3)};
+  }
+
+  // No pixel is a tap of more bins, since its samples lie within two pixels of each other.
+  SP_INLINE int32_t most_bins_on_a_pixel(int32_t bins) const {
+    return fabs(length_) <= 2 ? bins
+                              : lesser(static_cast<int32_t>(2 * bins / fabs(length_)) + 2, bins);
   }
 
  private:

@@ -3,6 +3,7 @@
 #include "regions/cpu_forward.hpp"
 #include "regions/cpu_separable.hpp"
 #include "roi_align/cpu_maximum.hpp"
+#include "roi_align/cpu_overflow.hpp"
 
 namespace sp::SP_TARGET {
 namespace {
@@ -36,11 +37,15 @@ int64_t workspace_bytes(const RoiAlign& problem, int32_t threads) {
 }
 
 DeviceError run(const RoiAlign& problem, const Launch& launch) {
-  with_reducer(problem.reduction, [&](auto reducer) {
-    with_float_type(problem.type, [&](auto element) {
-      run_forward<typename decltype(reducer)::Type, decltype(element)>(problem, launch);
+  const bool overflowed = with_reducer(problem.reduction, [&](auto reducer) {
+    return with_float_type(problem.type, [&](auto element) {
+      return run_forward<typename decltype(reducer)::Type, decltype(element)>(problem, launch);
     });
   });
+  // Only sums of float32 values can reach the end of its range.
+  if (overflowed && problem.type == SP_FLOAT32 && problem.reduction != Reduction::max_corner) {
+    repair_overflows(problem, launch);
+  }
   return nullptr;
 }
 

@@ -1,40 +1,10 @@
 // ROIAlign. The average is a weighted sum over merged taps; the maxima need each sample.
 #include "regions/cuda_separable.cuh"
+#include "roi_align/cuda_average.cuh"
 #include "roi_align/problem.hpp"
 
 namespace sp::cuda {
 namespace {
-
-struct Average {
-  static constexpr bool kStoresTaps = true;
-
-  SP_DEVICE static Tap tap(AxisTable table, int32_t number) { return table.tap(number); }
-
-  template <class T, int N>
-  SP_DEVICE static Pack<T, N> start(Span) {
-    return {};
-  }
-
-  template <int N>
-  SP_DEVICE static Floats<N> add(const Floats<N>& sum, float weight, const Floats<N>& values) {
-    return add_scaled(sum, weight, values);
-  }
-
-  template <class T, int N>
-  SP_DEVICE static Pack<T, N> pool(BinTaps rows, BinTaps columns, const MapLanes<T, N>& map) {
-    Floats<N> sum{};
-    for (int32_t i = rows.span.begin; i < rows.span.end; ++i) {
-      const Tap row = rows.table.tap(i);
-      const T* pixels = map.row(row.index);
-#pragma unroll 2
-      for (int32_t j = columns.span.begin; j < columns.span.end; ++j) {
-        const Tap column = columns.table.tap(j);
-        sum = add_scaled(sum, row.weight * column.weight, to_floats(map.at(pixels, column.index)));
-      }
-    }
-    return from_floats<T>(sum);
-  }
-};
 
 // A tap for each sample: its lower pixel, and the weight of the next.
 struct SampleGeometry {
@@ -66,21 +36,45 @@ struct LargestSample {
   template <class T, int N>
   SP_DEVICE static Pack<T, N> pool(BinTaps rows, BinTaps columns, const MapLanes<T, N>& map) {
     if (rows.span.empty() || columns.span.empty()) return {};
-    Floats<N> largest = filled<float, N>(-INFINITY);
-    for (int32_t i = rows.span.begin; i < rows.span.end; ++i) {
-      for (int32_t j = columns.span.begin; j < columns.span.end; ++j) {
-        largest = maximum(largest, sample(rows.table.tap(i), columns.table.tap(j), map));
-      }
+    const Floats<N> result =
+        largest(rows, columns, [&](Tap row, Tap column) { return sample(row, column, map); });
+    if constexpr (kReduction == Reduction::max_corner) {
+      return from_floats<T>(result);
+    } else {
+      return from_floats<T>(without_overflow<T>(result, [&](int lane) {
+        const auto in_float64 = [&](Tap row, Tap column) {
+          double sum = 0;
+          for_each_corner(row, column, map, [&](double weight, const Floats<N>& values) {
+            sum += weight * values.words[lane];
+          });
+          return Floats<1>{{narrowed_mean(sum)}};
+        };
+        return largest(rows, columns, in_float64).words[0];
+      }));
     }
-    return from_floats<T>(largest);
   }
 
  private:
-  template <class T, int N>
-  SP_DEVICE static Floats<N> sample(Tap row, Tap column, const MapLanes<T, N>& map) {
-    if (row.index == SampleGeometry::kOutside || column.index == SampleGeometry::kOutside)
-      return {};
-    Floats<N> result = filled<float, N>(kReduction == Reduction::max_sample ? 0 : -INFINITY);
+  template <class Sample>
+  SP_DEVICE static auto largest(BinTaps rows, BinTaps columns, Sample sample) {
+    using Values = decltype(sample(Tap{}, Tap{}));
+    Values result = filled<float, Values::kWords>(-INFINITY);
+    for (int32_t i = rows.span.begin; i < rows.span.end; ++i) {
+      for (int32_t j = columns.span.begin; j < columns.span.end; ++j) {
+        const Tap row = rows.table.tap(i);
+        const Tap column = columns.table.tap(j);
+        const bool is_outside =
+            row.index == SampleGeometry::kOutside || column.index == SampleGeometry::kOutside;
+        result = maximum(result, is_outside ? Values{} : sample(row, column));
+      }
+    }
+    return result;
+  }
+
+  // Calls visit(weight, values) for each pixel around a sample.
+  template <class T, int N, class Visit>
+  SP_DEVICE static void for_each_corner(Tap row, Tap column, const MapLanes<T, N>& map,
+                                        Visit visit) {
 #pragma unroll
     for (int corner = 0; corner < 4; ++corner) {
       const int down = corner / 2;
@@ -89,49 +83,49 @@ struct LargestSample {
           (down ? row.weight : 1 - row.weight) * (right ? column.weight : 1 - column.weight);
       Floats<N> values{};
       if (weight != 0) values = to_floats(map.at(map.row(row.index + down), column.index + right));
+      visit(weight, values);
+    }
+  }
+
+  template <class T, int N>
+  SP_DEVICE static Floats<N> sample(Tap row, Tap column, const MapLanes<T, N>& map) {
+    Floats<N> result = filled<float, N>(kReduction == Reduction::max_sample ? 0 : -INFINITY);
+    for_each_corner(row, column, map, [&](float weight, const Floats<N>& values) {
       result = kReduction == Reduction::max_sample
                    ? add_scaled(result, weight, values)
                    : maximum(result, add_scaled(Floats<N>{}, weight, values));
-    }
+    });
     return result;
   }
 };
 
-template <class Visit>
-auto with_geometry(const RoiAlign& problem, Visit visit) {
-  return problem.reduction == Reduction::average ? visit(AverageGeometry{problem.sampling})
-                                                 : visit(SampleGeometry{problem.sampling});
-}
-
 template <class T>
-DeviceError start_reduction(const RoiAlign& problem, const BoxTables& tables,
-                            const Launch& launch) {
+DeviceError start_reduction(const RoiAlign& problem, const Launch& launch) {
+  const SampleGeometry samples{problem.sampling};
   switch (problem.reduction) {
     case Reduction::max_corner:
-      return start_direct<T, LargestSample<Reduction::max_corner>>(problem, tables, launch);
+      return pool_in_batches<T>(problem, samples, launch,
+                                start_direct<T, LargestSample<Reduction::max_corner>>);
     case Reduction::max_sample:
-      return start_direct<T, LargestSample<Reduction::max_sample>>(problem, tables, launch);
+      return pool_in_batches<T>(problem, samples, launch,
+                                start_direct<T, LargestSample<Reduction::max_sample>>);
     default:
-      return start_pooling<T, Average>(problem, tables, launch);
+      return pool_in_batches<T>(problem, AverageGeometry{problem.sampling}, launch,
+                                start_pooling<T, Average>);
   }
 }
 
 }  // namespace
 
 int64_t workspace_bytes(const RoiAlign& problem, int32_t) {
-  Arena arena;
-  with_geometry(problem, [&](auto geometry) { return take_box_tables(arena, problem, geometry); });
-  return arena.bytes();
+  return problem.reduction == Reduction::average
+             ? forward_batches(problem, AverageGeometry{problem.sampling}).table_bytes()
+             : forward_batches(problem, SampleGeometry{problem.sampling}).table_bytes();
 }
 
 DeviceError run(const RoiAlign& problem, const Launch& launch) {
-  return with_geometry(problem, [&](auto geometry) {
-    Arena arena(launch.workspace);
-    const BoxTables tables = take_box_tables(arena, problem, geometry);
-    if (const DeviceError error = start_tabulating(problem, geometry, tables, launch)) return error;
-    return with_float_type(problem.type, [&](auto element) {
-      return start_reduction<decltype(element)>(problem, tables, launch);
-    });
+  return with_float_type(problem.type, [&](auto element) {
+    return start_reduction<decltype(element)>(problem, launch);
   });
 }
 

@@ -1,7 +1,9 @@
 // ROIAlign's backward. A task owns a band of rows in a group of channels. It adds every box to a
 // float32 copy of that band, in an order that depends on the boxes alone, and writes it out once.
+// The copy is float64 where boxes are crowded, or float32 has overflowed.
 #include "core/kernels.hpp"
 #include "regions/cpu_strips.hpp"
+#include "roi_align_grad/cpu_crowding.hpp"
 #include "roi_align_grad/cpu_spread.hpp"
 #include "roi_align_grad/problem.hpp"
 
@@ -13,13 +15,17 @@ constexpr int64_t kMostBandPixels = 1 << 16;
 class Scatterer {
  public:
   Scatterer(const RoiAlignGrad& problem, Arena& arena)
-      : map_(problem.map),
+      : problem_(problem),
+        map_(problem.map),
         bins_(problem.bins),
         groups_(map_, kCellLanes),
         table_(problem, arena),
         strips_(bins_, table_.most_columns(), kCellLanes, arena),
         band_height_(lesser(map_.height, kMostBandPixels / map_.width)),
-        sums_(arena.take<float>(band_height_ * map_.width * kCellLanes)) {}
+        sums_(arena.take<float>(band_height_ * map_.width * kCellLanes)),
+        float64_lines_(
+            arena.take<double>(Strips<float>::line_lanes(table_.most_columns(), kCellLanes))),
+        float64_sums_(arena.take<double>(band_height_ * map_.width * kCellLanes)) {}
 
   // `rows` counts through the images, their groups and each group's rows.
   template <class T>
@@ -31,7 +37,7 @@ class Scatterer {
       const int64_t top = rows.begin % map_.height;
       const int64_t height = lesser(lesser(band_height_, map_.height - top), rows.size());
       const Span band = {static_cast<int32_t>(top), static_cast<int32_t>(top + height)};
-      sum_band<T>(launch, visits_to(image, order), group, {band, map_.width * kCellLanes, sums_});
+      sum_band<T>(launch, image, visits_to(image, order), group, band);
       T* const channel = static_cast<T*>(launch.output) + map_.offset(image, group.first);
       write_cells<Floats>(sums_, map_, group, height * map_.width,
                           channel + top * map_.width * map_.lanes);
@@ -40,13 +46,34 @@ class Scatterer {
   }
 
  private:
+  // Leaves the band's sums in `sums_`. Only those that overflowed are replaced, since the others
+  // must not depend on which band they fall in.
   template <class T>
-  void sum_band(const Launch& launch, List<Visit> visits, ChannelGroup group, Band band) {
+  void sum_band(const Launch& launch, int32_t image, List<Visit> visits, ChannelGroup group,
+                Span rows) {
+    if (image != judged_image_) is_crowded_ = is_crowded(problem_, launch, visits);
+    judged_image_ = image;
+    const int64_t row_step = map_.width * kCellLanes;
+    if (!is_crowded_) {
+      add_boxes<T>(launch, visits, group, Band<float>{rows, row_step, sums_}, strips_.lines);
+      if (!std::is_same_v<T, float> || !has_overflowed()) return;
+    }
+    add_boxes<T>(launch, visits, group, Band<double>{rows, row_step, float64_sums_},
+                 float64_lines_);
+    for (int64_t at = 0; at < rows.size() * row_step; ++at) {
+      if (is_crowded_ || !std::isfinite(sums_[at]))
+        sums_[at] = static_cast<float>(float64_sums_[at]);
+    }
+  }
+
+  template <class T, class Real>
+  __attribute__((noinline)) void add_boxes(const Launch& launch, List<Visit> visits,
+                                           ChannelGroup group, Band<Real> band, Real* lines) {
     // Rows are cleared only as boxes come to need them, and so are still in the cache.
     int32_t cleared = band.rows.begin;
     const auto clear_until = [&](int32_t end) {
       for (; cleared < lesser(end, band.rows.end); ++cleared) {
-        memset(band.row(cleared), 0, band.row_step * sizeof(float));
+        memset(band.row(cleared), 0, band.row_step * sizeof(Real));
       }
     };
     const auto bins_of = [&](int32_t box) {
@@ -58,7 +85,7 @@ class Scatterer {
         const Span footprint = stencil.rows.footprint;
         if (footprint.end <= band.rows.begin || footprint.begin >= band.rows.end) continue;
         clear_until(footprint.end);
-        add_box(bins_of(stencil.box), stencil, group, band,
+        add_box(bins_of(stencil.box), stencil, group, band, lines,
                 prefetcher_for(bins_of(stencil.next_box), group));
       }
     }
@@ -80,17 +107,18 @@ class Scatterer {
             kCacheLine};
   }
 
-  template <class T>
-  void add_box(const T* bins, const Stencil& stencil, ChannelGroup group, Band band,
-               Prefetcher next_box) const {
+  template <class T, class Real>
+  void add_box(const T* bins, const Stencil& stencil, ChannelGroup group, Band<Real> band,
+               Real* lines, Prefetcher next_box) const {
     strips_.for_each(stencil, kCellLanes, [&](Span rows) {
       read_cells<Floats>(bins + rows.begin * bins_.width * bins_.lanes, bins_, group,
                          rows.size() * bins_.width, strips_.bins);
-      spread_bins(strips_.bins, stencil, rows, static_cast<int32_t>(bins_.width), strips_.lines,
-                  band, next_box);
+      spread_bins(strips_.bins, stencil, rows, static_cast<int32_t>(bins_.width), lines, band,
+                  next_box);
     });
   }
 
+  const RoiAlignGrad& problem_;
   Layout map_;
   Layout bins_;
   ChannelGroups groups_;
@@ -98,6 +126,10 @@ class Scatterer {
   Strips<float> strips_;
   int64_t band_height_;
   float* sums_;
+  double* float64_lines_;
+  double* float64_sums_;
+  int32_t judged_image_ = kNoImage;
+  bool is_crowded_ = false;
   List<Stencil> stencils_ = {};
   const Visit* first_tabled_ = nullptr;
 };

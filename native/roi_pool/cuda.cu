@@ -23,16 +23,24 @@ struct BinGeometry {
 struct Maximum {
   static constexpr bool kStoresTaps = false;
 
-  SP_DEVICE static Tap tap(AxisTable, int32_t pixel) { return {pixel, 1}; }
-
   template <class T, int N>
   SP_DEVICE static Pack<T, N> start(Span span) {
     return span.empty() ? filled<T, N>(0) : filled<T, N>(-INFINITY);
   }
 
-  template <int N>
-  SP_DEVICE static Floats<N> add(const Floats<N>& result, float, const Floats<N>& values) {
-    return maximum(result, values);
+  template <int N, class Read>
+  SP_DEVICE static Floats<N> reduce(BinTaps pixels, Read read) {
+    Floats<N> result = start<float, N>(pixels.span);
+#pragma unroll 1
+    for (int32_t pixel = pixels.span.begin; pixel < pixels.span.end; ++pixel) {
+      result = maximum(result, read(pixel, Tap{pixel, 1}));
+    }
+    return result;
+  }
+
+  template <class T, int N, class Read>
+  SP_DEVICE static Floats<N> finish(const Floats<N>& result, BinTaps, BinTaps, Read) {
+    return result;
   }
 
   template <class T, int N>
@@ -52,18 +60,14 @@ struct Maximum {
 }  // namespace
 
 int64_t workspace_bytes(const RoiPool& problem, int32_t) {
-  Arena arena;
-  take_box_tables(arena, problem, BinGeometry{problem.scale});
-  return arena.bytes();
+  return forward_batches(problem, BinGeometry{problem.scale}).table_bytes();
 }
 
 DeviceError run(const RoiPool& problem, const Launch& launch) {
-  Arena arena(launch.workspace);
-  const BinGeometry geometry{problem.scale};
-  const BoxTables tables = take_box_tables(arena, problem, geometry);
-  if (const DeviceError error = start_tabulating(problem, geometry, tables, launch)) return error;
   return with_element_type(problem.type, [&](auto element) {
-    return start_pooling<decltype(element), Maximum>(problem, tables, launch);
+    using T = decltype(element);
+    return pool_in_batches<T>(problem, BinGeometry{problem.scale}, launch,
+                              start_pooling<T, Maximum>);
   });
 }
 

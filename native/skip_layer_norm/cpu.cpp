@@ -2,11 +2,15 @@
 // a row out and reads the next in its place, so that loads and stores reach memory together.
 #include "core/kernels.hpp"
 #include "cpu/tasks.hpp"
+#include "skip_layer_norm/cpu_float64.hpp"
 #include "skip_layer_norm/cpu_sweep.hpp"
 #include "skip_layer_norm/problem.hpp"
 
 namespace sp::SP_TARGET {
 namespace {
+
+// The rounding of a float32 sum grows with its length.
+constexpr int64_t kLongestFloat32Row = 256 * int64_t{kSums};
 
 // A constant room is a whole vector already.
 template <class Room>
@@ -21,18 +25,25 @@ class Normalizer {
         row_(arena.take<float>(problem.hidden)),
         gamma_(arena.take<float>(problem.hidden)),
         beta_(arena.take<float>(problem.hidden)),
-        bias_(arena.take<float>(problem.hidden)) {}
+        bias_(arena.take<float>(problem.hidden)),
+        float64_row_(problem, arena) {}
 
   template <class Weight>
   void read_weights(const Launch& launch) {
     const auto* gamma = static_cast<const Weight*>(launch.weights[0]);
     const auto* beta = static_cast<const Weight*>(launch.weights[1]);
     const auto* bias = static_cast<const Weight*>(launch.weights[2]);
+    Ints sizes = {};  // of the biases; their bits are in the same order
     for (int64_t at = 0, room = problem_.hidden; room > 0; at += kLanes, room -= kLanes) {
       store(gamma_ + at, load_within<Floats>(gamma + at, room));
       store(beta_ + at, load_within<Floats>(beta + at, room));
-      store(bias_ + at, problem_.has_bias ? load_within<Floats>(bias + at, room) : Floats{});
+      const Floats biases = problem_.has_bias ? load_within<Floats>(bias + at, room) : Floats{};
+      store(bias_ + at, biases);
+      sizes = maximum(sizes, Ints(biases) & INT32_MAX);
     }
+    int32_t largest = 0;
+    for (int lane = 0; lane < kLanes; ++lane) largest = greater(largest, sizes[lane]);
+    largest_bias_ = bit_cast<float>(largest);
   }
 
   template <class T, bool kHasBias>
@@ -45,9 +56,7 @@ class Normalizer {
     const auto slack = [&](int64_t row) { return (rows.end - row - 1) * pitch; };
     float sum = sweep(problem_.hidden, reader<kHasBias>(input, skip, slack(rows.begin)));
     for (int64_t row = rows.begin; row < rows.end; ++row, output += pitch) {
-      Moments moments = moments_of_row(sum);
-      if (!problem_.is_accurate<T>(moments, *bias_)) moments = reread_exactly(input, skip);
-      const auto write = writer(moments, output, slack(row));
+      const auto write = writer(scaling_of_row(sum, input, skip), output, slack(row));
       if (row + 1 == rows.end) {
         sweep(problem_.hidden, write);
       } else {
@@ -62,6 +71,12 @@ class Normalizer {
   }
 
  private:
+  // (value - mean) * factor normalises the kept row.
+  struct Scaling {
+    float mean;
+    float factor;
+  };
+
   // A step for sweep() that adds up a row's terms, keeps the result, and sums it.
   template <bool kHasBias, class T>
   SP_INLINE auto reader(const T* input, const T* skip, int64_t slack) const {
@@ -78,7 +93,7 @@ class Normalizer {
     };
   }
 
-  SP_INLINE Moments moments_of_row(float sum) const {
+  SP_INLINE Moments<float> moments_of_row(float sum) const {
     const float* const row = row_;
     const auto count = static_cast<float>(problem_.hidden);
     const float mean = sum / count;
@@ -91,37 +106,21 @@ class Normalizer {
   }
 
   template <class T>
-  __attribute__((noinline)) Moments reread_exactly(const T* input, const T* skip) const {
-    const double first =
-        problem_.exact_sum(gather<Floats>(input, 1)[0], gather<Floats>(skip, 1)[0], *bias_);
-    const Moments moments = keep_differences(input, skip, first);
-    if (problem_.is_centred(moments)) return moments;
-    return keep_differences(input, skip, first + moments.mean);
-  }
-
-  template <class T>
-  __attribute__((noinline)) Moments keep_differences(const T* input, const T* skip,
-                                                     double origin) const {
-    for (int64_t at = 0, room = problem_.hidden; room > 0; at += kLanes, room -= kLanes) {
-      const Floats x = load_within<Floats>(input + at, room);
-      const Floats y = load_within<Floats>(skip + at, room);
-      for (int lane = 0; lane < kLanes; ++lane) {
-        row_[at + lane] =
-            static_cast<float>(problem_.exact_sum(x[lane], y[lane], bias_[at + lane]) - origin);
-      }
+  SP_INLINE Scaling scaling_of_row(float sum, const T* input, const T* skip) const {
+    const Moments<float> moments = moments_of_row(sum);
+    if (problem_.hidden <= kLongestFloat32Row && problem_.is_accurate<T>(moments, largest_bias_)) {
+      return {moments.mean, problem_.inverse_deviation(moments.variance)};
     }
-    return moments_of_row(sweep(problem_.hidden, [this](int64_t at, auto room, Floats& sum) {
-      sum += keep_first(room, load<Floats>(row_ + at));
-    }));
+    float64_row_.normalize(input, skip, bias_, largest_bias_, row_);
+    return {0, 1};
   }
 
   // A step for sweep() that normalises the kept row.
   template <class T>
-  SP_INLINE auto writer(Moments moments, T* output, int64_t slack) const {
-    return [=, row = row_, gamma = gamma_, beta = beta_, mean = moments.mean,
-            factor = problem_.inverse_deviation(moments.variance),
-            output_scale = problem_.inverse_output_scale](int64_t at, auto room,
-                                                          Floats&) SP_INLINE_LAMBDA {
+  SP_INLINE auto writer(Scaling scaling, T* output, int64_t slack) const {
+    return [=, row = row_, gamma = gamma_, beta = beta_, mean = scaling.mean,
+            factor = scaling.factor, output_scale = problem_.inverse_output_scale](
+               int64_t at, auto room, Floats&) SP_INLINE_LAMBDA {
       const Floats normal = (load<Floats>(row + at) - mean) * factor;
       const Floats value = multiply_add(normal, load<Floats>(gamma + at), load<Floats>(beta + at));
       store_within(output + at, extend(room, slack),
@@ -134,6 +133,8 @@ class Normalizer {
   float* gamma_;
   float* beta_;
   float* bias_;
+  float largest_bias_ = 0;
+  Float64Row float64_row_;
 };
 
 int32_t tasks_for(const SkipLayerNorm& problem, int32_t threads) {

@@ -1,21 +1,26 @@
 // Skip-layer-norm. A team of threads reads a row once into registers, and takes its mean and its
-// centred variance from there. A row is read again only if it is too long, or its mean too large.
+// centred variance from there. A row is read again only if it is too long, or needs float64.
 #include "skip_layer_norm/cuda_row.cuh"
 
 namespace sp::cuda {
 namespace {
 
 constexpr int kBlockThreads = 128;  // when teams are within a warp; a larger team is a block
+// The rounding of a float32 sum grows with its length.
+constexpr int32_t kLongestFloat32Row = 128 * kLargestTeam;
 template <int N>
 constexpr int kValuesPerThread = N == 1 ? 8 : 16;
 
-// Writes the row and returns true, unless float32 sums were not accurate.
+// Writes the row and returns true, unless float32 sums were not accurate. `largest_bias` is this
+// thread's, once for_each has run.
 template <int N, class T, class W, class ForEach>
-SP_DEVICE bool normalise(const Row<T, W>& row, Team team, ForEach for_each) {
-  const float first_bias = row.bias(0);
-  const Moments moments = row.moments(team, for_each);
-  if (!row.problem().template is_accurate<T>(moments, first_bias)) return false;
-  row.template write<N>(moments, for_each);
+SP_DEVICE bool normalise(const Row<T, W>& row, Team team, const float& largest_bias,
+                         ForEach for_each) {
+  const SkipLayerNorm& problem = row.problem();
+  const Moments<float> moments = row.moments(team, for_each);
+  const bool is_doubtful = !problem.is_accurate<T>(moments, largest_bias);
+  if (problem.has_bias ? team.any(is_doubtful) : is_doubtful) return false;
+  row.template write<N>(moments.mean, problem.inverse_deviation(moments.variance), for_each);
   return true;
 }
 
@@ -33,52 +38,76 @@ SP_DEVICE bool normalise_in_registers(const Row<T, W>& row, Team team, int32_t l
   Terms<T, N> terms[kPacks];
   for_each_pack([&](int pack, int32_t at) { terms[pack] = row.template fetch<N>(at); });
   Floats<N> sums[kPacks];
-  for_each_pack([&](int pack, int32_t at) { sums[pack] = row.sums(terms[pack], at); });
-  return normalise<N>(row, team, [&](auto visit) {
+  float largest_bias = 0;
+  for_each_pack(
+      [&](int pack, int32_t at) { sums[pack] = row.sums(terms[pack], at, largest_bias); });
+  return normalise<N>(row, team, largest_bias, [&](auto visit) {
     for_each_pack([&](int pack, int32_t at) { visit(at, sums[pack]); });
   });
 }
 
 template <int N, class T, class W>
 SP_DEVICE bool normalise_from_memory(const Row<T, W>& row, Team team, int32_t length) {
-  return normalise<N>(row, team, [&](auto visit) {
+  if (row.problem().hidden > kLongestFloat32Row) return false;
+  float largest_bias = 0;
+  return normalise<N>(row, team, largest_bias, [&](auto visit) {
     const int32_t first = team.member() * N;
     const int32_t step = team.size * N;
     for (int64_t at = first; at < length; at += step) {
-      visit(at, row.sums(row.template fetch<N>(at), at));
+      visit(at, row.sums(row.template fetch<N>(at), at, largest_bias));
     }
   });
 }
 
 template <class T, class W>
-SP_DEVICE void normalise_exactly(const Row<T, W>& row, Team team, int32_t length) {
-  double origin = row.exact_sum(0);
+SP_DEVICE void normalise_in_float64(const Row<T, W>& row, Team team, int32_t length) {
+  const SkipLayerNorm& problem = row.problem();
+  const double first = row.addends(0).sum();
+  bool is_exact = false;
+  float largest_bias = 0;
   const auto for_each = [&](auto visit) {
 #pragma unroll 1
     for (int64_t at = team.member(); at < length; at += team.size) {
-      visit(at, Floats<1>{{static_cast<float>(row.exact_sum(at) - origin)}});
+      const Addends value = row.addends(at);
+      largest_bias = fmaxf(largest_bias, fabsf(static_cast<float>(value.bias)));
+      visit(at, is_exact ? exact_difference(value, row.addends(0)) : value.sum() - first);
     }
   };
-  Moments moments = row.moments(team, for_each);
-  const bool is_centred = row.problem().is_centred(moments);
-  if (__ballot_sync(kWholeWarp, !is_centred) != 0) {
-    if (!is_centred) origin += moments.mean;
-    moments = row.moments(team, for_each);
-  }
-  row.template write<1>(moments, for_each);
+  Moments<double> moments;
+  bool is_needed_again = false;  // by any team of the warp
+#pragma unroll 1
+  do {
+    double sum = 0;
+    for_each([&](int64_t, double value) { sum += value; });
+    const double mean = team.sum(sum, 0) / static_cast<double>(problem.hidden);
+    double squares = 0;
+    for_each([&](int64_t, double value) { squares += (value - mean) * (value - mean); });
+    moments = {mean, team.sum(squares, 1) / static_cast<double>(problem.hidden)};
+    if (is_needed_again) break;
+    is_exact = team.any(length > 0 && SkipLayerNorm::needs_exact_differences(moments.variance,
+                                                                             first, largest_bias));
+    is_needed_again = __ballot_sync(kWholeWarp, is_exact) != 0;
+  } while (is_needed_again);
+  const double factor = problem.inverse_deviation(moments.variance);
+  row.template write<1>(0, 1, [&](auto visit) {
+    for_each([&](int64_t at, double value) {
+      visit(at, Floats<1>{{static_cast<float>((value - moments.mean) * factor)}});
+    });
+  });
 }
 
 // A team with nothing to do is given a length of zero, since its warp's shuffles still need it.
 template <class T, class W, int N, bool kHoldsRow>
-__global__ void __launch_bounds__(kLargestTeam, N > 1 && kHoldsRow ? 2 : 1)
-    skip_layer_norm(SkipLayerNorm problem, Operands<T, W> operands, Team team) {
-  const bool has_row = team.number() < problem.rows;
+__global__ void __launch_bounds__(kLargestTeam, (kHoldsRow ? N > 1 : sizeof(T) > 1) ? 2 : 1)
+    skip_layer_norm(int64_t first_block, SkipLayerNorm problem, Operands<T, W> operands,
+                    Team team) {
+  const bool has_row = team.number(first_block) < problem.rows;
   const auto length = static_cast<int32_t>(has_row ? problem.hidden : 0);
-  const Row<T, W> row(problem, operands, has_row ? team.number() : 0);
+  const Row<T, W> row(problem, operands, has_row ? team.number(first_block) : 0);
   const bool is_written = kHoldsRow ? normalise_in_registers<N>(row, team, length)
                                     : normalise_from_memory<N>(row, team, length);
   if (__ballot_sync(kWholeWarp, has_row && !is_written) != 0) {
-    normalise_exactly(row, team, is_written ? 0 : length);
+    normalise_in_float64(row, team, is_written ? 0 : length);
   }
   if (sizeof(T) == 1 && has_row) row.write_padding(team);  // only int8 has padded formats
 }

@@ -18,13 +18,20 @@ struct Team {
   SP_DEVICE int32_t member() const {
     return static_cast<int32_t>(is_block() ? threadIdx.x : threadIdx.x & (size - 1));
   }
-  SP_DEVICE int64_t number() const {
-    return is_block() ? blockIdx.x : thread_in_grid() >> (__ffs(size) - 1);
+  SP_DEVICE int64_t number(int64_t first_block) const {
+    return is_block() ? first_block + blockIdx.x : thread_in_grid(first_block) >> (__ffs(size) - 1);
+  }
+
+  SP_DEVICE bool any(bool vote) const {
+    if (is_block()) return __syncthreads_or(vote) != 0;
+    const unsigned votes = __ballot_sync(kWholeWarp, vote) >> (threadIdx.x % kWarpSize - member());
+    return votes << (kWarpSize - size) != 0;
   }
 
   // In a fixed order. Consecutive sums take different slots, so that one barrier serves each.
-  SP_DEVICE float sum(float value, int slot) const {
-    __shared__ float warp_sums[2][kLargestTeam / kWarpSize];
+  template <class Real>
+  SP_DEVICE Real sum(Real value, int slot) const {
+    __shared__ Real warp_sums[2][kLargestTeam / kWarpSize];
 #pragma unroll
     for (int distance = kWarpSize / 2; distance > 0; distance /= 2) {
       if (distance < size) value += __shfl_xor_sync(kWholeWarp, value, distance);
@@ -70,8 +77,9 @@ class Row {
     return {load<N>(operands_.input + start_ + at), load<N>(operands_.skip + start_ + at)};
   }
 
+  // Raises `largest_bias` to the size of each bias that it adds.
   template <int N>
-  SP_DEVICE Floats<N> sums(const Terms<T, N>& terms, int64_t at) const {
+  SP_DEVICE Floats<N> sums(const Terms<T, N>& terms, int64_t at, float& largest_bias) const {
     Floats<N> result = to_floats(terms.input);
     const Floats<N> skip = to_floats(terms.skip);
 #pragma unroll
@@ -82,21 +90,21 @@ class Row {
                   : value + skip.words[i];
     }
     if (!problem_.has_bias) return result;
-    return add_scaled(result, 1, to_floats(load<N>(operands_.bias + at)));
+    const Floats<N> biases = to_floats(load<N>(operands_.bias + at));
+#pragma unroll
+    for (const float bias : biases.words) largest_bias = fmaxf(largest_bias, fabsf(bias));
+    return add_scaled(result, 1, biases);
   }
 
-  SP_DEVICE float bias(int64_t at) const {
-    return problem_.has_bias ? to_float(operands_.bias[at]) : 0;
-  }
-
-  SP_DEVICE double exact_sum(int64_t at) const {
-    return problem_.exact_sum(to_float(operands_.input[start_ + at]),
-                              to_float(operands_.skip[start_ + at]), bias(at));
+  SP_DEVICE Addends addends(int64_t at) const {
+    return problem_.addends(to_float(operands_.input[start_ + at]),
+                            to_float(operands_.skip[start_ + at]),
+                            problem_.has_bias ? to_float(operands_.bias[at]) : 0);
   }
 
   // NOLINTBEGIN(clang-analyzer-core.uninitialized.Assign): only the packs that were loaded are seen
   template <class ForEach>
-  SP_DEVICE Moments moments(Team team, ForEach for_each) const {
+  SP_DEVICE Moments<float> moments(Team team, ForEach for_each) const {
     float sum = 0;
     for_each([&](int64_t, const auto& values) {
 #pragma unroll
@@ -113,15 +121,14 @@ class Row {
   // NOLINTEND(clang-analyzer-core.uninitialized.Assign)
 
   template <int N, class ForEach>
-  SP_DEVICE void write(Moments moments, ForEach for_each) const {
-    const float scale = problem_.inverse_deviation(moments.variance);
+  SP_DEVICE void write(float mean, float scale, ForEach for_each) const {
     for_each([&](int64_t at, Floats<N> values) {
       const Floats<N> gamma = to_floats(load<N>(operands_.gamma + at));
       const Floats<N> beta = to_floats(load<N>(operands_.beta + at));
 #pragma unroll
       for (int i = 0; i < N; ++i) {
         float& value = values.words[i];
-        value = fmaf((value - moments.mean) * scale, gamma.words[i], beta.words[i]);
+        value = fmaf((value - mean) * scale, gamma.words[i], beta.words[i]);
         if (sizeof(T) == 1) value *= problem_.inverse_output_scale;
       }
       store(operands_.output + start_ + at, from_floats<T>(values));

@@ -6,20 +6,22 @@
 
 #include "core/arithmetic.hpp"
 #include "safe_plugins.h"
+#include "skip_layer_norm/addends.hpp"
 
 namespace sp {
 
+template <class Real>
 struct Moments {
-  float mean;
-  float variance;
+  Real mean;
+  Real variance;
 };
 
 // inputs: the input and the skip. weights: gamma, beta, and the bias if there is one.
 //
-// Kernels add in float32 and centre the variance. Where that is not accurate, they add the row
-// again in float64 and round only its differences from its first value, which are exactly zero in a
-// constant row. If that value is an outlier, they do so once more, from the mean that they found.
-// docs/accuracy.md derives the error.
+// Kernels add in float32 and centre the variance. Where that is not accurate, they work in float64
+// on the row's differences from its first value, which are exactly zero in a constant row. Where
+// even float64 rounds those too coarsely, they are found exactly. docs/accuracy.md derives the
+// error.
 struct SkipLayerNorm {
   sp_type type;
   sp_type weight_type;
@@ -32,34 +34,40 @@ struct SkipLayerNorm {
   float skip_scale;
   float inverse_output_scale;
 
-  // Whether the sums were rounded at about the size of their spread. A large bias can hide a large
-  // mean of the other two terms. Int8 terms that cancel leave the rounding of their products, so a
-  // deviation under an eighth of a step is not trusted.
+  // Whether float32 rounded the values at about the size of their spread, and held their squares.
+  // A large bias can cancel the other two terms after they were rounded. Int8 terms that cancel
+  // leave the rounding of their products, so a deviation under an eighth of a step is not trusted.
   template <class T>
-  SP_INLINE bool is_accurate(Moments moments, float first_bias) const {
-    const float offset = fabsf(moments.mean) + fabsf(first_bias);
-    const float size = sizeof(T) == 1 ? offset + greater(input_scale, skip_scale) / 2 : offset;
-    return offset + moments.variance == 0 || size * size < 16 * moments.variance;
+  SP_INLINE bool is_accurate(Moments<float> moments, float largest_bias) const {
+    const float total = moments.variance + epsilon;
+    float size = fabsf(moments.mean) + largest_bias / 4;
+    if (sizeof(T) == 1) size += greater(input_scale, skip_scale) / 2;
+    return total >= 0x1p-100F && total <= FLT_MAX &&
+           (size * size < 16 * moments.variance || size + moments.variance == 0);
   }
 
-  // The same, of a row's float64 differences.
-  SP_INLINE bool is_centred(Moments moments) const { return is_accurate<float>(moments, 0); }
-
-  SP_INLINE double exact_sum(double input, double skip, double bias) const {
-    return input * input_scale + skip * skip_scale + bias;
-  }
-
-  // A constant row without epsilon gives beta. A variance that overflowed gives NaN, since beta
-  // would pass for a result.
   SP_INLINE float inverse_deviation(float variance) const {
-    const float total = variance + epsilon;
-    if (total == 0) return 0;
-    if (total > FLT_MAX) return NAN;
 #ifdef __CUDA_ARCH__
-    return rsqrtf(total);
+    return rsqrtf(variance + epsilon);
 #else
-    return 1 / sqrtf(total);
+    return 1 / sqrtf(variance + epsilon);
 #endif
+  }
+
+  SP_INLINE Addends addends(double input, double skip, double bias) const {
+    return {input * input_scale, skip * skip_scale, bias};
+  }
+
+  // Whether float64 rounded the values by more than 2^-28 deviations.
+  SP_INLINE static bool needs_exact_differences(double variance, double first, float largest_bias) {
+    const double size = fabs(first) + largest_bias;
+    return size * size > 0x1p44 * variance;
+  }
+
+  // A constant row without epsilon gives beta.
+  SP_INLINE double inverse_deviation(double variance) const {
+    const double total = variance + epsilon;
+    return total == 0 ? 0 : 1 / sqrt(total);
   }
 };
 

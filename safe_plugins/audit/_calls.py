@@ -47,7 +47,7 @@ _HARMLESS = _names(r"""
       | cbrt | hypot | erfc? | tgamma | ceil | floor | trunc | l{0,2}(round|rint) | roundeven
       | nearbyint | f(abs|ma|max|min|mod|dim) | remainder | remquo | copysign | frexp | ldexp | modf
       | scalbl?n | nextafter | isnan | isinf | fpclassify )[fl]?
-    | l{0,2}(abs|div) | bsearch | fe[gs]etround | errno_location | getauxval
+    | l{0,2}(abs|div) | bsearch | fe[gs]et(round|env) | fetestexcept | errno_location | getauxval
     | is(alnum|alpha|cntrl|x?digit|lower|print|punct|space|upper) | to(lower|upper) | ctype_\w+_loc
     | strtou?ll? | atol{1,2} | atoi
     # The compiler's arithmetic.

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -21,14 +22,26 @@ def skip_layer_norm(
 ) -> Doubles:
     """The layer norm of x + skip + bias. With `scales`, it is rounded and saturated; NaN is 0."""
     x_scale, skip_scale, output_scale = map(as_field, (1, 1, 1) if scales is None else scales)
-    total = (doubles(x) * x_scale + doubles(skip) * skip_scale).reshape(-1, np.size(gamma))
-    if bias is not None:
-        total += doubles(bias).ravel()
-    total -= total[:, :1].copy()  # so that a constant row is exactly zero
-    centred = total - total.mean(axis=1, keepdims=True)
+    rows = -1, np.size(gamma)
+    centred = centred_rows(
+        doubles(x).reshape(rows) * x_scale, doubles(skip).reshape(rows) * skip_scale, bias
+    )
     deviation = np.sqrt(np.square(centred).mean(axis=1, keepdims=True) + as_field(epsilon))
     normal = np.where(deviation == 0, 0, centred / deviation)
     y = (normal * doubles(gamma).ravel() + doubles(beta).ravel()).reshape(np.shape(x))
     if scales is None:
         return y
     return doubles(np.clip(np.rint(np.where(np.isnan(y), 0, y) / output_scale), -128, 127))
+
+
+@np.errstate(invalid="ignore")
+def centred_rows(x: Doubles, skip: Doubles, bias: ArrayLike | None) -> Doubles:
+    """Each row of x + skip + bias, less its mean. A constant row is exactly zero."""
+    terms = np.stack(np.broadcast_arrays(x, skip, doubles(0 if bias is None else bias).ravel()))
+    rows = terms.sum(axis=0)
+    rows -= rows[:, :1].copy()
+    # Where the terms dwarf the spread, float64 has rounded too much of it away.
+    for row in np.flatnonzero(np.abs(terms).max(axis=(0, 2)) > 2**20 * rows.std(axis=1)):
+        values = terms[:, row].T
+        rows[row] = [math.fsum(six) for six in np.hstack([values, 0 * values - values[0]]).tolist()]
+    return doubles(rows - rows.mean(axis=1, keepdims=True))

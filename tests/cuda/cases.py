@@ -13,7 +13,7 @@ import pytest
 from hypothesis import given, seed, settings
 
 from tests.conftest import SHARED
-from tests.kernels import cases, tester, vectors
+from tests.kernels import cases, hard_data, tester, vectors
 from tests.kernels.strategies import FEATURE_STORAGE, NORM_STORAGE, VARIANTS, values
 
 DTYPES = ("float32", "float16", "int8")
@@ -140,6 +140,26 @@ def regions_of_many_steps(rng):
         yield case.stored_as("HWC8")
 
 
+def regions_in_batches(rng):
+    """The executor's budget holds neither these boxes' tables nor the sums of all the tiles."""
+    for dtype, format, shape, mode in [
+        ("float32", "linear", (2, 8, 1, 300), "avg"),
+        ("float16", "HWC8", (1, 3, 1, 1000), "max"),
+    ]:
+        rois = _boxes(rng, 130_000 // shape[3], shape)
+        rois[:, 3] = rois[:, 1] + 5
+        rois = np.vstack([rois, _hostile_boxes(*shape[2:])])
+        for case in _regions(rng, shape, dtype, rois, (1, 2), 0, [mode]):
+            yield case.stored_as(format)
+    x, rois = values(rng, (2, 1, 2, 9), "int8"), _boxes(rng, 130, (2, 1, 2, 9))
+    yield cases.roi_pool(x, rois, None, output_size=(1, 1024), spatial_scale=1)
+
+
+def regions_that_need_float64(_):
+    for group in hard_data.REGION_CASES:
+        yield from group()
+
+
 def _norm(rng, rows, hidden, dtype, weight_type, *, has_bias):
     x, skip = (values(rng, (rows, hidden, 1, 1), dtype) for _ in range(2))
     gamma, beta, bias = rng.standard_normal((3, hidden)).astype(weight_type)
@@ -164,6 +184,7 @@ def norm_ill_conditioned_rows(rng):
         weights = rng.standard_normal((2, hidden), np.float32)
         rows = cases.ill_conditioned_rows(rng, hidden, dtype)
         yield cases.skip_layer_norm(*rows, *weights, epsilon=0.0)
+    yield _norm(rng, 2, 70_000, "float32", "float32", has_bias=True)
 
 
 def public_vectors(_):
@@ -195,6 +216,8 @@ SWEEPS = [
     regions_with_hostile_boxes,
     regions_with_many_channels,
     regions_of_many_steps,
+    regions_in_batches,
+    regions_that_need_float64,
     norm_row_lengths,
     norm_ill_conditioned_rows,
 ]

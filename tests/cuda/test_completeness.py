@@ -19,8 +19,6 @@ def test_every_kernel_instance_line_and_branch_of_launch_selection_runs(tmp_path
     with host.Runner("coverage", **selection_only) as runner:
         for case in sweeps:
             refuse_each_launch(runner, case)
-    # No tensor that fits in memory overflows a grid.
-    host.run_planted("coverage", "too_many_blocks", "faulty", **selection_only)
     gaps = Coverage(tmp_path).idle_branches()
 
     with host.Runner("coverage", **counting_in(tmp_path)) as runner:

@@ -24,7 +24,7 @@ PLANTS = [
     ("divergent_shuffle", "address", "lanes diverged"),
     ("different_barriers", "address", "different barriers"),
     ("no_blocks", "address", "the number of blocks"),
-    ("too_many_blocks", "address", "more blocks than a CUDA grid holds"),
+    ("too_many_blocks", "address", "the number of blocks"),
     ("too_many_threads", "address", "the number of threads"),
     ("partial_warp", "address", "the number of threads"),
     ("too_much_shared", "address", "the size of shared memory"),

@@ -35,3 +35,9 @@ def test_each_error_is_within_its_bound(run, operator):
 @pytest.mark.parametrize("check", hard_data.NORM_CHECKS)
 def test_the_norm(run, check):
     check(run)
+
+
+@pytest.mark.verifies("RES-2")
+@pytest.mark.parametrize("group", hard_data.REGION_CASES)
+def test_the_region_operators_meet_their_tolerance(run, group):
+    hard_data.check_tolerance(run, group)

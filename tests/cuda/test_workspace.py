@@ -11,14 +11,15 @@ pytestmark = pytest.mark.skipif(not (DIRECTORY / CUDA).exists(), reason=f"{CUDA}
 HEIGHT, WIDTH, BINS = 100, 152, 7
 
 
-def bytes_per_box(plugin, version, fields, features):
-    def workspace(count):
-        native = NativePlugin(plugin, version, fields)
-        inputs = [Tensor("float32", features(count)), Tensor("float32", (count, 5))]
-        native.configure(inputs, "cuda", 1)
-        return native.workspace_size()
+def workspace(plugin, version, fields, shape, count):
+    native = NativePlugin(plugin, version, fields)
+    native.configure([Tensor("float32", shape), Tensor("float32", (count, 5))], "cuda", 1)
+    return native.workspace_size()
 
-    return (workspace(2000) - workspace(1000)) / 1000
+
+def bytes_per_box(plugin, version, fields, features):
+    few, more = (workspace(plugin, version, fields, features(n), n) for n in (1000, 2000))
+    return (more - few) / 1000
 
 
 @pytest.mark.verifies("MEM-5")
@@ -34,3 +35,24 @@ def test_a_box_adds_only_the_table_that_the_manual_states(channels, ratio, forwa
     assert bytes_per_box("ROI_Pool", "1", pool, lambda _: shape) == 132
     assert bytes_per_box("ROIAlign_TRT", "2", align, lambda _: shape) == forward
     assert bytes_per_box("ROIAlignGrad", "1", grad, lambda n: (n, channels, BINS, BINS)) == backward
+
+
+@pytest.mark.verifies("MEM-5")
+@pytest.mark.parametrize(("side", "bins", "ratio"), [(1, 1, 0), (32768, 256, 0), (500, 256, 1024)])
+def test_the_workspace_is_bounded_and_never_falls_as_boxes_are_added(side, bins, ratio):
+    shape, counts = (1, 1, side, side), [2**power - 1 for power in range(1, 32)]
+    align = {"output_height": bins, "output_width": bins, "sampling_ratio": ratio}
+    grad = {"xdiff_shape": shape, "pooled_height": bins, "pooled_width": bins}
+    grad |= {"spatial_scale": 1.0, "sample_num": ratio}
+    for plugin, version, fields, most in [
+        ("ROI_Pool", "1", {"size": (bins, bins), "scale": 1.0}, 2**28),
+        ("ROIAlign_TRT", "2", align, 2**28),
+        ("ROIAlign_TRT", "2", align | {"mode": 0}, 2**28),
+        ("ROIAlignGrad", "1", grad, 2**29),
+    ]:
+        sizes = [
+            workspace(plugin, version, fields, (n, 1, bins, bins) if fields is grad else shape, n)
+            for n in counts
+        ]
+        assert sizes == sorted(sizes)
+        assert sizes[-1] <= most

@@ -1,7 +1,6 @@
 """The step passes sound kernels, and fails those that round in the usual wrong ways."""
 
 import functools
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -102,9 +101,11 @@ def test_the_planted_norm_is_sound_without_its_fault(run_step, monkeypatch):
     assert run_step(every_trial()["skip_layer_norm", "float32", "rows of 768"]).passed
 
 
-def test_a_trial_without_a_bound_is_no_evidence(run_step):
+def test_a_trial_without_a_bound_is_no_evidence(run_step, monkeypatch):
     trial = every_trial()["skip_layer_norm", "float32", "subnormals"]
-    assert not run_step(replace(trial, settings={"epsilon": 0.0})).passed
+    assert run_step(trial).passed
+    monkeypatch.setattr("evidence.bounds.norm._LONGEST_ROW", 767)
+    assert not run_step(trial).passed
     assert not run_step().passed
 
 

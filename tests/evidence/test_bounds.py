@@ -27,7 +27,7 @@ def g(n):
     ("mode", "device", "expected"),
     [
         ("avg", "cpu", g(3 + 4 + 3) * 5.5),
-        ("avg", "cuda", g(3 * 4 + 4) * 5.5),
+        ("avg", "cuda", g(3 + 4 + 3) * 5.5),
         ("max", "cpu", g(4) * 11),
         ("max_sample", "cuda", g(9) * 11),
     ],
@@ -48,20 +48,31 @@ def test_the_backward_counts_the_terms_that_reach_each_pixel():
 
 
 @pytest.mark.parametrize(("device", "h"), [("cpu", 2 + 7), ("cuda", 2 + 23)])
-@pytest.mark.parametrize(("mean", "k"), [(0, 1), (3, 3), (2**27, 5)])
-def test_the_norm(device, h, mean, k):
+@pytest.mark.parametrize(("mean", "k"), [(0, 0), (3, 3), (2**27, 5)])
+@pytest.mark.parametrize(("bias", "t"), [(0, 0), (7, 7), (2**20, 20)])
+def test_the_norm(device, h, mean, k, bias, t):
     x, ones = np.tile([1.0, -1.0], 50), np.ones(100)
-    bound = bounds.skip_layer_norm(x, mean * ones, 2 * ones, ones, epsilon=0, device=device)
-    t = mean / 2**27
+    arrays = x, (mean - bias) * ones, 2 * ones, ones
+    bound = bounds.skip_layer_norm(*arrays, bias=bias * ones, epsilon=0, device=device)
     p = (h + 4) * (1 + k) + 5 * t
     q = h / 2 + 14 + 2 * (k + t) + U * p**2
     assert bound[0] == approx(U * 2 * (p + q) / (1 - U * (p + q)) + U * 3)
 
 
-@pytest.mark.parametrize("size", [0, 2.0**-61, 2.0**64, np.inf])
-def test_the_norm_has_no_bound_outside_its_assumptions(size):
+@pytest.mark.parametrize("size", [0, 2.0**-149, 2.0**127, np.inf])
+def test_every_finite_row_of_the_norm_has_a_small_bound(size):
     x, ones = np.float32([size, -size]), np.ones(2)
-    assert np.isinf(bounds.skip_layer_norm(x, 0 * ones, ones, ones, epsilon=0, device="cpu")).all()
+    bound = bounds.skip_layer_norm(x, 0 * ones, ones, ones, epsilon=0, device="cpu")
+    assert (bound < 1e-5 if np.isfinite(size) else np.isinf(bound)).all()
+
+
+def test_the_bounds_stop_growing_where_the_kernels_take_float64():
+    x, box = np.ones((1, 1, 200, 300)), np.float32([[0, 0, 0, 300, 200]])
+    settings = {"output_size": (1, 1), "aligned": True, **SAMPLING}
+    assert bounds.roi_align(x, box, None, **settings, device="cuda").roundings.item() == 163
+    settings = {"input_shape": (1, 1, 1, 1), "roi_end_mode": 0, **SAMPLING}
+    sums = bounds.roi_align_grad(x, 0 * box, None, **settings, device="cuda")
+    assert sums.roundings.item() == 1604
 
 
 @pytest.mark.parametrize("end_mode", [1, 2])
@@ -95,9 +106,8 @@ def guarantees(bound, exact, plugin, dtype):
 @pytest.mark.parametrize("dtype", ["float32", "float16"])
 def test_the_bounds_guarantee_the_tolerances_where_the_manual_says(dtype):
     y = np.linspace(0, 1)
-    assert guarantees(g(167), y, "ROIAlign_TRT", dtype)
-    assert not guarantees(g(168), y, "ROIAlign_TRT", dtype)
-    assert guarantees(g(1600), y, "ROIAlignGrad", dtype)
+    assert guarantees(g(163), y, "ROIAlign_TRT", dtype)
+    assert guarantees(g(1604), y, "ROIAlignGrad", dtype)
 
     rng = np.random.default_rng(0)
     x, skip = rng.uniform(-2, 2, (2, 100, 768))
@@ -107,4 +117,4 @@ def test_the_bounds_guarantee_the_tolerances_where_the_manual_says(dtype):
     y = bounds.unrounded_norm(*arrays, **settings)
     for device in "cpu", "cuda":
         bound = bounds.skip_layer_norm(*arrays, **settings, device=device)
-        assert guarantees(bound, y, "CustomSkipLayerNormPluginDynamic", dtype) == (device == "cpu")
+        assert guarantees(bound, y, "CustomSkipLayerNormPluginDynamic", dtype)

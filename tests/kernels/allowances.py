@@ -12,6 +12,7 @@ import functools
 import numpy as np
 
 from evidence import bounds
+from safe_plugins.reference._skip_layer_norm import centred_rows
 
 FLOAT32_STEP = 2.0**-23
 
@@ -53,12 +54,12 @@ def _norm_cap(x, skip, gamma, beta, *, bias, epsilon, scales):
     x_scale, skip_scale, output_scale = np.float32(scales or (1, 1, 1)).astype(float)
     gamma, beta = gamma.astype(float).ravel(), beta.astype(float).ravel()
     bias = np.zeros(1) if bias is None else bias.astype(float).ravel()
-    total = (x.astype(float) * x_scale + skip.astype(float) * skip_scale).reshape(-1, gamma.size)
-    total += bias
-    total -= total[:, :1]
-    spread = np.ptp(total, axis=1, keepdims=True) + np.ptp(bias)
-    deviation = np.sqrt(total.var(axis=1, keepdims=True) + epsilon)
-    normal = np.nan_to_num(np.abs(total - total.mean(axis=1, keepdims=True)) / deviation)
+    terms = x.astype(float) * x_scale, skip.astype(float) * skip_scale
+    centred = centred_rows(*(term.reshape(-1, gamma.size) for term in terms), bias)
+    spread = np.ptp(centred, axis=1, keepdims=True)
+    deviation = np.sqrt(centred.var(axis=1, keepdims=True) + epsilon)
+    normal = np.nan_to_num(np.abs(centred) / deviation)
     magnification = np.where(spread == 0, 0, spread / deviation)
+    magnification += np.fmin(np.abs(bias).max() / deviation, 16)
     size = (1 + magnification) * (1 + normal) * np.abs(gamma) + np.abs(beta)
     return 8 * FLOAT32_STEP * size.reshape(x.shape) / output_scale

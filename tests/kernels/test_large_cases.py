@@ -125,12 +125,6 @@ def test_skip_layer_norm_meets_its_tolerance_on_ill_conditioned_rows(device, rng
         np.testing.assert_allclose(tester.check(case, device), case.expected, relative, 1e-5)
 
 
-def test_a_variance_that_overflows_gives_nan(device):
-    x, weights = np.float32([[1e20, -1e20]]), np.ones(2, np.float32)
-    case = cases.skip_layer_norm(x, x, weights, weights, epsilon=0.0)
-    assert np.isnan(tester.run(case, device)[0]).all()
-
-
 @pytest.mark.parametrize("ratio", [0, 2])
 @pytest.mark.parametrize(("aligned", "end_mode"), [(False, 0), (True, 2), (True, 3)])
 def test_the_backward_is_the_adjoint_of_the_forward(device, rng, ratio, aligned, end_mode):

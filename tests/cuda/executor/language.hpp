@@ -67,6 +67,16 @@ inline unsigned atomicOr(unsigned* word, unsigned bits) {
 
 inline void __syncthreads(executor::Site site = {}) { executor::synchronize_block(site); }
 
+inline int __syncthreads_or(int vote, executor::Site site = {}) {
+  static int votes;
+  __syncthreads(site);  // every thread has read the last result
+  if (threadIdx.x == 0) __atomic_store_n(&votes, 0, __ATOMIC_RELAXED);
+  __syncthreads(site);
+  __atomic_fetch_or(&votes, vote != 0, __ATOMIC_RELAXED);
+  __syncthreads(site);
+  return __atomic_load_n(&votes, __ATOMIC_RELAXED);
+}
+
 inline void __syncwarp(unsigned mask = ~0U, executor::Site site = {}) {
   executor::synchronize_warp(mask, site);
 }

@@ -122,12 +122,18 @@ PLANTED(different_barriers) {
 
 PLANTED(copy_input) { out[threadIdx.x] = in[threadIdx.x] + is_faulty; }
 
-constexpr Grid kGrid{2, kThreads, kThreads * sizeof(int)};
+struct Size {
+  unsigned blocks;
+  unsigned threads;
+  unsigned shared_bytes = 0;
+};
+
+constexpr Size kGrid{2, kThreads, kThreads * sizeof(int)};
 
 struct Plant {
   const char* name;
   void (*kernel)(bool, const int*, int*);
-  Grid faulty_grid = kGrid;
+  Size faulty_grid = kGrid;
 };
 
 #define NAMED(kernel) {#kernel, kernel}
@@ -150,7 +156,7 @@ constexpr Plant kPlants[] = {
     NAMED(divergent_shuffle),
     NAMED(different_barriers),
     {"no_blocks", copy_input, {0, kThreads}},
-    {"too_many_blocks", copy_input, {int64_t{1} << 32 | 1, kThreads}},
+    {"too_many_blocks", copy_input, {1U << 31, kThreads}},
     {"too_many_threads", copy_input, {1, 1024 + kWarpSize}},
     {"partial_warp", copy_input, {1, kThreads - 1}},
     {"too_much_shared", copy_input, {1, kThreads, 48 * 1024 + 1}},
@@ -160,8 +166,10 @@ const char* run(const Plant& plant, bool is_faulty) {
   alignas(kWideBytes) static int in[kThreads + kSpare];
   alignas(kWideBytes) static int out[kThreads];
   for (int i = 0; i < kThreads + kSpare; ++i) in[i] = i;
-  const Grid grid = is_faulty ? plant.faulty_grid : kGrid;
-  if (const char* error = start(plant.kernel, grid, {}, is_faulty, +in, +out)) return error;
+  const Size grid = is_faulty ? plant.faulty_grid : kGrid;
+  const char* error = start_kernel(plant.kernel, grid.blocks, grid.threads, grid.shared_bytes,
+                                   nullptr, is_faulty, +in, +out);
+  if (error != nullptr) return error;
   return std::memcmp(in, out, sizeof out) == 0 ? nullptr : "wrong output";
 }
 
