@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from checkers import DType
-from checkers.expressions import any_of, equal, negation
+from checkers.expressions import equal
 from safe_plugins.onnx.errors import InvalidNodeError
 from safe_plugins.onnx.shapes.needs import (
     filled,
@@ -29,8 +29,6 @@ def _batch_norm(step: Step) -> list[Value]:
 
 def _instance_norm(step: Step) -> list[Value]:
     shape = step.shape(min_rank=3)
-    has_values = any_of([negation(filled(shape[:2])), filled(shape[2:])])
-    step.require(has_values, "the normalised axes are not empty")
     for index, role in enumerate(("scale", "B"), 1):
         step.require_shape(index, shape[1:2], f"{role} has one value for each channel")
     return [step.like(shape)]

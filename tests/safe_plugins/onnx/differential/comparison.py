@@ -3,7 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from onnx import helper, numpy_helper
+import numpy as np
+from onnx import TensorProto, helper, numpy_helper
 
 from checkers import Code, Severity
 from safe_plugins.onnx.profile import parse_shapes
@@ -37,6 +38,8 @@ def compare(g, runtime):
     model, points = g.model(), g.points()
     errors, unproved = _findings(g, model, points[0], points[-1])
     if unproved and not errors:
+        if _casts_a_nan(g, runtime):
+            return Outcome("unproved", "a NaN is cast to an integer, which ONNX leaves undefined")
         if any("not confirmed" in one.message for one in unproved):  # single shapes say why
             unproved = [one for at in points for one in _findings(g, model, at, at)[1]] or unproved
         return Outcome("unproved", _cause(unproved))
@@ -90,6 +93,17 @@ def _cause(findings):
             raise DisagreementError(f"unproved, for no stated cause:\n{finding}")
         causes += found
     return causes[0]
+
+
+def _casts_a_nan(g, runtime):
+    return any(
+        call.op_type == "Cast"
+        and call.attributes["to"] == TensorProto.INT64
+        and call.inputs[0].shape == (1,)  # a size
+        and np.isnan(call.inputs[0]).any()
+        for point in g.points()
+        for _, call in _calls(g, runtime, point)
+    )
 
 
 def _error(runtime, model, feeds):

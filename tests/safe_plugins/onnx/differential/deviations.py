@@ -181,7 +181,7 @@ DEVIATIONS = [
     ),
     Deviation(
         "it crashes on an empty input",
-        "GRU LSTM GroupQueryAttention MultiHeadAttention",
+        "GRU LSTM GroupQueryAttention InstanceNormalization MultiHeadAttention",
         "crashed",
         _has_empty_input,
     ),
