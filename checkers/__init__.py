@@ -6,7 +6,7 @@ spec files. `checkers.spec` has the parts of a `Spec`.
 
 from checkers.calls import AttributeValue, Call, Weights
 from checkers.checking import Checked, Obligation, check
-from checkers.findings import Code, Finding, Place, Severity, SpecError
+from checkers.findings import Code, Finding, Place, Severity, SpecError, Verdict
 from checkers.gaps import contract_gaps
 from checkers.registry import Registry, builtin_specs, load_specs
 from checkers.spec import Spec, Tolerance
@@ -30,6 +30,7 @@ __all__ = [
     "Tensor",
     "Tolerance",
     "ValueRange",
+    "Verdict",
     "Weights",
     "builtin_specs",
     "check",

@@ -22,7 +22,7 @@ def check_attributes(
         Finding(
             Code.UNKNOWN_ATTRIBUTE,
             f"{spec} has no attribute {name!r}.",
-            actual={name: _spell(value)},
+            actual={name: _format(value)},
             fix=suggest(name, declared),
             spec=spec.place,
         )
@@ -86,7 +86,7 @@ def _wrong_type(attribute: Attribute, value: AttributeValue) -> Finding:
         fix = f"Write {float(value)}, not {value}."
     message = f"The attribute {name!r} must be {expected}."
     return Finding(
-        Code.ATTRIBUTE_TYPE, message, f"{name} is {expected}", {name: _spell(value)}, fix
+        Code.ATTRIBUTE_TYPE, message, f"{name} is {expected}", {name: _format(value)}, fix
     )
 
 
@@ -105,10 +105,10 @@ def _check_elements(
             if isinstance(element, float) and not math.isfinite(element):
                 broken[f"{label} is finite as {attribute.dtypes[0]}"] = None
             elif not (bounds.holds(element) and storable.holds(element)):
-                broken[(storable if bounds.holds(element) else bounds).spell(label)] = None
+                broken[(storable if bounds.holds(element) else bounds).format(label)] = None
     for rule in broken:
         message = f"The attribute {attribute.name!r} has a value that is not allowed."
-        actual = {attribute.name: _spell(elements[0] if len(elements) == 1 else elements)}
+        actual = {attribute.name: _format(elements[0] if len(elements) == 1 else elements)}
         yield Finding(Code.ATTRIBUTE_VALUE, message, rule, actual, f"Choose a value with {rule}.")
 
 
@@ -117,7 +117,7 @@ def _check_length(attribute: Attribute, length: int, value: AttributeValue) -> I
         name, lengths = attribute.name, " or ".join(map(str, attribute.lengths))
         message = f"The attribute {name!r} has {length} element(s), not {lengths}."
         rule, fix = f"size({name}) is {lengths}", f"Give {lengths} element(s)."
-        yield Finding(Code.ATTRIBUTE_SHAPE, message, rule, {name: _spell(value)}, fix)
+        yield Finding(Code.ATTRIBUTE_SHAPE, message, rule, {name: _format(value)}, fix)
 
 
 def _check_weights(attribute: Attribute, given: Weights) -> tuple[Weights, list[Finding]]:
@@ -131,7 +131,7 @@ def _check_weights(attribute: Attribute, given: Weights) -> tuple[Weights, list[
         broken = [f"rank({name}) == {rank}"]
     else:
         broken = [
-            bounds.spell(f"{name}_{axis}")
+            bounds.format(f"{name}_{axis}")
             for axis, extent in enumerate(shape)
             for bounds in (bounds_at(attribute.dim_ranges, axis), Bounds(low=0))
             if not bounds.holds(extent)
@@ -145,9 +145,9 @@ def _check_weights(attribute: Attribute, given: Weights) -> tuple[Weights, list[
     return Weights(given.dtype, shape), findings
 
 
-def _spell(value: AttributeValue) -> str:
+def _format(value: AttributeValue) -> str:
     if isinstance(value, tuple):
-        return f"[{', '.join(map(_spell, value[:8]))}{', ...' if len(value) > 8 else ''}]"
+        return f"[{', '.join(map(_format, value[:8]))}{', ...' if len(value) > 8 else ''}]"
     if isinstance(value, float):
         return str(float(f"{value:.8g}"))
     return repr(value) if isinstance(value, str) else str(value)

@@ -105,7 +105,7 @@ def shape_conditions(
     if spec.max_elements is not None:
         # An empty tensor's strides must not overflow either, so a zero counts as one.
         size, bounds = product(maximum(dim, 1) for dim in shape), Bounds(high=spec.max_elements)
-        subject, rule = f"The size of {name!r}", bounds.spell(f"size({name})")
+        subject, rule = f"The size of {name!r}", bounds.format(f"size({name})")
         yield bounds.holds(size), Code.TENSOR_SIZE, subject, rule
 
 
@@ -114,7 +114,7 @@ def _extent_limit(
     name: str, axis: int, stated: Bounds, most: int | None
 ) -> tuple[Bounds, str, str]:
     bounds = Bounds(max(stated.low, 0), min(stated.high, most or math.inf))
-    return bounds, f"Dimension {axis} of {name!r}", bounds.spell(f"{name}_{axis}")
+    return bounds, f"Dimension {axis} of {name!r}", bounds.format(f"{name}_{axis}")
 
 
 class _Check:
@@ -182,7 +182,7 @@ class _Check:
         name, ranges = described.name, described.dim_ranges
         for holds, code, subject, rule in shape_conditions(self._spec, name, shape, ranges):
             if holds != 1:
-                actual, fix = {f"shape({name})": _spell(shape)}, f"Use shapes for which {rule}."
+                actual, fix = {f"shape({name})": _format(shape)}, f"Use shapes for which {rule}."
                 finding = Finding(code, f"{subject} is out of range.", rule, actual, fix)
                 self._require(any_of((holds, unless)), finding, described.place)
 
@@ -194,7 +194,7 @@ class _Check:
             for text, holds in self._evaluator.conditions(rule.formula):
                 if holds != 1:
                     read = list(self._evaluator.trace.items())[:_MAX_ACTUAL_VALUES]
-                    actual = {label: _spell(value) for label, value in read}
+                    actual = {label: _format(value) for label, value in read}
                     fix = rule.fix or "Change the shapes or attributes so that the rule holds."
                     finding = Finding(Code.CONSTRAINT, message, text, actual, fix)
                     self._require(holds, finding, rule.formula.place)
@@ -257,5 +257,5 @@ def output_shape(evaluator: Evaluator, dims: Formula) -> tuple[Dim, ...]:
     return tuple(map(as_dim, value))
 
 
-def _spell(value: Value) -> str:
+def _format(value: Value) -> str:
     return str(list(value) if isinstance(value, tuple) else value)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import difflib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from enum import StrEnum
+
+from checkers.enums import StrEnum
 
 
 class Severity(StrEnum):
@@ -162,6 +163,27 @@ class Finding:
         details = {"rule": self.rule, "actual": values, "fix": self.fix, "spec": self.spec}
         lines = [f"  {label}: {text}" for label, text in details.items() if text]
         return "\n".join([f"{place}{self.severity} [{self.code}] {self.message}", *lines])
+
+
+class Verdict(StrEnum):
+    """From best to worst."""
+
+    UNREACHED = "unreached"  # in a branch or a loop that no shape of the profile enters
+    VERIFIED = "verified"
+    PROVED = "proved"
+    DECLINED = "declined"  # left as standard nodes, so no plugin is called
+    UNPROVED = "unproved"
+    VIOLATED = "violated"
+
+    @classmethod
+    def of(cls, findings: Iterable[Finding]) -> Verdict:
+        severities = {finding.severity for finding in findings}
+        if Severity.ERROR in severities:
+            return cls.VIOLATED
+        return cls.UNPROVED if Severity.UNPROVED in severities else cls.PROVED
+
+    def is_worse_than(self, other: Verdict) -> bool:
+        return list(Verdict).index(self) > list(Verdict).index(other)
 
 
 class SpecError(ValueError):

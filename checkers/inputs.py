@@ -16,7 +16,7 @@ def check_count(spec: Spec, count: int) -> Iterator[Finding]:
         yield Finding(
             Code.INPUT_COUNT,
             f"{spec} cannot take {count} input(s).",
-            Bounds(fewest, len(spec.inputs)).spell("inputs"),
+            Bounds(fewest, len(spec.inputs)).format("inputs"),
             {"inputs": str(count)},
             f"Pass, in this order: {', '.join(names) or 'nothing'}.",
             spec=spec.place,
@@ -26,7 +26,7 @@ def check_count(spec: Spec, count: int) -> Iterator[Finding]:
 def check_rank(described: Input, tensor: Tensor) -> Iterator[Finding]:
     name, ranks = described.name, described.ranks or range(MAX_RANK + 1)
     if len(tensor.shape) not in ranks:
-        rule = Bounds(ranks[0], ranks[-1]).spell(f"rank({name})")
+        rule = Bounds(ranks[0], ranks[-1]).format(f"rank({name})")
         message = f"The input {name!r} cannot have {len(tensor.shape)} dimension(s)."
         fix = f"Reshape it so that {rule}."
         yield Finding(

@@ -13,7 +13,6 @@ from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from enum import StrEnum
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -28,7 +27,7 @@ from checkers.expressions import (
     symbol,
     symbols,
 )
-from checkers.findings import Code, Finding
+from checkers.findings import Code, Finding, Verdict
 from checkers.intervals import Interval, Simplifier
 from checkers.spec import Bounds
 
@@ -40,12 +39,6 @@ if TYPE_CHECKING:
 DEFAULT_TIME_LIMIT = 10.0
 _LOCAL_PARTS = 24
 _LOCAL_SECONDS = 0.2
-
-
-class Verdict(StrEnum):
-    PROVED = "proved"
-    VIOLATED = "violated"
-    UNPROVED = "unproved"
 
 
 @dataclass(frozen=True, slots=True)
@@ -184,7 +177,7 @@ class Prover:
         involved = symbols(obligation.condition)
         actual = {name: str(value) for name, value in counterexample.items() if name in involved}
         valid = search.thresholds(holds, counterexample)
-        hints = [f"It holds for {Bounds(*ends).spell(name)}." for name, ends in valid.items()]
+        hints = [f"It holds for {Bounds(*ends).format(name)}." for name, ends in valid.items()]
         fix = " ".join((finding.fix, *hints)).strip()
         finding = replace(finding, actual={**actual, **finding.actual}, fix=fix)
         return Proof(obligation, Verdict.VIOLATED, finding, counterexample, valid, reason)

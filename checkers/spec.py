@@ -39,7 +39,7 @@ class Bounds:
     def is_single(self) -> bool:
         return self.low == self.high
 
-    def spell(self, name: str) -> str:
+    def format(self, name: str) -> str:
         """The range as a condition on `name`."""
         low, high = (
             f"{end:.7g}" if isinstance(end, float) else end for end in (self.low, self.high)

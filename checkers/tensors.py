@@ -8,9 +8,9 @@ import struct
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
-from enum import StrEnum
 from typing import NamedTuple, NoReturn, SupportsIndex
 
+from checkers.enums import StrEnum
 from checkers.expressions import Dim, Expr
 
 MAX_RANK = 8
@@ -188,7 +188,7 @@ class Tensor:
             dims = [dim if isinstance(dim, Expr) else operator.index(dim) for dim in shape]
         except TypeError:
             raise TypeError(f"shape must be a sequence of integers, not {shape!r}") from None
-        object.__setattr__(self, "dtype", DType(dtype))  # type: ignore[arg-type]
+        object.__setattr__(self, "dtype", DType(dtype))
         object.__setattr__(self, "shape", tuple(dims))
         object.__setattr__(self, "format", Format(format))
 

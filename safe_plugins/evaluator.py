@@ -17,7 +17,7 @@ from onnx.reference.op_run import OpRun
 from checkers import Format, Tensor, builtin_specs
 from safe_plugins.errors import ConsistencyError, DataFault
 from safe_plugins.formats import describe
-from safe_plugins.onnx.names import walk
+from safe_plugins.onnx.ir.names import walk
 from safe_plugins.plugin import Plugin, load
 
 __all__ = ["load_model"]

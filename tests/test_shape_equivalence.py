@@ -10,11 +10,21 @@ from pathlib import Path
 
 import pytest
 
-from checkers import Call, Code, Finding, Obligation, Tensor, Weights, builtin_specs, load_specs
+from checkers import (
+    Call,
+    Code,
+    Finding,
+    Obligation,
+    Tensor,
+    Verdict,
+    Weights,
+    builtin_specs,
+    load_specs,
+)
 from checkers.checking import output_shape
 from checkers.evaluation import Evaluator, Operand
 from checkers.expressions import equal, symbol
-from checkers.prove import Verdict, prove
+from checkers.prove import prove
 from checkers.spec import bounds_at
 from tests import native_rules
 

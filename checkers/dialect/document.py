@@ -10,12 +10,12 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from enum import StrEnum
 from pathlib import Path
 from typing import TypeVar
 
 import yaml
 
+from checkers.enums import StrEnum
 from checkers.findings import Code, Finding, Place, SpecError, suggest
 
 MAX_FILE_BYTES = 256 * 1024

@@ -63,7 +63,7 @@ class Expr:
         raise TypeError(f"the truth of {self} depends on its symbols")
 
     def __repr__(self) -> str:
-        return _spell(self, depth=5)
+        return _format(self, depth=5)
 
 
 Dim: TypeAlias = int | Expr
@@ -208,7 +208,7 @@ _INFIX = {
 }
 
 
-def _spell(dim: Dim, depth: int, nested: bool = False) -> str:
+def _format(dim: Dim, depth: int, nested: bool = False) -> str:
     """Text for people. Written out in full, a shared expression can be exponentially long."""
     if isinstance(dim, Symbol):
         return dim.name
@@ -217,7 +217,7 @@ def _spell(dim: Dim, depth: int, nested: bool = False) -> str:
     if depth == 0:
         return "..."
     sign = _INFIX.get(dim.operation)
-    left, right = (_spell(side, depth - 1, sign is not None) for side in (dim.left, dim.right))
+    left, right = (_format(side, depth - 1, sign is not None) for side in (dim.left, dim.right))
     if sign is None:
         return f"{dim.operation.name.lower()}({left}, {right})"
     text = f"{left} {sign} {right}"

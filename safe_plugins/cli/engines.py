@@ -16,13 +16,13 @@ from checkers import Registry
 from checkers.registry import spec_files
 from safe_plugins.cli.models import ModelArgument, TimeLimit, open_model
 from safe_plugins.cli.options import FormatOption, ReportFormat, SpecOption, finish
-from safe_plugins.onnx.profile import Profile
-from safe_plugins.onnx.results import DEFAULT_TIME_LIMIT, ModelResult
+from safe_plugins.onnx.analysis.results import DEFAULT_TIME_LIMIT, ModelResult
+from safe_plugins.onnx.ir.profile import Profile
 from safe_plugins.reports.report import Product, Report
 
 if TYPE_CHECKING:
-    from safe_plugins.onnx.graph import Model
-    from safe_plugins.onnx.rewriting import Rewrite
+    from safe_plugins.onnx.ir.graph import Model
+    from safe_plugins.onnx.rewrite.rewriting import Rewrite
 
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="What to write.")]
 AcceptUnproved = Annotated[
@@ -47,7 +47,7 @@ def rewrite(
 
     Each node that stays as it was is listed with the reason. TensorRT is not needed.
     """
-    from safe_plugins.onnx.saving import save_model
+    from safe_plugins.onnx.ir.saving import save_model
 
     opened = open_model(context, path, spec)
     done = _checked_rewrite("rewrite", *opened, time_limit, accept_unproved, report_format)
@@ -70,9 +70,9 @@ def build(
 
     Writes the engine and its manifest, FILE.json. A model that fails its check gives neither.
     """
-    from safe_plugins.onnx.saving import weight_files
-    from safe_plugins.tensorrt.engines import BuildRefusedError, build_engine
-    from safe_plugins.tensorrt.sources import snapshot
+    from safe_plugins.engine._build import BuildRefusedError, build_engine
+    from safe_plugins.engine._sources import snapshot
+    from safe_plugins.onnx.ir.saving import weight_files
 
     specs, libraries = _spec_files(spec), library or []
     as_checked = snapshot([*specs, *libraries])
@@ -106,13 +106,13 @@ def check_engine(
 
     A model, specs and libraries are compared if they are given. TensorRT is not needed.
     """
-    from safe_plugins.tensorrt import manifest as manifests
-    from safe_plugins.tensorrt.sources import files_of
+    from safe_plugins.engine import _manifest as manifests
+    from safe_plugins.engine._sources import files_of
 
     model_files = []
     if model:
-        from safe_plugins.onnx.reading import read_model
-        from safe_plugins.onnx.saving import source_files
+        from safe_plugins.onnx.ir.reading import read_model
+        from safe_plugins.onnx.ir.saving import source_files
 
         model_files = source_files(read_model(model))
     sources = {"model": model_files, "specs": _spec_files(spec), "libraries": library or []}
@@ -136,8 +136,8 @@ def _checked_rewrite(
     report_format: ReportFormat,
 ) -> Rewrite:
     """Ends the command if the check does not let it go on."""
-    from safe_plugins.onnx.merging import check_profiles
-    from safe_plugins.onnx.rewriting import may_proceed, rewrite_model
+    from safe_plugins.onnx.analysis.several_profiles import check_profiles
+    from safe_plugins.onnx.rewrite.rewriting import may_proceed, rewrite_model
 
     result = check_profiles(model, profiles, registry, time_limit)
     if not may_proceed(result, accept_unproved):

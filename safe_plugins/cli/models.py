@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from checkers import Registry, load_specs
+from checkers.enums import StrEnum
 from safe_plugins.cli.options import FormatOption, ReportFormat, SpecOption, finish
 from safe_plugins.cli.profiles import profile_flags
-from safe_plugins.onnx.profile import Profile
-from safe_plugins.onnx.results import DEFAULT_TIME_LIMIT, NodeResult
+from safe_plugins.onnx.analysis.results import DEFAULT_TIME_LIMIT, NodeResult
+from safe_plugins.onnx.ir.profile import Profile
 from safe_plugins.reports.report import Report
 
 if TYPE_CHECKING:
-    from safe_plugins.onnx.graph import Model
+    from safe_plugins.onnx.ir.graph import Model
 
 
 class Device(StrEnum):
@@ -44,7 +44,7 @@ def check(
 
     No weight file is needed, and no native code is loaded.
     """
-    from safe_plugins.onnx.merging import check_profiles
+    from safe_plugins.onnx.analysis.several_profiles import check_profiles
 
     model, profiles, registry = open_model(context, path, spec)
     result = check_profiles(model, profiles, registry, time_limit)
@@ -68,7 +68,7 @@ def verify(
     Every profile is proved as a whole. Each node then runs alone, on seeded data, at --shapes or
     --optShapes.
     """
-    from safe_plugins.onnx.verifying import RunOptions, verify_model
+    from safe_plugins.engine._verify import RunOptions, verify_model
 
     model, profiles, registry = open_model(context, path, spec)
     options = RunOptions(device.value, threads, seed, profile_flags(context).used)
@@ -80,8 +80,8 @@ def open_model(
     context: typer.Context, path: Path, specs: list[Path] | None
 ) -> tuple[Model, list[Profile], Registry]:
     """`context` is that of a `ProfileCommand`."""
-    from safe_plugins.onnx.reading import read_model
-    from safe_plugins.onnx.shape_tensors import find_shape_tensors
+    from safe_plugins.onnx.analysis.shape_tensors import find_shape_tensors
+    from safe_plugins.onnx.ir.reading import read_model
 
     flags = profile_flags(context)
     registry = load_specs(*specs or ())

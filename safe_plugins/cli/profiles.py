@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from safe_plugins.onnx.profile_flags import ProfileFlags, parse_flags
+from safe_plugins.onnx.ir.profile_flags import ProfileFlags, parse_flags
 
 _KEY = "safe_plugins.profile_flags"
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from checkers import SpecError, load_specs
+from checkers.enums import StrEnum
 from safe_plugins.cli.options import FormatOption, ReportFormat, SpecOption, finish
 from safe_plugins.reports.report import Report
 

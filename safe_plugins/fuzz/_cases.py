@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from enum import StrEnum
 from pathlib import Path
 
 from checkers import AttributeValue, Call, Registry, Spec, load_specs
+from checkers.enums import StrEnum
 from safe_plugins.errors import Error
 
 
@@ -55,7 +55,7 @@ class Case:
     """Of the life cycle."""
 
     def describe(self) -> dict[str, str]:
-        attributes = (f"{name}={_spell(value)}" for name, value in self.call.attributes.items())
+        attributes = (f"{name}={_format(value)}" for name, value in self.call.attributes.items())
         facts = {
             "inputs": f"({', '.join(map(str, self.call.inputs))})",
             "attributes": f"({', '.join(attributes)})",
@@ -67,7 +67,7 @@ class Case:
         return {} if self.kind is Kind.FIELDS else facts
 
 
-def _spell(value: AttributeValue) -> str:
+def _format(value: AttributeValue) -> str:
     if isinstance(value, tuple):
-        return f"[{', '.join(map(_spell, value))}]"
+        return f"[{', '.join(map(_format, value))}]"
     return repr(float(f"{value:.9g}")) if isinstance(value, float) else str(value)

@@ -1,7 +1,1 @@
-"""Finds the plugin calls in an ONNX model, and checks or verifies them.
-
-```
-file -> reading -> graph --+-> recognition -> sites --+-> checking -> results -> verifying
-                profile ---+-> propagation (shapes) --+
-```
-"""
+"""ONNX models. One passes through `ir`, `shapes`, `parser`, `match`, `analysis` and `rewrite`."""

@@ -165,7 +165,7 @@ def _types(spec: Spec) -> list[DType]:
 
 def _limits(name: str, ranges: Sequence[Bounds]) -> list[str]:
     return [
-        bounds.spell(f"{name}_{axis}" if len(ranges) > 1 else f"each dimension of {name}")
+        bounds.format(f"{name}_{axis}" if len(ranges) > 1 else f"each dimension of {name}")
         for axis, bounds in enumerate(ranges)
         if bounds not in (Bounds(), Bounds(0))
     ]
@@ -177,7 +177,7 @@ def _values(of: Attribute) -> list[str]:
     labels = (
         f"{of.name}_{i}" if of.value_ranges[1:] else of.name for i in range(len(of.value_ranges))
     )
-    return [bounds.spell(label) for bounds, label in zip(of.value_ranges, labels, strict=True)]
+    return [bounds.format(label) for bounds, label in zip(of.value_ranges, labels, strict=True)]
 
 
 def _rules(spec: Spec) -> list[Entry]:

@@ -7,9 +7,9 @@ import math
 from collections.abc import Iterable, Mapping
 
 from checkers import Finding, Weights
-from safe_plugins.onnx.errors import ModelError
-from safe_plugins.onnx.profile import Shapes, parse_shapes
-from safe_plugins.onnx.results import ModelResult, NodeResult
+from safe_plugins.onnx.analysis.results import ModelResult, NodeResult
+from safe_plugins.onnx.ir.errors import ModelError
+from safe_plugins.onnx.ir.profile import Shapes, parse_shapes
 from safe_plugins.reports.report import TOOL, Report, tool_version
 
 FORMAT_VERSION = 1
@@ -70,12 +70,12 @@ def left_facts(left: Iterable[tuple[str, str]]) -> list[dict[str, str]]:
 
 
 def _identity(node: NodeResult) -> dict[str, object]:
-    site = node.site
+    match = node.match
     return {
         "name": node.name,
-        "operator": site.node.operator,
-        "plugin": site.plugin,
-        "plugin_version": site.version,
+        "operator": match.node.operator,
+        "plugin": match.plugin,
+        "plugin_version": match.version,
         "verdict": node.verdict,
     }
 
@@ -96,7 +96,7 @@ def _node(node: NodeResult) -> dict[str, object]:
         **_identity(node),
         "inputs": node.inputs,
         "outputs": node.outputs,
-        "attributes": node.binding and node.binding.attributes,
+        "attributes": node.args and node.args.attributes,
         "counterexample": node.counterexample,
         "run": run,
     }

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from checkers import Finding, Severity
-from safe_plugins.onnx.results import ModelResult, Verdict
+from checkers import Finding, Severity, Verdict
+from safe_plugins.onnx.analysis.results import ModelResult
 from safe_plugins.reports.report import TOOL, Report, plain, printable
 
 
@@ -31,7 +31,7 @@ def render(report: Report) -> str:
 
 def _add_model(suite: Element, model: ModelResult) -> None:
     for node in model.results:
-        case = _add_case(suite, node.site.plugin, node.name, node.findings)
+        case = _add_case(suite, node.match.plugin, node.name, node.findings)
         if node.run:
             case.set("time", f"{node.run.seconds:.6f}")
         if node.verdict in (Verdict.DECLINED, Verdict.UNREACHED):
@@ -52,14 +52,14 @@ def _add_case(suite: Element, group: str, name: str, findings: Sequence[Finding]
     for severity, tag in ((Severity.ERROR, "failure"), (Severity.UNPROVED, "error")):
         if first := next((one for one in findings if one.severity is severity), None):
             outcome = SubElement(case, tag, type=first.code.value, message=printable(first.message))
-            outcome.text = _spell(findings)
+            outcome.text = _format(findings)
             return case
     if findings:
-        SubElement(case, "system-out").text = _spell(findings)
+        SubElement(case, "system-out").text = _format(findings)
     return case
 
 
-def _spell(findings: Sequence[Finding]) -> str:
+def _format(findings: Sequence[Finding]) -> str:
     return "\n\n".join(
         f"{printable(str(one.place))}: {one.severity} [{one.code}] {plain(one)}" for one in findings
     )

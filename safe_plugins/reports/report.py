@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from checkers import Finding
-from safe_plugins.onnx.results import ModelResult, Verdict
+from checkers import Finding, Verdict
+from safe_plugins.onnx.analysis.results import ModelResult
 
 TOOL = "safe-plugins"
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from checkers import Finding, Severity
-from safe_plugins.onnx.profile import Profile
-from safe_plugins.onnx.results import ModelResult, NodeResult, Verdict
+from checkers import Finding, Severity, Verdict
+from safe_plugins.onnx.analysis.results import ModelResult, NodeResult
+from safe_plugins.onnx.ir.profile import Profile
 from safe_plugins.reports.report import Product, Report, details
 from safe_plugins.reports.terminal import columns, styled
 
@@ -71,7 +71,7 @@ def _ranges(profile: Profile) -> Iterator[list[Text]]:
 def _nodes(results: Sequence[NodeResult]) -> Iterator[Text]:
     by_plugin = defaultdict(list)
     for node in results:
-        by_plugin[f"{node.site.plugin} {node.site.version}"].append(node)
+        by_plugin[f"{node.match.plugin} {node.match.version}"].append(node)
     for plugin, nodes in by_plugin.items():
         yield styled(plugin, "bold")
         yield from columns([_row(node) for node in nodes])

@@ -1,7 +1,5 @@
 """Runs TensorRT's builder, in a process of its own because TensorRT may abort.
 
-    python -m safe_plugins.tensorrt.builder JOB.json
-
 Events go to stdout as lines of JSON. Whatever TensorRT and the plugins say goes to stderr.
 """
 
@@ -139,7 +137,3 @@ def main(job_file: str) -> None:
         tell(failed=str(error), findings=list(map(asdict, error.findings)))
     except (Error, OSError) as error:
         tell(failed=str(error))
-
-
-if __name__ == "__main__":
-    main(sys.argv[1])

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from checkers import Call, Code, Finding, Obligation, Place, Tensor, check
+from checkers import Call, Code, Finding, Obligation, Place, Tensor, Verdict, check
 from checkers.expressions import Operation, equal, less, maximum, negation, symbol, walk
 from checkers.intervals import Interval, Simplifier
-from checkers.prove import Proof, Prover, Verdict, prove
+from checkers.prove import Proof, Prover, prove
 from checkers.solver import Solver
 from tests.checkers.programs import build, points, programs, ranges, run
 

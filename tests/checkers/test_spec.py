@@ -21,7 +21,7 @@ from checkers.spec import Bounds, bounds_at
     ],
 )
 def test_bounds(bounds, text, inside):
-    assert bounds.spell("n") == text
+    assert bounds.format("n") == text
     assert [n for n in range(4) if bounds.holds(n)] == inside
 
 

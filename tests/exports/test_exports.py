@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from safe_plugins.onnx.profile import parse_shapes
-from safe_plugins.onnx.results import Verdict
+from checkers import Verdict
+from safe_plugins.onnx.ir.profile import parse_shapes
 from tests.exports.profiles import PROFILES
-from tests.safe_plugins.onnx.models import checked
+from tests.support.models import checked
 
 pytest.importorskip("transformers")
 onnxruntime = pytest.importorskip("onnxruntime")

@@ -5,9 +5,9 @@ import pytest
 from safe_plugins import ConsistencyError
 from safe_plugins.evaluator import load_model
 from tests.kernels import tester
-from tests.safe_plugins.onnx.models import POOL3, proto
-from tests.safe_plugins.onnx.test_rewriting import rewritten
+from tests.safe_plugins.onnx.rewrite.test_rewriting import rewritten
 from tests.safe_plugins.tensorrt.support import SAMPLES, model_of
+from tests.support.models import POOL3, proto
 
 
 def feed(case):

@@ -9,7 +9,7 @@ from onnx import helper
 
 from checkers import AttributeValue, Call, DType, Format, Weights
 from checkers.generation.parts import LARGEST, integers
-from safe_plugins.onnx.constants import ELEMENT_TYPES
+from safe_plugins.onnx.ir.constants import ELEMENT_TYPES
 
 _MAX_WEIGHTS = 1 << 20
 # The parser mislabels weights of other types, or narrows them.

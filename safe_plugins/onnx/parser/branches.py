@@ -6,9 +6,9 @@ from collections import ChainMap
 from collections.abc import Iterator
 from pathlib import Path
 
-from safe_plugins.onnx.constants import Constant
-from safe_plugins.onnx.errors import ModelError
-from safe_plugins.onnx.graph import Graph, Model, Node
+from safe_plugins.onnx.ir.constants import Constant
+from safe_plugins.onnx.ir.errors import ModelError
+from safe_plugins.onnx.ir.graph import Graph, Model, Node
 
 
 def skipped_nodes(model: Model) -> set[Node]:

@@ -9,8 +9,8 @@ from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto
 
 from checkers import Code, Finding, Place
 from checkers.tensors import MAX_RANK
-from safe_plugins.onnx.graph import Model, Node
-from safe_plugins.onnx.names import walk
+from safe_plugins.onnx.ir.graph import Model, Node
+from safe_plugins.onnx.ir.names import walk
 from safe_plugins.onnx.parser.branches import skipped_nodes
 from safe_plugins.onnx.parser.importers import IMPORTERS, REFUSED_BY_NAME
 from safe_plugins.onnx.parser.tensors import is_known, too_many_dimensions, unknown_type

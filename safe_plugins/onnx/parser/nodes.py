@@ -15,13 +15,13 @@ from onnx import AttributeProto, TensorProto
 
 from checkers import Code, DType, Finding
 from checkers.tensors import MAX_RANK
-from safe_plugins.onnx.constants import Array
-from safe_plugins.onnx.errors import ModelError
-from safe_plugins.onnx.folding import Constants
-from safe_plugins.onnx.graph import Graph, Node
+from safe_plugins.onnx.ir.constant_folding import Constants
+from safe_plugins.onnx.ir.constants import Array
+from safe_plugins.onnx.ir.errors import ModelError
+from safe_plugins.onnx.ir.graph import Graph, Node
 from safe_plugins.onnx.parser.importers import IMPORTERS, names
 from safe_plugins.onnx.parser.tensors import is_known, too_many_dimensions, unknown_type
-from safe_plugins.onnx.values import Value, is_concrete
+from safe_plugins.onnx.shapes.values import Value, is_concrete
 
 _ABSENT = AttributeProto()
 _UNKNOWN = Value(None, None)

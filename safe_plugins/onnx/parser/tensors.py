@@ -6,7 +6,7 @@ from onnx import TensorProto
 
 from checkers import Code, DType, Finding
 from checkers.tensors import MAX_RANK, TENSORRT_TYPES
-from safe_plugins.onnx.constants import ELEMENT_TYPES
+from safe_plugins.onnx.ir.constants import ELEMENT_TYPES
 
 # It turns float64 into float32, and takes E8M0 scales only as uint8.
 _KNOWN = {ELEMENT_TYPES[dtype] for dtype in {*TENSORRT_TYPES, DType.FLOAT64} - {DType.E8M0}}

@@ -5,19 +5,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from safe_plugins.onnx.errors import NoRuleError
-from safe_plugins.onnx.shapes import (
+from safe_plugins.onnx.ir.errors import NoRuleError
+from safe_plugins.onnx.shapes.operators import (
     attention,
     elementwise,
     experts,
     generation,
     indexing,
     layout,
+    matmul,
     norms,
     positions,
-    products,
-    quantisers,
-    randomness,
+    quantisation,
+    random,
     recurrent,
     regions,
     resize,
@@ -28,7 +28,7 @@ from safe_plugins.onnx.shapes import (
 )
 from safe_plugins.onnx.shapes.schemas import check_schema, opset_of
 from safe_plugins.onnx.shapes.step import Step
-from safe_plugins.onnx.values import Value
+from safe_plugins.onnx.shapes.values import Value
 
 _RULES = (
     attention.RULES
@@ -39,9 +39,9 @@ _RULES = (
     | layout.RULES
     | norms.RULES
     | positions.RULES
-    | products.RULES
-    | quantisers.RULES
-    | randomness.RULES
+    | matmul.RULES
+    | quantisation.RULES
+    | random.RULES
     | recurrent.RULES
     | regions.RULES
     | resize.RULES

@@ -18,9 +18,9 @@ from checkers.expressions import (
     truth,
 )
 from safe_plugins.onnx.shapes import reals
+from safe_plugins.onnx.shapes.sizes import Sizes
 from safe_plugins.onnx.shapes.step import Step
-from safe_plugins.onnx.sizes import Sizes
-from safe_plugins.onnx.values import INTEGER_RANGES, REAL_TYPES, Element, Real
+from safe_plugins.onnx.shapes.values import INTEGER_RANGES, REAL_TYPES, Element, Real
 
 COMPARISONS = ("Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual")
 

@@ -17,7 +17,7 @@ from checkers.expressions import Dim
 from safe_plugins.onnx.shapes import reals
 from safe_plugins.onnx.shapes.arithmetic import COMPARISONS, compute, convert, fits, join
 from safe_plugins.onnx.shapes.step import Step
-from safe_plugins.onnx.values import (
+from safe_plugins.onnx.shapes.values import (
     INTEGER_RANGES,
     MAX_COLUMNS,
     Bounds,

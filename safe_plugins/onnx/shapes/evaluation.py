@@ -8,9 +8,9 @@ import warnings
 import numpy as np
 from onnx import helper
 
-from safe_plugins.onnx.constants import Array
-from safe_plugins.onnx.errors import ModelError
-from safe_plugins.onnx.values import Real, Value, is_concrete
+from safe_plugins.onnx.ir.constants import Array
+from safe_plugins.onnx.ir.errors import ModelError
+from safe_plugins.onnx.shapes.values import Real, Value, is_concrete
 
 _MAX_ELEMENTS = 2**24  # of all the tensors on the way
 

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from checkers import DType
 from safe_plugins.onnx.shapes.bounds import bounds_of, span
 from safe_plugins.onnx.shapes.step import Step
-from safe_plugins.onnx.values import INTEGER_RANGES, REAL_TYPES, Value
+from safe_plugins.onnx.shapes.values import INTEGER_RANGES, REAL_TYPES, Value
 
 Numbers = NDArray[np.float64]
 

@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 
 from checkers import DType
 from checkers.expressions import Dim, ceil_div, equal, less, less_equal, negation, truth
+from safe_plugins.onnx.shapes.sizes import Sizes
 from safe_plugins.onnx.shapes.step import Step
-from safe_plugins.onnx.sizes import Sizes
-from safe_plugins.onnx.values import Ratio, Real
+from safe_plugins.onnx.shapes.values import Ratio, Real
 
 _INEXACT = "computes a size in floating point, which is followed only within bounds"
 

@@ -9,8 +9,8 @@ import onnx
 
 from checkers import Code, DType, Finding
 from checkers.findings import suggest
-from safe_plugins.onnx.errors import RefusedError
-from safe_plugins.onnx.graph import Node, spell
+from safe_plugins.onnx.ir.errors import RefusedError
+from safe_plugins.onnx.ir.graph import Node, type_name
 from safe_plugins.onnx.shapes.signatures import Signature, signatures
 from safe_plugins.onnx.shapes.step import Step
 
@@ -84,7 +84,7 @@ def _count_faults(
         (Code.OUTPUT_COUNT, "output", outputs, signature.outputs),
     ):
         if count not in counts:
-            wanted = f"{_spell_counts(counts)} {side}(s)"
+            wanted = f"{_format_counts(counts)} {side}(s)"
             message = f"This {op_type} has {count} {side}(s)."
             yield Finding(code, message, f"{op_type} has {wanted}", fix=f"Give it {wanted}.")
     for parameter, is_given in zip(signature.parameters, given, strict=False):
@@ -94,7 +94,7 @@ def _count_faults(
             yield Finding(Code.INPUT_COUNT, message, rule, fix=f"Give it {parameter.name}.")
 
 
-def _spell_counts(counts: range) -> str:
+def _format_counts(counts: range) -> str:
     if len(counts) > 1000:
         return f"{counts[0]} or more"
     return f"{counts[0]} to {counts[-1]}" if len(counts) > 1 else str(counts[0])
@@ -106,8 +106,8 @@ def _attribute_faults(
     declared = (signatures(op_type)[-1] if op_type in _ANY_OPSET else signature).attributes
     for name, kind in given.items():
         if name in declared and kind != declared[name]:
-            wanted = spell(declared[name])
-            message = f"The attribute {name!r} must be {wanted}, not {spell(kind)}."
+            wanted = type_name(declared[name])
+            message = f"The attribute {name!r} must be {wanted}, not {type_name(kind)}."
             yield Finding(Code.ATTRIBUTE_TYPE, message, fix=f"Give {name} as {wanted}.")
         elif name not in declared and not is_open and not name.startswith(_FREE_PREFIXES):
             message = f"{op_type} has no attribute {name!r} at the model's opset."

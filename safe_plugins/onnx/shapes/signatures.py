@@ -13,7 +13,7 @@ from onnx import TensorProto
 from onnx.defs import OpSchema
 
 from checkers import DType
-from safe_plugins.onnx.constants import DTYPES
+from safe_plugins.onnx.ir.constants import DTYPES
 
 _BY_ONNX_NAME = {
     f"tensor({TensorProto.DataType.Name(code).lower()})": dtype for code, dtype in DTYPES.items()

@@ -11,11 +11,11 @@ from typing import TypeAlias
 
 from checkers import DType
 from checkers.expressions import Dim, all_of, any_of, equal
-from safe_plugins.onnx.errors import InvalidNodeError, UnknownShapeError
-from safe_plugins.onnx.graph import Node
-from safe_plugins.onnx.profile import MAX_EXTENT
-from safe_plugins.onnx.sizes import Sizes
-from safe_plugins.onnx.values import (
+from safe_plugins.onnx.ir.errors import InvalidNodeError, UnknownShapeError
+from safe_plugins.onnx.ir.graph import Node
+from safe_plugins.onnx.ir.profile import MAX_EXTENT
+from safe_plugins.onnx.shapes.sizes import Sizes
+from safe_plugins.onnx.shapes.values import (
     INTEGER_RANGES,
     Bounds,
     Elements,

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
-from tests.safe_plugins.onnx.models import POOL3, floats, proto
+from tests.support.models import POOL3, floats, proto
 
 ROOT = Path(__file__).parents[3]
 EXAMPLE = ROOT / "examples/detector.onnxtxt"

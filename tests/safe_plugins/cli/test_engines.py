@@ -14,12 +14,12 @@ import pytest
 
 from safe_plugins._runtime import library
 from safe_plugins.cli import main
-from safe_plugins.onnx import checking
+from safe_plugins.onnx.analysis import checking
 from safe_plugins.onnx.shapes import _RULES
 from safe_plugins.tensorrt.library import VARIABLE
 from tests.conftest import ROOT
-from tests.safe_plugins.onnx.models import POOL3, proto
 from tests.safe_plugins.tensorrt import support
+from tests.support.models import POOL3, proto
 
 IMAGES = "--optShapes=images:1x3x224x224", "--maxShapes=images:8x3x512x512"
 
@@ -424,7 +424,7 @@ def test_tensorrts_warnings_reach_the_report_and_the_manifest(run, tmp_path, out
     warnings = json.loads((out / "e.json").read_text())["warnings"]
     assert (status, json.loads(text)["findings"]) == (0, warnings)
     assert [(one["code"], one["message"]) for one in warnings] == [
-        ("tensorrt-warning", "Make sure input x has Int64 binding.")
+        ("tensorrt-warning", "Make sure input x has Int64 args.")
     ]
 
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.safe_plugins.onnx.models import POOL3, source
+from tests.support.models import POOL3, source
 
 SAME = 'y = MaxPool <kernel_shape = [3, 3], strides = [2, 2], auto_pad = "SAME_UPPER"> (x)'
 

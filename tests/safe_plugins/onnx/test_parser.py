@@ -4,14 +4,14 @@ import numpy as np
 import onnx
 import pytest
 
-from safe_plugins.onnx.constants import DTYPES
-from safe_plugins.onnx.errors import ModelError
-from safe_plugins.onnx.folding import find_constants
+from safe_plugins.onnx.ir.constant_folding import find_constants
+from safe_plugins.onnx.ir.constants import DTYPES
+from safe_plugins.onnx.ir.errors import ModelError
 from safe_plugins.onnx.parser import IMPORTERS, model_findings, node_findings, skipped_nodes
 from safe_plugins.onnx.parser.importers import REFUSED_BY_NAME
-from safe_plugins.onnx.values import Value
-from tests.safe_plugins.onnx.models import ints, load, proto
-from tests.safe_plugins.onnx.real_parser import RealParser
+from safe_plugins.onnx.shapes.values import Value
+from tests.support.models import ints, load, proto
+from tests.support.real_parser import RealParser
 
 NOT_IN_RTX = {"DeformConv", "DFT", "TRT_PluginV2"}
 

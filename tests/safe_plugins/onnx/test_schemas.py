@@ -3,7 +3,7 @@
 import pytest
 
 from checkers import Code
-from tests.safe_plugins.onnx.models import checked, floats, proto
+from tests.support.models import checked, floats, proto
 
 X = "float[2, 4] x"
 

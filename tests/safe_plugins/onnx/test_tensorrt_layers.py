@@ -6,9 +6,9 @@ import pytest
 from checkers import Code, Severity
 from checkers.tensors import TENSORRT_TYPES
 from safe_plugins.onnx import shapes
-from safe_plugins.onnx.constants import ELEMENT_TYPES
-from tests.safe_plugins.onnx.models import checked, floats, ints, proto
+from safe_plugins.onnx.ir.constants import ELEMENT_TYPES
 from tests.safe_plugins.tensorrt.support import tensorrt
+from tests.support.models import checked, floats, ints, proto
 
 IMAGE = "float[2, 4, 6, 8] x"
 ROWS = "float[2, 64] x"

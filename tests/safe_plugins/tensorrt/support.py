@@ -11,7 +11,7 @@ from checkers import Call, DType, Weights, builtin_specs, check
 from safe_plugins import BackendError
 from safe_plugins._runtime import library
 from safe_plugins._runtime.native import NAMESPACE
-from safe_plugins.onnx.constants import ELEMENT_TYPES
+from safe_plugins.onnx.ir.constants import ELEMENT_TYPES
 from safe_plugins.tensorrt.library import module_name, open_tensorrt
 from tests.kernels import cases
 

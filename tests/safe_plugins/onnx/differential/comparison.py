@@ -7,10 +7,10 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 from checkers import Code, Severity
-from safe_plugins.onnx.profile import parse_shapes
+from safe_plugins.onnx.ir.profile import parse_shapes
 from tests.safe_plugins.onnx.differential.deviations import DEVIATIONS, Call
 from tests.safe_plugins.onnx.differential.runtime import RunError
-from tests.safe_plugins.onnx.models import checked
+from tests.support.models import checked
 
 _IGNORED = (Code.PARSER_REFUSAL, Code.NO_IMPORTER)  # these speak of TensorRT alone
 UNPROVED_CAUSES = {  # each with the words by which a finding shows it

@@ -10,7 +10,8 @@ from contextlib import closing
 import onnx
 import pytest
 
-from safe_plugins.onnx import control_flow, shapes
+from safe_plugins.onnx import shapes
+from safe_plugins.onnx.shapes.operators import control_flow
 from tests.safe_plugins.onnx.differential.builder import MAKERS
 from tests.safe_plugins.onnx.differential.comparison import DisagreementError, compare
 from tests.safe_plugins.onnx.differential.graphs import random_graph

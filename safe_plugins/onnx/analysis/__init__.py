@@ -1,0 +1,1 @@
+"""Proves a model over its profiles."""

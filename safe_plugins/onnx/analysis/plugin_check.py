@@ -1,0 +1,240 @@
+"""Checks one match against its plugin's contract."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from checkers import (
+    Call,
+    Checked,
+    Code,
+    Finding,
+    Obligation,
+    Registry,
+    Spec,
+    Tensor,
+    Verdict,
+    builtin_specs,
+    check,
+)
+from checkers.attributes import check_attributes
+from checkers.expressions import all_of, symbols
+from checkers.gaps import contract_gaps
+from checkers.inputs import check_count
+from safe_plugins.onnx.analysis.prover import (
+    Assumption,
+    Context,
+    ProfileProver,
+    fails_first,
+    left_open,
+)
+from safe_plugins.onnx.analysis.results import NodeResult
+from safe_plugins.onnx.ir.errors import (
+    DeclinedError,
+    InvalidNodeError,
+    RefusedError,
+    UnknownShapeError,
+)
+from safe_plugins.onnx.ir.graph import Node
+from safe_plugins.onnx.match.plugin_args import Match, PluginArgs, Values
+from safe_plugins.onnx.shapes.values import Value
+
+_ON_SHAPES = (Code.CONSTRAINT, Code.DIMENSION_RANGE, Code.TENSOR_SIZE)
+_LIMITS = (*_ON_SHAPES, Code.ATTRIBUTE_VALUE)
+_ON_GAPS = (Code.UNSPECIFIED, Code.RULE_SKIPPED)
+_EVERY_RULE = Finding(Code.UNPROVED, "", "every rule on the shapes and types of its inputs")
+
+
+class Outcome(NamedTuple):
+    result: NodeResult
+    outputs: Sequence[Value] | None = None
+    """None where the standard operator's own shape rule applies."""
+    assumptions: Sequence[Assumption] = ()
+
+
+def invalid(node: Node, error: InvalidNodeError) -> Finding:
+    return Finding(Code.INVALID_NODE, f"This {node.op_type} {error}.")
+
+
+class PluginCheck:
+    def __init__(self, prover: ProfileProver, registry: Registry) -> None:
+        self._prover, self._registry = prover, registry
+        self._checked: dict[Hashable, Checked] = {}
+
+    def __call__(self, match: Match, values: Values, context: Context) -> Outcome:
+        identity = match.plugin, match.version, match.namespace
+        # A node that our kernels serve must meet our contract, whatever other specs say.
+        is_ours = not match.is_explicit or (match.namespace and builtin_specs().find(*identity))
+        registry = builtin_specs() if is_ours else self._registry
+        spec = registry.find(*identity)
+        args = None
+        try:
+            if reason := self._prover.profile.declined.get(match.node):
+                raise DeclinedError(reason)
+            args = match.bind(values)
+            if spec is None:
+                return self._without_contract(match, context)
+            call = match.call(args, values)
+            open_reasons = (
+                [] if match.is_explicit else self._consider_declining(spec, call, args, context)
+            )
+        except DeclinedError as error:
+            return Outcome(NodeResult(match, Verdict.DECLINED, reason=str(error)))
+        except InvalidNodeError as error:
+            return _stopped(match, [invalid(match.node, error)], context)
+        except RefusedError as error:
+            return _stopped(match, error.findings, context)
+        except UnknownShapeError as error:
+            faults = _shapeless_faults(match, spec, args) if spec and args else []
+            findings = faults or [left_open(str(error), _EVERY_RULE)]
+            return _stopped(match, findings, context, str(error), args)
+        # The layers of a model repeat a few calls. repr tells 1 from 1.0, which == does not.
+        key = spec, call.namespace, call.inputs, repr(call.attributes)
+        if key not in self._checked:
+            self._checked[key] = check(call, registry)
+        outcome = self._decide(match, args, self._checked[key], context, open_reasons)
+        # While it is open whether the plugin keeps the meaning, the nodes keep their own shapes.
+        return outcome._replace(outputs=None) if open_reasons else outcome
+
+    def exceeded_limit(self, result: NodeResult, valid: Context) -> str:
+        """Why the plugin refuses a standard node even where the node is `valid`, if it does."""
+        assert result.call is not None
+        if any(one.condition == 0 for one in valid.assumptions):
+            return ""
+        checked = check(result.call)
+        limits = [Obligation(0, one) for one in checked.findings if one.code in _LIMITS]
+        for proof in self._prover.prove([*limits, *checked.obligations], valid):
+            if proof.verdict is Verdict.VIOLATED:
+                return f"the plugin needs {proof.obligation.finding.rule}"
+        return ""
+
+    def _without_contract(self, match: Match, context: Context) -> Outcome:
+        missing = self._registry.explain_missing(match.plugin, match.version, match.namespace)
+        if not self._registry.named(match.plugin):
+            hint = missing.fix if missing.fix.startswith("Did you mean") else ""
+            message = f"There is no contract for the plugin {match.plugin!r}, so it is not checked."
+            missing = Finding(Code.NO_CONTRACT, message, fix=f"{hint} Add one with --spec.".strip())
+        obstacle = f"{match.node.operator} {match.node.name!r} is an unknown operator"
+        return _stopped(match, [missing], context, obstacle)
+
+    def _consider_declining(
+        self, spec: Spec, call: Call, args: PluginArgs, context: Context
+    ) -> list[str]:
+        """Raises DeclinedError, or gives the reasons for declining that are not ruled out."""
+        dtype, open_reasons = call.inputs[0].dtype, []
+        if spec.type_combinations and not any(
+            dtype in combination.dtypes.get(spec.inputs[0].name, [dtype])
+            for combination in spec.type_combinations
+        ):
+            raise DeclinedError(f"its input is {dtype}")
+        for condition, reason in args.only_if:
+            proof = self._prover.refute(condition, context)
+            if proof and proof.verdict is Verdict.VIOLATED:
+                point = ", ".join(
+                    f"{name} is {value}"
+                    for name, value in proof.counterexample.items()
+                    if name in symbols(condition)
+                )
+                raise DeclinedError(f"{reason} when {point}" if point else reason)
+            open_reasons += [reason] if proof else []
+        return open_reasons
+
+    def _decide(
+        self,
+        match: Match,
+        args: PluginArgs,
+        checked: Checked,
+        context: Context,
+        open_reasons: list[str],
+    ) -> Outcome:
+        prover, spec, node = self._prover, checked.spec, match.node
+        assert spec is not None
+        # A rule on shapes that is false throughout is still broken only where the node is reached.
+        findings = [one for one in checked.findings if one.code not in _ON_SHAPES]
+        never = [Obligation(0, one) for one in checked.findings if one.code in _ON_SHAPES]
+        findings += _check_output_count(match, spec)
+        if gaps := contract_gaps(checked):  # which says all that the warnings on them do
+            findings = [one for one in findings if one.code not in _ON_GAPS] + gaps
+        is_refused = Verdict.of(findings) is Verdict.VIOLATED
+
+        proofs = prover.prove([*never, *checked.obligations], context)
+        broken = [proof for proof in proofs if proof.verdict is Verdict.VIOLATED]
+        findings += [proof.finding for proof in proofs if proof.finding]
+        if Verdict.of(findings) is not Verdict.VIOLATED:
+            warnings = (prover.refute(holds, context, warning) for holds, warning in args.warnings)
+            findings += [
+                proof.finding
+                for proof in warnings
+                if proof and proof.finding and proof.verdict is Verdict.VIOLATED
+            ]
+        if Verdict.of(findings) is Verdict.PROVED and open_reasons:
+            findings.append(Finding(Code.UNPROVED, f"It is not ruled out that {open_reasons[0]}."))
+        if Verdict.of(findings) is Verdict.PROVED and context.assumptions:
+            reason = min(one.reason for one in context.assumptions)
+            findings.append(
+                Finding(Code.UNPROVED, f"Its own rules hold where it is reached, but {reason}.")
+            )
+
+        points = [proof.counterexample for proof in broken] or [{}] * is_refused
+        smallest = min(points, key=lambda point: list(point.values()), default=None)
+        result = NodeResult(
+            match,
+            Verdict.of(findings),
+            findings,
+            args=args,
+            call=checked.call,
+            inputs=self._format(checked.call.inputs),
+            outputs=() if is_refused or broken else self._format(checked.outputs),
+            counterexample=None if smallest is None else prover.profile.shapes_at(smallest),
+        )
+        holds = prover.sizes.simplify(all_of(proof.obligation.condition for proof in broken))
+        if is_refused or (never and broken) or holds == 0:
+            return _stopped(match, findings, context, "it is never reached")._replace(result=result)
+        assumptions = [context.assume(holds, fails_first(node))] if broken else []
+        return Outcome(result, self._outputs(node, checked), assumptions)
+
+    def _outputs(self, node: Node, checked: Checked) -> list[Value]:
+        simplify = self._prover.sizes.simplify
+        if checked.outputs:
+            return [
+                Value(out.dtype, tuple(map(simplify, out.shape)), is_data=True)
+                for out in checked.outputs
+            ]
+        obstacle = f"the contract of {checked.spec} does not give the outputs of {node.name!r}"
+        return [
+            Value(None, shape, obstacle=obstacle, is_data=True) for shape in checked.output_shapes
+        ] or [Value(None, None, obstacle=obstacle)] * len(node.outputs)
+
+    def _format(self, tensors: Iterable[Tensor]) -> list[str]:
+        spell = self._prover.format
+        return [f"{tensor.dtype}[{','.join(map(spell, tensor.shape))}]" for tensor in tensors]
+
+
+def _shapeless_faults(match: Match, spec: Spec, args: PluginArgs) -> list[Finding]:
+    return [
+        *check_attributes(spec, args.attributes)[1],
+        *check_count(spec, len(args.inputs)),
+        *_check_output_count(match, spec),
+    ]
+
+
+def _check_output_count(match: Match, spec: Spec) -> Iterator[Finding]:
+    count = len(match.node.outputs)
+    if match.is_explicit and spec.outputs and count != len(spec.outputs):
+        yield Finding(Code.OUTPUT_COUNT, f"{spec} has {len(spec.outputs)} output(s), not {count}.")
+
+
+def _stopped(
+    match: Match,
+    findings: Sequence[Finding],
+    context: Context,
+    obstacle: str = "",
+    args: PluginArgs | None = None,
+) -> Outcome:
+    """For a match whose outputs cannot be known."""
+    verdict, node = Verdict.of(findings), match.node
+    assumptions = [context.assume(0, fails_first(node))] if verdict is Verdict.VIOLATED else []
+    output = Value(None, None, obstacle=fails_first(node) if assumptions else obstacle)
+    result = NodeResult(match, verdict, findings, args=args)
+    return Outcome(result, [output] * len(node.outputs), assumptions)

@@ -1,0 +1,326 @@
+"""The one pass that carries shapes through a model, and checks each node as it reaches it."""
+
+from __future__ import annotations
+
+from collections import ChainMap
+from collections.abc import Collection, Iterable, MutableMapping, Sequence
+from dataclasses import dataclass, replace
+
+from checkers import Code, Finding, Place, Registry, Severity, Verdict
+from checkers.expressions import Dim, symbol
+from safe_plugins.onnx import parser, shapes
+from safe_plugins.onnx.analysis.declared_outputs import named_dimensions, output_conditions
+from safe_plugins.onnx.analysis.plugin_check import PluginCheck, invalid
+from safe_plugins.onnx.analysis.prover import (
+    OUT_OF_TIME,
+    Assumption,
+    Context,
+    ProfileProver,
+    fails_first,
+)
+from safe_plugins.onnx.analysis.results import ModelResult, NodeResult
+from safe_plugins.onnx.analysis.standard_check import StandardCheck
+from safe_plugins.onnx.ir.constant_folding import Constants, find_constants
+from safe_plugins.onnx.ir.errors import (
+    InvalidNodeError,
+    NoRuleError,
+    RefusedError,
+    UnknownShapeError,
+)
+from safe_plugins.onnx.ir.graph import Graph, Input, Model, Node
+from safe_plugins.onnx.ir.profile import Profile
+from safe_plugins.onnx.match.matcher import find_matches
+from safe_plugins.onnx.match.plugin_args import Match
+from safe_plugins.onnx.shapes.operators import control_flow
+from safe_plugins.onnx.shapes.schemas import check_schema
+from safe_plugins.onnx.shapes.step import Step
+from safe_plugins.onnx.shapes.values import Value, arrange, is_small
+
+Survey = dict[Graph, tuple[Constants, dict[Node, Match]]]
+"""The constants and matches of each graph. They do not depend on shapes, so passes share them."""
+
+
+@dataclass(frozen=True)
+class _Scope:
+    """The names that a graph sees, and the circumstances in which it runs."""
+
+    graph: Graph
+    values: MutableMapping[str, Value]
+    assumptions: MutableMapping[str, frozenset[Assumption]]
+    context: Context
+
+    def inputs_of(self, node: Node) -> list[Value | None]:
+        return [self.values[name] if name else None for name in node.inputs]
+
+    def context_of(self, names: Iterable[str]) -> Context:
+        context = self.context
+        for name in names:
+            if assumptions := self.assumptions.get(name):
+                context = context.after(assumptions)
+        return context
+
+
+def survey(model: Model, registry: Registry) -> Survey:
+    found: Survey = {}
+    folder, functions = model.path.parent, {function.name for function in model.proto.functions}
+    pending: list[tuple[Graph, Constants]] = [(model.graph, {})]
+    for graph, outer in pending:
+        constants = find_constants(graph, outer, folder)
+        found[graph] = constants, find_matches(graph, constants, registry, folder, functions)
+        pending += ((body, constants) for node in graph.nodes for body in node.bodies.values())
+    return found
+
+
+def _given(declared: Input, profile: Profile) -> Value:
+    shape, elements = profile.inputs[declared.name], profile.values.get(declared.name)
+    if elements is not None and is_small(shape):
+        return Value(declared.dtype, shape, arrange(elements, shape))
+    return Value(declared.dtype, shape, is_data=True)
+
+
+def _overrules(later: Verdict, earlier: Verdict) -> bool:
+    """Whether a later look at a node, as in a loop's next walk, replaces the earlier one.
+
+    An unproved node may be rewritten. So a reason to decline it stands, and otherwise the later
+    look does, whose fields suit more iterations.
+    """
+    if earlier is Verdict.UNPROVED:
+        return later.is_worse_than(Verdict.PROVED)
+    if earlier is Verdict.DECLINED:
+        return later is Verdict.VIOLATED
+    return later.is_worse_than(earlier)
+
+
+class Propagation:
+    def __init__(
+        self, model: Model, graphs: Survey, registry: Registry, prover: ProfileProver
+    ) -> None:
+        self._model, self._graphs, self._prover = model, graphs, prover
+        self._folder, self._unparsed = model.path.parent, parser.skipped_nodes(model)
+        self._plugins = PluginCheck(prover, registry)
+        self._standard = StandardCheck(prover, model.path)
+        self._results: dict[Node, NodeResult] = {}
+        self._walked: set[Graph] = set()
+        self.refuted: dict[Dim, None] = {}
+        """The conditions that some node needs, and that some shape of the profile breaks."""
+
+    def run(self, until: Collection[Place] = ()) -> ModelResult:
+        """Stops early once each of the places in `until` has failed."""
+        model, profile, sizes = self._model, self._prover.profile, self._prover.sizes
+        values = {declared.name: _given(declared, profile) for declared in model.inputs}
+        scope = _Scope(model.graph, values, {}, Context())
+        self._walk(scope, until)
+        named = named_dimensions(model, profile)
+        for declared in model.graph.declared.values():
+            if value := values.get(declared.name):
+                self._check_output(declared.name, output_conditions(declared, value, named), scope)
+        unknowns = {name: sizes.bounds(symbol(name)) for name in sizes.unknowns}
+        results, count = list(self._results.values()), sum(len(of.nodes) for of in self._graphs)
+        return ModelResult(model.path, [profile], results, self._standard.findings, unknowns, count)
+
+    def _walk(self, scope: _Scope, until: Collection[Place] = ()) -> None:
+        graph, (constants, matches) = scope.graph, self._graphs[scope.graph]
+        self._walked.add(graph)
+        for name, constant in graph.initializers.items():
+            scope.values[name] = Value.of(constant)
+        for node in graph.nodes:
+            if len(node.outputs) == 1 and (folded := constants.get(node.outputs[0])):
+                scope.values[node.outputs[0]] = Value.of(folded)
+            else:
+                self._visit(node, matches.get(node), scope)
+                if until and self.refuted and self._failing_places().issuperset(until):
+                    return
+
+    def _failing_places(self) -> set[Place]:
+        failing = (node for node, one in self._results.items() if one.verdict is Verdict.VIOLATED)
+        return self._standard.failing_places | set(map(self._standard.place, failing))
+
+    def _visit(self, node: Node, match: Match | None, scope: _Scope) -> None:
+        outputs = None
+        before = context = scope.context_of(node.reads)
+        if match is not None:
+            outputs, context = self._visit_match(match, scope, context)
+        if outputs is None:
+            outputs, context = self._visit_standard(node, scope, context)
+        elif node.bodies:
+            self._abandon(node)
+
+        if context is not before:
+            self._note(context.assumptions - before.assumptions)
+        for index, name in enumerate(node.outputs):
+            if index < len(outputs):
+                scope.values[name] = outputs[index]
+            elif name and (match is None or match.is_explicit or scope.graph.is_used(name)):
+                reason = f"{node.name!r} has more outputs than its operator"
+                scope.values[name] = Value(None, None, obstacle=reason)
+                self._standard.leave_open(node, reason, context)
+            if context.assumptions:
+                scope.assumptions[name] = context.assumptions
+
+    def _note(self, assumptions: Iterable[Assumption]) -> None:
+        self.refuted |= dict.fromkeys(one.condition for one in assumptions if one.is_refuted)
+
+    def _visit_match(
+        self, match: Match, scope: _Scope, context: Context
+    ) -> tuple[Sequence[Value] | None, Context]:
+        inner = {name for member in match.nodes for name in member.outputs}
+        before = scope.context_of(
+            name for member in match.nodes for name in member.reads if name not in inner
+        )
+        result, outputs, assumptions = self._plugins(match, scope.values, before)
+        if outputs is not None and not match.is_explicit and result.call:
+            # ONNX may ask more of the node than the plugin does, or less.
+            after = self._apply_rule(match.node, scope, context, is_served=True)[1]
+            if result.verdict is not Verdict.VIOLATED:
+                context = after
+            elif reason := self._plugins.exceeded_limit(result, after):
+                result, outputs = NodeResult(match, Verdict.DECLINED, reason=reason), None
+        self._record(result)
+        if outputs is None:
+            return None, context
+        if result.verdict is Verdict.VIOLATED:
+            self._standard.forget(match.nodes)
+        if result.verdict is not Verdict.PROVED:
+            for output in outputs:
+                self._standard.explain(output.obstacle)
+        return outputs, context.after(assumptions)
+
+    def _visit_standard(
+        self, node: Node, scope: _Scope, context: Context
+    ) -> tuple[Sequence[Value], Context]:
+        outputs, context = self._apply_rule(node, scope, context)
+        graph, constants = scope.graph, self._graphs[scope.graph][0]
+        refusals = parser.node_findings(node, scope.inputs_of(node), outputs, graph, constants)
+        self._standard.report(node, refusals)
+        return outputs, context
+
+    def _apply_rule(
+        self, node: Node, scope: _Scope, context: Context, *, is_served: bool = False
+    ) -> tuple[Sequence[Value], Context]:
+        check, inputs = self._standard, scope.inputs_of(node)
+        step = Step(node, inputs, self._prover.sizes, self._folder)
+        outputs: Sequence[Value] = ()
+        obstacle = ""
+        try:
+            if not self._prover.time_left:
+                raise UnknownShapeError(OUT_OF_TIME)
+            if node.op_type in control_flow.RULES:
+                outputs, context = self._visit_bodies(step, scope, context)
+            else:  # a plugin may take types that ONNX does not
+                outputs = shapes.infer(step, checks_schema=not is_served)
+            if untyped := next((one for one in inputs if one and one.dtype is None), None):
+                reason = untyped.obstacle or step.blame(
+                    "has an input of a type that is not checked"
+                )
+                check.leave_open(node, reason, context)
+            if step.requirements:
+                context = check.require(step, context)
+        except NoRuleError as error:
+            obstacle = str(error)
+            check.explain(obstacle)
+            check.report(
+                node, [Finding(Code.NO_RULE, f"There is no shape rule for {node.operator}.")]
+            )
+        except UnknownShapeError as error:
+            obstacle, context = str(error), check.require(step, context)
+            check.leave_open(node, obstacle, context)
+        except InvalidNodeError as error:
+            obstacle, context = self._refuse(node, [invalid(node, error)], context)
+        except RefusedError as error:
+            obstacle, context = self._refuse(node, error.findings, context)
+        if 0 in step.requirements:
+            obstacle = fails_first(node)
+        if obstacle:
+            outputs = [Value(None, None, obstacle=obstacle)] * len(node.outputs)
+            self._abandon(node)
+        return outputs, context
+
+    def _refuse(
+        self, node: Node, findings: Iterable[Finding], context: Context
+    ) -> tuple[str, Context]:
+        after = [self._standard.decide(node, 0, finding, context) for finding in findings]
+        return fails_first(node), after[0]
+
+    def _visit_bodies(
+        self, step: Step, scope: _Scope, context: Context
+    ) -> tuple[Sequence[Value], Context]:
+        assumptions: list[Assumption] = []
+
+        def enter(body: Graph, arguments: Sequence[Value], when: Dim) -> list[Value] | None:
+            values = ChainMap(dict(zip(body.inputs, arguments, strict=True)), scope.values)
+            inside = self._prover.narrow(context, when)
+            if inside is None:
+                if body not in self._walked:
+                    self._pass_over(body, None)
+                    self._check_types(_Scope(body, values, {}, context))
+                return None
+            inner = _Scope(body, values, ChainMap({}, scope.assumptions), inside)
+            self._walk(inner)
+            assumptions.extend(inner.context_of(body.outputs).assumptions)
+            return [values[name] for name in body.outputs]
+
+        check_schema(step)
+        outputs = control_flow.RULES[step.node.op_type](step, enter)
+        return outputs, context.after(assumptions)
+
+    def _check_output(
+        self, name: str, conditions: Iterable[tuple[Dim, Finding]], scope: _Scope
+    ) -> None:
+        node = scope.graph.producers.get(name) or Node(name, "", "output", 0, (), (), {}, {})
+        context, value = scope.context_of([name]), scope.values[name]
+        if value.shape is None or (value.dtype is None and value.obstacle):
+            self._standard.leave_open(node, value.obstacle, context)
+        for condition, finding in conditions:
+            if finding.severity is Severity.ERROR:
+                context = self._standard.decide(node, condition, finding, context)
+            elif (proof := self._prover.refute(condition, context)) is not None:
+                is_certain = proof.verdict is Verdict.VIOLATED
+                self._standard.report(node, [finding] * is_certain)
+        self._note(context.assumptions)
+
+    def _abandon(self, node: Node) -> None:
+        """Leaves no match proved, or without a verdict, in bodies that were not followed."""
+        for body in node.bodies.values():
+            reason = f"the body of {node.operator} {node.name!r} is not followed"
+            self._pass_over(body, reason)
+
+    def _pass_over(self, body: Graph, why: str | None) -> None:
+        """Checks what needs no shapes. `why` is None for a body that is never entered."""
+        constants, matches = self._graphs[body]
+        unknown = Value(None, None, obstacle=why or "it is never reached")
+        values = dict.fromkeys((*body.consumers, *body.producers), unknown)
+        for node in body.nodes:
+            match = matches.get(node)
+            if match:
+                result = self._plugins(match, values, Context()).result
+                lacks_only_shapes = {one.code for one in result.findings} == {Code.UNPROVED}
+                if why is None and lacks_only_shapes:
+                    result = NodeResult(match, Verdict.UNREACHED, args=result.args)
+                self._record(result)
+            if not (match and match.is_explicit) and node not in self._unparsed:
+                inputs = [unknown if name else None for name in node.inputs]
+                self._standard.report(node, parser.node_findings(node, inputs, (), body, constants))
+            for inner in node.bodies.values():
+                self._pass_over(inner, why)
+
+    def _check_types(self, scope: _Scope) -> None:
+        """Runtimes load even a body that no shape enters, so its types must agree."""
+        graph, matches = scope.graph, self._graphs[scope.graph][1]
+        scope.values.update({name: Value.of(of) for name, of in graph.initializers.items()})
+        for node in graph.nodes:
+            scope.values.update(dict.fromkeys(node.outputs, Value(None, None)))
+            if node not in matches:
+                step = Step(node, scope.inputs_of(node), self._prover.sizes, self._folder)
+                try:
+                    scope.values.update(zip(node.outputs, shapes.infer(step), strict=False))
+                except RefusedError as error:
+                    self._standard.report(node, error.findings)
+                except (InvalidNodeError, UnknownShapeError):
+                    continue
+
+    def _record(self, result: NodeResult) -> None:
+        node = result.match.node
+        earlier = self._results.get(node)
+        if earlier is None or _overrules(result.verdict, earlier.verdict):
+            findings = [finding.at(self._standard.place(node)) for finding in result.findings]
+            self._results[node] = replace(result, findings=findings)

@@ -1,0 +1,74 @@
+"""What was found in a model."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from checkers import Call, Finding, Severity, Verdict
+
+if TYPE_CHECKING:
+    from safe_plugins.onnx.ir.profile import Profile, Shapes
+    from safe_plugins.onnx.match.plugin_args import Match, PluginArgs
+    from safe_plugins.verification import Verification
+
+DEFAULT_TIME_LIMIT = 20  # seconds, after which what is still open is unproved
+
+
+@dataclass(frozen=True)
+class NodeResult:
+    match: Match
+    verdict: Verdict
+    findings: Sequence[Finding] = ()
+    reason: str = ""
+    """Why it is declined."""
+    args: PluginArgs | None = None
+    call: Call | None = None
+    """Its shapes may be symbolic."""
+    inputs: Sequence[str] = ()
+    """For people: each type, with the range of each dimension."""
+    outputs: Sequence[str] = ()
+    counterexample: Shapes | None = None
+    """The smallest shapes of the model's inputs at which the node is violated."""
+    run: Verification | None = None
+    is_replaced: bool = False
+    """Whether a user's spec took the place of ours, which makes the plugin another library's."""
+
+    @property
+    def name(self) -> str:
+        return self.match.node.name
+
+
+@dataclass(frozen=True)
+class ModelResult:
+    path: Path
+    profiles: Sequence[Profile]
+    results: Sequence[NodeResult]
+    other_findings: Sequence[Finding]
+    """Those on standard nodes, and on the model as a whole."""
+    unknowns: Mapping[str, tuple[int, int]]
+    """The bounds of the symbols in calls that are not the profile's."""
+    node_count: int
+    """Of the whole model, with its functions inlined."""
+
+    @property
+    def nodes(self) -> list[NodeResult]:
+        return [result for result in self.results if result.verdict is not Verdict.DECLINED]
+
+    @property
+    def declined(self) -> list[NodeResult]:
+        return [result for result in self.results if result.verdict is Verdict.DECLINED]
+
+    @property
+    def findings(self) -> list[Finding]:
+        """The gravest first."""
+        found = [*self.other_findings, *(one for node in self.results for one in node.findings)]
+        return sorted(found, key=lambda finding: list(Severity).index(finding.severity))
+
+    @property
+    def verdict(self) -> Verdict:
+        verdict = Verdict.of(self.findings)
+        was_run = any(node.run for node in self.results)
+        return Verdict.VERIFIED if verdict is Verdict.PROVED and was_run else verdict

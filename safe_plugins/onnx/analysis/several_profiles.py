@@ -1,0 +1,130 @@
+"""Checks a model over several profiles, which share one network, and merges the results."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from checkers import Finding, Registry, Verdict
+from safe_plugins.onnx.analysis import checking
+from safe_plugins.onnx.analysis.replaced_specs import note_replaced
+from safe_plugins.onnx.analysis.results import DEFAULT_TIME_LIMIT, ModelResult, NodeResult
+from safe_plugins.onnx.ir.graph import Model, Node
+from safe_plugins.onnx.ir.profile import Profile
+
+_ByProfile = Mapping[int, NodeResult]
+
+
+def check_profiles(
+    model: Model,
+    profiles: Sequence[Profile],
+    registry: Registry | None = None,
+    time_limit: float = DEFAULT_TIME_LIMIT,
+) -> ModelResult:
+    """`time_limit` is for each check of one profile."""
+    result = _check_all(model, profiles, registry, time_limit)
+    return result if registry is None else note_replaced(result, registry)
+
+
+def _check_all(
+    model: Model, profiles: Sequence[Profile], registry: Registry | None, time_limit: float
+) -> ModelResult:
+    results = [checking.check_model(model, profile, registry, time_limit) for profile in profiles]
+    if len(results) == 1:
+        return results[0]
+    declined: dict[Node, str] = {}
+    # A standard node may give other shapes than the plugin, and so decline a later one.
+    while more := dict(_newly_declined(results, declined)):
+        declined |= more
+        for index, profile in enumerate(profiles):
+            if any(node.match.node in more for node in results[index].nodes):
+                again = replace(profile, declined=dict(declined))
+                results[index] = checking.check_model(model, again, registry, time_limit)
+    return replace(
+        results[0],
+        profiles=[replace(profile, declined=declined) for profile in profiles],
+        results=[
+            NodeResult(next(iter(found.values())).match, Verdict.DECLINED, reason=declined[node])
+            if node in declined
+            else _merge_node(found)
+            for node, found in _by_node(results).items()
+        ],
+        other_findings=_merge_findings(dict(enumerate(one.other_findings for one in results))),
+        unknowns=_merge_bounds(results),
+    )
+
+
+def _by_node(results: Sequence[ModelResult]) -> dict[Node, dict[int, NodeResult]]:
+    found: dict[Node, dict[int, NodeResult]] = defaultdict(dict)
+    for index, result in enumerate(results):
+        for node in result.results:
+            found[node.match.node][index] = node
+    return found
+
+
+def _newly_declined(
+    results: Sequence[ModelResult], declined: Mapping[Node, str]
+) -> Iterator[tuple[Node, str]]:
+    for node, found in _by_node(results).items():
+        if node not in declined and (reason := _why_declined(found)):
+            yield node, reason
+
+
+def _why_declined(found: _ByProfile) -> str:
+    reasons = {index: one.reason for index, one in found.items() if one.verdict is Verdict.DECLINED}
+    for index, reason in reasons.items():
+        is_general = [*reasons.values()] == [reason] * len(found)
+        return reason if is_general else f"in profile {index}, {reason}"
+    fields = [
+        (index, one.args.attributes)
+        for index, one in _reached(found).items()
+        if one.args and not one.match.is_explicit
+    ]
+    for index, other in fields[1:]:
+        first_index, first = fields[0]
+        for name in sorted(first.keys() | other.keys()):
+            if first.get(name) != other.get(name):
+                return f"its plugin's field {name} differs in profiles {first_index} and {index}"
+    return ""
+
+
+def _reached(found: _ByProfile) -> _ByProfile:
+    return {index: one for index, one in found.items() if one.verdict is not Verdict.UNREACHED}
+
+
+def _merge_node(found: _ByProfile) -> NodeResult:
+    """The first of the worst results, with the findings of all."""
+    worst = max(found.values(), key=lambda one: list(Verdict).index(one.verdict))
+    is_bound = all(one.args for one in _reached(found).values())
+    return replace(
+        worst,
+        findings=_merge_findings({index: one.findings for index, one in found.items()}),
+        args=worst.args if is_bound else None,
+    )
+
+
+def _merge_findings(found: Mapping[int, Sequence[Finding]]) -> list[Finding]:
+    """Each cause once, from the first profile that has it. It is named unless all are alike."""
+
+    def cause(finding: Finding) -> object:
+        return finding.code, finding.place, finding.rule or finding.message
+
+    causes = [{cause(one): one for one in findings} for findings in found.values()]
+    merged = []
+    for position, (index, findings) in enumerate(found.items()):
+        for finding in findings:
+            if all(other.get(cause(finding)) == finding for other in causes):
+                merged += [finding] * (position == 0)
+            elif not any(cause(finding) in earlier for earlier in causes[:position]):
+                merged.append(replace(finding, actual={**finding.actual, "--profile": str(index)}))
+    return merged
+
+
+def _merge_bounds(results: Sequence[ModelResult]) -> dict[str, tuple[int, int]]:
+    merged: dict[str, tuple[int, int]] = {}
+    for result in results:
+        for name, (low, high) in result.unknowns.items():
+            least, most = merged.get(name, (low, high))
+            merged[name] = min(least, low), max(most, high)
+    return merged

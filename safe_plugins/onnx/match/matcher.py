@@ -1,0 +1,69 @@
+"""Finds every match of a graph: plugin nodes, and standard nodes that a plugin may serve."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterator
+from pathlib import Path
+
+from checkers import Code, Finding, Place, Registry
+from safe_plugins.onnx.ir.constant_folding import Constants
+from safe_plugins.onnx.ir.graph import Graph, Model, Node
+from safe_plugins.onnx.match.plugin_args import Match
+from safe_plugins.onnx.match.plugin_nodes import NAMESPACE_KEY, VERSION_KEY, plugin_match
+from safe_plugins.onnx.match.skip_norms import skip_norm_matches
+from safe_plugins.onnx.match.standard_nodes import standard_match
+from safe_plugins.onnx.parser.importers import IMPORTERS
+
+_PLUGIN_DOMAIN = "trt.plugins"  # as in NVIDIA's samples. The parser gives it no meaning.
+
+
+def find_matches(
+    graph: Graph,
+    constants: Constants,
+    registry: Registry,
+    folder: Path,
+    functions: Container[str] = (),
+) -> dict[Node, Match]:
+    """By their last node. Bodies are graphs of their own, and are not searched.
+
+    `functions` are the names of the model's local functions.
+    """
+    contracts = {spec.name for spec in registry}
+    matches = {match.node: match for match in skip_norm_matches(graph, constants)}
+    plugins = {}
+    for node in graph.nodes:
+        if NAMESPACE_KEY not in node.attributes and (match := standard_match(node, graph)):
+            matches[node] = match
+        elif means_a_plugin(node, node.op_type in contracts, is_served=node in matches):
+            plugins[node] = plugin_match(node, registry, folder, node.op_type in functions)
+    kept = {
+        node: match for node, match in matches.items() if plugins.keys().isdisjoint(match.nodes)
+    }
+    return kept | plugins
+
+
+def means_a_plugin(node: Node, has_contract: bool, *, is_served: bool = False) -> bool:
+    """What the model's author meant. `plugin_match` says whether the parser agrees."""
+    if NAMESPACE_KEY in node.attributes:
+        return True
+    if node.op_type not in IMPORTERS:
+        return has_contract or not (node.is_standard or is_served)
+    if VERSION_KEY in node.attributes:
+        return True
+    return not node.is_standard and (has_contract or node.domain == _PLUGIN_DOMAIN)
+
+
+def specs_not_applied(model: Model, registry: Registry) -> Iterator[Finding]:
+    """Warns of each node that is checked as ONNX defines it, though a spec has its name."""
+    contracts = {spec.name for spec in registry}
+    for node in model.graph.walk():
+        if node.op_type not in contracts or NAMESPACE_KEY in node.attributes:
+            continue
+        if standard_match(node, model.graph) or not means_a_plugin(node, has_contract=True):
+            yield Finding(
+                Code.SPEC_NOT_APPLIED,
+                f"This is ONNX's own {node.op_type}, so the spec of that name is not applied.",
+                f"a plugin's node that is named like an operator has {NAMESPACE_KEY}",
+                fix=f"If it calls the plugin, give it the attribute {NAMESPACE_KEY}.",
+                place=Place(node.name, str(model.path)),
+            )

@@ -1,0 +1,67 @@
+"""A match: the nodes of a model that one plugin call stands for."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from checkers import AttributeValue, Call, DType, Finding, Tensor, Weights
+from checkers.expressions import Dim
+from safe_plugins.onnx.ir.constants import Constant
+from safe_plugins.onnx.ir.errors import UnknownShapeError
+from safe_plugins.onnx.ir.graph import Node
+from safe_plugins.onnx.shapes.values import Value
+
+Values = Mapping[str, Value]
+
+
+@dataclass(frozen=True)
+class PluginArgs:
+    """A match in the plugin's terms, with every attribute spelled out."""
+
+    inputs: Sequence[str]
+    fields: Mapping[str, AttributeValue]
+    weights: Mapping[str, Constant] = field(default_factory=dict)
+    only_if: Sequence[tuple[Dim, str]] = ()
+    """What must hold at every shape for the meaning to be kept, and the reason if it does not."""
+    warnings: Sequence[tuple[Dim, Finding]] = ()
+    """Warnings, each given unless its condition holds at every shape."""
+    cast_to: DType | None = None
+    """The type to which a Cast brings each input first. The outputs never need a Cast."""
+
+    @property
+    def attributes(self) -> dict[str, AttributeValue]:
+        described = {
+            name: Weights(of.dtype, of.shape) for name, of in self.weights.items() if of.dtype
+        }
+        return {**self.fields, **described}
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    nodes: Sequence[Node]
+    """In the graph's order. The last one gives the match its name and its outputs."""
+    plugin: str
+    version: str
+    bind: Callable[[Values], PluginArgs]
+    """Raises DeclinedError, InvalidNodeError, RefusedError or UnknownShapeError."""
+    namespace: str = ""
+    is_explicit: bool = False
+    """Whether the model asks for the plugin itself, rather than for something that it can serve."""
+
+    @property
+    def node(self) -> Node:
+        return self.nodes[-1]
+
+    def call(self, args: PluginArgs, values: Values) -> Call:
+        inputs = tuple(tensor_of(values, name) for name in args.inputs)
+        if args.cast_to:
+            inputs = tuple(replace(tensor, dtype=args.cast_to) for tensor in inputs)
+        return Call(self.plugin, self.version, inputs, args.attributes, self.namespace)
+
+
+def tensor_of(values: Values, name: str) -> Tensor:
+    value = values[name]
+    if value.dtype is None or value.shape is None:
+        raise UnknownShapeError(value.obstacle or f"the type of {name!r} has no descriptor")
+    return Tensor(value.dtype, value.shape)

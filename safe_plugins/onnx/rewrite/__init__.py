@@ -1,0 +1,1 @@
+"""Replaces the matched nodes of a checked model by plugin nodes."""

@@ -1,0 +1,214 @@
+"""Shape rules for If, Loop and Scan, which walk their bodies."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from checkers import DType
+from checkers.expressions import Dim, all_of, any_of, equal, less, negation, product, truth
+from safe_plugins.onnx.ir.errors import InvalidNodeError, UnknownShapeError
+from safe_plugins.onnx.ir.graph import Graph
+from safe_plugins.onnx.ir.profile import MAX_EXTENT
+from safe_plugins.onnx.shapes import bounds
+from safe_plugins.onnx.shapes.step import Step, axis_in
+from safe_plugins.onnx.shapes.values import INTEGER_RANGES, Value, arrange
+
+Enter: TypeAlias = Callable[[Graph, Sequence[Value], Dim], list[Value] | None]
+"""Walks a body that runs where a condition holds. Gives its outputs, or None if it never runs."""
+
+
+def _body(step: Step, name: str, inputs: int, outputs: int) -> Graph:
+    body = step.node.bodies.get(name)
+    if body is None or len(body.inputs) != inputs or len(body.outputs) != outputs:
+        raise InvalidNodeError(f"needs a {name} with {inputs} inputs and {outputs} outputs")
+    return body
+
+
+def _scalar(step: Step, value: Value | None, default: Dim, most: int = 1) -> Dim:
+    """A condition or a trip count."""
+    if value is None:
+        return default
+    if value.shape is None:
+        raise UnknownShapeError(value.obstacle)
+    step.require(equal(product(value.shape), 1), "a condition or a trip count is a single value")
+    if value.elements is not None and value.elements.size == 1 and value.dtype in INTEGER_RANGES:
+        known: Dim = value.elements.item()
+        return known
+    if value.is_data:
+        return step.sizes.from_data(step.unknown("runs as its data decides", 0, most, source=value))
+    reason = value.obstacle or step.blame("has a condition that is not followed")
+    return step.sizes.unknown(reason, 0, most, source=value)
+
+
+def _if(step: Step, enter: Enter) -> list[Value]:
+    condition, count = truth(_scalar(step, step.value(0), 1)), len(step.node.outputs)
+    then = enter(_body(step, "then_branch", 0, count), [], condition)
+    otherwise = enter(_body(step, "else_branch", 0, count), [], negation(condition))
+    if then is None or otherwise is None:
+        return then or otherwise or []
+    return [_merge(step, condition, *pair) for pair in zip(then, otherwise, strict=True)]
+
+
+def _merge(step: Step, condition: Dim, then: Value, otherwise: Value) -> Value:
+    def pick(first: Dim, second: Dim) -> Dim:
+        return step.sizes.choose(condition, first, second)
+
+    obstacle = then.obstacle or otherwise.obstacle
+    if then.shape is None or otherwise.shape is None:
+        return Value(None, None, obstacle=(then if then.shape is None else otherwise).obstacle)
+    if then.dtype and otherwise.dtype and then.dtype != otherwise.dtype:
+        raise InvalidNodeError(f"has branches that give {then.dtype} and {otherwise.dtype}")
+    dtype = then.dtype and otherwise.dtype
+    if len(then.shape) != len(otherwise.shape):
+        return Value(dtype, None, obstacle=step.blame("has branches of different ranks"))
+    shape = tuple(map(pick, then.shape, otherwise.shape))
+    first, second = then.elements, otherwise.elements
+    is_data = then.is_data or otherwise.is_data
+    is_tracked = dtype in INTEGER_RANGES and then.shape == otherwise.shape
+    if first is None or second is None or not is_tracked:
+        return Value(dtype, shape, None, obstacle, bounds.either(step, [then, otherwise]), is_data)
+    picked = map(pick, first.ravel().tolist(), second.ravel().tolist())
+    return Value(dtype, shape, arrange(picked, first.shape), is_data=is_data)
+
+
+def _counters(iteration: Dim) -> list[Value]:
+    return [
+        Value(DType.INT64, (), arrange([iteration], ())),
+        Value(DType.BOOL, (), arrange([1], ())),
+    ]
+
+
+def _loop(step: Step, enter: Enter) -> list[Value]:
+    """Walks the first iteration, and then the others until the carried values cover them all.
+
+    Each walk turns what it saw change into unknowns, so the walks come to an end.
+    """
+    initial = [step.value(index) for index in range(2, len(step.inputs))]
+    scan_count = len(step.node.outputs) - len(initial)
+    if len(step.inputs) < 2 or scan_count < 0:
+        raise InvalidNodeError("needs an output for each value that it carries")
+    body, sizes = _body(step, "body", 2 + len(initial), 1 + len(step.node.outputs)), step.sizes
+    trips = _scalar(step, step.inputs[0], MAX_EXTENT, MAX_EXTENT)
+    runs = all_of([less(0, trips), _scalar(step, step.inputs[1], 1)])
+    first = enter(body, [*_counters(0), *initial], runs)
+    if first is None:
+        empty = Value(
+            None,
+            None,
+            obstacle=step.blame("never runs, and runtimes disagree on what it then scans"),
+        )
+        return [*initial, *[empty] * scan_count]
+
+    repeats = all_of([runs, less(1, trips), _scalar(step, first[0], 1)])
+    iteration = step.unknown(
+        "has a size that follows its iteration count", 1, sizes.bounds(trips)[1]
+    )
+    counters = _counters(sizes.minimum(iteration, trips - 1))
+    carried, outputs = first[1 : 1 + len(initial)], first
+    varying: set[Dim] = set()
+    while (later := enter(body, [*counters, *carried], repeats)) is not None:
+        outputs = later
+        widened = [_widen(step, *pair, varying) for pair in zip(carried, outputs[1:], strict=False)]
+        if all(new is old for new, old in zip(widened, carried, strict=True)):
+            break
+        carried = widened
+
+    length = sizes.choose(runs, trips, 0)
+    if _scalar(step, first[0], 1) != 1 or _scalar(step, outputs[0], 1) != 1:
+        length = sizes.minimum(length, step.unknown("scans as many values as it has iterations", 1))
+    elif body.is_used(body.inputs[0]):  # an index that grows is largest in the last iteration
+        enter(body, [*_counters(sizes.simplify(trips - 1)), *carried], repeats)
+    if sizes.simplify(runs) != 1:
+        carried = [_merge(step, runs, *pair) for pair in zip(carried, initial, strict=True)]
+    scans = zip(first[1 + len(initial) :], outputs[1 + len(initial) :], strict=True)
+    return [*carried, *(_stack(step, length, 0, *pair) for pair in scans)]
+
+
+def _widen(step: Step, before: Value, after: Value, varying: set[Dim]) -> Value:
+    """`before` itself if it covers `after` too."""
+    if before.shape is None:
+        return before if before.dtype is None else Value(None, None, obstacle=before.obstacle)
+    if after.shape is None or (before.dtype, len(before.shape)) != (after.dtype, len(after.shape)):
+        obstacle = after.obstacle or step.blame("carries a value whose rank or type changes")
+        return Value(None, None, obstacle=obstacle)
+    shape = tuple(
+        old if old == new or old in varying else step.unknown("carries a size that changes")
+        for old, new in zip(before.shape, after.shape, strict=True)
+    )
+    varying.update(set(shape) - set(before.shape))
+    # A value that turns into data stays data, so that this cannot go back and forth.
+    is_data = before.is_data or after.is_data
+    if shape == before.shape and is_data == before.is_data and _keeps_contents(before, after):
+        return before
+    return Value(before.dtype, shape, obstacle=before.obstacle, is_data=is_data)
+
+
+def _keeps_contents(before: Value, after: Value) -> bool:
+    if before.elements is None:
+        return before.bounds in (None, after.bounds)
+    return after.elements is not None and np.array_equal(before.elements, after.elements)
+
+
+def _stack(step: Step, length: Dim, axis: int, first: Value, later: Value) -> Value:
+    """A scan output, from its values in the first iteration and in the later ones."""
+    if first.shape is None or later.shape is None or len(first.shape) != len(later.shape):
+        reason = step.blame("scans a value whose rank changes")
+        return Value(None, None, obstacle=first.obstacle or later.obstacle or reason)
+    dims = list(first.shape)
+    for dim, other in zip(dims, later.shape, strict=True):
+        # An unknown inside the body is another number in each iteration.
+        is_same = (
+            step.unknown("scans a size that may change", 0, 1)
+            if step.sizes.reasons(other)
+            else equal(dim, other)
+        )
+        step.require(any_of([is_same, less(length, 2)]), "a scanned value keeps its shape")
+    dims.insert(axis_in(axis, len(dims) + 1), step.sizes.simplify(length))
+    return Value(first.dtype, tuple(dims), obstacle=later.obstacle, is_data=later.is_data)
+
+
+def _scan(step: Step, enter: Enter) -> list[Value]:
+    if step.node.opset < 9:
+        raise UnknownShapeError(step.blame("is of opset 8, whose batch axis is not followed"))
+    node, values = step.node, step.values()
+    input_count = node.integer("num_scan_inputs")
+    states, outputs = len(values) - input_count, len(node.outputs)
+    if input_count < 1 or not 0 <= states <= outputs:
+        raise InvalidNodeError("needs an input to scan, and an output for each state")
+    input_axes = node.integers("scan_input_axes", [0] * input_count)
+    output_axes = node.integers("scan_output_axes", [0] * (outputs - states))
+    if (len(input_axes), len(output_axes)) != (input_count, outputs - states):
+        raise InvalidNodeError("needs one axis for each scanned input and output")
+
+    lengths, slices = [], []
+    for index, axis in enumerate(input_axes, states):
+        dims = list(step.shape(index))
+        lengths.append(dims.pop(axis_in(axis, len(dims))))
+        whole = values[index]
+        known = bounds.either(step, [whole])
+        slices.append(Value(whole.dtype, tuple(dims), None, whole.obstacle, known, whole.is_data))
+        step.require(equal(lengths[0], lengths[-1]), "the scanned inputs are equally long")
+    step.require(less(0, lengths[0]), "there is something to scan")
+    # A state may hold anything after the first iteration, but keeps its shape.
+    carried = [
+        Value(value.dtype, value.shape, obstacle=value.obstacle, is_data=step.reads_data)
+        for value in values[:states]
+    ]
+    body = _body(step, "body", len(values), outputs)
+    results = enter(body, [*carried, *slices], less(0, lengths[0]))
+    if results is None:
+        raise UnknownShapeError(step.blame("never runs, so it scans nothing"))
+    for index, state in enumerate(results[:states]):
+        if state.shape is None:
+            raise UnknownShapeError(state.obstacle)
+        if state.dtype and values[index].dtype not in (None, state.dtype):
+            raise InvalidNodeError(f"turns a state of {values[index].dtype} into {state.dtype}")
+        step.require_shape(index, state.shape, "a state keeps its shape")
+    scans = zip(output_axes, results[states:], strict=True)
+    return [*carried, *(_stack(step, lengths[0], axis, of, of) for axis, of in scans)]
+
+
+RULES: dict[str, Callable[[Step, Enter], list[Value]]] = {"If": _if, "Loop": _loop, "Scan": _scan}

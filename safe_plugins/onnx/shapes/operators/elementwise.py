@@ -1,0 +1,180 @@
+"""Shape rules for broadcasting operators, casts and reductions."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterable, Sequence
+from functools import partial, reduce
+
+import numpy as np
+
+from checkers import DType
+from checkers.expressions import Dim, all_of, any_of, equal, product, truth
+from safe_plugins.onnx.ir.constants import DTYPES, Constant
+from safe_plugins.onnx.shapes import bounds
+from safe_plugins.onnx.shapes.arithmetic import compute, convert, join
+from safe_plugins.onnx.shapes.step import Rule, Step, axes_in, axis_in
+from safe_plugins.onnx.shapes.values import (
+    INTEGER_RANGES,
+    Element,
+    Elements,
+    Shape,
+    Value,
+    arrange,
+    is_small,
+)
+
+_ARITHMETIC = ("Add", "Sub", "Mul", "Div", "Mod", "Pow", "Min", "Max", "Sum", "Mean", "Where")
+_BITWISE = ("BitShift", "BitwiseAnd", "BitwiseNot", "BitwiseOr", "BitwiseXor")
+_UNARY = (
+    "Abs", "Ceil", "Floor", "Neg", "Reciprocal", "Round", "Shrink", "Sign", "Sqrt",
+    "Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Cos", "Cosh", "Sin", "Sinh", "Tan", "Tanh",
+    "Erf", "Exp", "Log", "Celu", "Elu", "Gelu", "HardSigmoid", "HardSwish", "LeakyRelu", "Mish",
+    "Relu", "Selu", "Sigmoid", "Softplus", "Softsign", "Swish", "ThresholdedRelu",
+    "ParametricSoftplus", "ScaledTanh",
+)  # fmt: skip
+_LOGIC = (
+    "And", "Or", "Xor", "Not", "IsInf", "IsNaN",
+    "Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual",
+)  # fmt: skip
+_VARIADIC = {"Min": "Min", "Max": "Max", "Sum": "Add"}
+_REDUCTIONS = {  # with the operator that joins two elements, where those are followed
+    "ReduceSum": "Add",
+    "ReduceProd": "Mul",
+    "ReduceMin": "Min",
+    "ReduceMax": "Max",
+    **dict.fromkeys(("ReduceMean", "ReduceL1", "ReduceL2", "ReduceSumSquare"), ""),
+    **dict.fromkeys(("ReduceLogSum", "ReduceLogSumExp"), ""),
+}
+
+
+def broadcast(step: Step, *shapes: Shape) -> Shape:
+    if len(distinct := {shape for shape in shapes if shape}) < 2:
+        return distinct.pop() if distinct else ()
+    columns = itertools.zip_longest(*(shape[::-1] for shape in shapes), fillvalue=1)
+    return tuple(reduce(partial(_broadcast_pair, step), column) for column in columns)[::-1]
+
+
+def _broadcast_pair(step: Step, left: Dim, right: Dim) -> Dim:
+    if right in (1, left):
+        return left
+    if left == 1:
+        return right
+    sizes = step.sizes
+    fits = any_of([equal(left, right), equal(left, 1), equal(right, 1)])
+    step.require(fits, "the shapes broadcast together")
+    if never_one := [dim for dim in (left, right) if not sizes.may_be(dim, 1)]:
+        return min(never_one, key=lambda dim: (not isinstance(dim, int), bool(sizes.reasons(dim))))
+    if not sizes.may_be(left, 0) and not sizes.may_be(right, 0):
+        return sizes.maximum(left, right)
+    return sizes.choose(equal(left, 1), right, left)  # 0 against 1 gives 0
+
+
+def _known(elements: Iterable[Element | None], shape: Sequence[int]) -> Elements | None:
+    listed = list(elements)
+    known = [element for element in listed if element is not None]
+    return arrange(known, shape) if len(known) == len(listed) else None
+
+
+def _elementwise(step: Step) -> list[Value]:
+    name, values = step.node.op_type, step.values()
+    shape = broadcast(step, *map(step.shape, range(len(values))))
+    dtype = DType.BOOL if name in _LOGIC else step.value(1 if name == "Where" else 0).dtype
+    result = None
+    if is_small(shape) and not step.requirements and any(v.elements is not None for v in values):
+        operands = [found for i in range(len(values)) if (found := step.elements(i)) is not None]
+        if len(operands) == len(values):
+            rows = zip(*(np.broadcast_to(operand, shape).flat for operand in operands), strict=True)
+            evaluate = join if name in _VARIADIC else compute
+            elements = (evaluate(step, _VARIADIC.get(name, name), row, dtype) for row in rows)
+            result = _known(elements, shape)
+    if name in ("Div", "Mod") and dtype in INTEGER_RANGES and not values[1].is_data:
+        divisors = () if values[1].elements is None else values[1].elements.ravel().tolist()
+        step.require(all_of(map(truth, divisors)), "no integer is divided by zero")
+    if result is not None:
+        return [step.output(dtype, shape, result)]
+    return [step.output(dtype, shape, None, bounds.elementwise(step, name, values, dtype))]
+
+
+def _clip(step: Step) -> list[Value]:
+    source, shape, node = step.value(), step.shape(), step.node
+    for index, name in (1, "Max"), (2, "Min"):
+        if step.has(index):
+            step.require(int(step.shape(index) in ((), (1,))), "min and max are single values")
+            source = _limited(step, name, source, step.value(index))
+        elif (key := "min" if name == "Max" else "max") in node.attributes:
+            limit = Constant.of(np.array(node.real(key, 0), np.float32))
+            source = _limited(step, name, source, Value.of(limit))
+    return [step.like(shape, source.elements, source.bounds)]
+
+
+def _limited(step: Step, name: str, source: Value, limit: Value) -> Value:
+    dtype, shape = source.dtype, step.shape()
+    if source.elements is None or limit.elements is None or limit.elements.size != 1:
+        return step.like(shape, None, bounds.elementwise(step, name, [source, limit], dtype))
+    pairs = ((element, limit.elements.item()) for element in source.elements.ravel().tolist())
+    limited = (compute(step, name, pair, dtype) for pair in pairs)
+    return step.like(shape, _known(limited, source.elements.shape))
+
+
+def _cast(step: Step) -> list[Value]:
+    source = step.value()
+    is_like = step.node.op_type == "CastLike"
+    dtype = step.value(1).dtype if is_like else DTYPES.get(step.node.integer("to"))
+    if source.shape is None:
+        return [Value(dtype, None, obstacle=source.obstacle)]
+    if dtype is not None and dtype is source.dtype:
+        return [source]
+    if source.elements is None:
+        return [step.output(dtype, source.shape, None, bounds.cast(step, source.bounds, dtype))]
+    converted = (convert(step, element, dtype) for element in source.elements.ravel().tolist())
+    return [step.output(dtype, source.shape, _known(converted, source.elements.shape))]
+
+
+def _cumulative_sum(step: Step) -> list[Value]:
+    source, shape, node = step.value(), step.shape(min_rank=1), step.node
+    step.require(equal(product(step.shape(1)), 1), "the axis is a single value")
+    axis = axis_in((step.constants(1) or [0])[0], len(shape))
+    is_exclusive = bool(node.integer("exclusive", 0))
+    if source.elements is None or source.dtype not in INTEGER_RANGES:
+        return [step.like(shape, None, bounds.cumulative(step, shape[axis], is_exclusive))]
+    flipped = axis if node.integer("reverse", 0) else ()
+    sums = np.flip(np.cumsum(np.flip(source.elements, flipped), axis), flipped)
+    sums = sums - source.elements if is_exclusive else sums
+    fitted = (convert(step, total, source.dtype) for total in sums.ravel().tolist())
+    return [step.like(shape, _known(fitted, sums.shape))]
+
+
+def _reduce(step: Step) -> list[Value]:
+    source, shape, node = step.value(), step.shape(), step.node
+    listed = step.constants(1, "axes")
+    if not listed and node.integer("noop_with_empty_axes", 0):
+        return [step.like(shape)]
+    axes = axes_in(listed or range(len(shape)), len(shape))
+    if node.integer("keepdims", 1):
+        reduced = tuple(1 if axis in axes else dim for axis, dim in enumerate(shape))
+    else:
+        reduced = tuple(dim for axis, dim in enumerate(shape) if axis not in axes)
+
+    joiner = _REDUCTIONS[node.op_type]
+    if not joiner:
+        return [step.like(reduced)]
+    # The order of a floating-point sum or product is the runtime's choice.
+    is_exact = joiner in ("Min", "Max") or source.dtype in INTEGER_RANGES
+    if source.elements is None or not (source.elements.size and is_exact and is_small(reduced)):
+        return [bounds.reduced(step, joiner, reduced, product(shape[axis] for axis in axes))]
+    moved = np.moveaxis(source.elements, axes, range(len(axes)))
+    rows = moved.reshape(-1, math.prod(reduced)).T.tolist()
+    totals = (join(step, joiner, row, source.dtype) for row in rows)
+    return [step.like(reduced, _known(totals, reduced))]
+
+
+RULES: dict[str, Rule] = {
+    **dict.fromkeys((*_ARITHMETIC, *_BITWISE, *_UNARY, *_LOGIC), _elementwise),
+    **dict.fromkeys(_REDUCTIONS, _reduce),
+    "Cast": _cast,
+    "CastLike": _cast,
+    "Clip": _clip,
+    "CumSum": _cumulative_sum,
+}

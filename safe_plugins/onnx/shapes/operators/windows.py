@@ -1,0 +1,192 @@
+"""Shape rules for operators that slide a window: convolution and pooling."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from checkers import DType
+from checkers.expressions import Dim, any_of, ceil_div, equal, less, product
+from safe_plugins.onnx.ir.errors import InvalidNodeError
+from safe_plugins.onnx.ir.graph import Node
+from safe_plugins.onnx.shapes.requirements import filled, positive, require_optional, split_evenly
+from safe_plugins.onnx.shapes.step import Rule, Step
+from safe_plugins.onnx.shapes.values import Shape, Value
+
+AUTO_PADS = ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER")
+
+
+@dataclass(frozen=True)
+class Window:
+    """A window's geometry along one axis."""
+
+    kernel: Dim
+    stride: int
+    dilation: int
+    before: int
+    after: int
+
+    @property
+    def reach(self) -> Dim:
+        return (self.kernel - 1) * self.dilation + 1
+
+    def count(self, extent: Dim, *, ceil_mode: bool = False) -> Dim:
+        slack = extent + (self.before + self.after) - self.reach
+        return (slack + (self.stride - 1) * ceil_mode) // self.stride + 1
+
+    def overhangs(self, extent: Dim) -> Dim:
+        """1 if the last window of ceil mode starts beyond the input. Only some runtimes drop it."""
+        if less(self.after + self.stride - 1, self.reach) == 1:
+            return 0
+        start = (self.count(extent, ceil_mode=True) - 1) * self.stride
+        return less(extent + self.before - 1, start)
+
+
+def windows_of(node: Node, kernel: Sequence[Dim]) -> list[Window]:
+    rank = len(kernel)
+    strides, dilations = (
+        node.integers("strides", [1] * rank),
+        node.integers("dilations", [1] * rank),
+    )
+    pads = node.integers("pads", [0] * 2 * rank)
+    for name, values, length, least in (
+        ("kernel_shape", kernel, rank, 1),
+        ("strides", strides, rank, 1),
+        ("dilations", dilations, rank, 1),
+        ("pads", pads, 2 * rank, 0),
+    ):
+        if len(values) != length or any(less(value, least) == 1 for value in values):
+            wanted = f"{length} values of {least} or more"
+            raise InvalidNodeError(f"has {name} = {list(values)}, and needs {wanted}")
+    if any(pads) and node.choice("auto_pad", *AUTO_PADS) != "NOTSET":
+        raise InvalidNodeError("has both auto_pad and pads")
+    return list(map(Window, kernel, strides, dilations, pads, pads[rank:]))
+
+
+def _axes(step: Step, kernel: Sequence[Dim]) -> list[tuple[Dim, Window]]:
+    extents = step.shape(min_rank=3)[2:]
+    if len(extents) != len(kernel):
+        raise InvalidNodeError(f"slides a {len(kernel)}-D window over {len(extents)} axes")
+    return list(zip(extents, windows_of(step.node, kernel), strict=True))
+
+
+def _slide(step: Step, kernel: Sequence[Dim]) -> Shape:
+    auto_pad = step.node.choice("auto_pad", *AUTO_PADS)
+    ceil_mode = bool(step.node.integer("ceil_mode", 0))
+    dispute = step.blame("has a last window on which runtimes disagree")
+    counts = []
+    for extent, window in _axes(step, kernel):
+        count = most = window.count(extent, ceil_mode=ceil_mode)
+        if auto_pad.startswith("SAME"):
+            count = most = ceil_div(extent, window.stride)
+        elif ceil_mode and auto_pad == "VALID":
+            count = window.count(extent)
+        elif ceil_mode:
+            count = most - window.overhangs(extent)
+        step.require(less(0, most), "the window fits the padded input")
+        gap = step.sizes.simplify(most - count)
+        counts.append(
+            count + step.sizes.minimum(gap, step.sizes.unknown(dispute, 0, int(gap != 0)))
+        )
+    return tuple(counts)
+
+
+def _require_image(step: Step) -> None:
+    """Pads make room for a window on an empty axis, but give it nothing to read."""
+    batch, *others = step.shape(min_rank=3)
+    step.require(any_of([equal(batch, 0), filled(others)]), "only the batch may be empty")
+
+
+def _pool(step: Step) -> list[Value]:
+    _require_image(step)
+    shape = (*step.shape()[:2], *_slide(step, step.node.integers("kernel_shape")))
+    return [step.like(shape), step.output(DType.INT64, shape)]
+
+
+def _global_pool(step: Step) -> list[Value]:
+    _require_image(step)
+    batch, channels, *extents = step.shape()
+    return [step.like((batch, channels, *[1] * len(extents)))]
+
+
+def _kernel(step: Step) -> Shape:
+    kernel = step.shape(1, min_rank=3)[2:]
+    for stated, dim in zip(step.node.integers("kernel_shape", ()), kernel, strict=False):
+        step.require(equal(stated, dim), "kernel_shape is the shape of the weights")
+    return kernel
+
+
+def _groups(step: Step, filters: Dim) -> int:
+    groups = positive(step, "group", 1)
+    step.require(equal(filters % groups, 0), "group divides the first dimension of the weights")
+    return groups
+
+
+def _require_bias(step: Step, index: int, channels: Dim) -> None:
+    require_optional(step, index, (channels,), "B has one value for each channel of the output")
+
+
+def _convolved(step: Step) -> Shape:
+    counts = _slide(step, _kernel(step))
+    (batch, channels, *_), (filters, depth, *_) = step.shape(0), step.shape(1)
+    step.require(equal(channels, depth * _groups(step, filters)), "the channels fit the weights")
+    return batch, filters, *counts
+
+
+def _conv(step: Step) -> list[Value]:
+    shape = _convolved(step)
+    _require_bias(step, 2, shape[1])
+    return [step.like(shape)]
+
+
+def _deform_conv(step: Step) -> list[Value]:
+    batch, filters, *counts = shape = _convolved(step)
+    _require_image(step)
+    groups = positive(step, "offset_group", 1)
+    split_evenly(step, step.shape()[1], groups, "offset_group divides the channels")
+    taps = groups * product(step.shape(1)[2:])
+    rule = "offset has a coordinate for each axis, tap and output position"
+    step.require_shape(2, (batch, taps * len(counts), *counts), rule)
+    _require_bias(step, 3, filters)
+    require_optional(step, 4, (batch, taps, *counts), "mask has a value for each tap and position")
+    return [step.like(shape)]
+
+
+def _conv_transpose(step: Step) -> list[Value]:
+    axes, node = _axes(step, _kernel(step)), step.node
+    (batch, channels, *_), (depth, filters, *_) = step.shape(0), step.shape(1)
+    step.require(equal(channels, depth), "the channels fit the weights")
+    extras = node.integers("output_padding", [0] * len(axes))
+    stated = node.integers("output_shape", ())[-len(axes) :]
+    if len(extras) != len(axes) or len(stated) not in (0, len(axes)):
+        raise InvalidNodeError(f"needs {len(axes)} values in output_padding and output_shape")
+    counts: list[Dim] = []
+    for axis, ((extent, window), extra) in enumerate(zip(axes, extras, strict=True)):
+        if not 0 <= extra < max(window.stride, window.dilation):
+            raise InvalidNodeError("needs an output_padding below its stride or its dilation")
+        if stated:
+            is_reached = less(stated[axis], extent * window.stride + window.reach + extra)
+            step.require(is_reached, "the input is large enough for output_shape")
+        count = (extent - 1) * window.stride + window.reach + extra - window.before - window.after
+        if node.choice("auto_pad", *AUTO_PADS).startswith("SAME"):
+            same = extent * window.stride
+            is_plain = extra == 0 and less(window.reach, window.stride) == 0
+            dispute = step.blame("has automatic pads on which runtimes disagree")
+            count = same if is_plain else step.sizes.unknown(dispute, 1)
+        counts.append(count)
+    for count in stated or counts:
+        step.require(less(0, count), "the output is not empty")
+    filters *= _groups(step, depth)
+    _require_bias(step, 2, filters)
+    return [step.like((batch, filters, *(stated or counts)))]
+
+
+_POOLS = ("MaxPool", "AveragePool", "LpPool")
+
+RULES: dict[str, Rule] = {
+    **dict.fromkeys(("Conv", "TRT_Conv"), _conv),
+    **dict.fromkeys(("ConvTranspose", "TRT_Deconv"), _conv_transpose),
+    "DeformConv": _deform_conv,
+    **dict.fromkeys((*_POOLS, "TRT_MaxPool", "TRT_AveragePool", "TRT_MaxAverageBlendPool"), _pool),
+    **dict.fromkeys((f"Global{pool}" for pool in _POOLS), _global_pool),
+}
