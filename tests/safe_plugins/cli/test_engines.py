@@ -424,7 +424,7 @@ def test_tensorrts_warnings_reach_the_report_and_the_manifest(run, tmp_path, out
     warnings = json.loads((out / "e.json").read_text())["warnings"]
     assert (status, json.loads(text)["findings"]) == (0, warnings)
     assert [(one["code"], one["message"]) for one in warnings] == [
-        ("tensorrt-warning", "Make sure input x has Int64 args.")
+        ("tensorrt-warning", "Make sure input x has Int64 binding.")
     ]
 
 
