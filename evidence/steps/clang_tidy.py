@@ -83,7 +83,7 @@ class Reading(NamedTuple):
 
 def run(workshop: Workshop) -> Outcome:
     tidy = workshop.tool("clang-tidy-19", "clang-tidy-19")
-    left_out = ["native/cuda/platform.cuh: the host executor replaces it."]
+    left_out = ["native/cuda/platform.cuh and limits.cuh: the host executor replaces them."]
     readings = [_read(workshop, tidy, part) for part in _parts(workshop, left_out.append)]
     return judge(readings, project_deviations(), missed_faults(workshop, tidy), left_out)
 

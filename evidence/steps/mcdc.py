@@ -161,7 +161,7 @@ def judge(
         tables=[table for table in tables if table.rows],
         left_out=[
             f"The {other_backend} primitives: this processor cannot run them.",
-            "native/cuda/platform.cuh: the host executor replaces it.",
+            "native/cuda/platform.cuh and limits.cuh: the host executor replaces them.",
         ],
     )
 

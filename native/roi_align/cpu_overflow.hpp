@@ -30,7 +30,7 @@ struct Float64Bins {
   double largest_sample(int32_t row, int32_t column) const {
     const BinSamples down = rows.samples(row);
     const BinSamples across = columns.samples(column);
-    double largest = down.has_outside || across.has_outside ? 0 : -INFINITY;
+    double largest = down.has_outside || across.has_outside ? 0.0 : -HUGE_VAL;
     for (int32_t i = 0; i < down.count; ++i) {
       for (int32_t j = 0; j < across.count; ++j) {
         const double value = interpolate(rows.sample(down, i), columns.sample(across, j));

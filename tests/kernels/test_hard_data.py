@@ -33,13 +33,20 @@ def test_the_region_operators_meet_their_tolerance(run, group):
 def test_an_overflow_changes_no_other_result(device, rng, format):
     """Each thread meets only the overflows of its own share, and all must agree."""
     rois = np.float32([[0, 0.3, 0.1, 40.7, 38.9]] * 3)
+    others = np.float32([[0, -9, 2, 50, 9], [0, 2, -9, 9, 50], [7, 1, 1, 5, 5]])  # outside; bad
     sampling = {"spatial_scale": 1, "sampling_ratio": 3}
     x, grad = rng.random((1, 40, 40, 41), np.float32), rng.random((3, 40, 21, 23), np.float32)
 
     def results():
         for mode in "avg", "max_sample":
             yield cases.roi_align(
-                x, rois, None, output_size=(21, 23), aligned=True, mode=mode, **sampling
+                x,
+                np.vstack([rois, others]),
+                None,
+                output_size=(21, 23),
+                aligned=True,
+                mode=mode,
+                **sampling,
             )
         yield cases.roi_align_grad(
             grad, rois / 9, None, input_shape=x.shape, roi_end_mode=2, **sampling
@@ -47,6 +54,7 @@ def test_an_overflow_changes_no_other_result(device, rng, format):
 
     ordinary = [tester.check(case.stored_as(format), device) for case in results()]
     x[:, 0], x[:, 1, 5, 5], x[:, 2, 5, 5] = hard_data.LARGEST, np.nan, np.inf
+    x[:, 1, :2], x[:, 2, :, :2] = np.inf, np.inf
     grad[:, 0] = np.reshape([1, -1, 1e-3], (3, 1, 1)) * hard_data.LARGEST
     for case, before in zip(results(), ordinary, strict=True):
         assert np.array_equal(tester.check(case.stored_as(format), device)[:, 3:], before[:, 3:])
