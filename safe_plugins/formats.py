@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from checkers import DType, Format, Tensor
-from safe_plugins import _arguments
+from safe_plugins._runtime import arguments
 from safe_plugins._runtime.arrays import Array, to_numpy
 from safe_plugins.errors import refusal
 
@@ -26,7 +26,7 @@ class Formatted(Generic[_Data]):
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "format", _format(self.format))
-        object.__setattr__(self, "shape", _arguments.extents("shape", self.shape))
+        object.__setattr__(self, "shape", arguments.extents("shape", self.shape))
 
 
 def to_format(array: Array, format: Format | str) -> Formatted[NDArray[np.generic]]:

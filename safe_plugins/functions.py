@@ -14,8 +14,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import SupportsIndex, TypeVar
 
-from safe_plugins import _arguments, _operators
-from safe_plugins._arguments import Integers, Pair, flag, integer, number, pair
+from safe_plugins import _operators
+from safe_plugins._runtime import arguments
+from safe_plugins._runtime.arguments import Integers, Pair, flag, integer, number, pair
 from safe_plugins._runtime.arrays import Array
 from safe_plugins._runtime.devices import Stream
 from safe_plugins._runtime.dispatch import run
@@ -44,7 +45,7 @@ def max_pool(
     settings = (
         pair("kernel", kernel),
         pair("stride", stride),
-        _arguments.sides("padding", padding),
+        arguments.sides("padding", padding),
         pair("dilation", dilation),
         flag("ceil_mode", ceil_mode),
     )
@@ -77,7 +78,7 @@ def roi_align(
         number("spatial_scale", spatial_scale),
         integer("sampling_ratio", sampling_ratio),
         flag("aligned", aligned),
-        _arguments.align_mode(mode),
+        arguments.align_mode(mode),
     )
     arrays = x, rois, batch_indices, out
     return run(_operators.ROI_ALIGN, arrays, settings, threads, backend, stream)
@@ -124,7 +125,7 @@ def roi_align_grad(
     in which a box includes its far corner. The result has the same bits on every run.
     """
     settings = (
-        _arguments.extents("input_shape", input_shape),
+        arguments.extents("input_shape", input_shape),
         number("spatial_scale", spatial_scale),
         integer("sampling_ratio", sampling_ratio),
         integer("roi_end_mode", roi_end_mode),
@@ -152,6 +153,6 @@ def skip_layer_norm(
     The weights are all float32 or all float16. Int8 inputs need `scales`: the value of one step of
     `x`, of `skip` and of the result.
     """
-    settings = number("epsilon", epsilon), () if scales is None else _arguments.int8_scales(scales)
+    settings = number("epsilon", epsilon), () if scales is None else arguments.int8_scales(scales)
     arrays = x, skip, gamma, beta, bias, out
     return run(_operators.SKIP_LAYER_NORM, arrays, settings, threads, backend, stream)

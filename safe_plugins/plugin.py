@@ -11,13 +11,13 @@ from typing import TypeAlias
 import numpy as np
 
 from checkers import Call, Tensor
-from safe_plugins._runtime import state as _state
+from safe_plugins._runtime import serialization
 from safe_plugins._runtime.arrays import Array, library_of
-from safe_plugins._runtime.attributes import described_call
 from safe_plugins._runtime.buffers import BufferList, workspace_address
 from safe_plugins._runtime.devices import Host, Stream, open_device, stream_handle
-from safe_plugins._runtime.launch import Kernel, checked_call
+from safe_plugins._runtime.kernel import Kernel, checked_call
 from safe_plugins._runtime.library import pointer_cast
+from safe_plugins._runtime.load_arguments import described_call
 from safe_plugins._runtime.native import BufferRefusal
 from safe_plugins.errors import Fault, refusal
 from safe_plugins.formats import Formatted
@@ -48,7 +48,7 @@ def restore(
     state: bytes, *, device: str = "cpu", threads: int | None = None, backend: str | None = None
 ) -> Plugin:
     """As `load`, from what `Plugin.serialize` wrote, on any device."""
-    return Plugin(*_state.decode(state), device, threads, backend)
+    return Plugin(*serialization.decode(state), device, threads, backend)
 
 
 class Plugin:
@@ -60,7 +60,7 @@ class Plugin:
     def __init__(
         self,
         call: Call,
-        weights: _state.WeightValues,
+        weights: serialization.WeightValues,
         device: str,
         threads: int | None,
         backend: str | None,
@@ -162,7 +162,7 @@ class Plugin:
 
     def serialize(self) -> bytes:
         """The call and its weights, versioned and checksummed, for `restore`."""
-        return _state.encode(self._call, self._weights)
+        return serialization.encode(self._call, self._weights)
 
     def _refuse_stream(self, stream: Stream | None) -> None:
         if stream is not None:

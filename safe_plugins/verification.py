@@ -13,7 +13,7 @@ from checkers import Call, Checked, Tensor, Tolerance, Weights
 from checkers.generation.data import draw
 from safe_plugins import reference
 from safe_plugins._runtime.devices import open_device
-from safe_plugins._runtime.launch import checked_call
+from safe_plugins._runtime.kernel import checked_call
 from safe_plugins.errors import Fault, refusal
 from safe_plugins.formats import Formatted, from_format, to_format
 from safe_plugins.plugin import Plugin, load

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from checkers import Code
 from safe_plugins._runtime.library import Pointer, buffer_cast, pointer_cast
-from safe_plugins._runtime.tensors import TensorChecks
+from safe_plugins._runtime.torch_checks import TensorChecks
 from safe_plugins.errors import refusal
 
 Native: TypeAlias = Any  # an array of the library at hand, which is imported only by the caller

@@ -12,7 +12,7 @@ import numpy as np
 from checkers import Format, Tensor
 from safe_plugins._runtime.arrays import Layout, library_of
 from safe_plugins._runtime.dlpack import locate
-from safe_plugins._runtime.launch import WORKSPACE_ALIGNMENT
+from safe_plugins._runtime.kernel import WORKSPACE_ALIGNMENT
 from safe_plugins._runtime.library import Pointer, pointer_cast
 from safe_plugins._runtime.plans import CHANNELS_LAST
 from safe_plugins.errors import refusal

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from typing import Any, TypeVar
 
-from safe_plugins._arguments import integer
+from safe_plugins._runtime.arguments import integer
 from safe_plugins._runtime.arrays import ArrayLibrary, Native, library_of
 from safe_plugins._runtime.devices import HOST, Host, open_device, stream_handle
-from safe_plugins._runtime.launch import WORKSPACE_ALIGNMENT
+from safe_plugins._runtime.kernel import WORKSPACE_ALIGNMENT
 from safe_plugins._runtime.library import Pointer
 from safe_plugins._runtime.native import BufferRefusal
 from safe_plugins._runtime.plans import CHANNELS_FIRST, Binding, Operand, Operator, Plan, make_plan

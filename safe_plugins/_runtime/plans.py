@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 from checkers import Call, Checked, Format, Tensor, Weights, check
 from safe_plugins._runtime.arrays import Layout
 from safe_plugins._runtime.devices import open_device
-from safe_plugins._runtime.launch import Kernel, checked_call
+from safe_plugins._runtime.kernel import Kernel, checked_call
 from safe_plugins.errors import refusal
 from safe_plugins.formats import describe, require_physical_shape
 

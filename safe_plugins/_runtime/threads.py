@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import os
 
-from safe_plugins._arguments import integer
+from safe_plugins._runtime.arguments import integer
 from safe_plugins._runtime.library import THREADS, CData, ffi, open_library
 from safe_plugins.errors import BackendError, refusal
 

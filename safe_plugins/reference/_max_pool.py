@@ -3,7 +3,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from safe_plugins._arguments import Pair, pair, sides
+from safe_plugins._runtime.arguments import Pair, pair, sides
 from safe_plugins.reference._common import Doubles, with_zeros_ordered, with_zeros_restored
 
 

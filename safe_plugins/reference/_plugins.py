@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from numpy.typing import ArrayLike
 
-from safe_plugins._arguments import ALIGN_MODES
+from safe_plugins._runtime.arguments import ALIGN_MODES
 from safe_plugins.errors import refusal
 from safe_plugins.reference._common import Doubles
 from safe_plugins.reference._max_pool import max_pool

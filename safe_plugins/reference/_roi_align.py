@@ -3,7 +3,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from safe_plugins._arguments import ALIGN_MODES, Integers, Pair, align_mode, extents, pair
+from safe_plugins._runtime.arguments import ALIGN_MODES, Integers, Pair, align_mode, extents, pair
 from safe_plugins.reference._common import Doubles, channels_first, channels_last, doubles
 from safe_plugins.reference._sampling import (
     ALIGNED,

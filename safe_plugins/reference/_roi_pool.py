@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from safe_plugins._arguments import Pair, pair
+from safe_plugins._runtime.arguments import Pair, pair
 from safe_plugins.reference._common import (
     Doubles,
     channels_last,

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from checkers import Tensor
 from safe_plugins._runtime.devices import open_device
-from safe_plugins._runtime.launch import Kernel, checked_call
+from safe_plugins._runtime.kernel import Kernel, checked_call
 from safe_plugins._runtime.library import pointer_cast
 from safe_plugins.errors import refusal
 from safe_plugins.tensorrt.faults import word_for

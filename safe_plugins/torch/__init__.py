@@ -12,7 +12,7 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
-from safe_plugins._arguments import (
+from safe_plugins._runtime.arguments import (
     Integers,
     Pair,
     extents,

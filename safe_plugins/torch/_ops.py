@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from safe_plugins import _operators, functions
-from safe_plugins._arguments import align_mode
+from safe_plugins._runtime.arguments import align_mode
 from safe_plugins.errors import refusal
 from safe_plugins.torch import _batching, _derivatives
 from safe_plugins.torch._derivatives import Linear

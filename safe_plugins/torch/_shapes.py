@@ -12,7 +12,7 @@ from checkers import Format, Tensor, builtin_specs
 from checkers.checking import attribute_operand, output_shape
 from checkers.evaluation import Evaluator, Operand
 from checkers.expressions import Dim, Operation, fold, symbol
-from safe_plugins._runtime.launch import checked_call
+from safe_plugins._runtime.kernel import checked_call
 from safe_plugins._runtime.plans import Operator
 from safe_plugins.formats import describe
 

@@ -3,7 +3,7 @@ import pytest
 
 from checkers.expressions import Operation
 from safe_plugins import DType, Fault, Format
-from safe_plugins._runtime import launch, threads
+from safe_plugins._runtime import kernel, threads
 from tests.native.interface import NORM, Plugin, c, ffi, tensor
 
 GRID = np.arange(16, dtype=np.float32).reshape(1, 1, 4, 4)
@@ -50,7 +50,7 @@ def test_python_has_the_headers_numbers():
     assert all(operation == getattr(c, f"SP_{operation.name}") for operation in Operation)
     assert all(fault == getattr(c, f"SP_FAULT_{fault.name}") for fault in Fault)
     assert threads.MAX_THREADS == c.SP_MAX_THREADS
-    assert launch.WORKSPACE_ALIGNMENT == c.SP_WORKSPACE_ALIGNMENT
+    assert kernel.WORKSPACE_ALIGNMENT == c.SP_WORKSPACE_ALIGNMENT
 
 
 def test_weights_are_bound_at_each_launch():

@@ -15,9 +15,9 @@ from safe_plugins import reference
 from safe_plugins._runtime.interface import cpu_backends
 from safe_plugins.formats import Formatted, from_format
 from safe_plugins.fuzz._cases import Case, FuzzError
-from safe_plugins.fuzz._native.guards import CAPACITY
+from safe_plugins.fuzz._native.guarded_buffers import CAPACITY
 from safe_plugins.fuzz._native.interface import RawPlugin
-from safe_plugins.fuzz._native.launches import Launcher, Outcome, is_padding
+from safe_plugins.fuzz._native.launcher import Launcher, Outcome, is_padding
 from safe_plugins.fuzz._targets import Answer, Symptom
 from safe_plugins.verification import compare
 

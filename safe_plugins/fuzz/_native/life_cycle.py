@@ -7,10 +7,10 @@ from enum import IntEnum
 
 from checkers import Checked, Code
 from checkers.generation.data import call_data
-from safe_plugins._runtime import state as python_state
+from safe_plugins._runtime import serialization
 from safe_plugins.fuzz._cases import Case, FuzzError
 from safe_plugins.fuzz._native.interface import RawPlugin, core
-from safe_plugins.fuzz._native.launches import Launcher
+from safe_plugins.fuzz._native.launcher import Launcher
 from safe_plugins.fuzz._targets import Answer, Symptom
 
 # The steps that make progress come more often, so that most sequences reach a kernel.
@@ -95,6 +95,6 @@ class _Machine:
         raise FuzzError(f"there is no step {step!r}; choose from {', '.join(sorted(set(STEPS)))}")
 
     def _python_state_round_trips(self) -> bool:
-        call, weights = python_state.decode(python_state.encode(self._call, self._data))
+        call, weights = serialization.decode(serialization.encode(self._call, self._data))
         is_kept = all(of.tobytes() == self._data[name].tobytes() for name, of in weights.items())
         return is_kept and call == replace(self._call, namespace="")

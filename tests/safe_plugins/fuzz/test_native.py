@@ -9,8 +9,8 @@ from checkers import Call, Code, Tensor, Tolerance, Weights, builtin_specs, chec
 from checkers.generation.data import call_data
 from safe_plugins.fuzz import _running
 from safe_plugins.fuzz._cases import Case, Kind
-from safe_plugins.fuzz._native import kernels, launches
-from safe_plugins.fuzz._native.guards import Buffer
+from safe_plugins.fuzz._native import kernels, launcher
+from safe_plugins.fuzz._native.guarded_buffers import Buffer
 from safe_plugins.fuzz._native.interface import RawPlugin
 from safe_plugins.fuzz._native.life_cycle import run_life_cycle
 from safe_plugins.fuzz._native.target import NativeTarget
@@ -77,7 +77,7 @@ def shortened(arena, at_end):
 )
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_read_or_write_outside_a_buffer(arena, at_end, code, monkeypatch):
-    monkeypatch.setattr(launches, "Buffer", shortened(arena, at_end))
+    monkeypatch.setattr(launcher, "Buffer", shortened(arena, at_end))
     sandbox = Sandbox(NativeTarget(builtin_specs().find(POOL.plugin, "1")))
     first, second = sandbox.answers([Case(Kind.KERNELS, POOL), Case(Kind.SHAPES, POOL)], 10)
     sandbox.close()

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from checkers import Code
-from safe_plugins._runtime.tensors import has_derivative, is_tensor
+from safe_plugins._runtime.torch_checks import has_derivative, is_tensor
 from safe_plugins.errors import ConsistencyError, refusal
 
 Integers: TypeAlias = Sequence[SupportsIndex] | NDArray[np.integer]

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from checkers import AttributeValue, Call, Code, Format, Tensor, Weights, builtin_specs
-from safe_plugins._arguments import extents
+from safe_plugins._runtime.arguments import extents
 from safe_plugins._runtime.arrays import explaining_dlpack, shareable
-from safe_plugins._runtime.state import WeightValues
+from safe_plugins._runtime.serialization import WeightValues
 from safe_plugins.errors import refusal
 from safe_plugins.formats import describe
 

@@ -12,7 +12,7 @@ from checkers.generation.data import Values
 from safe_plugins._runtime.interface import declared_fields
 from safe_plugins._runtime.library import CData, ffi
 from safe_plugins.formats import to_format
-from safe_plugins.fuzz._native.guards import Buffer
+from safe_plugins.fuzz._native.guarded_buffers import Buffer
 from safe_plugins.fuzz._native.interface import RawPlugin, core
 from safe_plugins.verification import UNWRITTEN
 
