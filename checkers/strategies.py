@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 from checkers.calls import Call
 from checkers.checking import Checked, check_against
 from checkers.findings import Code, Finding, SpecError
-from checkers.generation.data import TROUBLES, Values, call_data
-from checkers.generation.drafts import Drafter
-from checkers.generation.parts import Parts
+from checkers.generation.arguments import Arguments
+from checkers.generation.generator import Generator, require_usable
 from checkers.generation.requirements import broken_by
-from checkers.generation.walks import Walker, require_usable
+from checkers.generation.sampling import Sampler
+from checkers.generation.tensor_data import DATA_KINDS, Values, call_data
 from checkers.spec import Spec
 
 __all__ = ["near_misses", "tensor_data", "valid_calls"]
@@ -31,12 +31,12 @@ def valid_calls(spec: Spec, *, small: bool = False) -> st.SearchStrategy[Call]:
     require_usable(spec)
 
     def construct(draft: Call, is_far: bool, seed: int) -> Call:
-        walker = Walker(spec, Random(seed))
-        *_, valid = walker.to_valid(draft)
-        walk = [valid, *(walker.to_limit(valid.call) if is_far else ())]
+        generator = Generator(spec, Random(seed))
+        *_, valid = generator.valid_call(draft)
+        walk = [valid, *(generator.boundary_call(valid.call) if is_far else ())]
         return walk[-1].call if walk[-1].ok else valid.call
 
-    drafts = st.randoms().map(lambda random: Drafter(Parts(spec), random).call())
+    drafts = st.randoms().map(lambda random: Sampler(Arguments(spec), random).call())
     return st.builds(construct, drafts, st.just(False) if small else st.booleans(), _SEEDS)
 
 
@@ -44,8 +44,8 @@ def near_misses(spec: Spec) -> st.SearchStrategy[Call]:
     """Calls that break exactly one rule, by as little as they can."""
 
     def construct(valid: Call, seed: int) -> Call:
-        walker = Walker(spec, Random(seed))
-        for checked in _breaches(walker, valid):
+        generator = Generator(spec, Random(seed))
+        for checked in _breaches(generator, valid):
             if len(broken_by(checked)) == 1:
                 return checked.call
         message = f"No rule of {spec} can be broken alone."
@@ -54,9 +54,9 @@ def near_misses(spec: Spec) -> st.SearchStrategy[Call]:
     return st.builds(construct, valid_calls(spec, small=True), _SEEDS)
 
 
-def _breaches(walker: Walker, valid: Call) -> Iterator[Checked]:
+def _breaches(generator: Generator, valid: Call) -> Iterator[Checked]:
     for _ in range(_MAX_BREACHES):
-        yield from walker.to_near_miss(valid, walker.drafter.pick(walker.requirements))
+        yield from generator.near_miss(valid, generator.sampler.pick(generator.requirements))
 
 
 def tensor_data(spec: Spec, call: Call) -> st.SearchStrategy[dict[str, Values]]:
@@ -68,4 +68,4 @@ def tensor_data(spec: Spec, call: Call) -> st.SearchStrategy[dict[str, Values]]:
     checked = check_against(spec, call)
     if not checked.ok:
         raise ValueError(f"only a valid call has test data: {checked.findings[0].message}")
-    return st.builds(call_data, st.just(checked), _SEEDS, st.sampled_from(TROUBLES))
+    return st.builds(call_data, st.just(checked), _SEEDS, st.sampled_from(DATA_KINDS))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from checkers import Call, Checked, Tensor, Tolerance, Weights
-from checkers.generation.data import draw
+from checkers.generation.tensor_data import draw
 from safe_plugins import reference
 from safe_plugins._runtime.devices import open_device
 from safe_plugins._runtime.kernel import checked_call

@@ -9,9 +9,9 @@ from random import Random
 
 from checkers.calls import Call, Weights
 from checkers.checking import Checked, check_against
-from checkers.generation.parts import Slot, integers, with_integers
+from checkers.generation.arguments import Slot, integers, with_integers
+from checkers.generation.generator import Generator
 from checkers.generation.requirements import broken_by
-from checkers.generation.walks import Walker
 from checkers.spec import Spec
 from checkers.tensors import DType, Format, Tensor
 
@@ -26,8 +26,8 @@ def shrink(spec: Spec, call: Call, shows_fault: Callable[[Checked], bool]) -> Ca
 
 class _Shrinker:
     def __init__(self, spec: Spec, call: Call, shows_fault: Callable[[Checked], bool]) -> None:
-        self._walker = Walker(spec, Random(0))
-        self._parts, self._best, self._shows_fault = self._walker.parts, call, shows_fault
+        self._generator = Generator(spec, Random(0))
+        self._parts, self._best, self._shows_fault = self._generator.parts, call, shows_fault
         self._broken = broken_by(check_against(spec, call))
         self._tried = {repr(call)}
 
@@ -48,8 +48,8 @@ class _Shrinker:
         return self._best
 
     def _attempt(self, call: Call) -> bool:
-        pinned = self._walker.differences(self._best, call)
-        *_, checked = self._walker.mend(call, pinned, next(iter(self._broken), None))
+        pinned = self._generator.differences(self._best, call)
+        *_, checked = self._generator.mend(call, pinned, next(iter(self._broken), None))
         text, broken = repr(checked.call), broken_by(checked)
         if text in self._tried or self._complexity(checked.call) >= self._complexity(self._best):
             return False

@@ -14,7 +14,7 @@ from safe_plugins.cli.options import FormatOption, ReportFormat, finish
 from safe_plugins.reports.report import Report
 
 if TYPE_CHECKING:
-    from safe_plugins.fuzz._results import Tally
+    from safe_plugins.fuzz._statistics import Statistics
 
 _DEFAULT_SECONDS = 10.0
 _LOG_SECONDS = 60
@@ -61,22 +61,22 @@ def fuzz(
 
     Without --library, the plugins are this library's own.
     """
-    from safe_plugins.fuzz import _results, _running, _saved
+    from safe_plugins.fuzz import _case_files, _job, _statistics
     from safe_plugins.reports import campaigns, terminal
 
     case = None
     if replay is None:
-        subjects = _running.subjects(plugin, spec, library)
+        subjects = _job.subjects(plugin, spec, library)
     else:
-        saved, case = _saved.load(replay)
+        saved, case = _case_files.load(replay)
         spec, library, workers = spec or saved.spec_path, library or saved.library, 1
         subjects = [replace(saved, spec_path=spec, library=library)]
     seconds = seconds or (None if cases else _DEFAULT_SECONDS)
-    settings, results = _results.Settings(seed, seconds, cases, workers, timeout), []
+    settings, results = _statistics.Settings(seed, seconds, cases, workers, timeout), []
     for subject in subjects:
         with _progress(f"{subject.plugin} {subject.version}") as progress:
             folder = None if replay else save
-            result = _running.run(subject, settings, case=case, folder=folder, progress=progress)
+            result = _job.run(subject, settings, case=case, folder=folder, progress=progress)
         results.append(result)
         if report_format is ReportFormat.TEXT:
             terminal.show(campaigns.lines(result))
@@ -87,7 +87,7 @@ def fuzz(
 
 
 @contextmanager
-def _progress(title: str) -> Iterator[Callable[[Tally], None]]:
+def _progress(title: str) -> Iterator[Callable[[Statistics], None]]:
     """On standard error: one live line on a terminal, or else a line each minute."""
     from rich.console import Console
 
@@ -97,12 +97,12 @@ def _progress(title: str) -> Iterator[Callable[[Tally], None]]:
     console, minutes = Console(stderr=True, soft_wrap=True), {0}
     with console.status(styled(f"{title}: loading")) as status:
 
-        def show(tally: Tally) -> None:
-            faults = f"{len(tally.faults)} fault(s)"
-            line = styled(f"{title}: {tally.seconds:.0f} s, {totals(tally)}, {faults}")
+        def show(stats: Statistics) -> None:
+            faults = f"{len(stats.faults)} fault(s)"
+            line = styled(f"{title}: {stats.seconds:.0f} s, {totals(stats)}, {faults}")
             status.update(line)
-            if not console.is_terminal and int(tally.seconds / _LOG_SECONDS) not in minutes:
-                minutes.add(int(tally.seconds / _LOG_SECONDS))
+            if not console.is_terminal and int(stats.seconds / _LOG_SECONDS) not in minutes:
+                minutes.add(int(stats.seconds / _LOG_SECONDS))
                 console.print(line)
 
         yield show

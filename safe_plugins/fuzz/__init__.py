@@ -21,8 +21,8 @@ def assert_conforms(
     `library` is an IPluginV3 library or a Python plugin module. It is loaded in another process.
     `plugin` picks one of several specs. The same arguments give the same cases.
     """
-    from safe_plugins.fuzz._results import Settings
-    from safe_plugins.fuzz._running import run, subjects
+    from safe_plugins.fuzz._job import run, subjects
+    from safe_plugins.fuzz._statistics import Settings
 
     __tracebackhide__ = True  # pytest then shows the caller's line
     if cases < 1:

@@ -15,7 +15,7 @@ class FuzzError(Error):
 
 
 @dataclass(frozen=True)
-class Subject:
+class PluginUnderTest:
     """A contract, and the implementation that is held to it. None stands for this library's."""
 
     plugin: str
@@ -50,7 +50,7 @@ class Case:
     call: Call
     seed: int = 0
     """Of the tensors' data."""
-    trouble: str = "none"
+    data_kind: str = "none"
     steps: tuple[str, ...] = ()
     """Of the life cycle."""
 
@@ -61,7 +61,7 @@ class Case:
             "attributes": f"({', '.join(attributes)})",
         }
         if self.kind is Kind.KERNELS:
-            facts["data"] = f"seed {self.seed}, trouble: {self.trouble}"
+            facts["data"] = f"seed {self.seed}, trouble: {self.data_kind}"
         if self.kind is Kind.LIFE_CYCLE:
             facts["steps"] = " ".join(self.steps)
         return {} if self.kind is Kind.FIELDS else facts

@@ -18,13 +18,13 @@ from typing import NoReturn
 from checkers import Code
 from safe_plugins._processes import ending
 from safe_plugins.fuzz._cases import Case, FuzzError
-from safe_plugins.fuzz._targets import Answer, Symptom, Target
+from safe_plugins.fuzz._targets import Answer, Failure, Target
 
 _TICK = 0.05  # seconds between looks at a child that has not answered
 _LAST_WORDS = 300
 
 
-def last_words(descriptor: int) -> str:
+def output_tail(descriptor: int) -> str:
     """The last line in a file of a process's output."""
     size = os.fstat(descriptor).st_size
     tail = os.pread(descriptor, _LAST_WORDS, max(size - _LAST_WORDS, 0))
@@ -66,13 +66,13 @@ class Sandbox:
         if _hangs(process, connection, patience):
             self.close()
             self.waited += patience
-            return Answer(symptom=Symptom(Code.HANG, "", "The plugin does not return."))
+            return Answer(failure=Failure(Code.HANG, "", "The plugin does not return."))
         try:
             answer, seconds = connection.recv()
         except (EOFError, ConnectionError):
-            how, words = ending(self.close()), last_words(self._output.fileno())
+            how, words = ending(self.close()), output_tail(self._output.fileno())
             message = f"The plugin ends the process: {how}." + f" It said: {words}" * bool(words)
-            return Answer(symptom=Symptom(Code.CRASH, how, message))
+            return Answer(failure=Failure(Code.CRASH, how, message))
         if not isinstance(answer, Answer):
             raise FuzzError(answer)
         self.slowest = max(self.slowest, seconds)

@@ -10,7 +10,7 @@ from checkers import Checked, Code, Tensor
 from safe_plugins.fuzz._cases import Case, Kind
 
 
-class Symptom(NamedTuple):
+class Failure(NamedTuple):
     """Cases show the same fault when their symptoms have the same code and subject."""
 
     code: Code
@@ -25,9 +25,9 @@ class Answer:
     refusal: str = ""
     fields: Mapping[str, str] | None = None
     """The type of each field that the creator declares."""
-    symptom: Symptom | None = None
+    failure: Failure | None = None
     """What the target could judge for itself."""
-    obstacle: str = ""
+    skip_reason: str = ""
     """Why the case did not reach the plugin, or says nothing about it."""
     runs: int = 0
     """Of kernels."""
@@ -35,12 +35,12 @@ class Answer:
 
 class Target(Protocol):
     kinds: ClassVar[Sequence[Kind]]
-    blind_spots: ClassVar[Sequence[str]]
+    not_covered: ClassVar[Sequence[str]]
     """What no case exercises."""
     is_cheap: ClassVar[bool]
     """Whether to give it every call on the way to a valid one or a near miss, too."""
 
-    def obstacle(self, checked: Checked) -> str:
+    def skip_reason(self, checked: Checked) -> str:
         """Why the call cannot be put to the plugin, if that is known without trying."""
 
     def answer(self, case: Case) -> Answer:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from safe_plugins.audit._judging import NOT_SEEN, Audit
+from safe_plugins.audit._job import NOT_SEEN, Audit
 from safe_plugins.reports.terminal import columns, styled
 
 _SCOPE = (

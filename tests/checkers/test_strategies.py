@@ -17,9 +17,9 @@ from checkers import (
     load_specs,
 )
 from checkers.checking import check_against
+from checkers.generation.generator import Generator
 from checkers.generation.requirements import broken_by
 from checkers.generation.shrinking import shrink
-from checkers.generation.walks import Walker
 from checkers.lint import lint
 from checkers.strategies import near_misses, tensor_data, valid_calls
 
@@ -70,12 +70,12 @@ def test_a_near_miss_breaks_exactly_one_rule(spec, data):
 
 @pytest.mark.parametrize("spec", SPECS, ids=str)
 def test_every_requirement_can_be_broken(spec):
-    walker = Walker(spec, Random(0))
-    left = set(walker.requirements)
+    generator = Generator(spec, Random(0))
+    left = set(generator.requirements)
     for _ in range(60):
-        *_, valid = walker.to_valid()
-        for requirement in [of for of in walker.requirements if of in left]:
-            for checked in walker.to_near_miss(valid.call, requirement):
+        *_, valid = generator.valid_call()
+        for requirement in [of for of in generator.requirements if of in left]:
+            for checked in generator.near_miss(valid.call, requirement):
                 left -= set(broken_by(checked))
     assert not left
 
@@ -94,14 +94,14 @@ def test_rules_that_chance_would_never_meet(tmp_path):
 
 def test_rules_that_nothing_meets_are_an_error(tmp_path):
     with pytest.raises(SpecError, match="No valid call"):
-        list(Walker(spec_with(tmp_path, "x_0 > 5", "x_0 < 3"), Random(0)).to_valid())
+        list(Generator(spec_with(tmp_path, "x_0 > 5", "x_0 < 3"), Random(0)).valid_call())
 
 
 def test_dimensions_mostly_differ_and_limits_are_reached():
-    walker = Walker(ALIGN, Random(0))
-    calls = [list(walker.to_valid())[-1].call for _ in range(200)]
+    generator = Generator(ALIGN, Random(0))
+    calls = [list(generator.valid_call())[-1].call for _ in range(200)]
     assert sum(len(set(call.inputs[0].shape)) == 4 for call in calls) > 170
-    far = [of.call for call in calls for of in walker.to_limit(call) if of.ok]
+    far = [of.call for call in calls for of in generator.boundary_call(call) if of.ok]
     assert {0, 1, 32768} <= {e for call in calls + far for e in call.inputs[0].shape[1:]}
 
 
@@ -176,7 +176,7 @@ def test_near_misses_of_a_small_spec(toy_spec):
 def test_a_spec_whose_rules_cannot_be_broken_has_no_near_miss(toy_spec, monkeypatch):
     """Any spec can be broken by an unknown attribute, so the failure is staged."""
     spec = toy_spec("inputs: []")
-    monkeypatch.setattr(Walker, "to_near_miss", lambda *_: [])
+    monkeypatch.setattr(Generator, "near_miss", lambda *_: [])
     with pytest.raises(SpecError) as refusal:
         examples(near_misses(spec), count=1)
     message = "No rule of Toy 1 can be broken alone."

@@ -23,8 +23,8 @@ with atheris.instrument_imports(include=["checkers"]):
     from checkers.dialect.formulas import Names
     from checkers.dialect.reader import read_spec_file
     from checkers.expressions import symbol
-    from checkers.generation.drafts import Drafter
-    from checkers.generation.parts import Parts
+    from checkers.generation.arguments import Arguments
+    from checkers.generation.sampling import Sampler
     from checkers.spec import Rule
 
 FOLDER = tempfile.TemporaryDirectory()
@@ -38,7 +38,9 @@ def spec(data):
     with suppress(SpecError):
         for read in read_spec_file(path).specs:
             bare = Call(read.name, read.version, ())
-            check_against(read, bare if read.defects else Drafter(Parts(read), Random(0)).call())
+            check_against(
+                read, bare if read.defects else Sampler(Arguments(read), Random(0)).call()
+            )
 
 
 def expression(data):

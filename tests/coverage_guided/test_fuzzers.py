@@ -11,7 +11,7 @@ from random import Random
 import pytest
 
 from checkers import builtin_specs
-from checkers.generation.walks import Walker
+from checkers.generation.generator import Generator
 from safe_plugins.fuzz._native.interface import RawPlugin
 from tests.conftest import ROOT
 
@@ -70,7 +70,7 @@ def states():
     plugin = RawPlugin()
     for spec in builtin_specs():
         for seed in range(3):
-            *_, valid = Walker(spec, Random(seed)).to_valid()
+            *_, valid = Generator(spec, Random(seed)).valid_call()
             assert not plugin.create(valid.call)
             yield plugin.serialize()[1][:-4]
 

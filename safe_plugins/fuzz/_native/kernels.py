@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from checkers import Checked, Code, DType, Tensor, Tolerance, Weights, builtin_specs
-from checkers.generation.data import TROUBLES, Values, call_data
+from checkers.generation.tensor_data import DATA_KINDS, Values, call_data
 from safe_plugins import reference
 from safe_plugins._runtime.interface import cpu_backends
 from safe_plugins.formats import Formatted, from_format
@@ -18,7 +18,7 @@ from safe_plugins.fuzz._cases import Case, FuzzError
 from safe_plugins.fuzz._native.guarded_buffers import CAPACITY
 from safe_plugins.fuzz._native.interface import RawPlugin
 from safe_plugins.fuzz._native.launcher import Launcher, Outcome, is_padding
-from safe_plugins.fuzz._targets import Answer, Symptom
+from safe_plugins.fuzz._targets import Answer, Failure
 from safe_plugins.verification import compare
 
 _MAX_ELEMENTS = 1 << 16
@@ -42,8 +42,10 @@ def is_runnable(checked: Checked) -> bool:
 
 
 def run_kernels(case: Case, checked: Checked) -> Answer:
-    if case.trouble not in TROUBLES:
-        raise FuzzError(f"there is no trouble {case.trouble!r}; choose from {', '.join(TROUBLES)}")
+    if case.data_kind not in DATA_KINDS:
+        raise FuzzError(
+            f"there is no trouble {case.data_kind!r}; choose from {', '.join(DATA_KINDS)}"
+        )
     plugin, call = RawPlugin(), case.call
     if plugin.create(call) or plugin.configure(call.inputs):
         return Answer(refusal=plugin.refusal)
@@ -53,7 +55,7 @@ def run_kernels(case: Case, checked: Checked) -> Answer:
         of not in (None, to.shape) for of, to in zip(checked.output_shapes, outputs, strict=False)
     ):
         return answer  # which shows the disagreement
-    data = call_data(checked, case.seed, case.trouble)
+    data = call_data(checked, case.seed, case.data_kind)
     launcher, outcomes = Launcher(checked, data, outputs), {}
     runs = [(name, backend, 1) for name, backend in cpu_backends().items()]
     runs.append((f"{runs[0][0]}, restored and split into tasks,", runs[0][1], _TASKS))
@@ -62,35 +64,35 @@ def run_kernels(case: Case, checked: Checked) -> Answer:
         if status or plugin.configure(call.inputs, backend, tasks):
             return Answer(refusal=plugin.refusal)
         if max(plugin.workspace_size(), *(of.nbytes for of in (*call.inputs, *outputs))) > CAPACITY:
-            return Answer(obstacle="a buffer is too large to guard")
+            return Answer(skip_reason="a buffer is too large to guard")
         outcomes[name] = outcome = launcher.run(plugin, at_end=(number + case.seed) % 2 == 0)
         if outcome.status:
             return Answer(refusal=plugin.refusal)
     answer = replace(answer, runs=len(runs))
-    if symptom := _misconduct(outcomes, outputs):
-        return replace(answer, symptom=symptom)
+    if failure := _misconduct(outcomes, outputs):
+        return replace(answer, failure=failure)
     # Data that refers to an empty input, as a box does to its image, cannot be sound.
-    if outcome.faults and case.trouble == "none" and all(of.size for of in data.values()):
+    if outcome.faults and case.data_kind == "none" and all(of.size for of in data.values()):
         return _wrong(answer, "fault", f"Sound data sets the fault word to {outcome.faults}.")
     return _against_reference(answer, checked, data, outcome)
 
 
 def _wrong(answer: Answer, subject: str, message: str) -> Answer:
-    return replace(answer, symptom=Symptom(Code.WRONG_RESULT, subject, message))
+    return replace(answer, failure=Failure(Code.WRONG_RESULT, subject, message))
 
 
-def _misconduct(outcomes: Mapping[str, Outcome], outputs: tuple[Tensor, ...]) -> Symptom | None:
+def _misconduct(outcomes: Mapping[str, Outcome], outputs: tuple[Tensor, ...]) -> Failure | None:
     first_name, first = next(iter(outcomes.items()))
     for name, outcome in outcomes.items():
         if outcome.damage:
-            return Symptom(Code.STRAY_WRITE, "", f"The back end {name} writes to {outcome.damage}.")
+            return Failure(Code.STRAY_WRITE, "", f"The back end {name} writes to {outcome.damage}.")
         if outcome is not first and outcome.bits() != first.bits():
             message = f"The back end {name} gives other bits than {first_name}."
-            return Symptom(Code.WRONG_RESULT, "bits", message)
+            return Failure(Code.WRONG_RESULT, "bits", message)
     for stored, tensor in zip(first.outputs, outputs, strict=True):
         is_padded = stored.size != math.prod(tensor.extents)
         if is_padded and stored[is_padding(tensor).astype(bool)].tobytes().strip(b"\0"):
-            return Symptom(Code.WRONG_RESULT, "padding", "A padding channel is not zero.")
+            return Failure(Code.WRONG_RESULT, "padding", "A padding channel is not zero.")
     return None
 
 
@@ -102,13 +104,13 @@ def _against_reference(
     for index, tensor in enumerate(answer.outputs or ()):
         tolerance = checked.spec.tolerances.get(tensor.dtype)
         if tolerance is None:
-            return replace(answer, obstacle=f"the spec has no tolerance for {tensor.dtype}")
+            return replace(answer, skip_reason=f"the spec has no tolerance for {tensor.dtype}")
         given = from_format(Formatted(outcome.outputs[index], tensor.format, tensor.extents))
         is_within, error = compare(given, expected[index], tolerance)
         if is_within:
             continue
         if tolerance.absolute and _is_excused(checked, data, index, given, tolerance):
-            return replace(answer, obstacle=ILL_CONDITIONED)
+            return replace(answer, skip_reason=ILL_CONDITIONED)
         limit = f"{tolerance.absolute:g} + {tolerance.relative:g} |reference|"
         return _wrong(answer, "", f"The error reaches {error:.3g}, and the tolerance is {limit}.")
     return answer

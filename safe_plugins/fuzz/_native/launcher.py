@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from checkers import Checked, DType, Tensor
-from checkers.generation.data import Values
+from checkers.generation.tensor_data import Values
 from safe_plugins._runtime.interface import declared_fields
 from safe_plugins._runtime.library import CData, ffi
 from safe_plugins.formats import to_format

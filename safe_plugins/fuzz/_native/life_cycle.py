@@ -6,12 +6,12 @@ from dataclasses import replace
 from enum import IntEnum
 
 from checkers import Checked, Code
-from checkers.generation.data import call_data
+from checkers.generation.tensor_data import call_data
 from safe_plugins._runtime import serialization
 from safe_plugins.fuzz._cases import Case, FuzzError
 from safe_plugins.fuzz._native.interface import RawPlugin, core
 from safe_plugins.fuzz._native.launcher import Launcher
-from safe_plugins.fuzz._targets import Answer, Symptom
+from safe_plugins.fuzz._targets import Answer, Failure
 
 # The steps that make progress come more often, so that most sequences reach a kernel.
 STEPS = (
@@ -35,7 +35,7 @@ def run_life_cycle(case: Case, checked: Checked) -> Answer:
         before = machine.state.name.lower()
         if not machine.take(step, position):
             message = f"The step {step!r} goes wrong on a plugin that is {before}."
-            return Answer(symptom=Symptom(Code.LIFE_CYCLE, f"{step} {before}", message))
+            return Answer(failure=Failure(Code.LIFE_CYCLE, f"{step} {before}", message))
     return Answer(plugin.outputs(), runs=machine.runs)
 
 

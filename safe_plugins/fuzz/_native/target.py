@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from checkers import Checked, Spec, Weights, builtin_specs
 from checkers.checking import check_against
-from checkers.generation.parts import LARGEST, integers
+from checkers.generation.arguments import INT32_MAX, integers
 from checkers.tensors import TENSORRT_TYPES
 from safe_plugins._runtime.interface import declared_fields
 from safe_plugins.fuzz._cases import Case, FuzzError, Kind
@@ -20,7 +20,7 @@ from safe_plugins.fuzz._targets import Answer
 
 class NativeTarget:
     kinds: ClassVar[Sequence[Kind]] = tuple(Kind)
-    blind_spots: ClassVar[Sequence[str]] = ("the CUDA back end",)
+    not_covered: ClassVar[Sequence[str]] = ("the CUDA back end",)
     is_cheap: ClassVar[bool] = True
 
     def __init__(self, spec: Spec) -> None:
@@ -28,11 +28,11 @@ class NativeTarget:
             raise FuzzError(f"this library has no plugin {spec}; name yours with --library")
         self._spec, self._plugin = spec, RawPlugin()
 
-    def obstacle(self, checked: Checked) -> str:
+    def skip_reason(self, checked: Checked) -> str:
         values = checked.call.attributes.values()
         numbers = [math.prod(of.shape) for of in values if isinstance(of, Weights)]
         numbers += [number for of in values for number in integers(of)]
-        if any(not -LARGEST - 1 <= number <= LARGEST for number in numbers):
+        if any(not -INT32_MAX - 1 <= number <= INT32_MAX for number in numbers):
             return "a field does not fit 32 bits"
         if any(abs(extent) >= 2**63 for of in checked.call.inputs for extent in of.extents):
             return "an extent does not fit 64 bits"

@@ -8,7 +8,7 @@ import onnx
 from onnx import helper
 
 from checkers import AttributeValue, Call, DType, Format, Weights
-from checkers.generation.parts import LARGEST, integers
+from checkers.generation.arguments import INT32_MAX, integers
 from safe_plugins.onnx.ir.constants import ELEMENT_TYPES
 
 _MAX_WEIGHTS = 1 << 20
@@ -21,14 +21,14 @@ def why_unwritable(call: Call) -> str:
     values = call.attributes.values()
     weights = [value for value in values if isinstance(value, Weights)]
     numbers = [number for value in values for number in integers(value)]
-    obstacles = {
+    skipped = {
         "the builder chooses formats itself": any(of.format != Format.LINEAR for of in call.inputs),
         "a model cannot state the extent": any(
             not 0 <= extent < 2**63 for of in call.inputs for extent in of.extents
         ),
         "a model cannot state the type": any(of.dtype not in ELEMENT_TYPES for of in call.inputs),
         "the parser passes only 32-bit integers": any(
-            not ~LARGEST <= n <= LARGEST for n in numbers
+            not ~INT32_MAX <= n <= INT32_MAX for n in numbers
         ),
         "the parser drops an empty attribute": () in values,
         "the weights are too large, or empty": any(
@@ -36,7 +36,7 @@ def why_unwritable(call: Call) -> str:
         ),
         "the parser mislabels such weights": any(of.dtype not in _WEIGHT_TYPES for of in weights),
     }
-    return next((reason for reason, applies in obstacles.items() if applies), "")
+    return next((reason for reason, applies in skipped.items() if applies), "")
 
 
 def model_of(call: Call, output_count: int) -> bytes:

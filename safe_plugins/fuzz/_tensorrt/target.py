@@ -13,9 +13,9 @@ from checkers import Call, Checked, DType, Spec, Tensor
 from checkers.checking import check_against
 from checkers.tensors import TENSORRT_TYPES
 from safe_plugins.fuzz._cases import Case, FuzzError, Kind
-from safe_plugins.fuzz._sandbox import last_words
+from safe_plugins.fuzz._sandbox import output_tail
 from safe_plugins.fuzz._targets import Answer
-from safe_plugins.fuzz._tensorrt.control import ControlCreator
+from safe_plugins.fuzz._tensorrt.control_plugin import ControlCreator
 from safe_plugins.fuzz._tensorrt.creators import load_creator, register
 from safe_plugins.fuzz._tensorrt.models import model_of, why_unwritable
 from safe_plugins.tensorrt.bindings import trt, typed_network
@@ -38,7 +38,7 @@ class _Logger(trt.ILogger):
 
 class BuilderTarget:
     kinds: ClassVar[Sequence[Kind]] = (Kind.FIELDS, Kind.SHAPES)
-    blind_spots: ClassVar[Sequence[str]] = (
+    not_covered: ClassVar[Sequence[str]] = (
         "enqueue, on_shape_change and deserialisation, which need a GPU",
         "dynamic shapes, and formats other than linear",
     )
@@ -60,7 +60,7 @@ class BuilderTarget:
         if not self._reaches_control(Call("", "", (scalar,)), (scalar,)):
             raise FuzzError(f"TensorRT cannot build a plugin here: {' '.join(self._logger.errors)}")
 
-    def obstacle(self, checked: Checked) -> str:
+    def skip_reason(self, checked: Checked) -> str:
         call = checked.call
         if call.attributes.keys() - self._fields.keys():
             return "the parser drops an attribute that the creator does not declare"
@@ -80,7 +80,9 @@ class BuilderTarget:
         # They disagree, which is the plugin's doing only if TensorRT left the choice to it.
         if self._reaches_control(call, answer.outputs or self._expected(checked)):
             return answer
-        return Answer(obstacle=f"TensorRT itself {'refuses' if checked.ok else 'skips'} the call")
+        return Answer(
+            skip_reason=f"TensorRT itself {'refuses' if checked.ok else 'skips'} the call"
+        )
 
     def _expected(self, checked: Checked) -> tuple[Tensor, ...]:
         dtype = checked.call.inputs[0].dtype if checked.call.inputs else DType.FLOAT32
@@ -111,6 +113,8 @@ class BuilderTarget:
 
     def _refusal(self, stage: str) -> Answer:
         """The plugin's own words say more than TensorRT's."""
-        reason = last_words(_STANDARD_ERROR) or next(iter(self._logger.errors), "it gave no reason")
+        reason = output_tail(_STANDARD_ERROR) or next(
+            iter(self._logger.errors), "it gave no reason"
+        )
         reason = re.sub(r"^.*(Error Code \d+|Exception thrown from \w+\(\)): ", "", reason)
         return Answer(refusal=f"in the {stage}: {reason[:300]}")

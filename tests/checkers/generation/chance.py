@@ -3,8 +3,8 @@
 from collections import Counter
 from fractions import Fraction
 
-from checkers.generation.drafts import Drafter
-from checkers.generation.parts import Parts
+from checkers.generation.arguments import Arguments
+from checkers.generation.sampling import Sampler
 
 
 class _Script:
@@ -26,11 +26,11 @@ class _Script:
 
 
 def chances(spec, draw):
-    """The probability of each result of `draw(drafter)`."""
-    parts, found, choices = Parts(spec), Counter(), []
+    """The probability of each result of `draw(sampler)`."""
+    parts, found, choices = Arguments(spec), Counter(), []
     while True:
         script, chance = _Script(choices), Fraction(1)
-        result = draw(Drafter(parts, script))
+        result = draw(Sampler(parts, script))
         for count in script.counts:
             chance /= count
         found[result] += chance
@@ -46,5 +46,5 @@ def outcomes(spec, draw):
 
 
 def plainest(spec):
-    """A drafter whose every choice is the first, which is where Hypothesis shrinks to."""
-    return Drafter(Parts(spec), _Script([]))
+    """A sampler whose every choice is the first, which is where Hypothesis shrinks to."""
+    return Sampler(Arguments(spec), _Script([]))

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from safe_plugins._runtime import library
 from safe_plugins.audit._elf import LibraryError
-from safe_plugins.audit._judging import audit_libraries
+from safe_plugins.audit._job import audit_libraries
 
 ALLOCATES = "void* get() { return __builtin_malloc(8); }"
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from checkers import Call, Tensor, Weights
-from safe_plugins.fuzz import _cases, _saved, assert_conforms
+from safe_plugins.fuzz import _case_files, _cases, assert_conforms
 from tests.conftest import ROOT
 from tests.safe_plugins.tensorrt import support
 
@@ -102,7 +102,7 @@ def test_a_saved_case_is_restored_exactly(tmp_path):
     }
     call = Call("../P", "1", (Tensor("int8", (0, 2, 3), "CHW4"),), attributes, "space")
     case = _cases.Case(_cases.Kind.LIFE_CYCLE, call, 7, "constant", ("create", "clone"))
-    subject = _cases.Subject("../P", "1", "space", None, None)
-    path = _saved.save(subject, case, tmp_path, "crash")
+    subject = _cases.PluginUnderTest("../P", "1", "space", None, None)
+    path = _case_files.save(subject, case, tmp_path, "crash")
     assert path.parent == tmp_path
-    assert repr(_saved.load(path)) == repr((subject, case))
+    assert repr(_case_files.load(path)) == repr((subject, case))

@@ -6,16 +6,16 @@ import numpy as np
 import pytest
 
 from checkers import Call, Code, Tensor, Tolerance, Weights, builtin_specs, check
-from checkers.generation.data import call_data
-from safe_plugins.fuzz import _running
+from checkers.generation.tensor_data import call_data
+from safe_plugins.fuzz import _job
 from safe_plugins.fuzz._cases import Case, Kind
 from safe_plugins.fuzz._native import kernels, launcher
 from safe_plugins.fuzz._native.guarded_buffers import Buffer
 from safe_plugins.fuzz._native.interface import RawPlugin
 from safe_plugins.fuzz._native.life_cycle import run_life_cycle
 from safe_plugins.fuzz._native.target import NativeTarget
-from safe_plugins.fuzz._results import Settings
 from safe_plugins.fuzz._sandbox import Sandbox
+from safe_plugins.fuzz._statistics import Settings
 from safe_plugins.verification import compare
 
 NORM = "CustomSkipLayerNormPluginDynamic"
@@ -29,21 +29,21 @@ def norm(dtype, shape, **attributes):
     return Call(NORM, "6", (x, x), attributes)
 
 
-def symptom(call, seed=0, trouble="none"):
-    return kernels.run_kernels(Case(Kind.KERNELS, call, seed, trouble), check(call)).symptom
+def failure(call, seed=0, trouble="none"):
+    return kernels.run_kernels(Case(Kind.KERNELS, call, seed, trouble), check(call)).failure
 
 
-@pytest.mark.parametrize("subject", _running.subjects(None, None, None), ids=lambda of: of.plugin)
+@pytest.mark.parametrize("subject", _job.subjects(None, None, None), ids=lambda of: of.plugin)
 def test_a_short_campaign_finds_nothing(subject):
-    result = _running.run(subject, Settings(cases=600))
+    result = _job.run(subject, Settings(cases=600))
     assert result.findings == ()
-    assert all(result.tally.cases[kind] for kind in Kind)
-    assert result.tally.runs > 30
+    assert all(result.stats.cases[kind] for kind in Kind)
+    assert result.stats.runs > 30
 
 
 def test_nvidias_roi_align_spec_has_the_wrong_first_dimension(shared):
-    [subject] = _running.subjects(None, shared / "nvidia_specs/ROIAlign_PluginConfig.yaml", None)
-    faults = _running.run(subject, Settings(cases=300)).tally.faults
+    [subject] = _job.subjects(None, shared / "nvidia_specs/ROIAlign_PluginConfig.yaml", None)
+    faults = _job.run(subject, Settings(cases=300)).stats.faults
     [(finding, case)] = [of for of in faults.values() if of[0].code is Code.OUTPUT_SHAPE]
     assert finding.message.startswith("Dimension 0 of 'Y' differs")
     assert (finding.rule[:6], finding.place.line) == ("Y: X_0", 36)
@@ -52,10 +52,10 @@ def test_nvidias_roi_align_spec_has_the_wrong_first_dimension(shared):
 
 def test_a_result_beyond_the_tolerance(monkeypatch):
     call, evaluate = norm("float32", (3, 50)), kernels.reference.evaluate
-    assert symptom(call) is None
+    assert failure(call) is None
     monkeypatch.setattr(kernels.reference, "evaluate", lambda *of: (evaluate(*of)[0] + 1e-4,))
     for trouble in ("none", "large mean"):
-        assert symptom(call, trouble=trouble).code is Code.WRONG_RESULT
+        assert failure(call, trouble=trouble).code is Code.WRONG_RESULT
 
 
 def shortened(arena, at_end):
@@ -81,17 +81,17 @@ def test_a_read_or_write_outside_a_buffer(arena, at_end, code, monkeypatch):
     sandbox = Sandbox(NativeTarget(builtin_specs().find(POOL.plugin, "1")))
     first, second = sandbox.answers([Case(Kind.KERNELS, POOL), Case(Kind.SHAPES, POOL)], 10)
     sandbox.close()
-    assert (first.symptom.code, second.outputs) == (code, check(POOL).outputs)
+    assert (first.failure.code, second.outputs) == (code, check(POOL).outputs)
 
 
 def test_a_plugin_that_stays_configured_after_a_refusal(monkeypatch):
     steps = ("enqueue", "create", "configure", "clone", "enqueue", "bad-configure", "enqueue")
     case, configure = Case(Kind.LIFE_CYCLE, POOL, steps=steps), RawPlugin.configure
-    assert run_life_cycle(case, check(POOL)).symptom is None
+    assert run_life_cycle(case, check(POOL)).failure is None
     monkeypatch.setattr(
         RawPlugin, "configure", lambda self, xs, **rest: configure(self, xs, **rest) if xs else 4
     )
-    assert run_life_cycle(case, check(POOL)).symptom.code is Code.LIFE_CYCLE
+    assert run_life_cycle(case, check(POOL)).failure.code is Code.LIFE_CYCLE
 
 
 # What campaigns have found.
@@ -105,7 +105,7 @@ def test_the_furthest_int8_scales_give_right_results(scale):
         "int8", (4, 64), **SCALES | {"input_scale": scale, "skip_scale": scale}, epsilon=0.0
     )
     answer = kernels.run_kernels(Case(Kind.KERNELS, call), check(call))
-    assert (answer.symptom, answer.obstacle, answer.runs > 0) == (None, "", True)
+    assert (answer.failure, answer.skip_reason, answer.runs > 0) == (None, "", True)
 
 
 def test_an_int8_scale_that_would_overflow_the_variance_is_refused():
@@ -117,7 +117,7 @@ def test_an_int8_scale_that_would_overflow_the_variance_is_refused():
 def test_the_reference_stores_nan_in_int8_as_zero():
     call = norm("int8", (2, 40), **SCALES)
     assert any(np.isnan(call_data(check(call), n, "not finite")["gamma"]).any() for n in range(9))
-    assert not any(symptom(call, seed, "not finite") for seed in range(9))
+    assert not any(failure(call, seed, "not finite") for seed in range(9))
 
 
 def test_a_sum_that_float16_cannot_hold_is_rightly_infinite():
@@ -136,4 +136,4 @@ def test_the_reference_keeps_a_tiny_weight_on_an_infinite_gradient():
     inputs = Tensor("float16", (1, 5, 6, 2)), Tensor("float16", (1, 5))
     attributes = {"xdiff_shape": (1, 5, 2, 1), "pooled_height": 6, "pooled_width": 2}
     call = Call("ROIAlignGrad", "1", inputs, attributes | {"spatial_scale": 2.0**-149})
-    assert symptom(call, 1942901300, "not finite") is None
+    assert failure(call, 1942901300, "not finite") is None

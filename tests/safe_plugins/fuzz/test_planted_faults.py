@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from checkers import Code
-from safe_plugins.fuzz import _running, _workers, assert_conforms
-from safe_plugins.fuzz._results import Settings
+from safe_plugins.fuzz import _job, _worker_pool, assert_conforms
+from safe_plugins.fuzz._statistics import Settings
 
 pytestmark = pytest.mark.usefixtures("builder")
 
@@ -104,12 +104,12 @@ def planted(folder, *names):
         assert text.count(old) == 1
         text = text.replace(old, new)
     (folder / PLUGIN.name).write_text(text)
-    [subject] = _running.subjects(None, SPEC, folder / PLUGIN.name)
+    [subject] = _job.subjects(None, SPEC, folder / PLUGIN.name)
     return subject
 
 
-def smallest_cases(tally, code):
-    calls = [case.call for finding, case in tally.faults.values() if finding.code is code]
+def smallest_cases(stats, code):
+    calls = [case.call for finding, case in stats.faults.values() if finding.code is code]
     return [dict(zip(PLAINEST, map(str, of.inputs), strict=False), **of.attributes) for of in calls]
 
 
@@ -118,8 +118,8 @@ def smallest_cases(tally, code):
 def test_a_fault_is_found_and_shrunk(name, tmp_path):
     *_, code, smallest = FAULTS[name]
     settings = Settings(cases=CASES, timeout=1)
-    with closing(_workers.run(planted(tmp_path, name), settings)) as tallies:
-        found = next(filter(None, (smallest_cases(tally, code) for tally in tallies)), [])
+    with closing(_worker_pool.run(planted(tmp_path, name), settings)) as tallies:
+        found = next(filter(None, (smallest_cases(stats, code) for stats in tallies)), [])
     assert found
     if smallest is not None:
         assert any(PLAINEST | change in found for change in smallest), found
@@ -130,6 +130,6 @@ def test_a_correct_plugin_gives_no_finding():
 
 
 def test_the_campaign_goes_on_after_an_abort(tmp_path):
-    result = _running.run(planted(tmp_path, "abort", "floor for ceiling"), Settings(cases=80))
+    result = _job.run(planted(tmp_path, "abort", "floor for ceiling"), Settings(cases=80))
     assert {finding.code for finding in result.findings} == {Code.CRASH, SHAPE}
-    assert result.tally.cases["shapes"] == 80
+    assert result.stats.cases["shapes"] == 80

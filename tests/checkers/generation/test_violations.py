@@ -4,8 +4,8 @@ from fractions import Fraction
 import pytest
 
 from checkers import Call, Code, Format, Tensor, Weights
-from checkers.generation.breaches import breach
 from checkers.generation.requirements import Requirement
+from checkers.generation.violations import violate
 from checkers.tensors import TENSORRT_TYPES
 from tests.checkers.generation.chance import chances, plainest
 
@@ -34,12 +34,12 @@ INF = math.inf
 
 @pytest.fixture
 def breaches(toy_spec):
-    """What `look` sees of each call that a breach may give, with its probability."""
+    """What `look` sees of each call that a violate may give, with its probability."""
 
     def find(block, call, code, subject="", look=lambda call: call.inputs):
-        def draw(drafter):
-            drafter.part = plainest(drafter.parts.spec).part  # for a part that the call lacks
-            return look(breach(drafter, call, Requirement(code, subject)))
+        def draw(sampler):
+            sampler.part = plainest(sampler.parts.spec).part  # for a part that the call lacks
+            return look(violate(sampler, call, Requirement(code, subject)))
 
         return chances(toy_spec(block), draw)
 
@@ -208,5 +208,7 @@ def test_an_output_is_moved_by_taking_any_integer_far(breaches):
 
 
 def test_the_named_rule_is_the_one_to_be_broken(toy_spec):
-    broken = breach(plainest(toy_spec(INPUTS)), call(X, Y), Requirement(Code.CONSTRAINT, "x_0 < 4"))
+    broken = violate(
+        plainest(toy_spec(INPUTS)), call(X, Y), Requirement(Code.CONSTRAINT, "x_0 < 4")
+    )
     assert broken == call(Tensor("uint8", (4, 3)), Y)

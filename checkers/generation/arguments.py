@@ -12,9 +12,9 @@ from checkers.inputs import formats_of
 from checkers.spec import Attribute, Input, Spec, bounds_at
 from checkers.tensors import MAX_RANK, DType, Format, Tensor
 
-Part: TypeAlias = Tensor | AttributeValue
+Argument: TypeAlias = Tensor | AttributeValue
 
-LARGEST = 2**31 - 1  # of an extent that the spec does not limit, and of a field's length
+INT32_MAX = 2**31 - 1  # of an extent that the spec does not limit, and of a field's length
 
 
 class Slot(NamedTuple):
@@ -24,7 +24,7 @@ class Slot(NamedTuple):
     position: int
 
 
-def integers(part: Part | None) -> tuple[int, ...]:
+def integers(part: Argument | None) -> tuple[int, ...]:
     match part:
         case Tensor():
             return part.extents
@@ -37,13 +37,13 @@ def integers(part: Part | None) -> tuple[int, ...]:
     return ()
 
 
-def with_integers(part: Part, values: Sequence[int]) -> Part:
+def with_integers(part: Argument, values: Sequence[int]) -> Argument:
     if isinstance(part, Tensor | Weights):
         return replace(part, shape=tuple(values))
     return tuple(values) if isinstance(part, tuple) else values[0]
 
 
-class Parts:
+class Arguments:
     """The named parts of the calls to one spec."""
 
     def __init__(self, spec: Spec) -> None:
@@ -52,10 +52,10 @@ class Parts:
         self.attributes = {of.name: of for of in spec.attributes}
         self._positions = {name: position for position, name in enumerate(self.inputs)}
 
-    def of(self, call: Call) -> dict[str, Part]:
+    def of(self, call: Call) -> dict[str, Argument]:
         return {**dict(zip(self.inputs, call.inputs, strict=False)), **call.attributes}
 
-    def put(self, call: Call, name: str, part: Part | None) -> Call:
+    def put(self, call: Call, name: str, part: Argument | None) -> Call:
         """None removes the part, and with an input those after it."""
         if name in self._positions:
             position = self._positions[name]
@@ -86,12 +86,12 @@ class Parts:
         """The values that the slot may take, whatever the rest of the call, in ascending order."""
         described = self.inputs.get(slot.name) or self.attributes.get(slot.name)
         if described is None:
-            return range(LARGEST + 1)
+            return range(INT32_MAX + 1)
         if isinstance(described, Input) or described.is_weights:
             bounds = bounds_at(described.dim_ranges, slot.position)
-            least, most = 0.0, float(LARGEST)
+            least, most = 0.0, float(INT32_MAX)
             if isinstance(described, Input):
-                most = self.spec.max_extent or LARGEST
+                most = self.spec.max_extent or INT32_MAX
         elif described.options is not None:
             return sorted(option for option in described.options if isinstance(option, int))
         else:

@@ -23,7 +23,7 @@ class Settings:
 
 
 @dataclass
-class Tally:
+class Statistics:
     cases: Counter[Kind] = field(default_factory=Counter)
     """Those that reached the plugin."""
     valid: int = 0
@@ -34,12 +34,12 @@ class Tally:
     broken_alone: Counter[Requirement] = field(default_factory=Counter)
     met: Counter[Requirement] = field(default_factory=Counter)
     """By a valid call to which it applied."""
-    obstacles: Counter[str] = field(default_factory=Counter)
-    blind_spots: tuple[str, ...] = ()
+    skipped: Counter[str] = field(default_factory=Counter)
+    not_covered: tuple[str, ...] = ()
     faults: dict[tuple[Code, str], tuple[Finding, Case]] = field(default_factory=dict)
 
-    def __add__(self, other: Tally) -> Tally:
-        return Tally(
+    def __add__(self, other: Statistics) -> Statistics:
+        return Statistics(
             self.cases + other.cases,
             self.valid + other.valid,
             self.runs + other.runs,
@@ -47,7 +47,7 @@ class Tally:
             self.broken + other.broken,
             self.broken_alone + other.broken_alone,
             self.met + other.met,
-            self.obstacles + other.obstacles,
-            self.blind_spots or other.blind_spots,
+            self.skipped + other.skipped,
+            self.not_covered or other.not_covered,
             self.faults | {key: of for key, of in other.faults.items() if key not in self.faults},
         )

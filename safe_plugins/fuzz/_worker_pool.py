@@ -13,33 +13,35 @@ from multiprocessing import Pipe
 from multiprocessing.connection import wait
 
 from safe_plugins._processes import child_environment, ending
-from safe_plugins.fuzz._cases import Case, FuzzError, Subject
-from safe_plugins.fuzz._results import Settings, Tally
-from safe_plugins.fuzz._sandbox import last_words
+from safe_plugins.fuzz._cases import Case, FuzzError, PluginUnderTest
+from safe_plugins.fuzz._sandbox import output_tail
+from safe_plugins.fuzz._statistics import Settings, Statistics
 
 _LOADING_SECONDS = 120
 
 
-def run(subject: Subject, settings: Settings, case: Case | None = None) -> Iterator[Tally]:
+def run(
+    subject: PluginUnderTest, settings: Settings, case: Case | None = None
+) -> Iterator[Statistics]:
     """The sum of the workers' tallies, each time that one reports. A `case` is run alone."""
     with ExitStack() as stack:
         workers = [stack.enter_context(_Worker()) for _ in range(settings.workers)]
         for number, worker in enumerate(workers):
             worker.connection.send((subject, settings, number, case))
         while busy := [worker for worker in workers if not worker.is_done]:
-            is_loading = any(worker.tally is None for worker in busy)
+            is_loading = any(worker.stats is None for worker in busy)
             ready = wait([of.connection for of in busy], _LOADING_SECONDS if is_loading else None)
             if not ready:
                 raise FuzzError(f"the plugin did not load within {_LOADING_SECONDS} seconds")
             for worker in busy:
                 if worker.connection in ready:
                     worker.receive()
-            yield sum((worker.tally for worker in workers if worker.tally), Tally())
+            yield sum((worker.stats for worker in workers if worker.stats), Statistics())
 
 
 class _Worker:
     def __init__(self) -> None:
-        self.tally: Tally | None = None
+        self.stats: Statistics | None = None
         self.is_done = False
         self._output = tempfile.TemporaryFile()  # noqa: SIM115
         # What a worker leaves behind when it is killed goes with this folder.
@@ -51,7 +53,7 @@ class _Worker:
         }
         with theirs:
             self._process = subprocess.Popen(
-                [sys.executable, "-Pum", "safe_plugins.fuzz._worker", str(theirs.fileno())],
+                [sys.executable, "-Pum", "safe_plugins.fuzz._worker_main", str(theirs.fileno())],
                 stdin=subprocess.DEVNULL,
                 stdout=self._output,
                 stderr=self._output,
@@ -75,9 +77,9 @@ class _Worker:
         try:
             message = self.connection.recv()
         except (EOFError, ConnectionError):
-            when = "while it loaded the plugin" if self.tally is None else "unexpectedly"
-            how, words = ending(self._process.wait()), last_words(self._output.fileno())
+            when = "while it loaded the plugin" if self.stats is None else "unexpectedly"
+            how, words = ending(self._process.wait()), output_tail(self._output.fileno())
             raise FuzzError(f"a worker ended {when}: {how}. {words}") from None
         if isinstance(message, str):
             raise FuzzError(message)
-        self.tally, self.is_done = message or self.tally, message is None
+        self.stats, self.is_done = message or self.stats, message is None

@@ -9,8 +9,8 @@ import pytest
 
 from checkers import Call, DType, Tensor, Weights, builtin_specs
 from checkers.checking import check_against
-from checkers.generation.drafts import Drafter, float_ends, neighbour
-from checkers.generation.parts import Parts, Slot
+from checkers.generation.arguments import Arguments, Slot
+from checkers.generation.sampling import Sampler, float_ends, neighbour
 from checkers.spec import Bounds
 from tests.checkers.generation.chance import chances, outcomes, plainest
 
@@ -61,12 +61,12 @@ def test_the_ends_of_a_range_of_floats(bounds, ends):
     ids=range(9),
 )
 def test_an_integer_is_small_or_at_an_edge(toy_spec, block, values):
-    assert outcomes(toy_spec(block), lambda drafter: drafter.integer(Slot("k", 0))) == values
+    assert outcomes(toy_spec(block), lambda sampler: sampler.integer(Slot("k", 0))) == values
 
 
 def test_few_tensors_are_empty_and_more_attributes_are_zero(toy_spec):
-    def draw(drafter):
-        return drafter.integer(Slot("k", 0))
+    def draw(sampler):
+        return sampler.integer(Slot("k", 0))
 
     extents = chances(toy_spec(tensor("{min: =0}")), draw)
     elements = chances(toy_spec(attribute("int32", "{min: =0}")), draw)
@@ -76,9 +76,9 @@ def test_few_tensors_are_empty_and_more_attributes_are_zero(toy_spec):
 
 def test_the_plainest_call_has_small_extents_that_all_differ(toy_spec):
     spec = toy_spec("{inputs: [x, y, z], inputs_optional: [z], input_dims: {x: 8, y: {max: =3}}}")
-    drafter = plainest(spec)
+    sampler = plainest(spec)
     inputs = Tensor("float32", range(2, 10)), Tensor("float32", (10,))
-    assert drafter.call() == drafter.call() == Call("Toy", "1", inputs)
+    assert sampler.call() == sampler.call() == Call("Toy", "1", inputs)
 
 
 @pytest.mark.parametrize(
@@ -91,7 +91,7 @@ def test_the_plainest_call_has_small_extents_that_all_differ(toy_spec):
 )
 def test_a_far_integer_is_at_a_limit_or_beside_a_power_of_two(toy_spec, bounds, values):
     spec = toy_spec(attribute("int32", bounds))
-    assert outcomes(spec, lambda drafter: drafter.far_integer(Slot("k", 0))) == values
+    assert outcomes(spec, lambda sampler: sampler.boundary_integer(Slot("k", 0))) == values
 
 
 @pytest.mark.parametrize(
@@ -138,12 +138,12 @@ def test_a_far_integer_is_at_a_limit_or_beside_a_power_of_two(toy_spec, bounds, 
     ids=range(13),
 )
 def test_the_values_of_an_attribute(toy_spec, block, values):
-    assert outcomes(toy_spec(block), lambda drafter: drafter.part(EMPTY, "k")) == values
+    assert outcomes(toy_spec(block), lambda sampler: sampler.part(EMPTY, "k")) == values
 
 
 def test_one_real_in_ten_is_at_an_end_of_its_range(toy_spec):
     spec = toy_spec(attribute("float32", "{min: =10, max: =20}"))
-    assert chances(spec, lambda drafter: drafter.part(EMPTY, "k"))[15.0] == Fraction(9, 10)
+    assert chances(spec, lambda sampler: sampler.part(EMPTY, "k"))[15.0] == Fraction(9, 10)
 
 
 @pytest.mark.parametrize(
@@ -161,12 +161,12 @@ def test_usual_attributes_are_tiny_and_alike(toy_spec, options, value, chance):
     spec = toy_spec(
         attribute("int32", options, "attribute_length: {k: 2}\nattributes_required: [k]")
     )
-    assert chances(spec, lambda drafter: drafter.call().attributes["k"])[value] == chance
+    assert chances(spec, lambda sampler: sampler.call().attributes["k"])[value] == chance
 
 
 def test_an_optional_attribute_is_more_often_left_out_of_a_usual_call(toy_spec):
     found = chances(
-        toy_spec(attribute("char", "[a]")), lambda drafter: len(drafter.call().attributes)
+        toy_spec(attribute("char", "[a]")), lambda sampler: len(sampler.call().attributes)
     )
     assert found[0] == Fraction(1, 4) / 2 + Fraction(3, 4) / 4
 
@@ -193,8 +193,8 @@ TYPED = ONES + "supported_input_types: {a: {x: int8, y: int32}, b: {y: [bool, in
     ids=["none", "configs", "listed"],
 )
 def test_the_types_of_a_call(toy_spec, block, kinds):
-    def draw(drafter):
-        return " ".join(tensor.dtype for tensor in drafter.call().inputs)
+    def draw(sampler):
+        return " ".join(tensor.dtype for tensor in sampler.call().inputs)
 
     assert outcomes(toy_spec(block), draw) == kinds
 
@@ -210,12 +210,12 @@ def test_the_types_of_a_call(toy_spec, block, kinds):
 )
 def test_a_new_input_suits_the_others(toy_spec, block, first, dtypes):
     call = Call("Toy", "1", (Tensor(first, (1, 2, 3)),))
-    assert outcomes(toy_spec(block), lambda drafter: drafter.part(call, "y").dtype) == dtypes
+    assert outcomes(toy_spec(block), lambda sampler: sampler.part(call, "y").dtype) == dtypes
 
 
 def test_every_format_is_drawn(toy_spec):
     spec = toy_spec(ONES + "supported_formats: {x: {float32: [HWC, CHW32, DHWC]}}")
-    assert outcomes(spec, lambda drafter: drafter.part(EMPTY, "x").format) == {"HWC", "CHW32"}
+    assert outcomes(spec, lambda sampler: sampler.part(EMPTY, "x").format) == {"HWC", "CHW32"}
 
 
 def test_most_ranks_are_from_one_to_four(toy_spec):
@@ -223,14 +223,14 @@ def test_most_ranks_are_from_one_to_four(toy_spec):
         "inputs: [x]\ninput_dims: {x: {max: =5}}\ninput_dim_range: {x: {min: =1, max: =1}}"
     )
     rare, usual = Fraction(1, 30), Fraction(7, 30)
-    found = chances(spec, lambda drafter: len(drafter.part(EMPTY, "x").shape))
+    found = chances(spec, lambda sampler: len(sampler.part(EMPTY, "x").shape))
     assert found == {0: rare, 1: usual, 2: usual, 3: usual, 4: usual, 5: rare}
 
 
 def test_a_draft_breaks_no_rule_about_one_part():
     spec = builtin_specs().find("ROIAlign_TRT", "2")
-    drafter = Drafter(Parts(spec), Random(0))
-    found = [check_against(spec, drafter.call()).findings for _ in range(20)]
+    sampler = Sampler(Arguments(spec), Random(0))
+    found = [check_against(spec, sampler.call()).findings for _ in range(20)]
     assert {finding.code for findings in found for finding in findings} <= {"constraint"}
 
 

@@ -8,11 +8,11 @@ from random import Random
 from checkers.calls import Call
 from checkers.checking import Checked, check_against
 from checkers.findings import Code, Finding, SpecError
-from checkers.generation.breaches import breach
-from checkers.generation.drafts import Drafter
-from checkers.generation.parts import Parts, Slot, integers, with_integers
+from checkers.generation.arguments import Arguments, Slot, integers, with_integers
+from checkers.generation.repair import WHOLE, Repairer
 from checkers.generation.requirements import Requirement, broken_by, requirements
-from checkers.generation.steering import WHOLE, Steering
+from checkers.generation.sampling import Sampler
+from checkers.generation.violations import violate
 from checkers.spec import Spec
 
 _MAX_ROUNDS = 6  # of edits to one call
@@ -28,19 +28,19 @@ def require_usable(spec: Spec) -> None:
         raise SpecError(Finding(Code.UNSPECIFIED, message, fix=fix, place=spec.place))
 
 
-class Walker:
+class Generator:
     """Each walk yields every call on its way, checked. The last is where it was going."""
 
     def __init__(self, spec: Spec, random: Random) -> None:
-        self.spec, self.parts = spec, Parts(spec)
-        self.drafter = Drafter(self.parts, random)
+        self.spec, self.parts = spec, Arguments(spec)
+        self.sampler = Sampler(self.parts, random)
         self.requirements = requirements(spec)
         self._formulas = {str(rule): rule.formula for rule in spec.rules}
 
-    def to_valid(self, draft: Call | None = None) -> Iterator[Checked]:
+    def valid_call(self, draft: Call | None = None) -> Iterator[Checked]:
         """Ends at a valid call of modest size, or raises SpecError."""
         for _ in range(_MAX_DRAFTS):
-            for checked in self.mend(draft or self.drafter.call()):
+            for checked in self.mend(draft or self.sampler.call()):
                 yield checked
             if checked.ok:
                 return
@@ -50,17 +50,17 @@ class Walker:
         fix = "Run `safe-plugins lint` on the spec."
         raise SpecError(Finding(Code.UNSATISFIABLE, f"{message}.", fix=fix, place=self.spec.place))
 
-    def to_limit(self, call: Call) -> Iterator[Checked]:
+    def boundary_call(self, call: Call) -> Iterator[Checked]:
         """Takes one integer of a valid call far away. It may end at a call that is not valid."""
         slots = [slot for slot in self.parts.slots(call) if len(self.parts.allowed(slot)) > 1]
         if slots:
-            slot = self.drafter.pick(slots)
-            far = self.parts.put_slot(call, slot, self.drafter.far_integer(slot))
+            slot = self.sampler.pick(slots)
+            far = self.parts.put_slot(call, slot, self.sampler.boundary_integer(slot))
             yield from self.mend(far, frozenset([slot]))
 
-    def to_near_miss(self, call: Call, requirement: Requirement) -> Iterator[Checked]:
+    def near_miss(self, call: Call, requirement: Requirement) -> Iterator[Checked]:
         """Tries to end at a call that breaks this requirement and no other."""
-        edited = breach(self.drafter, call, requirement)
+        edited = violate(self.sampler, call, requirement)
         yield from self.mend(edited, self.differences(call, edited), requirement)
 
     def mend(
@@ -72,7 +72,7 @@ class Walker:
             unmet = [of for of in broken_by(checked) if of.code is Code.CONSTRAINT and of != spared]
             if not unmet:
                 return
-            steering = Steering(self.drafter, call, pinned)
+            steering = Repairer(self.sampler, call, pinned)
             for requirement in unmet:
                 steering.force(self._formulas[requirement.subject], True)
             if steering.call == call:

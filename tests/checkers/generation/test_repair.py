@@ -6,9 +6,9 @@ import pytest
 
 from checkers import Call, Tensor, Weights
 from checkers.checking import check_against
-from checkers.generation.drafts import Drafter
-from checkers.generation.parts import Parts, Slot
-from checkers.generation.steering import WHOLE, Steering
+from checkers.generation.arguments import Arguments, Slot
+from checkers.generation.repair import WHOLE, Repairer
+from checkers.generation.sampling import Sampler
 from tests.checkers.generation.chance import plainest
 
 BLOCK = """
@@ -39,7 +39,7 @@ CALL = Call(
 
 def changes(spec, call):
     """The parts in which the call differs from CALL, as text."""
-    old, new = Parts(spec).of(CALL), Parts(spec).of(call)
+    old, new = Arguments(spec).of(CALL), Arguments(spec).of(call)
     return ", ".join(
         f"{name} {new.get(name)}" for name in old | new if old.get(name) != new.get(name)
     )
@@ -51,8 +51,8 @@ def steer(toy_spec):
 
     def force(rule, truth=True, pinned=(("m", 0),), call=CALL, seeds=6):
         spec, found = toy_spec(BLOCK % json.dumps(rule)), set()
-        for drafter in plainest(spec), *(Drafter(Parts(spec), Random(n)) for n in range(seeds)):
-            steering = Steering(drafter, call, frozenset(Slot(*of) for of in pinned))
+        for sampler in plainest(spec), *(Sampler(Arguments(spec), Random(n)) for n in range(seeds)):
+            steering = Repairer(sampler, call, frozenset(Slot(*of) for of in pinned))
             if steering.force(spec.rules[0].formula, truth):
                 codes = [of.code for of in check_against(spec, steering.call).findings]
                 assert set(codes) == (set() if truth else {"constraint"})
@@ -198,8 +198,10 @@ def test_an_inequality_is_met_at_its_edge_or_well_inside(toy_spec):
     def values(rule, start):
         found = set()
         for seed in range(150):
-            steering = Steering(
-                Drafter(Parts(spec), Random(seed)), Call("Toy", "1", (), {"n": start}), frozenset()
+            steering = Repairer(
+                Sampler(Arguments(spec), Random(seed)),
+                Call("Toy", "1", (), {"n": start}),
+                frozenset(),
             )
             steering.force(rule.formula, True)
             found.add(steering.call.attributes["n"])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from checkers import Call, DType, Tensor, ValueRange, Weights, check
-from checkers.generation.data import TROUBLES, call_data, draw
+from checkers.generation.tensor_data import DATA_KINDS, call_data, draw
 
 BLOCK = """
 inputs: [x, boxes, index, scalar, empty]
@@ -49,7 +49,7 @@ def test_later_ranges_are_drawn_over_earlier_ones():
     assert (values[..., 2].min().round(1), values[..., 0].max().round(1)) == (5, 6)
 
 
-@pytest.mark.parametrize("trouble", TROUBLES)
+@pytest.mark.parametrize("trouble", DATA_KINDS)
 def test_each_tensor_is_filled_and_a_seed_repeats_it(checked, trouble):
     for seed in range(3):
         data, again = call_data(checked, seed, trouble), call_data(checked, seed, trouble)

@@ -15,7 +15,7 @@ from checkers.values import ValueRange
 
 Values: TypeAlias = NDArray[np.generic]
 
-TROUBLES = ("none", "not finite", "subnormal", "large mean", "constant", "degenerate")
+DATA_KINDS = ("none", "not finite", "subnormal", "large mean", "constant", "degenerate")
 
 
 def draw(
@@ -34,7 +34,7 @@ def draw(
 
 
 def call_data(checked: Checked, seed: int, trouble: str) -> dict[str, Values]:
-    """Each input and weight by name, in logical shape. `trouble` is one of TROUBLES."""
+    """Each input and weight by name, in logical shape. `trouble` is one of DATA_KINDS."""
     assert checked.spec is not None
     rng, inputs = np.random.default_rng(seed), checked.call.inputs
     described = {

@@ -2,8 +2,8 @@
 
 import pytest
 
-from safe_plugins.audit._calls import kind_of
-from safe_plugins.audit._names import readable
+from safe_plugins.audit._demangling import readable
+from safe_plugins.audit._known_functions import kind_of
 
 SYMBOLS = {
     None: """

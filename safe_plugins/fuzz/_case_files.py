@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from checkers import AttributeValue, Call, Tensor, Weights
-from safe_plugins.fuzz._cases import Case, FuzzError, Kind, Subject
+from safe_plugins.fuzz._cases import Case, FuzzError, Kind, PluginUnderTest
 
 VERSION = 1
 _MAX_FILE_BYTES = 1 << 20
 
 
-def save(subject: Subject, case: Case, folder: Path, label: str) -> Path:
+def save(subject: PluginUnderTest, case: Case, folder: Path, label: str) -> Path:
     """Paths are kept relative to the file, so that it can be committed beside them."""
     folder.mkdir(parents=True, exist_ok=True)
     spec, library = (
@@ -34,7 +34,7 @@ def save(subject: Subject, case: Case, folder: Path, label: str) -> Path:
         "inputs": [[of.dtype, of.extents, of.format] for of in case.call.inputs],
         "attributes": {name: _stored(value) for name, value in case.call.attributes.items()},
         "seed": case.seed,
-        "trouble": case.trouble,
+        "trouble": case.data_kind,
         "steps": case.steps,
     }
     lines = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in content.items())
@@ -57,7 +57,7 @@ def _stored(value: AttributeValue) -> object:
     return value
 
 
-def load(path: Path) -> tuple[Subject, Case]:
+def load(path: Path) -> tuple[PluginUnderTest, Case]:
     with path.open("rb") as file:
         data = file.read(_MAX_FILE_BYTES)
     try:
@@ -72,7 +72,7 @@ def load(path: Path) -> tuple[Subject, Case]:
         raise FuzzError(f"{path} is not a saved case: {error}") from error
 
 
-def _read(content: Any, folder: Path) -> tuple[Subject, Case]:
+def _read(content: Any, folder: Path) -> tuple[PluginUnderTest, Case]:
     plugin, version, namespace = (
         str(content[key]) for key in ("plugin", "plugin_version", "namespace")
     )
@@ -86,7 +86,7 @@ def _read(content: Any, folder: Path) -> tuple[Subject, Case]:
     attributes = {name: _restored(value) for name, value in content["attributes"].items()}
     call = Call(plugin, version, inputs, attributes, namespace)
     rest = abs(int(content["seed"])), str(content["trouble"]), tuple(map(str, content["steps"]))
-    subject = Subject(plugin, version, namespace, spec, library)
+    subject = PluginUnderTest(plugin, version, namespace, spec, library)
     return subject, Case(Kind(content["kind"]), call, *rest)
 
 

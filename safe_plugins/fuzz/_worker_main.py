@@ -9,13 +9,13 @@ from multiprocessing.connection import Connection
 from checkers import Spec, SpecError
 from safe_plugins.errors import Error
 from safe_plugins.fuzz._campaign import Campaign
-from safe_plugins.fuzz._cases import Subject
+from safe_plugins.fuzz._cases import PluginUnderTest
 from safe_plugins.fuzz._targets import Target
 
 _REPORT_SECONDS = 0.2
 
 
-def _open(subject: Subject, spec: Spec) -> Target:
+def _open(subject: PluginUnderTest, spec: Spec) -> Target:
     if subject.library is None:
         from safe_plugins.fuzz._native.target import NativeTarget
 
@@ -30,19 +30,19 @@ def _work(connection: Connection) -> None:
     subject, settings, number, case = connection.recv()
     spec = subject.spec()
     campaign = Campaign(spec, _open(subject, spec), settings, number)
-    connection.send(campaign.tally)
+    connection.send(campaign.stats)
     try:
         if case is not None:
             campaign.replay(case)
         else:
             due = 0.0
-            for tally in campaign.run():
+            for stats in campaign.run():
                 if time.monotonic() > due:
-                    connection.send(tally)
+                    connection.send(stats)
                     due = time.monotonic() + _REPORT_SECONDS
     finally:
         campaign.sandbox.close()
-    connection.send(campaign.tally)
+    connection.send(campaign.stats)
     connection.send(None)
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from checkers import Call, DType, Format, Tensor, Weights
-from checkers.generation.parts import Parts, Slot
+from checkers.generation.arguments import Arguments, Slot
 
 BLOCK = """
 inputs: [x, y, mask]
@@ -31,7 +31,7 @@ def call(*inputs, **attributes):
 
 @pytest.fixture
 def parts(toy_spec):
-    return Parts(toy_spec(BLOCK))
+    return Arguments(toy_spec(BLOCK))
 
 
 def test_every_integer_of_a_call_is_a_slot(parts):
@@ -87,7 +87,7 @@ def test_the_ranks_of_inputs_and_weights(parts):
 def test_only_promised_formats_that_the_rank_allows(parts, toy_spec):
     assert parts.formats("x", DType.FLOAT32, 3) == [Format.LINEAR, Format.HWC]
     assert parts.formats("x", DType.FLOAT32, 2) == [Format.LINEAR]
-    assert Parts(toy_spec("inputs: [x]")).formats("x", DType.FLOAT32, 3) == [Format.LINEAR]
+    assert Arguments(toy_spec("inputs: [x]")).formats("x", DType.FLOAT32, 3) == [Format.LINEAR]
 
 
 @pytest.mark.parametrize(
@@ -106,5 +106,5 @@ def test_a_new_type_brings_the_types_and_formats_that_go_with_it(
 
 
 def test_any_type_will_do_where_the_spec_lists_none(toy_spec):
-    parts = Parts(toy_spec("inputs: [x, y]"))
+    parts = Arguments(toy_spec("inputs: [x, y]"))
     assert list(parts.retyped(call(Y, Y), "y", DType.INT8)) == [call(Y, Tensor("int8", Y.shape))]

@@ -12,8 +12,8 @@ from checkers.arithmetic import EvaluationError, Value, as_dim, compare
 from checkers.calls import Call, Weights
 from checkers.checking import call_operands
 from checkers.evaluation import Evaluator, Variables, loop_variable
-from checkers.generation.drafts import Drafter
-from checkers.generation.parts import Part, Slot, integers, with_integers
+from checkers.generation.arguments import Argument, Slot, integers, with_integers
+from checkers.generation.sampling import Sampler
 from checkers.spec import Formula
 from checkers.tensors import TENSORRT_TYPES, DType, Format, Tensor
 
@@ -27,11 +27,11 @@ WHOLE = -1
 """The position of a slot that stands for all that is not an integer: type, rank and presence."""
 
 
-class Steering:
+class Repairer:
     """Keeps each part within its own limits, and leaves alone the slots that are `pinned`."""
 
-    def __init__(self, drafter: Drafter, call: Call, pinned: frozenset[Slot]) -> None:
-        self._drafter, self._parts, self._pinned = drafter, drafter.parts, pinned
+    def __init__(self, sampler: Sampler, call: Call, pinned: frozenset[Slot]) -> None:
+        self._sampler, self._parts, self._pinned = sampler, sampler.parts, pinned
         self._definitions = self._parts.spec.definitions
         self._defaults = {
             of.name: of.default for of in self._parts.spec.attributes if of.default is not None
@@ -91,13 +91,13 @@ class Steering:
     def _connect(self, terms: Sequence[_Term], truth: bool, is_conjunction: bool) -> bool:
         if is_conjunction == truth:
             return all(self._force(tree, truth, variables) for tree, variables in terms)
-        return any(self._force(tree, truth, at) for tree, at in self._drafter.shuffled(terms))
+        return any(self._force(tree, truth, at) for tree, at in self._sampler.shuffled(terms))
 
     def _relate(
         self, left: ast.expr, sign: type[ast.AST], right: ast.expr, truth: bool, at: Variables
     ) -> bool:
         """Moves one side to a value, at or near the other's, that gives the wanted truth."""
-        for is_left in self._drafter.shuffled([True, False]):
+        for is_left in self._sampler.shuffled([True, False]):
             moved, fixed = (left, right) if is_left else (right, left)
             other = self._value(fixed, at)
             for target in self._near(other):
@@ -108,14 +108,14 @@ class Steering:
         return False
 
     def _near(self, value: Value) -> Sequence[Value]:
-        pick, shuffled = self._drafter.pick, self._drafter.shuffled
+        pick, shuffled = self._sampler.pick, self._sampler.shuffled
         match value:
             case int():
                 slack, times = pick(range(2, 12)), pick(range(2, 5))
                 divisors = [divisor for divisor in range(2, 9) if value % divisor == 0]
                 edge = [value, *shuffled([value + 1, value - 1])]
                 inside = shuffled([value + slack, value - slack, value * times, *divisors[-1:]])
-                return [*edge, *inside] if self._drafter.one_in(2) else [*inside, *edge]
+                return [*edge, *inside] if self._sampler.one_in(2) else [*inside, *edge]
             case float():
                 return shuffled([value, value / 2, value * 2, value + 1, value - 1])
             case str():
@@ -169,7 +169,7 @@ class Steering:
         return False
 
     def _move_any(self, goals: Sequence[tuple[ast.expr, Value]], at: Variables) -> bool:
-        return any(self._move(tree, goal, at) for tree, goal in self._drafter.shuffled(goals))
+        return any(self._move(tree, goal, at) for tree, goal in self._sampler.shuffled(goals))
 
     def _inverses(
         self, left: ast.expr, sign: ast.operator, right: ast.expr, target: Value, at: Variables
@@ -187,10 +187,10 @@ class Steering:
             case ast.Mod():
                 yield left, a - a % (b or 1) + goal + (b if a < b else 0)
 
-    def _current(self, name: str) -> Part | None:
+    def _current(self, name: str) -> Argument | None:
         return self._parts.of(self.call).get(name, self._defaults.get(name))
 
-    def _put(self, name: str, part: Part | None) -> bool:
+    def _put(self, name: str, part: Argument | None) -> bool:
         is_free = Slot(name, WHOLE) not in self._pinned
         return is_free and self._adopt(self._parts.put(self.call, name, part))
 
@@ -228,13 +228,13 @@ class Steering:
         shape = integers(part)
         match function, part, target:
             case "present", None, int() if target > 0:
-                return self._put(name, self._drafter.part(self.call, name))
+                return self._put(name, self._sampler.part(self.call, name))
             case "present", _, int() if target <= 0 and part is not None:
                 return name in parts.spec.omissible and self._put(name, None)
             case "shape", _, tuple():
                 return self._put_integers(name, list(map(_whole, target)))
             case "rank", _, int() if target in parts.ranks(name):
-                return self._put_integers(name, (*shape, *self._drafter.shape(name, 8))[:target])
+                return self._put_integers(name, (*shape, *self._sampler.shape(name, 8))[:target])
             case "size", Tensor() | Weights(), int() if shape:
                 return self._put_integers(name, (*[1] * (len(shape) - 1), target))
             case "type_code", _, int() if target in range(len(TENSORRT_TYPES)):

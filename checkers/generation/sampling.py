@@ -12,7 +12,7 @@ from random import Random
 from typing import TypeVar
 
 from checkers.calls import AttributeValue, Call, Weights
-from checkers.generation.parts import Part, Parts, Slot
+from checkers.generation.arguments import Argument, Arguments, Slot
 from checkers.spec import Attribute, Bounds, bounds_at
 from checkers.tensors import DType, Format, Tensor, round_to
 
@@ -42,10 +42,10 @@ def float_ends(dtype: DType, bounds: Bounds) -> tuple[float, float]:
     )
 
 
-class Drafter:
+class Sampler:
     """Its calls are small enough to run, and give different values to different slots."""
 
-    def __init__(self, parts: Parts, random: Random) -> None:
+    def __init__(self, parts: Arguments, random: Random) -> None:
         self.parts, self.random = parts, random
         self._used: set[int] = set()
         self._is_usual = False
@@ -77,7 +77,7 @@ class Drafter:
         inputs = tuple(self._tensor(of.name, dtypes) for of in spec.inputs[:count])
         return Call(spec.name, spec.version, inputs, attributes, spec.namespaces[0])
 
-    def part(self, call: Call, name: str) -> Part:
+    def part(self, call: Call, name: str) -> Argument:
         """A new value for one part, of a type that suits the call's other inputs."""
         if name in self.parts.attributes:
             return self._attribute(self.parts.attributes[name])
@@ -107,7 +107,7 @@ class Drafter:
         self._used.add(value)
         return value
 
-    def far_integer(self, slot: Slot) -> int:
+    def boundary_integer(self, slot: Slot) -> int:
         """One at a limit of the slot, or beside a power of two."""
         allowed = self.parts.allowed(slot) or [0]
         if self.one_in(3):

@@ -9,9 +9,16 @@ from pathlib import Path
 
 from checkers import Code, Finding, Place, Severity
 from safe_plugins._runtime import library as installation
-from safe_plugins.audit._calls import AUDITED, LAUNCH_STUBS, UNKNOWN, Kind, kind_of, runtimes_among
+from safe_plugins.audit._demangling import readable
 from safe_plugins.audit._elf import Library, LibraryError, read_library
-from safe_plugins.audit._names import readable
+from safe_plugins.audit._known_functions import (
+    AUDITED,
+    LAUNCH_STUBS,
+    UNKNOWN,
+    Kind,
+    kind_of,
+    runtimes_among,
+)
 
 NOT_SEEN = (
     "what statically linked or inlined code does",
