@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from checkers import AttributeValue, DType, Tensor
 from checkers.expressions import Dim
-from safe_plugins._runtime.plans import Operator
+from safe_plugins._runtime.operator import Operator
 
 _Fields: TypeAlias = dict[str, AttributeValue | Dim]  # symbolic only while PyTorch traces
 _Extents: TypeAlias = tuple[int, ...]

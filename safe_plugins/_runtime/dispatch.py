@@ -11,7 +11,8 @@ from safe_plugins._runtime.devices import HOST, Host, open_device, stream_handle
 from safe_plugins._runtime.kernel import WORKSPACE_ALIGNMENT
 from safe_plugins._runtime.library import Pointer
 from safe_plugins._runtime.native import BufferRefusal
-from safe_plugins._runtime.plans import CHANNELS_FIRST, Binding, Operand, Operator, Plan, make_plan
+from safe_plugins._runtime.operator import Operator
+from safe_plugins._runtime.plans import CHANNELS_FIRST, Binding, Operand, Plan, make_plan
 from safe_plugins.errors import DataFault, Fault, refusal
 from safe_plugins.formats import Formatted
 

@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias
 
-from checkers import Call, Checked, Format, Tensor, Weights, check
+from checkers import Checked, Format, Tensor, check
 from safe_plugins._runtime.arrays import Layout
 from safe_plugins._runtime.devices import open_device
 from safe_plugins._runtime.kernel import Kernel, checked_call
+from safe_plugins._runtime.operator import Operator
 from safe_plugins.errors import refusal
 from safe_plugins.formats import describe, require_physical_shape
 
@@ -18,30 +19,6 @@ Declared: TypeAlias = tuple[Format, tuple[int, ...]]  # the format and shape of 
 
 CHANNELS_LAST = (0, 2, 3, 1)
 CHANNELS_FIRST = (0, 3, 1, 2)
-
-
-@dataclass(frozen=True, eq=False)
-class Operator:
-    """How an array function's arguments make a call."""
-
-    plugin: str
-    version: str
-    inputs: tuple[str, ...]
-    fields: Callable[..., Mapping[str, Any]]
-    """The attributes other than weights, from the first input's descriptor and the settings."""
-    weights: tuple[str, ...] = ()
-    optional: tuple[str, ...] = ()
-    can_fault: bool = False
-
-    def call(self, tensors: Mapping[str, Tensor], settings: Sequence[object]) -> Call:
-        inputs = tuple(tensors[name] for name in self.inputs if name in tensors)
-        weights = {
-            name: Weights(tensors[name].dtype, tensors[name].extents)
-            for name in self.weights
-            if name in tensors
-        }
-        attributes = {**self.fields(inputs[0], *settings), **weights}
-        return Call(self.plugin, self.version, inputs, attributes)
 
 
 class Operand(NamedTuple):

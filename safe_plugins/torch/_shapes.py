@@ -13,7 +13,7 @@ from checkers.checking import attribute_operand, output_shape
 from checkers.evaluation import Evaluator, Operand
 from checkers.expressions import Dim, Operation, fold, symbol
 from safe_plugins._runtime.kernel import checked_call
-from safe_plugins._runtime.plans import Operator
+from safe_plugins._runtime.operator import Operator
 from safe_plugins.formats import describe
 
 
