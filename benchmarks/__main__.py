@@ -34,7 +34,7 @@ def main(
     try:
         setting = f"{_processor()}; {sp.backends()[0]} kernels; {peers.versions()}."
     except PackageNotFoundError as error:
-        _stop(f"{error.name} is missing; install the extra with pip install '.[benchmark]'")
+        _fail(f"{error.name} is missing; install the extra with pip install '.[benchmark]'")
 
     peers.keep_freed_memory()
     rows = []
@@ -43,9 +43,9 @@ def main(
             typer.echo(f"timing {workload.name}, threads={count}", err=True)
             rows += measure.measure(workload, count, rounds)
     overheads = {workload.op: measure.call_overhead(workload, rounds) for workload in chosen}
-    verdicts = targets.verdicts(rows, overheads)
+    target_results = targets.results(rows, overheads)
 
-    tables = report.markdown(rows, overheads, verdicts)
+    tables = report.markdown(rows, overheads, target_results)
     typer.echo(f"{setting}\n\n{tables}")
     results = f"{setting}\n\n![Each library's time on each workload]({_CHART})\n\n{tables}"
     output.mkdir(parents=True, exist_ok=True)
@@ -54,17 +54,17 @@ def main(
     if publish:
         _PAGE.write_text(report.with_results(_PAGE.read_text("utf-8"), results), "utf-8")
         chart.draw(rows, _PAGE.with_name(_CHART))
-    raise typer.Exit(0 if all(verdict.is_met for verdict in verdicts) else 1)
+    raise typer.Exit(0 if all(target.is_met for target in target_results) else 1)
 
 
 def _choose(path: Path, only: str) -> list[Workload]:
     try:
         workloads = read_workloads(path)
     except OSError as error:
-        _stop(f"cannot read {path}: {error.strerror}")
+        _fail(f"cannot read {path}: {error.strerror}")
     except (ValueError, KeyError, TypeError) as error:
-        _stop(f"{path} does not list workloads: {error!r}")
-    return [each for each in workloads if only in each.name] or _stop(
+        _fail(f"{path} does not list workloads: {error!r}")
+    return [each for each in workloads if only in each.name] or _fail(
         f"{path} has no workload whose name holds {only!r}"
     )
 
@@ -74,7 +74,7 @@ def _processor() -> str:
     return f"{model[1] if model else platform.machine()}, {len(os.sched_getaffinity(0))} cores"
 
 
-def _stop(reason: str) -> NoReturn:
+def _fail(reason: str) -> NoReturn:
     typer.echo(f"error: {reason}", err=True)
     raise typer.Exit(2)
 

@@ -39,8 +39,8 @@ class Row:
     @property
     def speedup(self) -> float | None:
         """Over the fastest peer."""
-        rivals = [time for name, time in self.seconds.items() if name not in (OURS, COPY)]
-        return min(rivals) / self.ours if rivals else None
+        peer_times = [time for name, time in self.seconds.items() if name not in (OURS, COPY)]
+        return min(peer_times) / self.ours if peer_times else None
 
     @property
     def copies(self) -> float:
@@ -63,17 +63,21 @@ def variants(workload: Workload) -> dict[str, Workload]:
 
 def measure(workload: Workload, threads: int, rounds: int) -> list[Row]:
     """All variants share their turns, so that they can be compared with each other."""
-    family = variants(workload)
+    all_variants = variants(workload)
     entries = [
         (variant, name, call)
-        for variant, member in family.items()
-        for name, call in _contenders(member, threads, variant not in (*NARROW_TYPES, TEN_TIMES))
+        for variant, member in all_variants.items()
+        for name, call in _implementations(
+            member, threads, variant not in (*NARROW_TYPES, TEN_TIMES)
+        )
     ]
-    seconds: dict[str, dict[str, float]] = {variant: {} for variant in family}
+    seconds: dict[str, dict[str, float]] = {variant: {} for variant in all_variants}
     times = best_times([call for _, _, call in entries], rounds)
     for (variant, name, _), time in zip(entries, times, strict=True):
         seconds[variant][name] = min(time, seconds[variant].get(name, math.inf))
-    return [Row(member, variant, threads, seconds[variant]) for variant, member in family.items()]
+    return [
+        Row(member, variant, threads, seconds[variant]) for variant, member in all_variants.items()
+    ]
 
 
 def call_overhead(workload: Workload, rounds: int) -> float:
@@ -100,7 +104,9 @@ def _our_call(workload: Workload, arrays: tuple[Array, ...], threads: int) -> tu
     return partial(call, out=out), out
 
 
-def _contenders(workload: Workload, threads: int, with_peers: bool) -> Iterator[tuple[str, Call]]:
+def _implementations(
+    workload: Workload, threads: int, with_peers: bool
+) -> Iterator[tuple[str, Call]]:
     arrays = workload.arrays()
     ours, out = _our_call(workload, arrays, threads)
     yield OURS, ours

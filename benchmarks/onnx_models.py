@@ -32,13 +32,13 @@ def onnx_forms(
     output = helper.make_tensor_value_info("y", TensorProto.FLOAT, output_shape)
     constants = [numpy_helper.from_array(array, name) for name, array in weights.items()]
     opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
-    for nodes in _spellings(workload, [*inputs, *weights]):
+    for nodes in _equivalent_nodes(workload, [*inputs, *weights]):
         graph = helper.make_graph(nodes, workload.name, described, [output], constants)
         model = helper.make_model(graph, opset_imports=opsets, ir_version=8)
         yield model.SerializeToString(), inputs
 
 
-def _spellings(workload: Workload, inputs: list[str]) -> Iterator[list[NodeProto]]:
+def _equivalent_nodes(workload: Workload, inputs: list[str]) -> Iterator[list[NodeProto]]:
     settings = workload.attributes
     if workload.op == "max_pool":
         fields = {

@@ -7,16 +7,16 @@ from collections.abc import Mapping, Sequence
 from benchmarks.markdown import table, with_section
 from benchmarks.measure import COPY, OURS, Row
 from benchmarks.peers import PEERS
-from benchmarks.targets import Verdict
+from benchmarks.targets import TargetResult
 
 BEGIN, END = "<!-- python -m benchmarks: begin -->", "<!-- python -m benchmarks: end -->"
 
 
 def markdown(
-    rows: Sequence[Row], overheads: Mapping[str, float], verdicts: Sequence[Verdict]
+    rows: Sequence[Row], overheads: Mapping[str, float], targets: Sequence[TargetResult]
 ) -> str:
-    judged = ([v.target, v.case, "met" if v.is_met else "**missed**"] for v in verdicts)
-    sections = ["### Targets", table(["Target", "Worst case", "Verdict"], judged, 3)]
+    results = ([t.target, t.case, "met" if t.is_met else "**missed**"] for t in targets)
+    sections = ["### Targets", table(["Target", "Worst case", "Verdict"], results, 3)]
     for threads in sorted({row.threads for row in rows}):
         sections.append(f"### {threads} thread{'s' * (threads > 1)}, in milliseconds")
         sections.append(_times([row for row in rows if row.threads == threads]))

@@ -17,14 +17,14 @@ _SPEEDUPS = {
     "roi_align_grad": 10,
 }
 _STREAMING = "max_pool", "skip_layer_norm"
-_MOST_COPIES = 1.25  # a streaming operator this close to the copy has nothing left to gain
+_MAX_COPIES = 1.25  # a streaming operator this close to the copy has nothing left to gain
 _MEMORY_BOUND_ELEMENTS = 2**21  # 8 MiB of float32 input
-_MOST_GROWTH = 11
-_MOST_OVERHEAD = 20e-6
+_MAX_GROWTH = 11
+_MAX_OVERHEAD = 20e-6
 
 
 @dataclass(frozen=True)
-class Verdict:
+class TargetResult:
     """`case` is the one that comes closest to missing the target, or misses it furthest."""
 
     target: str
@@ -38,13 +38,13 @@ class _Case:
     text: str
 
 
-def verdicts(rows: Sequence[Row], overheads: Mapping[str, float]) -> list[Verdict]:
-    """A target that the run has no case for gets no verdict."""
+def results(rows: Sequence[Row], overheads: Mapping[str, float]) -> list[TargetResult]:
+    """A target that the run has no case for gets no result."""
     cases: dict[str, list[_Case]] = {}
     for target, case in _cases(rows, overheads):
         cases.setdefault(target, []).append(case)
     worst = {target: min(found) for target, found in cases.items()}
-    return [Verdict(target, case.text, case.margin >= 1) for target, case in worst.items()]
+    return [TargetResult(target, case.text, case.margin >= 1) for target, case in worst.items()]
 
 
 def _cases(rows: Sequence[Row], overheads: Mapping[str, float]) -> Iterator[tuple[str, _Case]]:
@@ -59,11 +59,11 @@ def _cases(rows: Sequence[Row], overheads: Mapping[str, float]) -> Iterator[tupl
         if row.variant in NARROW_TYPES and _is_memory_bound(row.workload):
             yield "float16 and int8: no slower, where memory-bound", _Case(1 / growth, text)
         elif row.variant == TEN_TIMES:
-            target = f"10x the boxes: at most {_MOST_GROWTH}x the time"
-            yield target, _Case(_MOST_GROWTH / growth, text)
+            target = f"10x the boxes: at most {_MAX_GROWTH}x the time"
+            yield target, _Case(_MAX_GROWTH / growth, text)
     for op, seconds in overheads.items():
-        case = _Case(_MOST_OVERHEAD / seconds, f"{op}: {seconds * 1e6:.1f} µs")
-        yield f"Python overhead: at most {_MOST_OVERHEAD * 1e6:.0f} µs a call", case
+        case = _Case(_MAX_OVERHEAD / seconds, f"{op}: {seconds * 1e6:.1f} µs")
+        yield f"Python overhead: at most {_MAX_OVERHEAD * 1e6:.0f} µs a call", case
 
 
 def _against_peers(row: Row) -> tuple[str, _Case]:
@@ -71,8 +71,8 @@ def _against_peers(row: Row) -> tuple[str, _Case]:
     target, margin = f"{op}: {_SPEEDUPS[op]}x the fastest peer", speedup / _SPEEDUPS[op]
     text = f"{_name(row)}: {speedup:.1f}x"
     if op in _STREAMING:
-        target += f", or within {_MOST_COPIES}x of the copy"
-        margin = max(margin, _MOST_COPIES / row.copies)
+        target += f", or within {_MAX_COPIES}x of the copy"
+        margin = max(margin, _MAX_COPIES / row.copies)
         text += f", {row.copies:.2f}x the copy"
     return target, _Case(margin, text)
 

@@ -1,4 +1,4 @@
-"""Times calls in turns, so that a slow spell of the machine falls on all of them alike."""
+"""Times calls in turns, so that noise from the machine affects all of them alike."""
 
 from __future__ import annotations
 
@@ -21,11 +21,11 @@ def best_times(calls: Sequence[Call], rounds: int) -> list[float]:
         for index, call in enumerate(calls):
             if best[index] < _SLOW_CALL_SECONDS or round_number % _ROUNDS_PER_SLOW_TURN == 0:
                 _wait_until_idle()
-                best[index] = min(best[index], _take_turn(call))
+                best[index] = min(best[index], _time_turn(call))
     return best
 
 
-def _take_turn(call: Call) -> float:
+def _time_turn(call: Call) -> float:
     """Calls repeat, so that each library is timed with warm caches and with its threads awake."""
     times: list[float] = []
     total = 0.0
@@ -37,10 +37,10 @@ def _take_turn(call: Call) -> float:
     return min(times)
 
 
-def _wait_until_idle(nap: float = 0.005, most_naps: int = 100) -> None:
+def _wait_until_idle(interval: float = 0.005, attempts: int = 100) -> None:
     """Thread pools spin for a while after a call, on the cores that the next library needs."""
-    for _ in range(most_naps):
+    for _ in range(attempts):
         before = time.process_time()
-        time.sleep(nap)
-        if time.process_time() - before < nap / 10:
+        time.sleep(interval)
+        if time.process_time() - before < interval / 10:
             return

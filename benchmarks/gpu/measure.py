@@ -9,35 +9,42 @@ from dataclasses import replace
 
 import torch
 
-from benchmarks.gpu.contenders import Call, Contenders, scaled_to
+from benchmarks.gpu.implementations import Call, Implementations, scaled_to
 from benchmarks.gpu.results import COPY, OURS, Row
 from benchmarks.workloads import Workload
 
 _CALLS_PER_TURN = 4
 _ROUNDS = 9
-_MOST_ERROR = {"float32": 1e-4, "float16": 1e-3, "int8": 2e-2}  # of the norm of the result
+_MAX_ERROR = {"float32": 1e-4, "float16": 1e-3, "int8": 2e-2}  # of the norm of the result
 _INT8_OPERATORS = "max_pool", "roi_pool", "skip_layer_norm"
 
 
-def measure(workloads: Sequence[Workload], device: str, least_bytes: int) -> Iterator[Row]:
+def measure(workloads: Sequence[Workload], device: str, min_bytes: int) -> Iterator[Row]:
     torch.manual_seed(0)
     for workload in workloads:
         for name, variant in _variants(workload):
-            scaled = scaled_to(variant, least_bytes)
-            contenders = Contenders(scaled, device)
-            expected = contenders.expected()
-            error = float((contenders.ours().float() - expected).norm() / expected.norm())
-            calls = {OURS: contenders.ours, **contenders.peers(), COPY: contenders.copy()}
-            turns = {who: _timer(call, device) for who, call in calls.items()}
-            rounds = [{who: turn() for who, turn in turns.items()} for _ in range(_ROUNDS)]
+            scaled = scaled_to(variant, min_bytes)
+            implementations = Implementations(scaled, device)
+            expected = implementations.expected()
+            error = float((implementations.ours().float() - expected).norm() / expected.norm())
+            calls = {
+                OURS: implementations.ours,
+                **implementations.peers(),
+                COPY: implementations.copy(),
+            }
+            turns = {library: _timer(call, device) for library, call in calls.items()}
+            rounds = [{library: turn() for library, turn in turns.items()} for _ in range(_ROUNDS)]
             yield Row(
                 workload.name,
                 workload.op,
                 name,
                 list(scaled.shape),
                 scaled.boxes,
-                error <= _MOST_ERROR[variant.dtype],
-                {who: statistics.median(times[who] for times in rounds) for who in turns},
+                error <= _MAX_ERROR[variant.dtype],
+                {
+                    library: statistics.median(times[library] for times in rounds)
+                    for library in turns
+                },
             )
 
 

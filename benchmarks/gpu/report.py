@@ -10,7 +10,7 @@ from benchmarks.markdown import table, with_section
 
 _PAGE = ROOT / "docs" / "cuda.md"
 _BEGIN, _END = "<!-- make gpu: begin -->", "<!-- make gpu: end -->"
-_CONTENDERS = OURS, "PyTorch", "torch.compile", "torchvision", COPY
+_COLUMNS = OURS, "PyTorch", "torch.compile", "torchvision", COPY
 
 
 def markdown(results: Results) -> str:
@@ -19,7 +19,7 @@ def markdown(results: Results) -> str:
         [step.name, "passed" if step.passed else "**failed**", step.summary]
         for step in results.steps
     )
-    heading = ["Workload", "Variant", "Batch", *_CONTENDERS, "Of copy", "Speed-up", "Target"]
+    heading = ["Workload", "Variant", "Batch", *_COLUMNS, "Of copy", "Speed-up", "Target"]
     return "\n\n".join(
         [
             f"{results.card}; {versions}. Source hash `{results.source_hash[:16]}`.",
@@ -31,15 +31,18 @@ def markdown(results: Results) -> str:
 
 
 def _cells(row: Row) -> list[str]:
-    verdict = "met" if row.meets_target else "**missed**"
+    target = "met" if row.meets_target else "**missed**"
     return [
         row.workload,
         row.variant,
         str(row.shape[0]),
-        *(f"{row.microseconds[who]:.0f}" if who in row.microseconds else "" for who in _CONTENDERS),
+        *(
+            f"{row.microseconds[library]:.0f}" if library in row.microseconds else ""
+            for library in _COLUMNS
+        ),
         f"{row.bandwidth:.0%}",
         "" if row.speedup is None else f"{row.speedup:.2f}x",
-        verdict if row.agrees_with_peer else "**wrong result**",
+        target if row.agrees_with_peer else "**wrong result**",
     ]
 
 

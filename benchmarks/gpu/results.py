@@ -1,4 +1,4 @@
-"""What a run found, the targets that it is held to, and the file that keeps it."""
+"""What a run found, its targets, and the file that keeps it."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ ROOT = Path(__file__).parent.parent.parent
 OURS, COPY = "safe-plugins", "copy"
 FORMAT_VERSION = 1
 
-_LEAST_SPEEDUP = {"roi_align": 2, "roi_pool": 2}  # the others must be no slower
+_MIN_SPEEDUP = {"roi_align": 2, "roi_pool": 2}  # the others must be no slower
 _STREAMING = "max_pool", "skip_layer_norm"
-_LEAST_BANDWIDTH = 0.85
+_MIN_BANDWIDTH = 0.85
 
 
 @dataclass(frozen=True)
@@ -42,14 +42,14 @@ class Row:
     @property
     def speedup(self) -> float | None:
         """Over the fastest peer, if there is one."""
-        peers = [time for who, time in self.microseconds.items() if who not in (OURS, COPY)]
+        peers = [time for library, time in self.microseconds.items() if library not in (OURS, COPY)]
         return min(peers) / self.microseconds[OURS] if peers else None
 
     @property
     def meets_target(self) -> bool:
-        if self.op in _STREAMING and self.bandwidth < _LEAST_BANDWIDTH:
+        if self.op in _STREAMING and self.bandwidth < _MIN_BANDWIDTH:
             return False
-        return self.speedup is None or self.speedup >= _LEAST_SPEEDUP.get(self.op, 1)
+        return self.speedup is None or self.speedup >= _MIN_SPEEDUP.get(self.op, 1)
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class Results:
 def source_hash(native: Path = ROOT / "native") -> str:
     """SHA-256 of the CUDA source and of every header that is not the CPU's alone."""
     digest = hashlib.sha256()
-    for path in sorted(native.glob("*/*")):
+    for path in sorted(native.rglob("*")):
         name = path.relative_to(native).as_posix()
         if path.suffix in (".cu", ".cuh", ".hpp") and "cpu" not in name:
             digest.update(b"%s\0%s\0" % (name.encode(), path.read_bytes()))

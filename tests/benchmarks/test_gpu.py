@@ -96,7 +96,7 @@ def test_the_benchmark_agrees_with_its_peers_on_the_cpu(op, shape, attributes):
 
     workload = Workload(op, op, shape, attributes, 5 * op.startswith("roi"), (2, 6))
     with torch.compiler.set_stance("force_eager"):
-        rows = list(measure([workload], "cpu", least_bytes=20_000))
+        rows = list(measure([workload], "cpu", min_bytes=20_000))
 
     assert rows[0].speedup is not None
     assert all(each.agrees_with_peer and each.shape[0] > shape[0] for each in rows)

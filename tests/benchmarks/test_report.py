@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks import report
 from benchmarks.measure import BASE, COPY, ODD, OURS, TEN_TIMES, Row
-from benchmarks.targets import verdicts
+from benchmarks.targets import results
 from benchmarks.workloads import Workload
 
 PAGE = Path(__file__).parents[2] / "docs" / "performance.md"
@@ -27,15 +27,15 @@ def row(op, ours, variant=BASE, copy=1.0, elements=2**21, **peers):
     ],
 )
 def test_a_target_is_judged_against_the_fastest_peer(op, ours, peer, is_met):
-    (verdict,) = verdicts([row(op, ours, PyTorch=100, OpenVINO=peer)], {})
-    assert verdict.is_met == is_met
+    (target,) = results([row(op, ours, PyTorch=100, OpenVINO=peer)], {})
+    assert target.is_met == is_met
 
 
 def test_the_worst_case_decides():
     rows = [row("roi_align", 1, PyTorch=20), row("roi_align", 4, ODD, PyTorch=20)]
-    (verdict,) = verdicts(rows, {})
-    assert not verdict.is_met
-    assert verdict.case == "w, odd shape, threads=1: 5.0x"
+    (target,) = results(rows, {})
+    assert not target.is_met
+    assert target.case == "w, odd shape, threads=1: 5.0x"
 
 
 @pytest.mark.parametrize(
@@ -50,13 +50,13 @@ def test_the_worst_case_decides():
 )
 def test_variants_are_judged_against_float32(variant, ours, elements, expected):
     rows = [row("max_pool", 1, PyTorch=2), row("max_pool", ours, variant, elements=elements)]
-    assert [verdict.is_met for verdict in verdicts(rows, {})[1:]] == expected
+    assert [target.is_met for target in results(rows, {})[1:]] == expected
 
 
 def test_the_table_has_milliseconds_ratios_and_misses():
     rows = [row("roi_pool", 0.004, copy=0.002, PyTorch=0.25, OpenVINO=0.03)]
     overheads = {"roi_pool": 21e-6}
-    text = report.markdown(rows, overheads, verdicts(rows, overheads))
+    text = report.markdown(rows, overheads, results(rows, overheads))
     assert "| w | float32 | 4.00 | 250 |  | 30.0 | 2.00 | 7.5x | 2.00 |" in text
     assert "| roi_pool: 21.0 µs | **missed** |" in text
 

@@ -20,18 +20,18 @@ Call: TypeAlias = Callable[[], Tensor]
 _NORM_TYPE_IDS = {"float32": 0, "float16": 1, "int8": 2}
 
 
-def scaled_to(workload: Workload, least_bytes: int) -> Workload:
-    """The workload with its batch, and its boxes, multiplied until it moves `least_bytes`."""
+def scaled_to(workload: Workload, min_bytes: int) -> Workload:
+    """The workload with its batch, and its boxes, multiplied until it moves `min_bytes`."""
     elements = math.prod(workload.shape)
     if workload.boxes:
         bins = math.prod(workload.attributes["output_size"])
         elements += workload.boxes * workload.shape[1] * bins
-    factor = -(-least_bytes // (elements * getattr(torch, workload.dtype).itemsize))
+    factor = -(-min_bytes // (elements * getattr(torch, workload.dtype).itemsize))
     batch, *rest = workload.shape
     return replace(workload, shape=(batch * factor, *rest), boxes=workload.boxes * factor)
 
 
-class Contenders:
+class Implementations:
     def __init__(self, workload: Workload, device: str) -> None:
         self._workload, self._device = workload, device
         if workload.op == "skip_layer_norm":
