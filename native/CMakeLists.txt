@@ -1,4 +1,4 @@
-# An operator is a folder with rules.cpp, and with kernels in cpu*.cpp and cuda*.cu.
+# An operator is a folder in ops with rules.cpp, and with kernels in cpu*.cpp and cuda*.cu.
 set(SP_LIBRARY_DIR safe_plugins/lib)
 
 # Contraction stays off so that every instruction set rounds alike; kernels write their FMAs out.
@@ -10,7 +10,7 @@ target_compile_options(safe_runtime INTERFACE
 # Lazy binding would run the dynamic linker inside a first enqueue, on the caller's stack.
 target_link_options(safe_runtime INTERFACE LINKER:--no-undefined LINKER:--as-needed LINKER:-z,now)
 
-file(GLOB life_cycle_sources CONFIGURE_DEPENDS core/*.cpp */rules.cpp)
+file(GLOB life_cycle_sources CONFIGURE_DEPENDS core/*.cpp ops/*/rules.cpp)
 add_library(life_cycle OBJECT ${life_cycle_sources})
 target_link_libraries(life_cycle PUBLIC safe_runtime)
 

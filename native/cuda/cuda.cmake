@@ -24,7 +24,7 @@ enable_language(CUDA)
 find_library(SP_CUDART NAMES cudart libcudart.so.13 REQUIRED
              HINTS ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES} ${CMAKE_CUDA_COMPILER_TOOLKIT_ROOT}/lib)
 
-file(GLOB cuda_sources CONFIGURE_DEPENDS cuda/*.cu */cuda*.cu)
+file(GLOB cuda_sources CONFIGURE_DEPENDS cuda/*.cu ops/*/cuda*.cu)
 add_library(safe_plugins_cuda SHARED ${cuda_sources})
 target_link_libraries(safe_plugins_cuda PRIVATE safe_runtime ${SP_CUDART})
 target_compile_definitions(safe_plugins_cuda PRIVATE SP_TARGET=cuda)

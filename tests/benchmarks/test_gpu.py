@@ -46,7 +46,11 @@ def test_results_survive_their_file_and_show_what_went_wrong(tmp_path):
 
 @pytest.mark.parametrize(
     ("edited", "changes"),
-    [("roi_pool/cuda.cu", True), ("regions/sampling.hpp", True), ("cpu/vector.hpp", False)],
+    [
+        ("ops/roi_pool/cuda.cu", True),
+        ("ops/roi_common/sampling.hpp", True),
+        ("cpu/vector.hpp", False),
+    ],
 )
 def test_the_hash_follows_what_the_cuda_kernels_are_made_of(tmp_path, edited, changes):
     native = shutil.copytree(ROOT / "native", tmp_path / "native")

@@ -67,7 +67,7 @@ def test_only_a_visible_mark_sets_a_block_aside_for_a_gpu(page_of):
         "safe-plugins lint --shapes",
         "--no-such-option",
         "make coffee",
-        "native/OPERATOR/absent.cpp",
+        "native/ops/OPERATOR/absent.cpp",
         "sp.absent",
         "sp_absent",
         "MEM-99",

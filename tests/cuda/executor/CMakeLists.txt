@@ -5,8 +5,8 @@ project(cuda_executor LANGUAGES CXX)
 set(CMAKE_CXX_STANDARD 17)
 cmake_path(SET native NORMALIZE ${PROJECT_SOURCE_DIR}/../../../native)
 cmake_path(SET runner NORMALIZE ${PROJECT_SOURCE_DIR}/../../runner)
-file(GLOB life_cycle_sources CONFIGURE_DEPENDS ${native}/core/*.cpp ${native}/*/rules.cpp)
-file(GLOB cuda_sources CONFIGURE_DEPENDS ${native}/cuda/*.cu ${native}/*/cuda*.cu)
+file(GLOB life_cycle_sources CONFIGURE_DEPENDS ${native}/core/*.cpp ${native}/ops/*/rules.cpp)
+file(GLOB cuda_sources CONFIGURE_DEPENDS ${native}/cuda/*.cu ${native}/ops/*/cuda*.cu)
 set_source_files_properties(${cuda_sources} planted.cu PROPERTIES LANGUAGE CXX)
 
 # This folder comes first, so that its cuda/platform.cuh is the one found.

@@ -1,0 +1,160 @@
+// ROIAlign's backward as a gather. A block owns a tile of pixels and channels, visits the boxes
+// that overlap it in their order, and writes each element once: no atomics and no clearing pass.
+#include "ops/roi_align_grad/cuda_gather.cuh"
+#include "ops/roi_align_grad/problem.hpp"
+#include "ops/roi_common/cuda_batches.cuh"
+
+namespace sp::cuda {
+namespace {
+
+[[maybe_unused]] constexpr int kResidentBlocks = 3;  // a host build has no launch bounds
+constexpr int64_t kTileSums = int64_t{kThreads} * kThreadChannels;
+constexpr int64_t kMostCarriedTiles = kWorkspaceBudget / (kTileSums * sizeof(double));
+
+template <class T, int N>
+__global__ void __launch_bounds__(kThreads, kResidentBlocks)
+    roi_align_grad(int64_t first_tile, Regions regions, Tables tables, TileIndexing indexing,
+                   const T* __restrict__ gradient, T* __restrict__ output) {
+  const Gatherer<T, N> gatherer(regions, tables, indexing, first_tile + blockIdx.x);
+  typename Gatherer<T, N>::Sums sums = {};
+  const bool is_crowded = gatherer.add(gradient, sums) > kLongestFloat32Chain;
+  gatherer.write(sums, output);
+
+  uint32_t doubtful = 0;
+#pragma unroll
+  for (int i = 0; i < kThreadChannels; ++i) {
+    const bool may_have_overflowed = sizeof(T) == 4 && !is_finite(sums[i / N].words[i % N]);
+    if ((is_crowded || may_have_overflowed) && gatherer.is_channel(i)) doubtful |= 1U << i;
+  }
+  if (__syncthreads_or(doubtful != 0) == 0) return;
+  constexpr int kAtOnce = 4;  // so that this rare work takes few registers
+#pragma unroll 1
+  for (int first = 0; first < kThreadChannels; first += kAtOnce) {
+    if (__syncthreads_or((doubtful >> first) % (1U << kAtOnce) != 0) == 0) continue;
+    double exact[kAtOnce] = {};
+    gatherer.add(gradient, first, exact);
+#pragma unroll
+    for (int i = 0; i < kAtOnce; ++i) {
+      if ((doubtful >> (first + i)) % 2 != 0) gatherer.write(first + i, exact[i], output);
+    }
+  }
+}
+
+// The float64 sums of some tiles, which the workspace holds from one batch of boxes to the next.
+struct Carry {
+  double* sums;
+  int64_t first_tile;
+  bool is_first_batch;
+  bool is_last_batch;
+};
+
+template <class T>
+__global__ void __launch_bounds__(kThreads, 2)
+    roi_align_grad_of_batch(int64_t first_block, Regions regions, Tables tables,
+                            TileIndexing indexing, Carry carry, const T* __restrict__ gradient,
+                            T* __restrict__ output) {
+  const int64_t block = first_block + blockIdx.x;
+  const Gatherer<T, 1> gatherer(regions, tables, indexing, carry.first_tile + block);
+  double* const carried = carry.sums + block * kTileSums + threadIdx.x;
+  double sums[kThreadChannels];
+#pragma unroll
+  for (int64_t i = 0; i < kThreadChannels; ++i)
+    sums[i] = carry.is_first_batch ? 0 : carried[i * kThreads];
+  gatherer.add(gradient, 0, sums);
+  typename Gatherer<T, 1>::Sums rounded;
+#pragma unroll
+  for (int64_t i = 0; i < kThreadChannels; ++i) {
+    carried[i * kThreads] = sums[i];
+    rounded[i] = {static_cast<float>(sums[i])};
+  }
+  if (carry.is_last_batch) gatherer.write(rounded, output);
+}
+
+Tables take_tables(Arena& arena, const RoiAlignGrad& problem, int32_t boxes) {
+  const AverageGeometry geometry{problem.sampling};
+  const BoxTables forward = take_box_tables(arena, problem, geometry, boxes);
+  return {forward,
+          {geometry, take_axis_tables(arena, boxes, problem.map.height, forward.rows.capacity),
+           take_axis_tables(arena, boxes, problem.map.width, forward.columns.capacity)}};
+}
+
+Batches batches_of(const RoiAlignGrad& problem) {
+  return {problem.boxes.count,
+          [&](Arena& arena, int32_t boxes) { take_tables(arena, problem, boxes); }};
+}
+
+template <int N>
+TileIndexing indexing_of(const RoiAlignGrad& problem) {
+  const Layout& map = problem.map;
+  // A thread's packs are evenly spaced: they lie in one block, or whole blocks apart.
+  return {Divisor<int64_t>(ceil_div<int64_t>(map.width, kTileWidth)),
+          Divisor<int64_t>(ceil_div<int64_t>(map.height, kTileHeight)),
+          Divisor<int64_t>(ceil_div(map.padded_channels(), int64_t{kGroups} * kThreadChannels)),
+          Divisor<int64_t>(map.lanes),
+          problem.bins.image_elements(),
+          static_cast<uint32_t>(problem.bins.offset(0, kChannelStep<N>)),
+          map.offset(0, kChannelStep<N>)};
+}
+
+int64_t tile_count(const RoiAlignGrad& problem) {
+  const TileIndexing tiles = indexing_of<1>(problem);
+  return problem.map.images * tiles.slices.value() * tiles.rows.value() * tiles.columns.value();
+}
+
+template <class T, int N>
+DeviceError gather_at_once(const RoiAlignGrad& problem, const Launch& launch) {
+  Arena arena(launch.workspace);
+  const Tables tables = take_tables(arena, problem, problem.boxes.count);
+  const DeviceError error =
+      start_tabulating(problem, {0, problem.boxes.count}, tables.adjoint, tables.forward, launch);
+  if (error != nullptr) return error;
+  return start(roi_align_grad<T, N>, {tile_count(problem), 1, kThreads}, launch,
+               static_cast<const Regions&>(problem), tables, indexing_of<N>(problem),
+               static_cast<const T*>(launch.inputs[0]), static_cast<T*>(launch.output));
+}
+
+template <class T>
+DeviceError gather_in_batches(const RoiAlignGrad& problem, const Batches& batches,
+                              const Launch& launch) {
+  Arena arena(launch.workspace);
+  const Tables tables = take_tables(arena, problem, batches.size());
+  const TileIndexing indexing = indexing_of<1>(problem);
+  const int64_t tiles = tile_count(problem);
+  DeviceError error = nullptr;
+  for (int64_t first = 0; first < tiles && error == nullptr; first += kMostCarriedTiles) {
+    error = batches.for_each([&](Span batch) {
+      const DeviceError refusal =
+          start_tabulating(problem, batch, tables.adjoint, tables.forward, launch);
+      if (refusal != nullptr) return refusal;
+      return start(roi_align_grad_of_batch<T>,
+                   {lesser(kMostCarriedTiles, tiles - first), 1, kThreads}, launch,
+                   part_of(problem, batch), tables, indexing,
+                   Carry{static_cast<double*>(arena.rest()), first, batch.begin == 0,
+                         batch.end == problem.boxes.count},
+                   static_cast<const T*>(launch.inputs[0]) + batch.begin * indexing.box_step,
+                   static_cast<T*>(launch.output));
+    });
+  }
+  return error;
+}
+
+}  // namespace
+
+int64_t workspace_bytes(const RoiAlignGrad& problem, int32_t) {
+  const Batches batches = batches_of(problem);
+  const int64_t carried =
+      batches.are_several() ? lesser(tile_count(problem), kMostCarriedTiles) : 0;
+  return batches.table_bytes() + carried * kTileSums * int64_t{sizeof(double)};
+}
+
+DeviceError run(const RoiAlignGrad& problem, const Launch& launch) {
+  const Batches batches = batches_of(problem);
+  return with_float_type(problem.type, [&](auto element) {
+    using T = decltype(element);
+    if (batches.are_several()) return gather_in_batches<T>(problem, batches, launch);
+    return has_wide_lanes<T>(problem.map, launch) ? gather_at_once<T, kWide<T>>(problem, launch)
+                                                  : gather_at_once<T, 1>(problem, launch);
+  });
+}
+
+}  // namespace sp::cuda

@@ -1,0 +1,81 @@
+// A copy, as cells, of the part of the map that a run of boxes reads in one group of channels.
+#pragma once
+
+#include <cstdint>
+
+#include "cpu/tasks.hpp"
+#include "ops/roi_common/cpu_stencils.hpp"
+#include "ops/roi_common/cpu_views.hpp"
+
+namespace sp::SP_TARGET {
+
+// Boxes of one image whose stencils are at hand, and the rectangle that holds their pixels.
+struct Run {
+  int32_t image;
+  List<Stencil> stencils;
+  Span rows = kNowhere;
+  Span columns = kNowhere;
+  int64_t reads = 0;  // of a pixel, about
+
+  Run(int32_t image_of_all, List<Stencil> all, int64_t bin_rows)
+      : image(image_of_all), stencils(all) {
+    for (const Stencil& stencil : stencils) {
+      rows = hull(rows, stencil.rows.footprint);
+      columns = hull(columns, stencil.columns.footprint);
+      reads += int64_t{stencil.rows.starts[bin_rows]} * stencil.column_pixels.count;
+    }
+  }
+
+  int64_t pixels() const {
+    return rows.empty() || columns.empty() ? 0 : int64_t{rows.size()} * columns.size();
+  }
+};
+
+template <class Vector>
+class Stage {
+ public:
+  using Lane = LaneOf<Vector>;
+
+  Stage(const Layout& map, Arena& arena)
+      : map_(map),
+        capacity_(map.lanes % kCellLanes == 0 ? 0 : lesser(map.pixels(), kMostCells)),
+        cells_(arena.take<Lane>(capacity_ * kCellLanes)) {}
+
+  bool can_hold(const Run& run) const {
+    return run.pixels() > 0 && int64_t{run.rows.size()} * run.columns.end <= capacity_;
+  }
+
+  StagedView<Vector> view(const Run& run) const {
+    return {cells_, run.rows.begin, int64_t{run.columns.end} * kCellLanes, {}, {}};
+  }
+
+  // Calls on_box(stencil) for each box. Rows are copied only as boxes come to need them, and so are
+  // still in the cache when read.
+  template <class T, class OnBox>
+  void sweep(const T* channel, ChannelGroup group, const Run& run, OnBox on_box) const {
+    const int64_t row_step = view(run).row_step;
+    // Within a wide run a row goes on for long enough. Otherwise look whole rows ahead.
+    const int64_t ahead =
+        run.columns.size() > kLookAhead ? kLookAhead : round_up(kLookAhead, map_.width);
+    int32_t y = run.rows.begin;
+    for (const Stencil& stencil : run.stencils) {
+      for (; y < stencil.rows.footprint.end; ++y) {
+        Lane* const row = cells_ + (y - run.rows.begin) * row_step + run.columns.begin * kCellLanes;
+        read_cells<Vector>(channel + (y * map_.width + run.columns.begin) * map_.lanes, map_, group,
+                           run.columns.size(), row,
+                           lesser(ahead, (run.rows.end - 1 - y) * map_.width));
+      }
+      on_box(stencil);
+    }
+  }
+
+ private:
+  static constexpr int64_t kMostCells = 1 << 17;
+  static constexpr int64_t kLookAhead = 128;  // pixels
+
+  const Layout& map_;
+  int64_t capacity_;
+  Lane* cells_;
+};
+
+}  // namespace sp::SP_TARGET

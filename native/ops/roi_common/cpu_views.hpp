@@ -1,0 +1,46 @@
+// Three ways to read a group's cells. The cell of pixel (y, x) is at row(y) + x * pixel_step.
+#pragma once
+
+#include <cstdint>
+
+#include "ops/roi_common/cpu_cells.hpp"
+
+namespace sp::SP_TARGET {
+
+using CellWidth = Constant<kCellLanes>;  // a constant width unrolls the loops over it
+
+// Cells that lie in memory with their lanes side by side.
+template <class Vector, class T, class Step = int64_t, class Width = int32_t>
+struct DirectView {
+  const T* data;
+  int32_t first_row;
+  int64_t row_step;
+  Step pixel_step;
+  Width width;
+
+  SP_INLINE const T* row(int32_t y) const { return data + (y - first_row) * row_step; }
+  SP_INLINE Vector read(const T* cell, int32_t lane) const { return load<Vector>(cell + lane); }
+};
+
+// The same, in a copy that was made in the workspace.
+template <class Vector>
+using StagedView = DirectView<Vector, LaneOf<Vector>, CellWidth, CellWidth>;
+
+// Any tensor, one element at a time: for boxes too few or too large to be worth a copy.
+template <class Vector, class T>
+struct GatheredView {
+  const T* data;
+  int64_t row_step;
+  int64_t pixel_step;
+  int64_t channel_step;
+  int32_t channels;
+  CellWidth width;
+
+  SP_INLINE const T* row(int32_t y) const { return data + y * row_step; }
+  SP_INLINE Vector read(const T* cell, int32_t lane) const {
+    if (lane >= channels) return Vector{};
+    return gather<Vector>(cell + lane * channel_step, channels - lane, channel_step);
+  }
+};
+
+}  // namespace sp::SP_TARGET

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "ops/roi_common/binning.hpp"
+#include "ops/roi_common/problem.hpp"
+
+namespace sp {
+
+struct RoiPool : Regions {
+  float scale;
+};
+
+}  // namespace sp
