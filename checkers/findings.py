@@ -70,7 +70,7 @@ class Code(StrEnum):
     LINT_UNDECIDED = "lint-undecided", "unproved", "The search for a valid call was cut short."
 
     # Proofs
-    UNPROVED = "unproved", "unproved", "A rule is left to the plugin's run-time check."
+    UNPROVED = "unproved", "unproved", "A rule was not decided."
 
     # Models
     INVALID_NODE = "invalid-node", "error", "A node does not accept its inputs or attributes."
@@ -82,7 +82,7 @@ class Code(StrEnum):
     OUTPUT_COUNT = "output-count", "error", "A node has other outputs than its plugin."
     AMBIGUOUS_PADS = "ambiguous-pads", "error", "Runtimes disagree on a node's automatic pads."
     LAST_WINDOW = "last-window", "warning", "Others infer one more window than the plugin gives."
-    REUSED_NAME = "reused-name", "warning", "An output's dimension is named like another size."
+    MISLEADING_OUTPUT = "misleading-output", "warning", "An output's declared shape misleads."
     SPEC_NOT_APPLIED = "spec-not-applied", "warning", "A spec is named like a standard node."
     NO_CONTRACT = "no-contract", "unproved", "A node needs a plugin for which there is no spec."
     NOTHING_CHECKED = "nothing-checked", "unproved", "The model has no node for a plugin."

@@ -63,10 +63,14 @@ class Tables:
             return summary
         return self._with_table(summary, ON_ARRAYS[operation](first, second))
 
+    def has_room(self, entries: int) -> bool:
+        """Counts a new table against the limit on memory."""
+        self._entries += entries
+        return self._entries <= _MAX_ENTRIES
+
     def _with_table(self, summary: Summary, table: Integers) -> Summary:
-        self._entries += table.size
         bounds = Interval(int(table.min()), int(table.max()))
-        return Summary(summary.symbols, bounds, table if self._entries <= _MAX_ENTRIES else None)
+        return Summary(summary.symbols, bounds, table if self.has_room(table.size) else None)
 
 
 def _constant(value: int) -> Summary:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -13,6 +13,7 @@ from safe_plugins.onnx import parser
 from safe_plugins.onnx.analysis import valid_shapes
 from safe_plugins.onnx.analysis.propagation import Propagation, survey
 from safe_plugins.onnx.analysis.prover import OUT_OF_TIME, ProfileProver, left_open
+from safe_plugins.onnx.analysis.recorded_ranges import beyond_recorded_ranges
 from safe_plugins.onnx.analysis.results import DEFAULT_TIME_LIMIT, ModelResult, NodeResult
 from safe_plugins.onnx.ir.graph import Model
 from safe_plugins.onnx.ir.profile import Profile, format_shapes, parse_shapes
@@ -28,17 +29,36 @@ def check_model(
     time_limit: float = DEFAULT_TIME_LIMIT,
 ) -> ModelResult:
     registry = builtin_specs() if registry is None else registry
-    prover = ProfileProver(profile, time_limit)
     start = partial(Propagation, model, survey(model, registry), registry)
-    propagation = start(prover)
-    result = propagation.run()
-    if profile.spans:
-        rechecks = _Rechecks(start, prover)
-        result = rechecks.with_corners(rechecks.confirmed(result))
-        if result.verdict is Verdict.VIOLATED:
-            result = rechecks.with_valid_shapes(result, propagation.refuted)
-    findings = [*parser.model_findings(model), *specs_not_applied(model, registry)]
+    result = _check(start, ProfileProver(profile, time_limit))
+    findings = [
+        *parser.model_findings(model),
+        *specs_not_applied(model, registry),
+        *beyond_recorded_ranges(model, profile),
+    ]
     return replace(result, other_findings=[*findings, *result.other_findings])
+
+
+def _check(start: Callable[[ProfileProver], Propagation], prover: ProfileProver) -> ModelResult:
+    propagation, profile = start(prover), prover.profile
+    result = propagation.run()
+    if not profile.spans:
+        return result
+    rechecks = _Rechecks(start, prover)
+    result = rechecks.confirmed(result)
+    # What bounds leave open may be certain at a corner, where more sizes are exact.
+    for corner in rechecks.corners() if result.verdict is Verdict.UNPROVED else ():
+        unproved = {node.match.node for node in result.results if node.verdict is Verdict.UNPROVED}
+        if more := {
+            one.match.node: one.reason for one in corner.declined if one.match.node in unproved
+        }:
+            again = replace(profile, declined={**profile.declined, **more})
+            return _check(start, ProfileProver(again, prover.time_left))
+        if corner.verdict is Verdict.VIOLATED:
+            return _with_failures(result, corner)
+    if result.verdict is Verdict.VIOLATED:
+        return rechecks.with_valid_shapes(result, propagation.refuted)
+    return result
 
 
 class _Rechecks:
@@ -53,49 +73,56 @@ class _Rechecks:
     def confirmed(self, result: ModelResult) -> ModelResult:
         """Repeats each violation at the concrete shapes of its counterexample."""
         profile, places = self._whole.profile, defaultdict(set)
-        for finding in filter(_has_counterexample, result.findings):
-            places[finding.actual["--shapes"]].add(finding.place)
-        repeated = {
-            (shapes, found.place, found.rule): found
-            for shapes, until in places.items()
-            for found in self._run(
-                profile.fixed(parse_shapes("--shapes", [shapes])), until
-            ).findings
-            if found.severity is Severity.ERROR
-        }
+        counts = Counter(
+            (one.actual["--shapes"], one.place, one.rule)
+            for one in filter(_has_counterexample, result.findings)
+        )
+        for shapes, place, _ in counts:
+            places[shapes].add(place)
+        repeated = {}
+        for shapes, until in places.items():
+            concrete = profile.fixed(parse_shapes("--shapes", [shapes]))
+            for found in self._run(concrete, until).findings:
+                if found.severity is Severity.ERROR:
+                    repeated[shapes, found.place, found.rule] = found
         failing = {(shapes, place) for shapes, place, _ in repeated}
 
         def confirm(finding: Finding) -> Finding:
             if not _has_counterexample(finding):
                 return finding
             where = finding.actual["--shapes"], finding.place
-            if concrete := repeated.get((*where, finding.rule)):
-                kept = {key: text for key, text in finding.actual.items() if key in profile.spans}
-                return replace(finding, actual={**kept, **concrete.actual, "--shapes": where[0]})
+            if (key := (*where, finding.rule)) in repeated and counts[key] == 1:  # names may repeat
+                kept = {
+                    name: text for name, text in finding.actual.items() if name in profile.spans
+                }
+                return replace(
+                    finding, actual={**kept, **repeated[key].actual, "--shapes": where[0]}
+                )
             if where in failing:
                 return finding
             return left_open(_UNCONFIRMED if self._whole.time_left else OUT_OF_TIME, finding)
 
         return _revised(result, confirm)
 
-    def with_corners(self, result: ModelResult) -> ModelResult:
-        """What bounds leave open may fail outright at a corner, where more sizes are exact."""
+    def corners(self) -> Iterator[ModelResult]:
         profile = self._whole.profile
-        corners = [profile.corner(which) for which in range(3)]
-        for index, corner in enumerate(corners):
-            if corner not in corners[:index] and result.verdict is Verdict.UNPROVED:
-                found = self._run(profile.at(corner))
-                result = _with_failures(_with_declined(result, found), found)
-        return result
+        points = [profile.corner(which) for which in range(3)]
+        for index, point in enumerate(points):
+            if point not in points[:index]:
+                yield self._run(profile.at(point))
 
     def with_valid_shapes(self, result: ModelResult, refuted: Collection[Dim]) -> ModelResult:
         values = valid_shapes.suggest(self._whole, refuted)
         if not values:
             return result
-        verdict = self._run(valid_shapes.restrict(self._whole.profile, values)).verdict
-        if verdict is Verdict.VIOLATED or not self._whole.time_left:
+        inside = self._run(valid_shapes.restrict(self._whole.profile, values))
+        failing = {one.place for one in result.findings if one.severity is Severity.ERROR}
+        still_open = {one.place for one in inside.findings if one.severity is Severity.UNPROVED}
+        if inside.verdict is Verdict.VIOLATED or failing & still_open or not self._whole.time_left:
             return result
-        claim = "The whole model holds" if verdict is Verdict.PROVED else "No node is refused"
+        claim = (
+            "The whole model holds" if inside.verdict is Verdict.PROVED else "No node is refused"
+        )
         ranges = [progression.format(name) for name, progression in values.items()]
         where = " and ".join(ranges)
 
@@ -123,20 +150,8 @@ def _revised(result: ModelResult, revise: Callable[[Finding], Finding]) -> Model
     return replace(result, results=list(results), other_findings=list(findings))
 
 
-def _with_declined(result: ModelResult, probe: ModelResult) -> ModelResult:
-    """A reason to decline that bounds leave open may be certain at the one shape of `probe`."""
-    declined = {node.match.node: node for node in probe.declined}
-    results = [
-        declined.get(node.match.node, node) if node.verdict is Verdict.UNPROVED else node
-        for node in result.results
-    ]
-    return replace(result, results=results)
-
-
 def _with_failures(result: ModelResult, probe: ModelResult) -> ModelResult:
-    """Takes over what `probe` found at one shape, if that is a violation."""
-    if probe.verdict is not Verdict.VIOLATED:
-        return result
+    """Takes over the violations that `probe` found at one shape."""
     shapes = format_shapes(probe.profiles[0].shapes_at({}))
 
     def located(findings: Iterable[Finding]) -> list[Finding]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from checkers import Code, Finding
 from checkers.expressions import Dim, all_of, equal
@@ -36,15 +37,19 @@ def output_conditions(
     actual = {f"shape({name})": str(list(value.shape)), "declared": f"[{stated}]"}
     message = f"The output {name!r} does not have its declared shape."
     wrong = Finding(Code.DECLARED_OUTPUT, message, "an output has its declared shape", actual, _FIX)
+    # Tools write a shape that they do not know as a scalar's, and an extent as 0.
+    loose = replace(wrong, code=Code.MISLEADING_OUTPUT)
     if len(declared.shape) != len(value.shape):
-        yield 0, wrong
+        yield 0, wrong if declared.shape else loose
         return
     pairs = list(zip(declared.shape, value.shape, strict=True))
-    yield from ((equal(fixed, dim), wrong) for fixed, dim in pairs if isinstance(fixed, int))
+    for fixed, dim in pairs:
+        if isinstance(fixed, int):
+            yield equal(fixed, dim), wrong if fixed else loose
     # Exporters' users often reuse a name such as "height", and no runtime minds.
     message = f"A dimension of the output {name!r} has the name of an input's, but another size."
     fix = "Give it a name of its own."
     yield (
         all_of(equal(named[of], dim) for of, dim in pairs if isinstance(of, str) and of in named),
-        Finding(Code.REUSED_NAME, message, "dimensions with one name are equal", actual, fix),
+        Finding(Code.MISLEADING_OUTPUT, message, "dimensions with one name are equal", actual, fix),
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from checkers import (
@@ -94,6 +95,10 @@ class PluginCheck:
         if key not in self._checked:
             self._checked[key] = check(call, registry)
         outcome = self._decide(match, args, self._checked[key], context, open_reasons)
+        if outcome.outputs and any(values[name].is_data for name in args.inputs):
+            outcome = outcome._replace(
+                outputs=[replace(one, is_data=True) for one in outcome.outputs]
+            )
         # While it is open whether the plugin keeps the meaning, the nodes keep their own shapes.
         return outcome._replace(outputs=None) if open_reasons else outcome
 
@@ -102,11 +107,18 @@ class PluginCheck:
         assert result.call is not None
         if any(one.condition == 0 for one in valid.assumptions):
             return ""
+        if result.verdict is Verdict.VIOLATED:
+            context, reason = valid, "the plugin needs {}"
+        elif valid.guard != 1:
+            context = valid._replace(guard=1)
+            reason = "TensorRT would configure the plugin beyond its branch too, and it needs {}"
+        else:
+            return ""
         checked = check(result.call)
         limits = [Obligation(0, one) for one in checked.findings if one.code in _LIMITS]
-        for proof in self._prover.prove([*limits, *checked.obligations], valid):
+        for proof in self._prover.prove([*limits, *checked.obligations], context):
             if proof.verdict is Verdict.VIOLATED:
-                return f"the plugin needs {proof.obligation.finding.rule}"
+                return reason.format(proof.obligation.finding.rule)
         return ""
 
     def _without_contract(self, match: Match, context: Context) -> Outcome:
@@ -183,6 +195,7 @@ class PluginCheck:
             Verdict.of(findings),
             findings,
             args=args,
+            spec=spec,
             call=checked.call,
             inputs=self._format(checked.call.inputs),
             outputs=() if is_refused or broken else self._format(checked.outputs),
@@ -192,19 +205,13 @@ class PluginCheck:
         if is_refused or (never and broken) or holds == 0:
             return _stopped(match, findings, context, "it is never reached")._replace(result=result)
         assumptions = [context.assume(holds, fails_first(node))] if broken else []
-        return Outcome(result, self._outputs(node, checked), assumptions)
-
-    def _outputs(self, node: Node, checked: Checked) -> list[Value]:
-        simplify = self._prover.sizes.simplify
-        if checked.outputs:
-            return [
-                Value(out.dtype, tuple(map(simplify, out.shape)), is_data=True)
-                for out in checked.outputs
-            ]
-        obstacle = f"the contract of {checked.spec} does not give the outputs of {node.name!r}"
-        return [
-            Value(None, shape, obstacle=obstacle, is_data=True) for shape in checked.output_shapes
-        ] or [Value(None, None, obstacle=obstacle)] * len(node.outputs)
+        if gaps or not checked.outputs:  # a partial contract's shapes would blame later nodes
+            obstacle = f"the contract of {spec} does not prove the outputs of {node.name!r}"
+            outputs = [Value(None, None, obstacle=obstacle)] * len(node.outputs)
+        else:
+            simplify = prover.sizes.simplify
+            outputs = [Value(one.dtype, tuple(map(simplify, one.shape))) for one in checked.outputs]
+        return Outcome(result, outputs, assumptions)
 
     def _format(self, tensors: Iterable[Tensor]) -> list[str]:
         spell = self._prover.format

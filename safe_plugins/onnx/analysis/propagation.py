@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, MutableMapping, Sequence
 from dataclasses import dataclass, replace
 
 from checkers import Code, Finding, Place, Registry, Severity, Verdict
-from checkers.expressions import Dim, symbol
+from checkers.expressions import Dim, negation, symbol
 from safe_plugins.onnx import parser, shapes
 from safe_plugins.onnx.analysis.declared_outputs import named_dimensions, output_conditions
 from safe_plugins.onnx.analysis.plugin_check import PluginCheck, invalid
@@ -21,6 +21,7 @@ from safe_plugins.onnx.analysis.prover import (
 from safe_plugins.onnx.analysis.results import ModelResult, NodeResult
 from safe_plugins.onnx.analysis.standard_check import StandardCheck
 from safe_plugins.onnx.ir.constant_folding import Constants, find_constants
+from safe_plugins.onnx.ir.constants import Constant
 from safe_plugins.onnx.ir.errors import (
     InvalidNodeError,
     NoRuleError,
@@ -100,6 +101,7 @@ class Propagation:
         self._plugins = PluginCheck(prover, registry)
         self._standard = StandardCheck(prover, model.path)
         self._results: dict[Node, NodeResult] = {}
+        self._constants: dict[Constant, Value] = {}
         self._walked: set[Graph] = set()
         self.refuted: dict[Dim, None] = {}
         """The conditions that some node needs, and that some shape of the profile breaks."""
@@ -116,20 +118,28 @@ class Propagation:
                 self._check_output(declared.name, output_conditions(declared, value, named), scope)
         unknowns = {name: sizes.bounds(symbol(name)) for name in sizes.unknowns}
         results, count = list(self._results.values()), sum(len(of.nodes) for of in self._graphs)
-        return ModelResult(model.path, [profile], results, self._standard.findings, unknowns, count)
+        types = {name: values[name].dtype for name in model.graph.outputs if name in values}
+        findings = self._standard.findings
+        return ModelResult(model.path, [profile], results, findings, unknowns, count, types)
 
     def _walk(self, scope: _Scope, until: Collection[Place] = ()) -> None:
         graph, (constants, matches) = scope.graph, self._graphs[scope.graph]
         self._walked.add(graph)
         for name, constant in graph.initializers.items():
-            scope.values[name] = Value.of(constant)
+            scope.values[name] = self._constant(constant)
         for node in graph.nodes:
             if len(node.outputs) == 1 and (folded := constants.get(node.outputs[0])):
-                scope.values[node.outputs[0]] = Value.of(folded)
+                scope.values[node.outputs[0]] = self._constant(folded)
             else:
                 self._visit(node, matches.get(node), scope)
                 if until and self.refuted and self._failing_places().issuperset(until):
                     return
+
+    def _constant(self, constant: Constant) -> Value:
+        if constant not in self._constants:
+            unread = Value(constant.dtype, constant.shape, obstacle=OUT_OF_TIME)
+            self._constants[constant] = Value.of(constant) if self._prover.time_left else unread
+        return self._constants[constant]
 
     def _failing_places(self) -> set[Place]:
         failing = (node for node, one in self._results.items() if one.verdict is Verdict.VIOLATED)
@@ -171,15 +181,15 @@ class Propagation:
         if outputs is not None and not match.is_explicit and result.call:
             # ONNX may ask more of the node than the plugin does, or less.
             after = self._apply_rule(match.node, scope, context, is_served=True)[1]
-            if result.verdict is not Verdict.VIOLATED:
-                context = after
-            elif reason := self._plugins.exceeded_limit(result, after):
+            if reason := self._plugins.exceeded_limit(result, after):
                 result, outputs = NodeResult(match, Verdict.DECLINED, reason=reason), None
+            else:
+                context = after
         self._record(result)
         if outputs is None:
             return None, context
         if result.verdict is Verdict.VIOLATED:
-            self._standard.forget(match.nodes)
+            self._standard.forget(match.nodes, result.counterexample)
         if result.verdict is not Verdict.PROVED:
             for output in outputs:
                 self._standard.explain(output.obstacle)
@@ -256,7 +266,11 @@ class Propagation:
                 return None
             inner = _Scope(body, values, ChainMap({}, scope.assumptions), inside)
             self._walk(inner)
-            assumptions.extend(inner.context_of(body.outputs).assumptions)
+            after = inner.context_of(body.outputs).assumptions
+            assumptions.extend(after)
+            never = negation(inside.guard)
+            if inside.guard != context.guard and any(one.condition == never for one in after):
+                return None  # it fails wherever it is entered
             return [values[name] for name in body.outputs]
 
         check_schema(step)
@@ -270,7 +284,10 @@ class Propagation:
         context, value = scope.context_of([name]), scope.values[name]
         if value.shape is None or (value.dtype is None and value.obstacle):
             self._standard.leave_open(node, value.obstacle, context)
+        plugin = self._results.get(node)
+        spec = plugin.spec.place if plugin and plugin.spec and plugin.match.is_explicit else None
         for condition, finding in conditions:
+            finding = replace(finding, spec=spec)
             if finding.severity is Severity.ERROR:
                 context = self._standard.decide(node, condition, finding, context)
             elif (proof := self._prover.refute(condition, context)) is not None:

@@ -76,7 +76,7 @@ class ProfileProver:
         if self.sizes.reasons(dim):
             low, high = self.sizes.bounds(dim)
             return f"{max(low, 0)}..{high}" if high < 2**31 else "?"
-        return "..".join(str(evaluate(dim, point, memo)) for point, memo in self._ends)
+        return "..".join(str(max(evaluate(dim, point, memo), 0)) for point, memo in self._ends)
 
     def smallest(self, conditions: Iterable[Dim]) -> dict[str, int] | None:
         return self._prover.smallest(conditions)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from checkers import Call, Finding, Severity, Verdict
+from checkers import Call, DType, Finding, Severity, Spec, Verdict
 
 if TYPE_CHECKING:
     from safe_plugins.onnx.ir.profile import Profile, Shapes
@@ -25,6 +25,7 @@ class NodeResult:
     reason: str = ""
     """Why it is declined."""
     args: PluginArgs | None = None
+    spec: Spec | None = None
     call: Call | None = None
     """Its shapes may be symbolic."""
     inputs: Sequence[str] = ()
@@ -52,6 +53,7 @@ class ModelResult:
     """The bounds of the symbols in calls that are not the profile's."""
     node_count: int
     """Of the whole model, with its functions inlined."""
+    output_types: Mapping[str, DType | None]
 
     @property
     def nodes(self) -> list[NodeResult]:

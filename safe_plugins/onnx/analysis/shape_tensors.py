@@ -57,6 +57,8 @@ def _needed(graph: Graph) -> set[str]:
         for body in node.bodies.values():
             needed |= _needed(body).intersection(body.captures)
         positions = _SHAPE_INPUTS.get(node.operator, ())
+        if node.operator == "Loop" and len(node.outputs) > len(node.inputs) - 2:
+            positions = (0,)  # the trip count is the length of what it scans
         needed.update(name for at, name in enumerate(node.inputs) if name and at in positions)
         if _COMPUTE_SHAPES.fullmatch(node.operator) and not needed.isdisjoint(node.outputs):
             needed.update(filter(None, node.inputs))

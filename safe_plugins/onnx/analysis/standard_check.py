@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from checkers import Code, Finding, Place, Verdict
-from checkers.expressions import Dim
+from checkers.expressions import Dim, substitute, symbol, symbols
 from safe_plugins.onnx.analysis.prover import Context, ProfileProver, fails_first
 from safe_plugins.onnx.ir.graph import Node
+from safe_plugins.onnx.ir.profile import Shapes
 from safe_plugins.onnx.shapes.step import Step
 
 _Point = tuple[int, ...]
@@ -36,13 +38,14 @@ class StandardCheck:
     def findings(self) -> list[Finding]:
         """Violations come first, by their smallest failing shapes."""
         violations = sorted(self._violations.values(), key=lambda entry: entry[0])
+        failing = {node for node, _ in self._violations}
         return [
             *(finding for _, finding in violations),
             *self._others.values(),
             *(
                 self._unproved(reason, rules)
                 for reason, rules in self._open.items()
-                if reason not in self._explained
+                if reason not in self._explained and not rules.keys() <= failing
             ),
         ]
 
@@ -59,11 +62,13 @@ class StandardCheck:
         if not any(assumption.is_refuted for assumption in context.assumptions):
             self._open[reason].setdefault(node, rule)
 
-    def forget(self, nodes: Iterable[Node]) -> None:
-        """For nodes whose faults a plugin's contract reports."""
-        forgotten = set(nodes)
+    def forget(self, nodes: Iterable[Node], counterexample: Shapes | None) -> None:
+        """For nodes whose faults a plugin's contract reports, from that counterexample on."""
+        forgotten, first = set(nodes), _flat(counterexample or {})
         self._violations = {
-            key: entry for key, entry in self._violations.items() if key[0] not in forgotten
+            key: entry
+            for key, entry in self._violations.items()
+            if key[0] not in forgotten or entry[0] < first
         }
 
     def require(self, step: Step, context: Context) -> Context:
@@ -78,14 +83,23 @@ class StandardCheck:
         if proof is None or proof.finding is None:
             return context
         if proof.verdict is Verdict.VIOLATED:
-            point = tuple(proof.counterexample.values())
-            self._violate(node, condition, point, proof.finding)
+            point = _flat(self._prover.profile.shapes_at(proof.counterexample))
+            self._violate(node, condition, point, self._with_naming_hint(proof.finding, condition))
             return context.after([context.assume(condition, fails_first(node))])
         self.leave_open(node, self._prover.why_open(proof), context, finding.rule)
         if self._prover.sizes.reasons(condition):
             return context
         reason = f"{node.operator} {node.name!r} may fail first: {proof.reason}"
         return context.after([context.assume(condition, reason, is_refuted=False)])
+
+    def _with_naming_hint(self, finding: Finding, condition: Dim) -> Finding:
+        names = sorted(symbols(condition))
+        if len(names) != 2:
+            return finding
+        if self._prover.sizes.simplify(substitute(condition, {names[0]: symbol(names[1])})) != 1:
+            return finding
+        hint = f"If {' and '.join(names)} are always equal, give them one name in the model."
+        return replace(finding, fix=f"{finding.fix} {hint}")
 
     def _violate(self, node: Node, condition: Dim, point: _Point, finding: Finding) -> None:
         self.explain(fails_first(node))
@@ -99,10 +113,18 @@ class StandardCheck:
     def _unproved(self, reason: str, rules: Mapping[Node, str]) -> Finding:
         (node, rule), *others = rules.items()
         more = f" and {len(others)} more" * bool(others)
+        own = f"{node.operator} {node.name!r} "
+        reason = (
+            f"it {reason.removeprefix(own)}" if reason.startswith(own) and not others else reason
+        )
         subject = f"This {node.op_type}{more} {'are' if others else 'is'}"
         return Finding(
             Code.UNPROVED, f"{subject} not proved, because {reason}.", rule, place=self.place(node)
         )
+
+
+def _flat(shapes: Shapes) -> _Point:
+    return tuple(extent for shape in shapes.values() for extent in shape)
 
 
 def _unmet(step: Step, rule: str) -> Finding:

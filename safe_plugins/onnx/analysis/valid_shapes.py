@@ -60,16 +60,16 @@ def _along(holds: Dim, name: str, low: int, high: int, start: int) -> Progressio
     if table is None or not table.any():
         return Progression(start, start)
     valid = np.flatnonzero(table)
-    inner = table[valid[0] : valid[-1] + 1]
-    periods = range(1, min(max(inner.size, 2), _MAX_PERIOD + 1))
-    step = next((p for p in periods if np.array_equal(inner[p:], inner[:-p])), None)
-    if step is None:
-        return Progression(start, start)
-    values = valid + low
-    multiples = values[values % step == 0]
-    first = int(multiples[0] if multiples.size else values[0])
-    end = high if values[-1] + step > seen else int(values[-1])
-    return Progression(first, end - (end - first) % step, step)
+    inner, values = table[valid[0] : valid[-1] + 1], valid + low
+    for step in range(1, min(max(inner.size, 2), _MAX_PERIOD + 1)):
+        if np.array_equal(inner[step:], inner[:-step]):
+            multiples = values[values % step == 0]
+            if multiples.size > 1 or inner.size > 2 * step or step == 1:  # else it is by chance
+                first = int(multiples[0] if multiples.size else values[0])
+                end = high if values[-1] + step > seen else int(values[-1])
+                return Progression(first, end - (end - first) % step, step)
+    longest = max(np.split(values, np.flatnonzero(np.diff(values) > 1) + 1), key=len)
+    return Progression(int(longest[0]), int(longest[-1]))
 
 
 def restrict(profile: Profile, values: Mapping[str, Progression]) -> Profile:

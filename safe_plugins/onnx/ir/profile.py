@@ -216,7 +216,9 @@ def _match_names(
         if not any(map(pattern.fullmatch, inputs)):
             near = difflib.get_close_matches(name, inputs, n=1)
             hint = f"did you mean {near[0]!r}?" if near else f"it has {list(inputs)}"
-            raise ModelError(f"{option}: the model has no input {name!r}; {hint}")
+            raise ModelError(
+                f"{option}: the model has no input {name!r}, or it has an initializer; {hint}"
+            )
         for one in filter(pattern.fullmatch, dynamic):
             first = patterns.setdefault(one, name)
             # trtexec takes whichever of two patterns its hash table holds first.

@@ -13,6 +13,7 @@ from onnx import ModelProto, NodeProto
 from checkers import Verdict, builtin_specs
 from checkers.attributes import check_attributes
 from safe_plugins._runtime.native import NAMESPACE
+from safe_plugins.onnx.analysis.recorded_ranges import metadata_keys
 from safe_plugins.onnx.analysis.results import ModelResult, NodeResult
 from safe_plugins.onnx.ir.constants import ELEMENT_TYPES
 from safe_plugins.onnx.ir.errors import ModelError
@@ -54,6 +55,9 @@ def rewrite_model(
 
     proto = write_model(model, replacements, names, inline=inline)
     _restrict(proto, result.profiles)
+    for info in proto.graph.output:  # TensorRT's parser needs their types
+        if (dtype := result.output_types.get(info.name)) and not info.type.tensor_type.elem_type:
+            info.type.tensor_type.elem_type = ELEMENT_TYPES[dtype]
     return Rewrite(model, result, proto, rewritten, left)
 
 
@@ -123,6 +127,5 @@ def _restrict(proto: ModelProto, profiles: Sequence[Profile]) -> None:
     keep_only(proto.metadata_props, lambda entry: not _RANGE_KEY.fullmatch(str(entry.key)))
     for index, profile in enumerate(profiles):
         smallest, _, largest = profile.corners
-        for end, corner in (("min", smallest), ("max", largest)):
-            key = f"{NAMESPACE}.{end}Shapes" + (f".{index}" if index else "")
+        for key, corner in zip(metadata_keys(index), (smallest, largest), strict=True):
             proto.metadata_props.add(key=key, value=format_shapes(corner))

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from checkers import DType
 from checkers.expressions import (
     Dim,
+    Expr,
     equal,
     floor_div,
     less,
@@ -70,6 +71,8 @@ def compute(
     match name, operands:
         case "Where", [int(condition), then, otherwise]:
             return then if condition else otherwise
+        case "Where", [Expr() as condition, Real() as then, Real() as otherwise]:
+            return reals.choose(step.sizes, condition, then, otherwise)
         case "Pow", [base, int(power) | Real(low=power)]:
             return _power(step, base, power, operands[1], dtype)
         case _, [Real() as left, Real() as right] if name in COMPARISONS:

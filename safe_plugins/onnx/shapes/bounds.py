@@ -13,7 +13,7 @@ from dataclasses import replace
 import numpy as np
 
 from checkers import DType
-from checkers.expressions import Dim
+from checkers.expressions import Dim, Expr, any_of, equal, less
 from safe_plugins.onnx.shapes import reals
 from safe_plugins.onnx.shapes.arithmetic import COMPARISONS, compute, convert, fits, join
 from safe_plugins.onnx.shapes.step import Step
@@ -54,12 +54,17 @@ def _around(step: Step, elements: Iterable[Element | None], dtype: DType | None)
     return None if low is None or high is None else Bounds(low, high)
 
 
-def _anything(dtype: DType | None) -> Bounds | None:
+def anything(dtype: DType | None) -> Bounds | None:
     return Bounds(*INTEGER_RANGES[dtype], is_tight=False) if dtype in INTEGER_RANGES else None
 
 
-def _loose(bounds: Bounds | None) -> Bounds | None:
-    return bounds and Bounds(bounds.low, bounds.high, _is_uniform(bounds))
+def _loose(bounds: Bounds | None, *, beside_data: bool) -> Bounds | None:
+    """For some of the elements, which may all be among those from data."""
+    return bounds and Bounds(bounds.low, bounds.high, _is_uniform(bounds) and not beside_data)
+
+
+def _selects_by_data(step: Step) -> bool:
+    return any(value and value.is_data for value in step.inputs[1:])
 
 
 def _is_uniform(bounds: Bounds) -> bool:
@@ -82,18 +87,20 @@ def rearranged(
 
 def subset(step: Step) -> Bounds | None:
     """For an output that has some of the elements of input 0."""
-    return None if step.reads_data else _loose(bounds_of(step, step.value()))
+    if _selects_by_data(step):
+        return None
+    return _loose(bounds_of(step, step.value()), beside_data=step.reads_data)
 
 
 def sliced(
     step: Step, bounds: Bounds | None, first: Dim, count: Dim, stride: int | None
 ) -> Bounds | None:
     """`stride` is None unless the other axes are all 1."""
-    if bounds is None or step.reads_data:
+    if bounds is None or _selects_by_data(step):
         return None
     low, high, gap = bounds.low, bounds.high, bounds.step
     if gap is None or stride is None or isinstance(low, Real) or isinstance(high, Real):
-        return _loose(bounds)
+        return _loose(bounds, beside_data=step.reads_data)
     start = step.sizes.simplify((low if gap > 0 else high) + first * gap)
     last = step.sizes.simplify(start + (count - 1) * (gap * stride))
     return Bounds(*((start, last) if gap * stride > 0 else (last, start)), step=gap * stride)
@@ -108,7 +115,7 @@ def joined(step: Step, values: Sequence[Value], along_columns: bool = False) -> 
     parts = [bounds_of(step, value) for value in present]
     if dtype in INTEGER_RANGES:
         parts = [
-            part or (None if value.is_data else _anything(dtype))
+            part or (None if value.is_data else anything(dtype))
             for value, part in zip(present, parts, strict=True)
         ]
     elif None in parts:
@@ -120,8 +127,9 @@ def joined(step: Step, values: Sequence[Value], along_columns: bool = False) -> 
     widths = [(value.shape or (1,))[-1] for value in present]
     columns: list[Bounds | None] = []
     if along_columns and is_concrete(widths) and sum(widths) <= MAX_COLUMNS:
-        for part, width in zip(parts, widths, strict=True):
-            columns += (part and part.columns) or [part if width == 1 else _loose(part)] * width
+        for value, part, width in zip(present, parts, widths, strict=True):
+            column = part if width == 1 else _loose(part, beside_data=value.is_data)
+            columns += (part and part.columns) or [column] * width
     # The ends of an empty part do not occur. Where all are empty, bounds mean nothing anyway.
     axes = zip(*(value.shape or () for value in present), strict=False)
     may_be_empty = any(
@@ -133,7 +141,7 @@ def joined(step: Step, values: Sequence[Value], along_columns: bool = False) -> 
 
 def either(step: Step, values: Sequence[Value]) -> Bounds | None:
     """For an output that has some of the elements of `values`."""
-    return _loose(joined(step, values))
+    return _loose(joined(step, values), beside_data=any(value.is_data for value in values))
 
 
 def cast(step: Step, bounds: Bounds | None, dtype: DType | None) -> Bounds | None:
@@ -157,9 +165,19 @@ def cast(step: Step, bounds: Bounds | None, dtype: DType | None) -> Bounds | Non
 def elementwise(
     step: Step, name: str, values: Sequence[Value], dtype: DType | None
 ) -> Bounds | None:
-    if step.reads_data:
+    deciding = values[:1] if name == "Where" else values
+    if any(value.is_data and not bounds_of(step, value) for value in deciding):
         return None
-    limited = _anything(dtype) if name in ("Min", "Max") else None
+    found = _elementwise(step, name, values, dtype)
+    if name != "Where" and any(value.is_data for value in values):  # and some elements are not
+        return _loose(found or anything(dtype), beside_data=True)
+    return found
+
+
+def _elementwise(
+    step: Step, name: str, values: Sequence[Value], dtype: DType | None
+) -> Bounds | None:
+    limited = anything(dtype) if name in ("Min", "Max") else None
     operands = [bounds for value in values if (bounds := bounds_of(step, value) or limited)]
     if name == "Where":
         match bounds_of(step, values[0]):
@@ -169,6 +187,10 @@ def elementwise(
         return either(step, values[1:])
     if len(operands) != len(values):
         return None
+    if name == "Abs" and not _is_uniform(operands[0]):
+        ends = [compute(step, name, [end], dtype) for end in (operands[0].low, operands[0].high)]
+        largest = join(step, "Max", ends, dtype)
+        return Bounds(0, largest, is_tight=False) if isinstance(largest, int | Expr) else None
     if name in ("Div", "Mod") and span(step, operands[1])[0] <= 0:
         return None
     if name == "Mod" and not all(map(_is_uniform, operands)):
@@ -203,7 +225,8 @@ def _are_independent(values: Sequence[Value], operands: Sequence[Bounds]) -> boo
 def _step(name: str, values: Sequence[Value], operands: Sequence[Bounds]) -> int | None:
     for varying, single in ((0, 1), (1, 0)) if len(values) == 2 else ():
         gap, constant = operands[varying].step, operands[single].low
-        if gap is not None and set(values[single].shape or ()) <= {1}:
+        is_single = set(values[single].shape or ()) <= {1} and _is_uniform(operands[single])
+        if gap is not None and is_single:
             if name in ("Add", "Sub"):
                 return -gap if name == "Sub" and varying else gap
             if name == "Mul" and isinstance(constant, int):
@@ -261,10 +284,34 @@ def reduced(step: Step, joiner: str, shape: Shape, count: Dim) -> Value:
     elif bounds.is_tight and set(shape) <= {1}:
         total = bounds.low if joiner == "Min" else bounds.high
     if total is None:
-        return step.like(shape, None, _loose(bounds))
+        return step.like(shape, None, _loose(bounds, beside_data=False))
     if is_small(shape):
         return step.like(shape, np.broadcast_to(arrange([total], ()), shape))
     return step.like(shape, None, Bounds(total, total))
+
+
+def require_nonzero(step: Step, index: int, rule: str) -> None:
+    """Of those elements of an integer input that do not come from data."""
+    value, sizes = step.value(index), step.sizes
+    if value.elements is not None:
+        for dim in step.dims(index):
+            if not (value.is_data and sizes.reasons(dim)):
+                step.require(equal(equal(dim, 0), 0), rule)
+    elif (
+        value.bounds is None
+        or isinstance(low := value.bounds.low, Real)
+        or isinstance(high := value.bounds.high, Real)
+    ):
+        step.require_unfollowed(index, rule)
+    else:
+        is_empty = any_of(equal(dim, 0) for dim in step.shape(index))
+        holds = sizes.simplify(any_of([is_empty, less(0, low), less(high, 0)]))
+        is_certain = value.bounds.is_tight and (
+            sizes.bounds(low)[0] >= 0 or value.bounds.step in (1, -1)
+        )
+        if holds != 1 and not is_certain:
+            holds = any_of([holds, step.unknown("has a divisor that may hold a zero", 0, 1)])
+        step.require(holds, rule)
 
 
 def is_never_zero(step: Step) -> bool:

@@ -13,6 +13,8 @@ from safe_plugins.onnx.ir.errors import ModelError
 from safe_plugins.onnx.shapes.values import Real, Value, is_concrete
 
 _MAX_ELEMENTS = 2**24  # of all the tensors on the way
+_MAX_LOOPED = 2**19  # ONNX implements these operators with a loop in Python
+_LOOPED = ("GatherND", "Scatter", "ScatterElements", "ScatterND")
 
 
 def evaluate(value: Value) -> Array | None:
@@ -68,7 +70,8 @@ def _computed(value: Value, arrays: dict[Value, Array]) -> Array | None:
 
     assert value.origin is not None
     node, inputs = value.origin
-    if len(node.outputs) != 1:
+    largest = max((arrays[one].size for one in inputs if one), default=0)
+    if len(node.outputs) != 1 or (node.op_type in _LOOPED and largest > _MAX_LOOPED):
         return None
     proto = helper.make_node(node.op_type, node.inputs, node.outputs)
     for name, attribute in node.attributes.items():

@@ -46,7 +46,9 @@ def from_integer(sizes: Sizes, dim: Dim, dtype: DType) -> Real | None:
     if max(-low, high) > 2**53:  # going through a double would round twice
         return None
     table = sizes.tables[dim].table
-    reals = None if table is None else table.astype(np.float64)
+    reals = (
+        None if table is None or not sizes.tables.has_room(table.size) else table.astype(np.float64)
+    )
     return rounded(sizes, Real(low, high, Ratio(dim, 1), dim, reals), dtype)
 
 
@@ -84,13 +86,26 @@ def compute(sizes: Sizes, name: str, operands: Sequence[Real], dtype: DType) -> 
     if not np.isfinite(ends).all():
         return None
     if table is not None:
-        ends = table = table.astype(np.float64)
+        ends = table.astype(np.float64)
+        table = ends if sizes.tables.has_room(ends.size) else None
     low, high = float(ends.min()), float(ends.max())
     if low == high:
         return Real(low, high)
     ratios = [ratio for operand in operands if (ratio := _ratio(operand))]
     exact = _on_ratios(sizes, name, ratios) if len(ratios) == len(operands) else None
     return Real(low, high, exact and _kept(sizes, exact, dtype), source, table)
+
+
+def choose(sizes: Sizes, condition: Dim, then: Real, otherwise: Real) -> Real:
+    """One element of a Where."""
+    low, high = min(then.low, otherwise.low), max(then.high, otherwise.high)
+    whole, ratios = _over_one_denominator([then, otherwise]), (_ratio(then), _ratio(otherwise))
+    if whole is None or ratios[0] is None or ratios[1] is None:
+        return Real(low, high)
+    denominator = ratios[0].denominator * ratios[1].denominator
+    return Real(
+        low, high, _kept(sizes, Ratio(sizes.choose(condition, *whole), denominator), DType.FLOAT32)
+    )
 
 
 def compare(step: Step, name: str, left: Real, right: Real) -> Dim:
@@ -136,8 +151,6 @@ def to_integer(step: Step, real: Real) -> Dim:
 def range_length(step: Step, start: Real, limit: Real, delta: Real) -> Dim | None:
     """None unless single and double precision agree on it."""
     sizes, lengths = step.sizes, set()
-    if delta.low == delta.high == 0:
-        step.require(0, "delta is not zero")
     for dtype in DType.FLOAT32, DType.FLOAT64:
         span = compute(sizes, "Sub", [limit, start], dtype)
         steps = span and compute(sizes, "Div", [span, delta], dtype)

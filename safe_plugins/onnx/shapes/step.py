@@ -20,6 +20,7 @@ from safe_plugins.onnx.shapes.values import (
     Bounds,
     Elements,
     Origin,
+    Real,
     Shape,
     Value,
     arrange,
@@ -57,6 +58,14 @@ class Step:
         self.require(int(len(given) <= len(shape)), rule)
         for dim, full in zip(given[::-1], shape[::-1], strict=False):
             self.require(any_of([equal(dim, full), equal(dim, 1)]), rule)
+
+    def require_unfollowed(self, index: int, rule: str) -> None:
+        """Leaves a rule on an input's values unproved, unless they are the user's data."""
+        if not (value := self.value(index)).is_data:
+            reason = value.obstacle or self.blame(
+                f"has values in input {index} that are not followed"
+            )
+            self.require(self.sizes.unknown(reason, 0, 1), rule)
 
     def unknown(
         self, why: str, low: int = 0, high: int = MAX_EXTENT, source: Hashable = None
@@ -103,7 +112,7 @@ class Step:
         return value.elements
 
     def dims(self, index: int) -> list[Dim]:
-        """An input that lists sizes."""
+        """The elements of a small integer input, of any rank."""
         self.shape(index)
         dtype = self.value(index).dtype
         if dtype is not None and dtype not in INTEGER_RANGES:
@@ -113,13 +122,21 @@ class Step:
             raise UnknownShapeError(self.blame("takes a list of sizes whose length is not known"))
         return list(elements.ravel().tolist())
 
-    def constants(self, index: int, attribute: str = "") -> Sequence[int] | None:
+    def listed(self, index: int) -> list[Dim]:
+        """An input that lists sizes."""
+        if (rank := len(self.shape(index))) != 1:
+            raise InvalidNodeError(f"needs rank 1 in input {index}, not {rank}")
+        return self.dims(index)
+
+    def constants(
+        self, index: int, attribute: str = "", *, may_be_scalar: bool = False
+    ) -> Sequence[int] | None:
         """An optional list of integers that is an input, or was an attribute in older opsets."""
         if attribute in self.node.attributes:
             return self.node.integers(attribute)
         if not self.has(index):
             return None
-        dims = self.dims(index)
+        dims = self.dims(index) if may_be_scalar and not self.shape(index) else self.listed(index)
         if not is_concrete(dims):
             obstacle = self.value(index).obstacle
             raise UnknownShapeError(obstacle or self.blame(f"has no constant in input {index}"))
@@ -142,9 +159,15 @@ class Step:
         if dtype is None or elements is None:
             obstacle = next((one.obstacle for one in self.inputs if one and one.obstacle), "")
         dims = tuple(map(self.sizes.simplify, shape))
-        is_derived = elements is None and not self.reads_data
-        origin = Origin(self.node, self.inputs) if is_derived else None
-        return Value(dtype, dims, elements, obstacle, bounds, self.reads_data, origin)
+        is_data = self.reads_data and (
+            elements is None
+            or any(
+                isinstance(one, Real) or self.sizes.reasons(one)
+                for one in elements.ravel().tolist()
+            )
+        )
+        origin = None if is_data or elements is not None else Origin(self.node, self.inputs)
+        return Value(dtype, dims, elements, obstacle, bounds, is_data, origin)
 
     @cached_property
     def reads_data(self) -> bool:

@@ -18,7 +18,7 @@ from safe_plugins.onnx.ir.graph import Node
 
 MAX_TRACKED = 64  # elements: enough for any tensor that takes part in computing a shape
 MAX_COLUMNS = 8  # a row of indices has one for each axis
-_MAX_SCANNED = 2**24  # elements of a constant that may be a list of indices
+_MAX_SCANNED = 2**22  # elements of a constant that may be a list of indices
 
 REAL_TYPES = (DType.FLOAT16, DType.FLOAT32, DType.FLOAT64)
 INTEGER_RANGES: dict[DType | None, tuple[int, int]] = {

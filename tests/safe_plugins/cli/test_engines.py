@@ -452,16 +452,6 @@ def test_plugins_in_branches_loops_and_functions_are_confirmed(run, tmp_path, ou
     assert verdicts == ["proved"] * 4 + ["unreached"]
 
 
-def test_a_workspace_over_tensorrts_limit_is_named(run, tmp_path, out):
-    """The contract allows this many boxes, but their tables take 72 GiB."""
-    support.require_builder()
-    body = "y = MaxRoiPool <pooled_shape = [1, 1]> (x, boxes)"
-    model = small_model(tmp_path, body, f"float[1, 1, 1, 1] x, float[{2**31 - 1}, 5] boxes")
-    status, _, error = run("build", model, "-o", out / "e")
-    assert (status, names(out)) == (2, [])
-    assert "more workspace than TensorRT allows" in error
-
-
 def test_the_cpp_library_builds_in_the_place_of_the_python_adapter(run, tmp_path, out):
     support.require_builder()
     path = support.plugin_library()

@@ -81,11 +81,9 @@ def test_verify_runs_where_trtexec_would(report, flags, height):
 
 
 def test_a_node_that_one_profile_declines_is_checked_as_standard_in_all(report):
-    """Only the plugin has an upper limit on the height."""
-    tall = (2**30 + 2,) * 2
-    assert report(SAME, *profiles(tall))["verdict"] == "violated"
-    found = report(SAME, *profiles(tall, (8, 9)))
-    assert (found["verdict"], found["findings"]) == ("proved", [])
+    assert report(SAME, *profiles((4, 4)))["declined"] == []
+    found = report(SAME, *profiles((4, 4), (8, 9)))
+    assert (found["verdict"], found["nodes"], found["findings"]) == ("proved", [], [])
     (finding,) = report(SAME, *profiles((0, 0), (8, 9)))["findings"]
     assert (finding["code"], finding["actual"]["--profile"]) == ("invalid-node", "0")
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
@@ -17,7 +18,7 @@ from safe_plugins.onnx.shapes.step import Step, axis_in
 from safe_plugins.onnx.shapes.values import INTEGER_RANGES, Value, arrange
 
 Enter: TypeAlias = Callable[[Graph, Sequence[Value], Dim], list[Value] | None]
-"""Walks a body that runs where a condition holds. Gives its outputs, or None if it never runs."""
+"""Walks a body that runs where a condition holds. Gives its outputs, or None if it never ends."""
 
 
 def _body(step: Step, name: str, inputs: int, outputs: int) -> Graph:
@@ -38,7 +39,8 @@ def _scalar(step: Step, value: Value | None, default: Dim, most: int = 1) -> Dim
         known: Dim = value.elements.item()
         return known
     if value.is_data:
-        return step.sizes.from_data(step.unknown("runs as its data decides", 0, most, source=value))
+        unknown = step.unknown("runs as its data decides", 0, most, source=(value, 0))
+        return step.sizes.from_data(unknown)
     reason = value.obstacle or step.blame("has a condition that is not followed")
     return step.sizes.unknown(reason, 0, most, source=value)
 
@@ -48,7 +50,7 @@ def _if(step: Step, enter: Enter) -> list[Value]:
     then = enter(_body(step, "then_branch", 0, count), [], condition)
     otherwise = enter(_body(step, "else_branch", 0, count), [], negation(condition))
     if then is None or otherwise is None:
-        return then or otherwise or []
+        return then or otherwise or [Value(None, None, obstacle=step.blame("fails first"))] * count
     return [_merge(step, condition, *pair) for pair in zip(then, otherwise, strict=True)]
 
 
@@ -82,10 +84,7 @@ def _counters(iteration: Dim) -> list[Value]:
 
 
 def _loop(step: Step, enter: Enter) -> list[Value]:
-    """Walks the first iteration, and then the others until the carried values cover them all.
-
-    Each walk turns what it saw change into unknowns, so the walks come to an end.
-    """
+    """Walks the first iteration, and then all the others at once."""
     initial = [step.value(index) for index in range(2, len(step.inputs))]
     scan_count = len(step.node.outputs) - len(initial)
     if len(step.inputs) < 2 or scan_count < 0:
@@ -107,15 +106,12 @@ def _loop(step: Step, enter: Enter) -> list[Value]:
         "has a size that follows its iteration count", 1, sizes.bounds(trips)[1]
     )
     counters = _counters(sizes.minimum(iteration, trips - 1))
-    carried, outputs = first[1 : 1 + len(initial)], first
-    varying: set[Dim] = set()
-    while (later := enter(body, [*counters, *carried], repeats)) is not None:
-        outputs = later
-        widened = [_widen(step, *pair, varying) for pair in zip(carried, outputs[1:], strict=False)]
-        if all(new is old for new, old in zip(widened, carried, strict=True)):
-            break
-        carried = widened
 
+    def repeat(carried: Sequence[Value]) -> list[Value] | None:
+        return enter(body, [*counters, *carried], repeats)
+
+    carried, later = _fixed_point(step, repeat, first[1 : 1 + len(initial)], skipped=1)
+    outputs = later or first
     length = sizes.choose(runs, trips, 0)
     if _scalar(step, first[0], 1) != 1 or _scalar(step, outputs[0], 1) != 1:
         length = sizes.minimum(length, step.unknown("scans as many values as it has iterations", 1))
@@ -125,6 +121,28 @@ def _loop(step: Step, enter: Enter) -> list[Value]:
         carried = [_merge(step, runs, *pair) for pair in zip(carried, initial, strict=True)]
     scans = zip(first[1 + len(initial) :], outputs[1 + len(initial) :], strict=True)
     return [*carried, *(_stack(step, length, 0, *pair) for pair in scans)]
+
+
+def _fixed_point(
+    step: Step,
+    walk: Callable[[Sequence[Value]], list[Value] | None],
+    start: Sequence[Value],
+    skipped: int = 0,
+) -> tuple[list[Value], list[Value] | None]:
+    """Carried values that cover every iteration from `start` on, and the body's outputs for them.
+
+    Each walk turns what it saw change into unknowns, so the walks come to an end. The body's
+    first `skipped` outputs are not carried.
+    """
+    carried = [replace(value, origin=None, constant=None) for value in start]
+    varying: set[Dim] = set()
+    while (outputs := walk(carried)) is not None:
+        pairs = zip(carried, outputs[skipped:], strict=False)
+        widened = [_widen(step, *pair, varying) for pair in pairs]
+        if widened == carried:
+            break
+        carried = widened
+    return carried, outputs
 
 
 def _widen(step: Step, before: Value, after: Value, varying: set[Dim]) -> Value:
@@ -139,17 +157,23 @@ def _widen(step: Step, before: Value, after: Value, varying: set[Dim]) -> Value:
         for old, new in zip(before.shape, after.shape, strict=True)
     )
     varying.update(set(shape) - set(before.shape))
-    # A value that turns into data stays data, so that this cannot go back and forth.
-    is_data = before.is_data or after.is_data
-    if shape == before.shape and is_data == before.is_data and _keeps_contents(before, after):
-        return before
-    return Value(before.dtype, shape, obstacle=before.obstacle, is_data=is_data)
+    is_mixed = before.is_data != after.is_data or any(
+        value.is_data and value.bounds for value in (before, after)
+    )
+    loosest = bounds.anything(before.dtype) if is_mixed else None
+    widest = Value(
+        before.dtype, shape, None, before.obstacle, loosest, before.is_data or after.is_data
+    )
+    is_covered = _same_contents(before, after) or _same_contents(before, widest)
+    return before if is_covered and shape == before.shape else widest
 
 
-def _keeps_contents(before: Value, after: Value) -> bool:
-    if before.elements is None:
-        return before.bounds in (None, after.bounds)
-    return after.elements is not None and np.array_equal(before.elements, after.elements)
+def _same_contents(first: Value, second: Value) -> bool:
+    if (first.is_data, first.bounds) != (second.is_data, second.bounds):
+        return False
+    if first.elements is None or second.elements is None:
+        return first.elements is second.elements
+    return np.array_equal(first.elements, second.elements)
 
 
 def _stack(step: Step, length: Dim, axis: int, first: Value, later: Value) -> Value:
@@ -192,13 +216,12 @@ def _scan(step: Step, enter: Enter) -> list[Value]:
         slices.append(Value(whole.dtype, tuple(dims), None, whole.obstacle, known, whole.is_data))
         step.require(equal(lengths[0], lengths[-1]), "the scanned inputs are equally long")
     step.require(less(0, lengths[0]), "there is something to scan")
-    # A state may hold anything after the first iteration, but keeps its shape.
-    carried = [
-        Value(value.dtype, value.shape, obstacle=value.obstacle, is_data=step.reads_data)
-        for value in values[:states]
-    ]
     body = _body(step, "body", len(values), outputs)
-    results = enter(body, [*carried, *slices], less(0, lengths[0]))
+
+    def repeat(carried: Sequence[Value]) -> list[Value] | None:
+        return enter(body, [*carried, *slices], less(1, lengths[0]))
+
+    results = enter(body, [*values[:states], *slices], less(0, lengths[0]))
     if results is None:
         raise UnknownShapeError(step.blame("never runs, so it scans nothing"))
     for index, state in enumerate(results[:states]):
@@ -207,8 +230,9 @@ def _scan(step: Step, enter: Enter) -> list[Value]:
         if state.dtype and values[index].dtype not in (None, state.dtype):
             raise InvalidNodeError(f"turns a state of {values[index].dtype} into {state.dtype}")
         step.require_shape(index, state.shape, "a state keeps its shape")
-    scans = zip(output_axes, results[states:], strict=True)
-    return [*carried, *(_stack(step, lengths[0], axis, of, of) for axis, of in scans)]
+    carried, later = _fixed_point(step, repeat, results[:states])
+    scans = zip(output_axes, results[states:], (later or results)[states:], strict=True)
+    return [*carried, *(_stack(step, lengths[0], *scan) for scan in scans)]
 
 
 RULES: dict[str, Callable[[Step, Enter], list[Value]]] = {"If": _if, "Loop": _loop, "Scan": _scan}

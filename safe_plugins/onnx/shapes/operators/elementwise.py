@@ -10,7 +10,7 @@ from functools import partial, reduce
 import numpy as np
 
 from checkers import DType
-from checkers.expressions import Dim, all_of, any_of, equal, product, truth
+from checkers.expressions import Dim, any_of, equal, product
 from safe_plugins.onnx.ir.constants import DTYPES, Constant
 from safe_plugins.onnx.shapes import bounds
 from safe_plugins.onnx.shapes.arithmetic import compute, convert, join
@@ -82,16 +82,17 @@ def _elementwise(step: Step) -> list[Value]:
     shape = broadcast(step, *map(step.shape, range(len(values))))
     dtype = DType.BOOL if name in _LOGIC else step.value(1 if name == "Where" else 0).dtype
     result = None
-    if is_small(shape) and not step.requirements and any(v.elements is not None for v in values):
+    # A condition that comes from data is followed too, so that it excludes its negation.
+    is_tracked = any(one.elements is not None for one in values) or values[0].dtype is DType.BOOL
+    if is_tracked and is_small(shape) and not step.requirements:
         operands = [found for i in range(len(values)) if (found := step.elements(i)) is not None]
         if len(operands) == len(values):
             rows = zip(*(np.broadcast_to(operand, shape).flat for operand in operands), strict=True)
             evaluate = join if name in _VARIADIC else compute
             elements = (evaluate(step, _VARIADIC.get(name, name), row, dtype) for row in rows)
             result = _known(elements, shape)
-    if name in ("Div", "Mod") and dtype in INTEGER_RANGES and not values[1].is_data:
-        divisors = () if values[1].elements is None else values[1].elements.ravel().tolist()
-        step.require(all_of(map(truth, divisors)), "no integer is divided by zero")
+    if name in ("Div", "Mod") and dtype in INTEGER_RANGES:
+        bounds.require_nonzero(step, 1, "no integer is divided by zero")
     if result is not None:
         return [step.output(dtype, shape, result)]
     return [step.output(dtype, shape, None, bounds.elementwise(step, name, values, dtype))]
@@ -135,7 +136,7 @@ def _cast(step: Step) -> list[Value]:
 def _cumulative_sum(step: Step) -> list[Value]:
     source, shape, node = step.value(), step.shape(min_rank=1), step.node
     step.require(equal(product(step.shape(1)), 1), "the axis is a single value")
-    axis = axis_in((step.constants(1) or [0])[0], len(shape))
+    axis = axis_in((step.constants(1, may_be_scalar=True) or [0])[0], len(shape))
     is_exclusive = bool(node.integer("exclusive", 0))
     if source.elements is None or source.dtype not in INTEGER_RANGES:
         return [step.like(shape, None, bounds.cumulative(step, shape[axis], is_exclusive))]

@@ -39,10 +39,15 @@ def _size(step: Step) -> list[Value]:
 
 
 def extents(step: Step, index: int) -> Shape:
-    dims = step.dims(index)
+    dims = step.listed(index)
     for dim in dims:
         step.require(less(-1, dim), "no size is negative")
     return tuple(step.sizes.maximum(dim, 0) if step.sizes.reasons(dim) else dim for dim in dims)
+
+
+def _require_countable(step: Step, shape: Shape) -> None:
+    if not step.sizes.reasons(*shape):
+        step.require(less(product(shape), 2**63), "the number of elements fits 64 bits")
 
 
 def _spread(step: Step, elements: Elements | None, shape: Shape) -> Elements | None:
@@ -55,6 +60,7 @@ def _constant_of_shape(step: Step) -> list[Value]:
     shape, fill = extents(step, 0), filler(step.node, step.folder)
     if fill is None:
         raise InvalidNodeError("needs a value of one element")
+    _require_countable(step, shape)
     element = Value.of(fill.repeated(()))
     spread = _spread(step, element.elements, shape)
     return [step.output(fill.dtype, shape, spread, bounds_of(step, element))]
@@ -62,6 +68,7 @@ def _constant_of_shape(step: Step) -> list[Value]:
 
 def _expand(step: Step) -> list[Value]:
     shape = broadcast(step, step.shape(), extents(step, 1))
+    _require_countable(step, shape)
     bounds = rearranged(step, keeps_columns=shape[-1:] == step.shape()[-1:])
     return [step.like(shape, _spread(step, step.value().elements, shape), bounds)]
 
@@ -71,6 +78,7 @@ def _tile(step: Step) -> list[Value]:
     if len(repeats) != len(shape):
         raise InvalidNodeError(f"has {len(repeats)} repeats for a tensor of rank {len(shape)}")
     tiled = tuple(dim * times for dim, times in zip(shape, repeats, strict=True))
+    _require_countable(step, tiled)
     if elements is not None and is_small(tiled) and is_small(repeats):
         return [step.like(tiled, np.tile(elements, repeats))]
     return [step.like(tiled, None, rearranged(step, keeps_columns=repeats[-1:] == (1,)))]
@@ -100,6 +108,10 @@ def _real_range(step: Step, dtype: DType) -> list[Value]:
     given: list[Real] = [
         value.elements.item() for value in step.values() if value.elements is not None
     ]
+    if (deltas := step.value(2).elements) is None:
+        step.require_unfollowed(2, "delta is not zero")
+    else:
+        step.require(reals.is_nonzero(step, deltas.item()), "delta is not zero")
     count = reals.range_length(step, *given) if len(given) == 3 else None
     if count is None:
         return [step.like([step.unknown("counts in floating point")])]

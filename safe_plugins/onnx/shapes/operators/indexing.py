@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from checkers.expressions import Dim, all_of, any_of, equal, less_equal
+from checkers.expressions import Dim, all_of, any_of, equal, less_equal, modulo
 from safe_plugins.onnx.ir.errors import InvalidNodeError, UnknownShapeError
 from safe_plugins.onnx.shapes import bounds, evaluation, pointwise
 from safe_plugins.onnx.shapes.step import Rule, Step, axis_in
@@ -114,12 +114,21 @@ def _gather(step: Step) -> list[Value]:
         source, indices = known
         picked = source.take(indices.ravel(), axis)
         return [step.like(gathered, picked.reshape(np.array(gathered, int)))]
-    return [step.like(gathered, _chosen(step, gathered), bounds.subset(step))]
+    return [step.like(gathered, _chosen(step), bounds.subset(step))]
 
 
-def _chosen(step: Step, shape: Shape) -> Elements | None:
-    """One of a list of sizes, by an index that varies."""
+def _chosen(step: Step) -> Elements | None:
+    """One of a range, or of a list of sizes by an index that varies."""
     source, index = step.value(0), step.value(1).elements
+    if index is not None and index.size == 1 and len(step.shape()) == 1:
+        known = source.bounds
+        if (
+            known
+            and known.step is not None
+            and not isinstance(first := known.low if known.step > 0 else known.high, Real)
+        ):
+            position = modulo(index.item(), step.shape()[0])
+            return np.full(index.shape, step.sizes.simplify(first + position * known.step), object)
     if source.elements is None or source.elements.ndim != 1 or source.dtype not in INTEGER_RANGES:
         return None
     if index is None or index.size != 1 or not source.elements.size:

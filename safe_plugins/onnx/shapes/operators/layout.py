@@ -21,7 +21,7 @@ def _reshaped(step: Step, dims: Iterable[Dim]) -> list[Value]:
 
 
 def _reshape(step: Step) -> list[Value]:
-    shape, sizes, target = step.shape(), step.sizes, step.dims(1)
+    shape, sizes, target = step.shape(), step.sizes, step.listed(1)
     if target.count(-1) > 1 or any(isinstance(dim, int) and dim < -1 for dim in target):
         raise InvalidNodeError(f"asks for the shape {target}")
     # An entry that may turn out to be -1 stands for the remaining size, just as a literal -1 does.
@@ -78,7 +78,7 @@ def _squeeze(step: Step) -> list[Value]:
 
 
 def _unsqueeze(step: Step) -> list[Value]:
-    dims, listed = list(step.shape()), step.constants(1, "axes")
+    dims, listed = list(step.shape()), step.constants(1, "axes", may_be_scalar=True)
     if listed is None:
         raise InvalidNodeError("names no axes")
     for axis in sorted(axes_in(listed, len(dims) + len(listed))):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import string
+
 from checkers.expressions import equal
 from safe_plugins.onnx.ir.errors import InvalidNodeError
 from safe_plugins.onnx.shapes.operators.elementwise import broadcast
@@ -37,7 +39,9 @@ def _einsum(step: Step) -> list[Value]:
     if not arrow:
         once = sorted(letter for letter in left if letter.isalpha() and left.count(letter) == 1)
         output = "*" * ("*" in left) + "".join(once)
-    if len(terms) != len(step.inputs) or not set(output) <= {"*", *"".join(terms)}:
+    letters = {"*", *"".join(terms)}
+    is_well_formed = letters <= {"*", *string.ascii_letters} and len(set(output)) == len(output)
+    if len(terms) != len(step.inputs) or not is_well_formed or not set(output) <= letters:
         raise InvalidNodeError(f"has the equation {equation!r} for {len(step.inputs)} input(s)")
 
     dims: dict[str, Shape] = {"*": ()}

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import reduce
 
 from checkers import DType
-from checkers.expressions import Dim, equal
+from checkers.expressions import Dim, all_of, any_of, equal, less
 from safe_plugins.onnx.ir.errors import InvalidNodeError
 from safe_plugins.onnx.shapes import bounds, reals
 from safe_plugins.onnx.shapes.operators.generation import extents
@@ -41,9 +41,12 @@ def _to_sizes(step: Step, old: Sequence[Dim]) -> Sequence[Dim]:
         raise InvalidNodeError(f"has {len(new)} sizes for {len(old)} axes")
     if step.has(2) and step.value(2).shape != (0,):
         raise InvalidNodeError("has both scales and sizes")
-    for before, after in zip(old, new, strict=True):
-        step.require(equal(equal(before, 0), equal(after, 0)), "only an empty axis becomes empty")
     policy = step.node.choice("keep_aspect_ratio_policy", "stretch", "not_larger", "not_smaller")
+    pairs = list(zip(old, new, strict=True))
+    for before, after in pairs:
+        step.require(any_of([less(0, before), equal(after, 0)]), "an empty axis stays empty")
+    kept = (any_of([equal(before, 0), less(0, after)]) for before, after in pairs)
+    step.require((any_of if policy == "not_smaller" else all_of)(kept), "no axis is resized to 0")
     if policy == "stretch":
         return new
     sizes, dispute = step.sizes, step.blame(_DISPUTE)
@@ -57,7 +60,7 @@ def _to_sizes(step: Step, old: Sequence[Dim]) -> Sequence[Dim]:
                 pick,
                 [
                     (2 * dim * after * (_ULPS + error) + before * _ULPS) // (2 * before * _ULPS)
-                    for before, after in zip(old, new, strict=True)
+                    for before, after in pairs
                 ],
             )
             for error in (-1, 1)
@@ -80,6 +83,8 @@ def _by_scales(step: Step, old: Sequence[Dim]) -> Sequence[Dim]:
         scales = [None] * len(old)
         if source.elements is not None and is_known:
             scales = source.elements.ravel().tolist()
+        elif source.elements is None:
+            step.require_unfollowed(index, "every scale is positive")
     if len(scales) != len(old):
         raise InvalidNodeError(f"has {len(scales)} scales for {len(old)} axes")
     return [_scaled(step, dim, scale) for dim, scale in zip(old, scales, strict=True)]

@@ -43,8 +43,8 @@ def _with(shape: Shape, axis: int, *dims: Dim) -> Shape:
 
 def _slice(step: Step) -> list[Value]:
     dims, elements, node = list(step.shape()), step.value().elements, step.node
-    starts: Sequence[Dim] = node.integers("starts") if node.opset < 10 else step.dims(1)
-    ends: Sequence[Dim] = node.integers("ends") if node.opset < 10 else step.dims(2)
+    starts: Sequence[Dim] = node.integers("starts") if node.opset < 10 else step.listed(1)
+    ends: Sequence[Dim] = node.integers("ends") if node.opset < 10 else step.listed(2)
     axes = axes_in(step.constants(3, "axes") or range(len(starts)), len(dims))
     strides = step.constants(4) or [1] * len(starts)
     if not len(starts) == len(ends) == len(axes) == len(strides) or 0 in strides:
@@ -103,7 +103,7 @@ def _split(step: Step) -> list[Value]:
     shape, elements, node = step.shape(), step.value().elements, step.node
     axis, count = axis_in(node.integer("axis", 0), len(shape)), max(len(node.outputs), 1)
     extent = shape[axis]
-    parts: Sequence[Dim] = step.dims(1) if step.has(1) else node.integers("split", ())
+    parts: Sequence[Dim] = step.listed(1) if step.has(1) else node.integers("split", ())
     if not parts and node.opset >= 18:
         chunk = ceil_div(extent, count)
         parts = [*[chunk] * (count - 1), extent - chunk * (count - 1)]
@@ -120,7 +120,7 @@ def _split(step: Step) -> list[Value]:
 
 def _pad(step: Step) -> list[Value]:
     dims = list(step.shape())
-    pads: Sequence[Dim] = step.node.integers("pads") if step.node.opset < 11 else step.dims(1)
+    pads: Sequence[Dim] = step.node.integers("pads") if step.node.opset < 11 else step.listed(1)
     listed = step.constants(3)
     axes = axes_in(range(len(dims)) if listed is None else listed, len(dims))
     if len(pads) != 2 * len(axes):
@@ -162,7 +162,7 @@ def _padded(step: Step, pads: Sequence[Dim]) -> Elements | None:
 def _top_k(step: Step) -> list[Value]:
     shape = step.shape()
     axis = axis_in(step.node.integer("axis", -1), len(shape))
-    counts: Sequence[Dim] = [step.node.integer("k")] if step.node.opset < 10 else step.dims(1)
+    counts: Sequence[Dim] = [step.node.integer("k")] if step.node.opset < 10 else step.listed(1)
     if len(counts) != 1:
         raise InvalidNodeError("needs one k")
     step.require(

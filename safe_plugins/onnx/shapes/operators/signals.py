@@ -18,7 +18,9 @@ from safe_plugins.onnx.shapes.values import Value
 
 def _dft(step: Step) -> list[Value]:
     node, (*dims, parts) = step.node, step.shape(min_rank=2)
-    (stated, *others) = step.constants(2) or [node.integer("axis", -2 if node.opset >= 20 else 1)]
+    (stated, *others) = step.constants(2, may_be_scalar=True) or [
+        node.integer("axis", -2 if node.opset >= 20 else 1)
+    ]
     axis = axis_in(stated, len(dims) + 1)
     if others or axis == len(dims):
         raise InvalidNodeError("needs one axis, other than the last")

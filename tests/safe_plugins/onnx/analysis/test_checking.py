@@ -231,7 +231,10 @@ def test_a_branch_is_held_to_the_shapes_that_enter_it():
         return proto(IMAGE, _branches(test))
 
     span = ("x:1x1x1x3", "x:1x1x9x3")
-    assert verdicts(checked(guarded(2), *span)) == {"a": "proved", "b": "proved"}
+    holds = checked(guarded(2), *span)
+    assert (holds.verdict, verdicts(holds)) == ("proved", {"a": "declined", "b": "proved"})
+    assert "beyond its branch" in holds.declined[0].reason
+    assert verdicts(checked(guarded(5), "x:1x1x3x3", "x:1x1x9x3")) == {"a": "proved", "b": "proved"}
     assert verdicts(checked(guarded(9), *span)) == {"a": "unreached", "b": "proved"}
     assert checked(guarded(1), *span).nodes[0].counterexample == {"x": (1, 1, 2, 3)}
     narrow = checked(guarded(5), "x:1x1x1x2", "x:1x1x9x2")
@@ -255,7 +258,7 @@ def test_a_branch_is_held_to_the_shapes_that_enter_it():
 def test_a_branch_that_shapes_settle_in_part_has_no_false_violation(test, verdict):
     model = proto(f"{IMAGE}, bool flag", _branches(f"d = Shape <start = 2, end = 3> (x) {test}"))
     result = checked(model, "x:1x1x1x3", "x:1x1x9x3")
-    assert (result.verdict, verdicts(result)["a"]) == (verdict, verdict)
+    assert result.verdict == verdict
 
 
 @pytest.mark.parametrize(

@@ -188,7 +188,9 @@ def test_sizes_are_followed_through_floating_point(steps, size):
         ("float16[n, 4] y", ["declared-output"]),
         ("float[n] y", ["declared-output"]),
         ("float[1, 4] y", ["declared-output"]),
-        ("float[rows, n] y", ["reused-name"]),
+        ("float[rows, n] y", ["misleading-output"]),
+        ("float y", ["misleading-output"]),
+        ("float[0, 4] y", ["misleading-output"]),
     ],
 )
 def test_declared_outputs_are_compared(declared, expected):

@@ -1,16 +1,16 @@
 import contextlib
 import random
-from pathlib import Path
 
 import onnx
 import pytest
 
 from safe_plugins.onnx.ir.errors import ModelError
 from safe_plugins.onnx.ir.reading import read_model
+from tests.conftest import ROOT
 from tests.support.models import POOL3, checked, load, proto, source
 
 X = "float[1, 1, 4, 4] x"
-EXAMPLE = Path(__file__).parents[3] / "examples/detector.onnxtxt"
+EXAMPLE = ROOT / "examples/detector.onnxtxt"
 
 
 def _function(name, body):
