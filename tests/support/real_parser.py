@@ -1,19 +1,11 @@
 """TensorRT's real parser, with plugins of any name."""
 
-import functools
 from dataclasses import dataclass, field
 
 import numpy as np
 import pytest
 
 from tests.safe_plugins.tensorrt import support
-
-
-@functools.cache
-def _logger():
-    """TensorRT keeps the first logger that it is given."""
-    trt = support.tensorrt()
-    return trt.Logger(trt.Logger.INTERNAL_ERROR)
 
 
 def require_rtx():
@@ -26,7 +18,7 @@ def require_rtx():
 
 @dataclass
 class RealParser:
-    builder: object = field(default_factory=lambda: require_rtx().Builder(_logger()))
+    builder: object = field(default_factory=lambda: require_rtx().Builder(support.logger()))
     fields: dict = field(default_factory=dict)
     """What the last plugin was given: each field's type, and its value if that is int32."""
     input_types: list = field(default_factory=list)
@@ -70,14 +62,16 @@ class RealParser:
         from safe_plugins.tensorrt.bindings import trt, typed_network
 
         network = typed_network(self.builder)
-        parser = trt.OnnxParser(network, _logger())
+        parser = trt.OnnxParser(network, support.logger())
         self._kept.append(parser)  # which owns the network's weights
         return network if parser.parse(model.SerializeToString()) else None
 
     def imports(self, op_type):
         from safe_plugins.tensorrt.bindings import trt, typed_network
 
-        return trt.OnnxParser(typed_network(self.builder), _logger()).supports_operator(op_type)
+        return trt.OnnxParser(typed_network(self.builder), support.logger()).supports_operator(
+            op_type
+        )
 
     def makes_a_plugin(self, model):
         network = self.parse(model)

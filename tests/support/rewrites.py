@@ -47,10 +47,9 @@ def tensorrt_outputs(model):
     """The type and shape of each, by TensorRT's real parser."""
     trt = support.require_builder()
     from safe_plugins.tensorrt.bindings import typed_network
-    from tests.safe_plugins.tensorrt.test_builder import shared_parts
 
     register()
-    logger, _ = shared_parts()
+    logger = support.logger()
     network = typed_network(trt.Builder(logger))
     parser = trt.OnnxParser(network, logger)
     assert parser.parse(model.SerializeToString()), parser.get_error(0)

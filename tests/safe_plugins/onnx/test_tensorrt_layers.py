@@ -7,7 +7,7 @@ from checkers import Code, Severity
 from checkers.tensors import TENSORRT_TYPES
 from safe_plugins.onnx import shapes
 from safe_plugins.onnx.ir.constants import ELEMENT_TYPES
-from tests.safe_plugins.tensorrt.support import tensorrt
+from tests.safe_plugins.tensorrt.support import logger, tensorrt
 from tests.support.models import checked, floats, ints, proto
 
 IMAGE = "float[2, 4, 6, 8] x"
@@ -136,10 +136,9 @@ def _faults(model):
 
 def _parse(trt, model):
     """The type and shape of each output, by name."""
-    logger = trt.Logger(trt.Logger.INTERNAL_ERROR)
-    builder = trt.Builder(logger)
+    builder = trt.Builder(logger())
     network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
-    parser = trt.OnnxParser(network, logger)
+    parser = trt.OnnxParser(network, logger())
     for output in model.graph.output:  # it derives each type, but minds int32 stated as any other
         output.type.tensor_type.elem_type = onnx.TensorProto.INT32
     assert parser.parse(model.SerializeToString()), parser.get_error(0).desc()

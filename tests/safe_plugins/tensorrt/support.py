@@ -28,6 +28,13 @@ def tensorrt():
     return open_tensorrt()
 
 
+@functools.cache
+def logger():
+    """TensorRT sends every message to the first logger that it is given, so all tests share one."""
+    trt = tensorrt()
+    return trt.Logger(trt.Logger.ERROR)
+
+
 def require_builder():
     """Building needs TensorRT, and the CUDA kernels for the size of their workspace."""
     if not (library.DIRECTORY / library.CUDA).exists():

@@ -19,13 +19,13 @@ NORM = Sample("CustomSkipLayerNormPluginDynamic", "6", "float16")
 
 
 @functools.cache
-def shared_parts():
-    """TensorRT keeps the first logger that it is given, and owns no creator."""
+def registered_probe():
+    """TensorRT owns no creator, so the cache keeps it."""
     from tests.safe_plugins.tensorrt.probe import ProbeCreator, trt
 
     probe = ProbeCreator()
     assert trt.get_plugin_registry().register_creator(probe, "")
-    return trt.Logger(trt.Logger.ERROR), probe
+    return probe
 
 
 @pytest.fixture(params=support.ADAPTERS)
@@ -34,8 +34,7 @@ def build(request, tmp_path):
     trt = support.require_builder()
     from safe_plugins.tensorrt import builder as steps
 
-    logger, probe = shared_parts()
-    builder = trt.Builder(logger)
+    probe, builder = registered_probe(), trt.Builder(support.logger())
     if request.param == "python":
         register()
     else:

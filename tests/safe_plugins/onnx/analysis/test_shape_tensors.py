@@ -2,7 +2,7 @@ import onnx
 import pytest
 
 from safe_plugins.onnx.analysis.shape_tensors import find_shape_tensors
-from tests.safe_plugins.tensorrt.support import tensorrt
+from tests.safe_plugins.tensorrt.support import logger, tensorrt
 from tests.support.models import ints, load, proto
 
 ONE, ZERO = ints("one", 1), ints("zero", 0)
@@ -49,12 +49,11 @@ def test_an_input_whose_values_set_a_shape_is_a_shape_tensor(inputs, body, expec
 
 def test_tensorrt_agrees():
     trt = tensorrt()
-    logger = trt.Logger(trt.Logger.ERROR)
-    builder = trt.Builder(logger)
+    builder = trt.Builder(logger())
     found = {}
     for inputs, body, _ in CASES:
         network = builder.create_network()
-        parser = trt.OnnxParser(network, logger)
+        parser = trt.OnnxParser(network, logger())
         model = onnx.shape_inference.infer_shapes(_model(inputs, body))
         assert parser.parse(model.SerializeToString()), body
         found[body] = network.get_input(1).is_shape_tensor
