@@ -12,9 +12,9 @@ import typer
 from checkers import SpecError
 from safe_plugins.cli import auditing, engines, fuzzing, models, specs
 from safe_plugins.cli.profiles import ProfileCommand
+from safe_plugins.engine._json import TOOL, tool_version
 from safe_plugins.errors import ConsistencyError, Error
 from safe_plugins.onnx.ir.errors import ModelError
-from safe_plugins.reports.report import TOOL, tool_version
 
 __all__ = ["main"]
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from safe_plugins.cli.options import FormatOption, ReportFormat, finish
-from safe_plugins.reports.report import Report
+from safe_plugins.engine import Report
 
 
 def audit(

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from safe_plugins.cli.options import FormatOption, ReportFormat, finish
-from safe_plugins.reports.report import Report
+from safe_plugins.engine import Report
 
 if TYPE_CHECKING:
     from safe_plugins.fuzz._statistics import Statistics

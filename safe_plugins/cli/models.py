@@ -8,16 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from checkers import Registry, load_specs
 from checkers.enums import StrEnum
 from safe_plugins.cli.options import FormatOption, ReportFormat, SpecOption, finish
 from safe_plugins.cli.profiles import profile_flags
 from safe_plugins.onnx.analysis.results import DEFAULT_TIME_LIMIT, NodeResult
-from safe_plugins.onnx.ir.profile import Profile
-from safe_plugins.reports.report import Report
 
 if TYPE_CHECKING:
-    from safe_plugins.onnx.ir.graph import Model
+    from safe_plugins.engine._pipeline import Pipeline
 
 
 class Device(StrEnum):
@@ -44,11 +41,7 @@ def check(
 
     No weight file is needed, and no native code is loaded.
     """
-    from safe_plugins.onnx.analysis.several_profiles import check_profiles
-
-    model, profiles, registry = open_model(context, path, spec)
-    result = check_profiles(model, profiles, registry, time_limit)
-    finish(Report.of_model("check", result), report_format)
+    finish(open_pipeline(context, path, spec, time_limit).check(), report_format)
 
 
 def verify(
@@ -68,25 +61,17 @@ def verify(
     Every profile is proved as a whole. Each node then runs alone, on seeded data, at --shapes or
     --optShapes.
     """
-    from safe_plugins.engine._verify import RunOptions, verify_model
-
-    model, profiles, registry = open_model(context, path, spec)
-    options = RunOptions(device.value, threads, seed, profile_flags(context).used)
-    result = verify_model(model, profiles, options, registry, time_limit, _with_progress)
-    finish(Report.of_model("verify", result), report_format)
+    pipeline = open_pipeline(context, path, spec, time_limit)
+    finish(pipeline.verify(device.value, threads, seed, _with_progress), report_format)
 
 
-def open_model(
-    context: typer.Context, path: Path, specs: list[Path] | None
-) -> tuple[Model, list[Profile], Registry]:
+def open_pipeline(
+    context: typer.Context, path: Path, specs: list[Path] | None, time_limit: int
+) -> Pipeline:
     """`context` is that of a `ProfileCommand`."""
-    from safe_plugins.onnx.analysis.shape_tensors import find_shape_tensors
-    from safe_plugins.onnx.ir.reading import read_model
+    from safe_plugins.engine._pipeline import Pipeline
 
-    flags = profile_flags(context)
-    registry = load_specs(*specs or ())
-    model = read_model(path, plugins={spec.name for spec in registry})
-    return model, flags.bind(model.inputs, find_shape_tensors(model)), registry
+    return Pipeline(path, profile_flags(context), specs or (), time_limit)
 
 
 def _with_progress(nodes: Sequence[NodeResult]) -> Iterator[NodeResult]:

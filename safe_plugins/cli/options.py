@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from checkers.enums import StrEnum
-from safe_plugins.reports.report import Report
+from safe_plugins.engine import Report
 
 
 class ReportFormat(StrEnum):

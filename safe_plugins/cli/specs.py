@@ -10,7 +10,7 @@ import typer
 from checkers import SpecError, load_specs
 from checkers.enums import StrEnum
 from safe_plugins.cli.options import FormatOption, ReportFormat, SpecOption, finish
-from safe_plugins.reports.report import Report
+from safe_plugins.engine import Report
 
 
 class ListFormat(StrEnum):

@@ -8,10 +8,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from checkers import Code, Finding, Place, Severity, Verdict
+from safe_plugins.engine._json import (
+    TOOL,
+    finding_facts,
+    jsonable,
+    left_facts,
+    model_facts,
+    tool_version,
+)
 from safe_plugins.engine._sources import Entry, Sources, installed, measure
 from safe_plugins.errors import StateError
-from safe_plugins.reports.json import finding_facts, jsonable, left_facts, model_facts
-from safe_plugins.reports.report import TOOL, tool_version
 
 if TYPE_CHECKING:
     from safe_plugins.onnx.rewrite.rewriting import Rewrite

@@ -3,122 +3,14 @@
 from __future__ import annotations
 
 import json
-import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
-from checkers import Finding, Weights
-from safe_plugins.onnx.analysis.results import ModelResult, NodeResult
-from safe_plugins.onnx.ir.errors import ModelError
-from safe_plugins.onnx.ir.profile import Shapes, parse_shapes
-from safe_plugins.reports.report import TOOL, Report, tool_version
-
-FORMAT_VERSION = 1
+from safe_plugins.engine import Report, _json
 
 
 def document(command: str, content: Mapping[str, object]) -> str:
-    head = {"version": FORMAT_VERSION, "tool": {"name": TOOL, "version": tool_version()}}
-    return json.dumps(jsonable({**head, "command": command, **content}), indent=2)
-
-
-def jsonable(value: object) -> object:
-    """JSON has no infinity and no NaN, so those become strings."""
-    match value:
-        case float() if not math.isfinite(value):
-            return str(value)
-        case Mapping():
-            return {key: jsonable(item) for key, item in value.items()}
-        case list() | tuple():
-            return [jsonable(item) for item in value]
-        case Weights():
-            return {"dtype": value.dtype, "shape": value.shape}
-    return value
+    return json.dumps(_json.document(command, content), indent=2)
 
 
 def render(report: Report) -> str:
-    subject: dict[str, object]
-    subject = model_facts(report.model) if report.model else {"files": list(map(str, report.files))}
-    subject |= report.facts
-    if product := report.product:
-        subject |= {
-            "written": list(map(str, product.written)),
-            "rewritten": product.rewritten,
-            "left": left_facts(product.left),
-        }
-    findings = [finding_facts(finding) for finding in report.findings]
-    return document(
-        report.command, {"exit_status": report.exit_status, **subject, "findings": findings}
-    )
-
-
-def model_facts(model: ModelResult) -> dict[str, object]:
-    profiles = [
-        dict(zip(("min", "opt", "max"), profile.corners, strict=True)) for profile in model.profiles
-    ]
-    return {
-        "verdict": model.verdict,
-        "model": str(model.path),
-        "profile": profiles[0],
-        "profiles": profiles,
-        "node_count": model.node_count,
-        "nodes": [_node(node) for node in model.nodes],
-        "declined": [{**_identity(node), "reason": node.reason} for node in model.declined],
-    }
-
-
-def left_facts(left: Iterable[tuple[str, str]]) -> list[dict[str, str]]:
-    return [{"name": name, "reason": reason} for name, reason in left]
-
-
-def _identity(node: NodeResult) -> dict[str, object]:
-    match = node.match
-    return {
-        "name": node.name,
-        "operator": match.node.operator,
-        "plugin": match.plugin,
-        "plugin_version": match.version,
-        "verdict": node.verdict,
-    }
-
-
-def _node(node: NodeResult) -> dict[str, object]:
-    run = node.run and {
-        "passed": node.run.passed,
-        "max_error": node.run.max_error,
-        "tolerance": {
-            "absolute": node.run.tolerance.absolute,
-            "relative": node.run.tolerance.relative,
-        },
-        "elements": node.run.elements,
-        "seconds": node.run.seconds,
-        "backend": node.run.backend,
-    }
-    return {
-        **_identity(node),
-        "inputs": node.inputs,
-        "outputs": node.outputs,
-        "attributes": node.args and node.args.attributes,
-        "counterexample": node.counterexample,
-        "run": run,
-    }
-
-
-def finding_facts(finding: Finding) -> dict[str, object]:
-    place = finding.place
-    return {
-        "code": finding.code,
-        "severity": finding.severity,
-        "place": {"file": place.file, "line": place.line, "node": place.node},
-        "message": finding.message,
-        "rule": finding.rule,
-        "actual": finding.actual,
-        "fix": finding.fix,
-        "spec": finding.spec and {"file": finding.spec.file, "line": finding.spec.line},
-        "counterexample": _counterexample(finding),
-    }
-
-
-def _counterexample(finding: Finding) -> Shapes | None:
-    try:
-        return parse_shapes("--shapes", [finding.actual.get("--shapes", "")]) or None
-    except ModelError:  # an attribute has that name
-        return None
+    return json.dumps(report.to_dict(), indent=2)

@@ -7,8 +7,10 @@ from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from checkers import Finding, Severity, Verdict
+from safe_plugins.engine import Report
+from safe_plugins.engine._json import TOOL
 from safe_plugins.onnx.analysis.results import ModelResult
-from safe_plugins.reports.report import TOOL, Report, plain, printable
+from safe_plugins.reports.messages import plain, printable
 
 
 def render(report: Report) -> str:

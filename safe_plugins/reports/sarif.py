@@ -9,7 +9,9 @@ from pathlib import Path
 from urllib.parse import quote
 
 from checkers import Finding, Place, Severity
-from safe_plugins.reports.report import TOOL, Report, plain, printable, tool_version
+from safe_plugins.engine import Report
+from safe_plugins.engine._json import TOOL, tool_version
+from safe_plugins.reports.messages import plain, printable
 
 _LEVELS = {
     Severity.ERROR: "error",

@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from safe_plugins.reports.report import printable
+from safe_plugins.reports.messages import printable
 
 
 def styled(text: object, style: str = "") -> Text:

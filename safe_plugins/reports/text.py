@@ -8,9 +8,10 @@ from collections.abc import Iterator, Sequence
 from rich.text import Text
 
 from checkers import Finding, Severity, Verdict
+from safe_plugins.engine import Report
 from safe_plugins.onnx.analysis.results import ModelResult, NodeResult
 from safe_plugins.onnx.ir.profile import Profile
-from safe_plugins.reports.report import Product, Report, details
+from safe_plugins.reports.messages import details
 from safe_plugins.reports.terminal import columns, styled
 
 _COLOURS: dict[str, str] = {
@@ -33,19 +34,24 @@ def render(report: Report) -> Iterator[Text]:
     yield from _findings(report.findings, is_model=model is not None)
     summary = _model_summary(model) if model else _files_summary(report)
     yield styled(summary, f"bold {_COLOURS[report.verdict]}")
-    if report.product:
-        yield from _product(report.product, report.verdict)
+    if report.writes_files:
+        yield from _written(report)
 
 
-def _product(product: Product, verdict: Verdict) -> Iterator[Text]:
-    if not product.written:
-        hint = " --accept-unproved goes on without the proof." * (verdict is Verdict.UNPROVED)
-        yield styled(f"Nothing was written.{hint}", "bold")
+def _written(report: Report) -> Iterator[Text]:
+    if not report.written:
+        is_open = report.verdict is Verdict.UNPROVED
+        yield styled(
+            "Nothing was written." + " --accept-unproved goes on without the proof." * is_open,
+            "bold",
+        )
         return
     yield Text()
-    yield styled(f"Rewrote {_count(len(product.rewritten), 'node')}, and left {len(product.left)}.")
-    yield from columns([[styled(name), styled(reason, "dim")] for name, reason in product.left])
-    yield styled(f"Wrote {' and '.join(map(str, product.written))}.", "bold")
+    yield styled(f"Rewrote {_count(len(report.rewritten), 'node')}, and left {len(report.left)}.")
+    listed = {(node.name, node.reason) for node in report.model.declined} if report.model else ()
+    left = (row for row in report.left if row not in listed)
+    yield from columns([[styled(name), styled(reason, "dim")] for name, reason in left])
+    yield styled(f"Wrote {' and '.join(map(str, report.written))}.", "bold")
 
 
 def _heading(model: ModelResult) -> Iterator[Text]:

@@ -12,6 +12,7 @@ PUBLIC = {
         Array DType Format Tensor Formatted from_format to_format
         Error BackendError ConsistencyError DataFault StateError Fault""",
     "safe_plugins.cli": "main",
+    "safe_plugins.engine": "check rewrite build Report ModelError",
     "safe_plugins.evaluator": "load_model",
     "safe_plugins.fuzz": "assert_conforms",
     "safe_plugins.polygraphy": "CpuRunner",

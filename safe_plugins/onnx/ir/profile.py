@@ -47,7 +47,7 @@ def parse_shapes(option: str, texts: Iterable[str]) -> dict[str, tuple[int, ...]
     return shapes
 
 
-def format_shapes(shapes: Shapes) -> str:
+def format_shapes(shapes: Mapping[str, Sequence[int]]) -> str:
     """The inverse of `parse_shapes`."""
     return ",".join(f"{_quoted(name)}:{format_shape(shape)}" for name, shape in shapes.items())
 

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from safe_plugins.onnx.ir.errors import ModelError
-from safe_plugins.onnx.ir.profile import Profile, Request, bind, parse_shapes
+from safe_plugins.onnx.ir.profile import Profile, Request, bind, format_shapes, parse_shapes
 
 if TYPE_CHECKING:
     from safe_plugins.onnx.ir.graph import Input
+
+GivenShapes: TypeAlias = str | Mapping[str, Sequence[int]]
 
 _RANGE = ("--minShapes", "--optShapes", "--maxShapes")
 
@@ -71,6 +73,25 @@ def parse_flags(flags: Iterable[tuple[str, str]]) -> ProfileFlags:
         for index in range(len(groups))
     ]
     return ProfileFlags(requests, used)
+
+
+def flags_of(
+    shapes: GivenShapes | None,
+    only: Mapping[str, GivenShapes | None],
+    profiles: Sequence[Mapping[str, GivenShapes]] | None,
+) -> ProfileFlags:
+    """The same from Python: `only` is the one profile of a caller who gives no `profiles`."""
+    flags = [("--shapes", shapes), *((f"--{end}Shapes", given) for end, given in only.items())]
+    for index, profile in enumerate(profiles or ()):
+        if unknown := sorted(profile.keys() - only.keys()):
+            raise ModelError(f"profile {index} has {unknown[0]!r}; the keys are {', '.join(only)}")
+        flags += [("--profile", str(index))]
+        flags += ((f"--{end}Shapes", given) for end, given in profile.items())
+    return parse_flags(
+        (option, given if isinstance(given, str) else format_shapes(given))
+        for option, given in flags
+        if given is not None
+    )
 
 
 def _index(option: str, text: str) -> int:

@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import NoReturn
 
 import onnx
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError, EncodeError
 from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto
 
 from safe_plugins.onnx.ir.constants import DTYPES, Constant
@@ -35,12 +35,17 @@ MAX_NESTING = 32
 OVERRIDABLE_SINCE = 4  # before this IR version, every initializer had to be listed as an input
 
 
-def read_model(path: Path, plugins: Container[str] = ()) -> Model:
+def read_model(source: Path | ModelProto, plugins: Container[str] = ()) -> Model:
     """A function that is named like one of `plugins` is not inlined."""
+    path = source if isinstance(source, Path) else Path("<ModelProto>")
     try:
-        data = path.read_bytes()
+        data = source.read_bytes() if isinstance(source, Path) else source.SerializeToString()
     except OSError as error:
         raise ModelError(f"cannot read {path}: {error.strerror}") from error
+    except (EncodeError, ValueError) as error:
+        raise ModelError(
+            f"save this model with external data, and give its path: {error}"
+        ) from error
     proto = _parse(data, path)
     functions = {
         (function.domain, function.name, function.overload): function

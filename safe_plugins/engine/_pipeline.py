@@ -1,0 +1,111 @@
+"""The steps from a model to a report, which the commands and the Python functions share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from onnx import ModelProto
+
+from checkers import load_specs
+from checkers.registry import spec_files
+from safe_plugins.engine import _manifest
+from safe_plugins.engine._report import Report
+from safe_plugins.engine._sources import files_of, snapshot
+from safe_plugins.onnx.analysis.results import ModelResult, NodeResult
+from safe_plugins.onnx.analysis.several_profiles import check_profiles
+from safe_plugins.onnx.analysis.shape_tensors import find_shape_tensors
+from safe_plugins.onnx.ir.profile_flags import ProfileFlags
+from safe_plugins.onnx.ir.reading import read_model
+from safe_plugins.onnx.ir.saving import save_model, source_files, weight_files
+from safe_plugins.onnx.rewrite.rewriting import Rewrite, may_proceed, rewrite_model
+
+
+class Pipeline:
+    def __init__(
+        self,
+        model: Path | ModelProto,
+        flags: ProfileFlags,
+        specs: Iterable[Path],
+        time_limit: float,
+    ) -> None:
+        self._specs, self._used, self._time_limit = _spec_files(specs), flags.used, time_limit
+        self._as_checked = snapshot(self._specs)
+        self._registry = load_specs(*self._specs)
+        self._model = read_model(model, plugins={spec.name for spec in self._registry})
+        self._profiles = flags.bind(self._model.inputs, find_shape_tensors(self._model))
+
+    def check(self) -> Report:
+        return Report.of_model("check", self._checked())
+
+    def verify(
+        self,
+        device: str,
+        threads: int | None,
+        seed: int,
+        track: Callable[[Sequence[NodeResult]], Iterable[NodeResult]],
+    ) -> Report:
+        from safe_plugins.engine._verify import RunOptions, verify_model
+
+        options = RunOptions(device, threads, seed, self._used)
+        arguments = self._model, self._profiles, options, self._registry, self._time_limit
+        return Report.of_model("verify", verify_model(*arguments, track))
+
+    def rewrite(self, output: Path, accept_unproved: bool) -> Report:
+        if not may_proceed(result := self._checked(), accept_unproved):
+            return Report.of_model("rewrite", result)
+        done = rewrite_model(self._model, result, accept_unproved=accept_unproved)
+        return _report("rewrite", done, save_model(done.proto, self._model, output, self._specs))
+
+    def build(
+        self,
+        output: Path,
+        accept_unproved: bool,
+        libraries: Sequence[Path],
+        progress: Callable[[str], None] = lambda step: None,
+    ) -> Report:
+        from safe_plugins.engine._build import BuildRefusedError, build_engine
+
+        model, weights = self._model, weight_files(self._model)
+        as_checked = self._as_checked | snapshot([*libraries, *weights])
+        progress("checking")
+        if not may_proceed(result := self._checked(), accept_unproved):
+            return Report.of_model("build", result)
+        done = rewrite_model(model, result, accept_unproved=accept_unproved, inline=True)
+        sources = {"model": [model.path, *weights], "specs": self._specs, "libraries": libraries}
+        try:
+            result, written = build_engine(
+                done, self._registry, output, sources, as_checked, progress
+            )
+        except BuildRefusedError as error:
+            return Report.of_model("build", error.result)
+        return _report("build", replace(done, result=result), written)
+
+    def _checked(self) -> ModelResult:
+        return check_profiles(self._model, self._profiles, self._registry, self._time_limit)
+
+
+def check_engine(
+    engine: Path,
+    manifest: Path | None,
+    model: Path | None,
+    specs: Iterable[Path],
+    libraries: Sequence[Path],
+) -> Report:
+    model_files = source_files(read_model(model)) if model else []
+    sources = {"model": model_files, "specs": _spec_files(specs), "libraries": libraries}
+    findings = _manifest.check_engine(engine, manifest or _manifest.path_of(engine), sources)
+    named = (Path(finding.place.file) for finding in findings if finding.place.file)
+    return Report(
+        "check-engine", findings, list(dict.fromkeys((engine, *files_of(sources), *named)))
+    )
+
+
+def _spec_files(paths: Iterable[Path]) -> list[Path]:
+    return [file for path in paths for file in spec_files(path)]
+
+
+def _report(command: str, done: Rewrite, written: Sequence[Path]) -> Report:
+    report = Report.of_model(command, done.result)
+    return replace(report, written=written, rewritten=done.rewritten, left=done.left)
