@@ -20,8 +20,6 @@ from safe_plugins.errors import ConsistencyError, refusal
 Integers: TypeAlias = Sequence[SupportsIndex] | NDArray[np.integer]
 Pair: TypeAlias = SupportsIndex | Integers
 
-ALIGN_MODES = ("max", "avg", "max_sample")  # in the order of ROIAlign_TRT's `mode` field
-
 
 def integer(name: str, value: object) -> int:
     if type(value) is int:
@@ -78,18 +76,22 @@ def extents(name: str, value: object) -> tuple[int, ...]:
     return values
 
 
-def align_mode(value: object) -> int:
-    if isinstance(plain := _plain(value), str) and plain in ALIGN_MODES:
-        return ALIGN_MODES.index(plain)
-    raise _expected("mode", "'avg', 'max' or 'max_sample'", value)
+def choice(name: str, value: object, options: tuple[str, ...]) -> str:
+    if type(value) is str and value in options:
+        return value
+    if isinstance(plain := _plain(value), str) and plain in options:
+        return options[options.index(plain)]
+    *others, last = map(repr, sorted(options))
+    raise _expected(name, f"{', '.join(others)} or {last}", value)
 
 
-def int8_scales(value: object) -> tuple[float, ...]:
-    _require_constant("scales", value)
+def numbers(name: str, value: object, labels: tuple[str, ...]) -> tuple[float, ...]:
+    """One for each label."""
+    _require_constant(name, value)
     value = _plain(value)
-    if not isinstance(value, tuple | list) or len(value) != 3:
-        raise _expected("scales", "three numbers, (input, skip, output)", value)
-    return tuple([number("each of scales", scale) for scale in value])
+    if not isinstance(value, tuple | list) or len(value) != len(labels):
+        raise _expected(name, f"{len(labels)} numbers, ({', '.join(labels)})", value)
+    return tuple([one if type(one) is float else number(f"each of {name}", one) for one in value])
 
 
 def _require_constant(name: str, value: object) -> None:

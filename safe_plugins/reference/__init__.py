@@ -4,17 +4,35 @@ Each function takes its array function's arguments, and assumes that the checker
 Float attributes are first rounded to float32, as a plugin's fields are.
 """
 
-from safe_plugins.reference._max_pool import max_pool
-from safe_plugins.reference._plugins import evaluate
-from safe_plugins.reference._roi_align import roi_align, roi_align_grad
-from safe_plugins.reference._roi_pool import roi_pool
-from safe_plugins.reference._skip_layer_norm import skip_layer_norm
+from __future__ import annotations
 
-__all__ = [
-    "evaluate",
-    "max_pool",
-    "roi_align",
-    "roi_align_grad",
-    "roi_pool",
-    "skip_layer_norm",
-]
+from collections.abc import Mapping, Sequence
+
+from numpy.typing import ArrayLike
+
+from safe_plugins._registry import OPERATORS
+from safe_plugins.errors import refusal
+from safe_plugins.reference._common import Doubles
+from safe_plugins.reference._max_pool import max_pool as max_pool
+from safe_plugins.reference._roi_align import roi_align as roi_align
+from safe_plugins.reference._roi_align import roi_align_grad as roi_align_grad
+from safe_plugins.reference._roi_pool import roi_pool as roi_pool
+from safe_plugins.reference._skip_layer_norm import skip_layer_norm as skip_layer_norm
+
+__all__ = ["evaluate"]
+__all__ += OPERATORS
+
+
+def evaluate(
+    plugin: str, inputs: Sequence[ArrayLike], attributes: Mapping[str, object]
+) -> tuple[Doubles, ...]:
+    """A plugin's outputs, for inputs of logical shape.
+
+    `attributes` are those of a checked call, with defaults filled in and arrays for weights.
+    """
+    by_plugin = {op.plugin: op for op in OPERATORS.values()}
+    if plugin not in by_plugin:
+        raise refusal(f"{plugin!r} has no reference; these have: {', '.join(by_plugin)}")
+    op = by_plugin[plugin]
+    outputs = globals()[op.name](**op.arguments(inputs, attributes))
+    return outputs if isinstance(outputs, tuple) else (outputs,)

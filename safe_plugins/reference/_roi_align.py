@@ -3,7 +3,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from safe_plugins._runtime.arguments import ALIGN_MODES, Integers, Pair, align_mode, extents, pair
+from safe_plugins._runtime.arguments import Integers, Pair, choice, extents, pair
 from safe_plugins.reference._common import Doubles, channels_first, channels_last, doubles
 from safe_plugins.reference._sampling import (
     ALIGNED,
@@ -27,7 +27,8 @@ def roi_align(
 ) -> Doubles:
     """The average or maximum of the bilinear samples in each bin of each box."""
     features, bins = channels_last(x), pair("output_size", output_size)
-    mode, end_mode = ALIGN_MODES[align_mode(mode)], ALIGNED if aligned else UNALIGNED
+    mode = choice("mode", mode, ("avg", "max", "max_sample"))
+    end_mode = ALIGNED if aligned else UNALIGNED
     y = np.zeros((np.shape(rois)[0], *bins, features.shape[3]))
     for box, image, rows, columns in sampled_boxes(
         rois, batch_indices, features.shape, bins, spatial_scale, sampling_ratio, end_mode

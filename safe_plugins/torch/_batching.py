@@ -1,93 +1,82 @@
-"""The ops under `torch.vmap`: one call for all examples where an axis can hold them, else a loop.
-
-Each rule takes the op, the number of examples, the axis that they lie along in each argument (None
-where they share it), and the arguments. It returns the result and that axis in it.
-"""
+"""The ops under `torch.vmap`: one call for all examples if an axis can hold them, else a loop."""
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import torch
 from torch import Tensor
 
-Axes: TypeAlias = Sequence[Any]
-Result: TypeAlias = tuple[Tensor, int]
+from safe_plugins._registry import OpDef
+from safe_plugins._registry.torch_ops import TORCH_OPS, JoinAxis, NewAxis
+from safe_plugins.torch._outputs import map_outputs
 
-_MAX_RANK = 8
-
-
-def register(op: Any, rule: Callable[..., Result]) -> None:
-    torch.library.register_vmap(op, functools.partial(_apply, op, rule))
+_Batched: TypeAlias = tuple[Any, Any]  # a result, and the axis of the examples in each output
 
 
-def _apply(op: Any, rule: Callable[..., Result], info: Any, axes: Axes, *arguments: Any) -> Result:
-    # A list of settings comes with a list of Nones.
-    axes = [axis if isinstance(axis, int) else None for axis in axes]
-    return rule(op, info.batch_size, axes, *arguments)
+def vmap_kernel(op: OpDef, info: Any, in_dims: tuple[Any, ...], *values: Any) -> _Batched:
+    """`in_dims` has the axis of the examples in each argument that they do not share."""
+    count, arguments = info.batch_size, dict(zip(op.parameters, values, strict=True))
+    varying = {
+        name: arguments[name].movedim(axis, 0)
+        for name, axis in zip(op.parameters, in_dims, strict=True)
+        if isinstance(axis, int)  # a list of settings comes with a list of Nones
+    }
+    for rule in op.torch.vmap:
+        if varying.keys() <= set(rule.arguments):
+            tensors = {
+                name: varying[name] if name in varying else value.expand(count, *value.shape)
+                for name in rule.arguments
+                if isinstance(value := arguments[name], Tensor)
+            }
+            if isinstance(rule, JoinAxis):
+                batched = _join_axis(op, rule, count, arguments, tensors)
+            else:
+                batched = _new_axis(op, rule, arguments, tensors)
+            if batched:
+                return batched
+    results = [
+        _call(op, arguments | {name: x[index] for name, x in varying.items()})
+        for index in range(count)
+    ]
+    if isinstance(results[0], Tensor):
+        return torch.stack(results), 0
+    return tuple(map(torch.stack, zip(*results, strict=True))), 0
 
 
-def pool(op: Any, count: int, axes: Axes, x: Tensor, *settings: Any) -> Result:
-    """The examples join the batch."""
-    if x.dim() != 5:
-        return _loop(op, count, axes, x, *settings)  # for the refusal to name an example's shape
-    x = x.movedim(axes[0], 0)
-    return op(x.flatten(0, 1), *settings).unflatten(0, x.shape[:2]), 0
+def _join_axis(
+    op: OpDef, rule: JoinAxis, count: int, arguments: dict[str, Any], tensors: dict[str, Tensor]
+) -> _Batched | None:
+    """None for a call that will be refused, so that the refusal names an example's shapes."""
+    axes = rule.arguments
+    if not all(_takes_rank(op, name, x.dim() - 1) for name, x in tensors.items()):
+        return None
+    extent, *others = (x.shape[1 + axes[name]] for name, x in tensors.items())
+    if any(other != extent for other in others):
+        return None
+    joined = {}
+    for name, axis in axes.items():
+        if name in tensors:
+            joined[name] = tensors[name].movedim(0, axis).flatten(axis, axis + 1)
+        elif (shape := arguments[name]) is not None:
+            joined[name] = [count * size if at == axis else size for at, size in enumerate(shape)]
+    result = _call(op, arguments | joined)
+    result = map_outputs(lambda y, axis: y.unflatten(axis, (count, extent)), result, rule.outputs)
+    return result, map_outputs(lambda y, axis: axis, result, rule.outputs)
 
 
-def regions(
-    op: Any, count: int, axes: Axes, x: Tensor, rois: Tensor, indices: Tensor | None, *settings: Any
-) -> Result:
-    """Examples that share boxes join the channels, and those that share maps join the boxes.
-
-    Those that share neither are not joined, since a stray batch index would then read another
-    example's map and raise no fault.
-    """
-    if _only_maps_vary(axes, x):
-        x = x.movedim(axes[0], 1)
-        return op(x.flatten(1, 2), rois, indices, *settings).unflatten(1, x.shape[1:3]), 1
-    if axes[0] is None:
-        boxes = _examples_first(count, axes[1], rois)
-        images = None if indices is None else _examples_first(count, axes[2], indices)
-        if boxes.dim() == 3 and (images is None or images.shape == boxes.shape[:2]):
-            images = None if images is None else images.flatten()
-            return op(x, boxes.flatten(0, 1), images, *settings).unflatten(0, boxes.shape[:2]), 0
-    return _loop(op, count, axes, x, rois, indices, *settings)
+def _new_axis(
+    op: OpDef, rule: NewAxis, arguments: dict[str, Any], tensors: dict[str, Tensor]
+) -> _Batched | None:
+    has_room = all(_takes_rank(op, name, x.dim()) for name, x in tensors.items())
+    if has_room and rule.applies(tensors[rule.arguments[0]].shape[1:]):
+        return _call(op, arguments | tensors), 0
+    return None
 
 
-def region_gradients(op: Any, count: int, axes: Axes, *arguments: Any) -> Result:
-    """Examples that share boxes join the channels."""
-    grad, rois, indices, shape, *settings = arguments
-    if not _only_maps_vary(axes, grad) or len(shape) != 4:
-        return _loop(op, count, axes, *arguments)
-    joined = (shape[0], count * shape[1], *shape[2:])
-    dx = op(grad.movedim(axes[0], 1).flatten(1, 2), rois, indices, joined, *settings)
-    return dx.unflatten(1, (count, shape[1])), 1
+def _takes_rank(op: OpDef, name: str, rank: int) -> bool:
+    return rank in (op.spec.inputs[op.inputs.index(name)].ranks or ())
 
 
-def rows(op: Any, count: int, axes: Axes, x: Tensor, skip: Tensor, *rest: Any) -> Result:
-    """Examples that share weights become a leading axis."""
-    if all(axis is None for axis in axes[2:]):
-        xs, skips = _examples_first(count, axes[0], x), _examples_first(count, axes[1], skip)
-        # Trailing axes of 1 are ignored, so with no others the examples would form one row.
-        if xs.dim() <= _MAX_RANK and any(size != 1 for size in xs.shape[1:]):
-            return op(xs, skips, *rest), 0
-    return _loop(op, count, axes, x, skip, *rest)
-
-
-def _only_maps_vary(axes: Axes, maps: Tensor) -> bool:
-    return maps.dim() == 5 and all(axis is None for axis in axes[1:])
-
-
-def _examples_first(count: int, axis: int | None, tensor: Tensor) -> Tensor:
-    return tensor.expand(count, *tensor.shape) if axis is None else tensor.movedim(axis, 0)
-
-
-def _loop(op: Any, count: int, axes: Axes, *arguments: Any) -> Result:
-    def example(index: int) -> list[Any]:
-        pairs = zip(arguments, axes, strict=True)
-        return [value if axis is None else value.select(axis, index) for value, axis in pairs]
-
-    return torch.stack([op(*example(index)) for index in range(count)]), 0
+def _call(op: OpDef, arguments: dict[str, Any]) -> Any:
+    return TORCH_OPS[op.name](*arguments.values())

@@ -238,7 +238,7 @@ def test_refusals_are_not_hidden_by_a_cached_plan(change, message):
         ((X, X, GAMMA, None), None, "beta must be an array"),
         ((X, X, GAMMA, BETA), (1, 1, 1), "only for int8"),
         ((X.astype(np.int8), X.astype(np.int8), GAMMA, BETA), None, "needed for int8"),
-        ((X.astype(np.int8), X.astype(np.int8), GAMMA, BETA), 0.5, "three numbers"),
+        ((X.astype(np.int8), X.astype(np.int8), GAMMA, BETA), 0.5, "3 numbers"),
     ],
 )
 def test_norm_refusals(arrays, scales, message):

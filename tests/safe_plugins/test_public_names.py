@@ -4,11 +4,14 @@ import ast
 import inspect
 
 import safe_plugins as sp
+from safe_plugins import reference
+from safe_plugins._registry import OPERATORS
 from tests.conftest import ROOT
 
-OPERATORS = "max_pool roi_align roi_align_grad roi_pool skip_layer_norm"
+RELEASED_OPERATORS = {"max_pool", "roi_align", "roi_align_grad", "roi_pool", "skip_layer_norm"}
+# Besides the operators, which `safe_plugins`, `reference` and `torch` add from the registry.
 PUBLIC = {
-    "safe_plugins": f"""{OPERATORS} backends load restore Plugin
+    "safe_plugins": """backends load restore Plugin
         Array DType Format Tensor Formatted from_format to_format
         Error BackendError ConsistencyError DataFault StateError Fault""",
     "safe_plugins.cli": "main",
@@ -16,9 +19,8 @@ PUBLIC = {
     "safe_plugins.evaluator": "load_model",
     "safe_plugins.fuzz": "assert_conforms",
     "safe_plugins.polygraphy": "CpuRunner",
-    "safe_plugins.reference": f"{OPERATORS} evaluate",
+    "safe_plugins.reference": "evaluate",
     "safe_plugins.tensorrt": "register take_faults ContextFaults",
-    "safe_plugins.torch": OPERATORS,
     "safe_plugins.verification": "Verification verify_call",
 }
 
@@ -32,8 +34,16 @@ def test_only_these_names_are_public():
         for file in (ROOT / "safe_plugins").rglob("*.py")
         for statement in ast.parse(file.read_text()).body
         if isinstance(statement, ast.Assign) and ast.unparse(statement.targets[0]) == "__all__"
+        if isinstance(statement.value, ast.List)
     }
     assert found == {module: set(names.split()) for module, names in PUBLIC.items()}
+
+
+def test_every_operator_is_public():
+    assert OPERATORS.keys() >= RELEASED_OPERATORS
+    for module in sp, reference:
+        assert set(module.__all__) == {*PUBLIC[module.__name__].split(), *OPERATORS}
+        assert all(hasattr(module, name) for name in module.__all__)
 
 
 def test_a_plugin_has_only_these_members():

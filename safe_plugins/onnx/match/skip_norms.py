@@ -28,8 +28,9 @@ from safe_plugins.onnx.match.layer_norms import (
 )
 from safe_plugins.onnx.match.plugin_args import Match, PluginArgs, Values, tensor_of
 from safe_plugins.onnx.match.quantisation import dequantisers_before
+from safe_plugins.ops.skip_layer_norm import OP
 
-_PLUGIN = ("CustomSkipLayerNormPluginDynamic", "6")
+_PLUGIN = (OP.plugin, OP.version)
 _FUSED = "com.microsoft.SkipLayerNormalization"
 _EMBEDDING_REASON = "it also looks up embeddings, which the plugin does not"
 _OTHER_FUSED = {
@@ -129,12 +130,14 @@ class _Binder:
         for role, constant in weights.items():
             if len(constant.shape) > rank:
                 raise DeclinedError(f"its {role} would broadcast the result to a higher rank")
-        args = _bind(inputs, weights, self.matcher.epsilon(norm, rank), values)
-        dtype = _result_type(nodes, values)
-        if dtype is tensor_of(values, inputs[0]).dtype:
+        epsilon = self.matcher.epsilon(norm, rank)
+        args = _bind(inputs, weights, epsilon, values)
+        first, dtype = tensor_of(values, inputs[0]), _result_type(nodes, values)
+        if dtype is first.dtype:
             return args
         # A cast of the output would have the right type, but only float16's digits.
-        return replace(args, fields={**args.fields, "type_id": dtype.code}, cast_to=dtype)
+        fields = OP.fields.from_settings(replace(first, dtype=dtype), {"epsilon": epsilon})
+        return replace(args, fields=fields, cast_to=dtype)
 
     def _add(self, name: str) -> Node | None:
         return self.matcher.producer(name, "Add") or self.matcher.producer(name, "Sum")
@@ -233,7 +236,8 @@ def _bind(
     dtype = next((constant.dtype for constant in weights.values() if constant.dtype), source.dtype)
     for role, neutral in (("gamma", 1), ("beta", 0)):
         weights.setdefault(role, Constant.of(np.array(neutral, dtype)).repeated([length]))
-    return PluginArgs(inputs, {"type_id": source.dtype.code, "epsilon": epsilon}, weights, only_if)
+    fields = OP.fields.from_settings(source, {"epsilon": epsilon})
+    return PluginArgs(inputs, fields, weights, only_if)
 
 
 def _is_not_broadcast(left: Dim, right: Dim) -> Dim:

@@ -3,43 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from checkers import DType
 from checkers.expressions import Dim, any_of, ceil_div, equal, less, product
+from safe_plugins._registry.windows import AUTO_PADS, Window
 from safe_plugins.onnx.ir.errors import InvalidNodeError
 from safe_plugins.onnx.ir.graph import Node
 from safe_plugins.onnx.shapes.requirements import filled, positive, require_optional, split_evenly
 from safe_plugins.onnx.shapes.step import Rule, Step
 from safe_plugins.onnx.shapes.values import Shape, Value
-
-AUTO_PADS = ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER")
-
-
-@dataclass(frozen=True)
-class Window:
-    """A window's geometry along one axis."""
-
-    kernel: Dim
-    stride: int
-    dilation: int
-    before: int
-    after: int
-
-    @property
-    def reach(self) -> Dim:
-        return (self.kernel - 1) * self.dilation + 1
-
-    def count(self, extent: Dim, *, ceil_mode: bool = False) -> Dim:
-        slack = extent + (self.before + self.after) - self.reach
-        return (slack + (self.stride - 1) * ceil_mode) // self.stride + 1
-
-    def overhangs(self, extent: Dim) -> Dim:
-        """1 if the last window of ceil mode starts beyond the input. Only some runtimes drop it."""
-        if less(self.after + self.stride - 1, self.reach) == 1:
-            return 0
-        start = (self.count(extent, ceil_mode=True) - 1) * self.stride
-        return less(extent + self.before - 1, start)
 
 
 def windows_of(node: Node, kernel: Sequence[Dim]) -> list[Window]:
