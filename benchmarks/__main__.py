@@ -16,7 +16,7 @@ from benchmarks import chart, measure, peers, report, targets
 from benchmarks.workloads import DEFAULT_PATH, Workload, read_workloads
 
 _PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
-_CHART = "performance.png"
+_CHART, _CSV = "performance.png", "performance.csv"
 
 
 def main(
@@ -26,7 +26,7 @@ def main(
         list[int] | None, typer.Option(min=1, help="May be repeated.", show_default="1 and 2")
     ] = None,
     rounds: Annotated[int, typer.Option(min=1, help="Turns for each library.")] = 8,
-    output: Annotated[Path, typer.Option(help="Where the table and chart go.")] = Path("build"),
+    output: Annotated[Path, typer.Option(help="Where the results go.")] = Path("build"),
     publish: Annotated[bool, typer.Option(help="Put them in docs/performance.md too.")] = False,
 ) -> None:
     """Times the array functions beside their peers. Exits 1 if a target is missed."""
@@ -50,10 +50,11 @@ def main(
     results = f"{setting}\n\n![Each library's time on each workload]({_CHART})\n\n{tables}"
     output.mkdir(parents=True, exist_ok=True)
     (output / _PAGE.name).write_text(f"{results}\n", "utf-8")
-    chart.draw(rows, output / _CHART)
     if publish:
         _PAGE.write_text(report.with_results(_PAGE.read_text("utf-8"), results), "utf-8")
-        chart.draw(rows, _PAGE.with_name(_CHART))
+    for folder in (output, _PAGE.parent) if publish else (output,):
+        chart.draw(rows, folder / _CHART)
+        report.write_csv(rows, folder / _CSV)
     raise typer.Exit(0 if all(target.is_met for target in target_results) else 1)
 
 

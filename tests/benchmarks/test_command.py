@@ -37,8 +37,8 @@ def test_every_peer_agrees_on_every_operator(tmp_path):
     path.write_text(json.dumps({"workloads": entries}))
     done = benchmark(path, "--threads=1", "--rounds=1", f"--output={tmp_path}")
     assert done.returncode == ("**missed**" in done.stdout), done.stderr
-    table = (tmp_path / "performance.md").read_text("utf-8")
-    assert all(f"| small_{op} | odd shape |" in table for op in SMALL)
+    table = (tmp_path / "performance.csv").read_text("utf-8")
+    assert all(f",small_{op},odd shape," in table for op in SMALL)
     assert (tmp_path / "performance.png").read_bytes().startswith(b"\x89PNG")
 
 

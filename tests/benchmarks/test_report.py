@@ -57,8 +57,20 @@ def test_the_table_has_milliseconds_ratios_and_misses():
     rows = [row("roi_pool", 0.004, copy=0.002, PyTorch=0.25, OpenVINO=0.03)]
     overheads = {"roi_pool": 21e-6}
     text = report.markdown(rows, overheads, results(rows, overheads))
-    assert "| w | float32 | 4.00 | 250 |  | 30.0 | 2.00 | 7.5x | 2.00 |" in text
+    assert "| w | `roi_pool` | 4.00 ms (7.5x) |" in text
     assert "| roi_pool: 21.0 µs | **missed** |" in text
+
+
+def test_the_csv_has_every_variant_and_library(tmp_path):
+    rows = [
+        row("roi_pool", 0.004, copy=0.002, PyTorch=0.25, OpenVINO=0.03),
+        row("roi_pool", 0.001, "int8", copy=0.0005),
+    ]
+    report.write_csv(rows, path := tmp_path / "times.csv")
+    assert path.read_text().splitlines()[1:] == [
+        "roi_pool,w,float32,1,4.00,250,,30.0,2.00,7.5",
+        "roi_pool,w,int8,1,1.00,,,,0.500,",
+    ]
 
 
 def test_publishing_replaces_only_the_results():
