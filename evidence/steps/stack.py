@@ -36,7 +36,7 @@ from safe_plugins.audit._elf import read_library
 
 TITLE = "Stack bounds"
 
-BUDGET = 8192  # bytes; docs/audit.md promises it
+BUDGET = 8192  # bytes; docs/safety.md promises it
 TASK = "a task"  # as the probe names it
 
 

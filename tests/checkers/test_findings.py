@@ -1,19 +1,9 @@
 import pickle
-import re
-from pathlib import Path
 
 import pytest
 
 from checkers import Code, Finding, Place, SpecError
 from checkers.findings import suggest
-
-PAGE = Path(__file__).parents[2] / "docs" / "findings.md"
-
-
-def test_the_page_of_findings_lists_the_catalogue():
-    text = PAGE.read_text(encoding="utf-8")
-    rows = re.findall(r"^\| `([a-z-]+)` \| (\w+) \| (.+?) \|", text, re.MULTILINE)
-    assert sorted(rows) == sorted((code, code.severity, code.summary) for code in Code)
 
 
 def test_a_finding_prints_what_it_has():

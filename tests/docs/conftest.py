@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.conftest import ROOT
-from tests.docs.pages import repository_files
+from tests.docs.pages import repository_entries, repository_files
 from tests.docs.shell import Shell, variables_with
 
 
@@ -28,9 +28,9 @@ def built_tree(tmp_path, monkeypatch):
 def checkout(tmp_path_factory):
     """A copy of the repository's files, after `make run`. pip installs into its .venv."""
     folder = tmp_path_factory.mktemp("checkout")
-    for path in repository_files():
+    for path in repository_entries():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(ROOT / path, folder / path)
+        shutil.copy(ROOT / path, folder / path, follow_symlinks=False)
     variables = variables_with(
         folder / ".venv" / "bin",
         HEADERS=os.environ.get("SP_TENSORRT_INCLUDE", ""),

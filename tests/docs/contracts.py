@@ -1,24 +1,13 @@
-"""Writes each spec into its page of the manual: `make docs`."""
+"""Writes a summary of each spec into its page of the manual: `make docs`."""
 
+import os
 from pathlib import Path
 
 from benchmarks.markdown import table, with_section
 from checkers import builtin_specs
-from safe_plugins.reports.contracts import sections
 
 FOLDER = Path(__file__).parents[2] / "docs" / "plugins"
 END = "<!-- make docs: end -->"
-
-# For each section, the parts of an entry that are shown, and their headings.
-COLUMNS = {
-    "Inputs": {"name": "Input", "remark": "Holds", "terms": "Shape and formats"},
-    "Outputs": {"name": "Output", "remark": "Holds", "terms": "Shape and type"},
-    "Types": {"terms": "Accepted types"},
-    "Attributes": {"name": "Field", "remark": "Meaning", "terms": "Type, default and range"},
-    "Rules": {"terms": "Rule", "remark": "Message when it is broken"},
-    "Where": {"terms": "Definition"},
-    "Tolerances": {"name": "Output type", "terms": "Tolerance", "remark": "Reason"},
-}
 
 
 def refreshed_pages():
@@ -34,30 +23,28 @@ def refreshed_pages():
 
 
 def paragraphs(versions):
-    """The latest version in full, and of the others the tables that differ."""
-    latest, *earlier = sorted(versions, key=lambda spec: int(spec.version), reverse=True)
-    for spec in latest, *earlier:
-        file = Path(spec.place.file).name
-        namespaces = " and ".join(f'`"{namespace}"`' for namespace in spec.namespaces)
-        yield f"## Contract of version {spec.version}"
-        yield (
-            f"`{spec.name}`, in the namespaces {namespaces}. Generated from"
-            f" [its spec](../../specs/{file}), whose [notation](../specs.md#expressions) it uses."
-            if spec is latest
-            else f"As version {latest.version}, but for these tables."
-        )
-        for title, entries in sections(spec).items():
-            if spec is latest or entries != sections(latest).get(title):
-                yield tabulated(COLUMNS[title], entries)
+    """The latest version's tensors and fields. `describe` prints the rest."""
+    spec = max(versions, key=lambda spec: int(spec.version))
+    link = os.path.relpath(Path(spec.place.file).resolve(), FOLDER)
+    yield "## Contract"
+    yield f"From [the spec]({link}) of `{spec.name}`, version {spec.version}."
+    tensors = [[f"`{of.name}`", of.description] for of in spec.inputs]
+    tensors += [[f"`{of.name}` (output)", of.description] for of in spec.outputs]
+    yield table(["Tensor", "Holds"], tensors, text_columns=2)
+    yield f"Types of `{spec.inputs[0].name}`: {', '.join(dict.fromkeys(_first_types(spec)))}."
+    fields = ([f"`{of.name}`", of.description, _default(of)] for of in spec.attributes)
+    yield table(["Field", "Meaning", "Default"], fields, text_columns=3)
 
 
-def tabulated(columns, entries):
-    def row(entry):
-        terms = "<br>".join(f"`{term}`" for term in entry.terms if term)
-        cells = {"name": f"`{entry.name}`", "remark": entry.remark, "terms": terms}
-        return [cells[part].replace("|", r"\|") for part in columns]
+def _first_types(spec):
+    for combination in spec.type_combinations:
+        yield from combination.dtypes[spec.inputs[0].name]
 
-    return table(list(columns.values()), map(row, entries), text_columns=len(columns))
+
+def _default(attribute):
+    if attribute.default is None:
+        return "required" if attribute.is_required else "none"
+    return format(attribute.default, "g" if isinstance(attribute.default, float) else "")
 
 
 if __name__ == "__main__":

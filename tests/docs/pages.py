@@ -70,14 +70,20 @@ class Page:
 
 
 @cache
-def repository_files():
-    """Those that git would take. It is asked of an empty repository, as this may be an export."""
+def repository_entries():
+    """What git would take. It is asked of an empty repository, as this may be an export."""
     with tempfile.TemporaryDirectory() as empty:
         subprocess.run(["git", "init", "--quiet", "--bare", empty], check=True)
         git = ["git", f"--git-dir={empty}", f"--work-tree={ROOT}"]
         command = [*git, "ls-files", "-z", "--others", "--exclude-standard"]
         names = subprocess.check_output(command, cwd=ROOT, text=True).split("\0")
-    return [Path(name) for name in names if (ROOT / name).is_file()]
+    return [Path(name) for name in names if name and (ROOT / name).exists()]
+
+
+@cache
+def repository_files():
+    """Without the links to folders."""
+    return [path for path in repository_entries() if (ROOT / path).is_file()]
 
 
 README = Page(ROOT / "README.md")

@@ -1,9 +1,11 @@
 """The manual names only what exists, and leaves out nothing that a user can name."""
 
+import csv
 import re
 
 import pytest
 
+from checkers import Code
 from checkers.dialect.block import EXTENSION_KEYS, NVIDIA_KEYS
 from tests.conftest import ROOT
 from tests.docs.contracts import refreshed_pages
@@ -54,3 +56,30 @@ def test_every_command_and_option_is_described():
 def test_the_page_of_specs_has_every_key():
     page = text_of("specs.md")
     assert [key for key in NVIDIA_KEYS + EXTENSION_KEYS if f"`{key}`" not in page] == []
+
+
+def test_every_finding_code_is_listed_once_under_its_severity():
+    text = text_of("findings.md") + text_of("audit.md")
+    lists = re.findall(r"(?m)^- \*\*(\w+)\*\*:(.*(?:\n  .*)*)", text)
+    listed = [
+        (code, severity)
+        for severity, codes in lists
+        for code in re.findall(r"`([a-z-]+)`", re.sub(r"\([^)]*\)", "", codes))
+    ]
+    assert sorted(listed) == sorted((code, code.severity) for code in Code)
+
+
+def test_the_readme_gives_the_whole_range_of_each_speed_up():
+    speedups = {}
+    for row in csv.DictReader(text_of("performance.csv").splitlines()):
+        if row["speed-up"] and row["variant"] != "channels-last":
+            speedups.setdefault(row["function"], []).append(float(row["speed-up"]))
+
+    def rounded(speedup):
+        return f"{speedup:.{int(speedup < 10)}f}"
+
+    section = README.text.partition("## Speed")[2].partition("##")[0]
+    shown = zip(re.findall(r"`(\w+)`", section), re.findall(r"\S+ to \S+x", section), strict=True)
+    assert dict(shown) == {
+        name: f"{rounded(min(of))} to {rounded(max(of))}x" for name, of in speedups.items()
+    }
