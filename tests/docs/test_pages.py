@@ -9,7 +9,7 @@ from checkers import Code
 from checkers.dialect.block import EXTENSION_KEYS, NVIDIA_KEYS
 from tests.conftest import ROOT
 from tests.docs.contracts import refreshed_pages
-from tests.docs.names import OPTION, broken_links, commands, unknown_names
+from tests.docs.name_checks import OPTION, broken_links, commands, unknown_names
 from tests.docs.pages import PAGES, README, Page, repository_files
 
 

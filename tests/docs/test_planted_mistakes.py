@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.docs.names import broken_links, unknown_names
+from tests.docs.name_checks import broken_links, unknown_names
 from tests.docs.pages import Page
-from tests.docs.reader import Reader, needs_of
+from tests.docs.sample_runner import SampleRunner, needs_of
 
 
 @pytest.fixture
@@ -48,11 +48,11 @@ def fenced(*parts):
 )
 def test_a_wrong_block_fails(text, complaint, page_of, built_tree):
     *earlier, last = page_of(text).blocks
-    reader = Reader(built_tree)
+    runner = SampleRunner(built_tree)
     for block in earlier:
-        reader.follow(block)
+        runner.run(block)
     with pytest.raises(Exception, match=complaint):
-        reader.follow(last)
+        runner.run(last)
 
 
 def test_only_a_visible_mark_sets_a_block_aside_for_a_gpu(page_of):

@@ -9,7 +9,7 @@ import pytest
 
 from tests.conftest import SHARED
 from tests.docs.pages import PAGES
-from tests.docs.reader import Reader, needs_of
+from tests.docs.sample_runner import SampleRunner, needs_of
 
 HEADERS = os.environ.get("SP_TENSORRT_INCLUDE")
 CROSS_TOOLS = "aarch64-linux-gnu-g++", "qemu-aarch64"
@@ -32,10 +32,10 @@ MARKS = {
 }
 
 
-def readings():
-    """A page is read once for each set of needs, with the blocks that need no more than that.
+def sample_groups():
+    """A page is run once for each set of needs, with the blocks that need no more than that.
 
-    Slow readings share a folder and a shell, so they do not repeat each other's blocks.
+    Slow groups share a folder and a shell, so they do not repeat each other's blocks.
     """
     for page in PAGES:
         needs = list(needs_of(page.blocks))
@@ -53,14 +53,14 @@ def readings():
 
 
 @pytest.mark.verifies("TOOL-8")
-@pytest.mark.parametrize("blocks", list(readings()))
+@pytest.mark.parametrize("blocks", list(sample_groups()))
 def test_the_blocks_run_as_shown(blocks, request):
     is_slow = request.node.get_closest_marker("slow")
     record = request.node.user_properties  # for the evidence
     shell = request.getfixturevalue("fresh_tree" if is_slow else "built_tree")
-    reader = Reader(shell)
+    runner = SampleRunner(shell)
     for block, is_own in blocks:
-        reader.follow(block)
+        runner.run(block)
         if is_own:
             record.append(("block", block.place))
     record += [("stand-in", f"`{command}`: {why}") for command, why in shell.stood_in.items()]

@@ -1,4 +1,4 @@
-"""Follows a page as a reader would: block by block, in the current folder.
+"""Runs a page's samples as a reader would: block by block, in the current folder.
 
 docs/development.md gives the conventions that a page must keep.
 """
@@ -48,18 +48,18 @@ def _is_workloads(block):
     return block.language == "json" and block.text.startswith('{"workloads"')
 
 
-class Reader:
+class SampleRunner:
     def __init__(self, shell):
         self._shell = shell
         self._names = {"__name__": "sample"}
         self._printed = None
 
-    def follow(self, block):
+    def run(self, block):
         try:
             if _is_output(block):
                 self._compare(block)
             else:
-                self._printed = self._run(block)
+                self._printed = self._execute(block)
         except Exception as error:
             error.add_note(f"in the block at {block.place}")
             raise
@@ -72,7 +72,7 @@ class Reader:
             real, _ = json.JSONDecoder().raw_decode(self._printed, self._printed.index("{"))
             assert is_part_of(json.loads(block.text), real), f"the real one is {real}"
 
-    def _run(self, block):
+    def _execute(self, block):
         named = _FILE_NAME.match(block.text)
         if named and "/" in named[1]:
             return assert_lines_occur(block.text[named.end() :], (ROOT / named[1]).read_text())
