@@ -31,8 +31,8 @@ class Fault(IntFlag):
 
 
 _FAULT_CAUSES = {
-    Fault.BOX_NOT_FINITE: "a box has a corner that is not finite",
-    Fault.BATCH_INDEX: "a box's batch index names no image of the batch",
+    Fault.BOX_NOT_FINITE: "a box has a corner that is not finite, so it contributes zeros",
+    Fault.BATCH_INDEX: "a box's batch index names no image of the batch, so it contributes zeros",
 }
 
 
@@ -45,8 +45,9 @@ class DataFault(Error, ValueError):
         super().__init__(faults, out)
 
     def __str__(self) -> str:
-        causes = ", and ".join(_FAULT_CAUSES[fault] for fault in self.faults)
-        return f"{causes}; such boxes contribute zeros, and `out` on this error holds the result"
+        bits = [Fault(1 << bit) for bit in range(32) if self.faults >> bit & 1]
+        causes = (_FAULT_CAUSES.get(bit, f"the kernel set fault bit {int(bit)}") for bit in bits)
+        return f"{'; '.join(causes)}; `out` on this error holds the result"
 
 
 class StateError(Error, ValueError):

@@ -15,8 +15,8 @@ from onnx.reference import ReferenceEvaluator
 from onnx.reference.op_run import OpRun
 
 from checkers import Format, Tensor, builtin_specs
+from safe_plugins._runtime.layouts import describe
 from safe_plugins.errors import ConsistencyError, DataFault
-from safe_plugins.formats import describe
 from safe_plugins.onnx.ir.names import walk
 from safe_plugins.plugin import Plugin, load
 

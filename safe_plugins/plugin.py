@@ -16,11 +16,10 @@ from safe_plugins._runtime.arrays import Array, library_of
 from safe_plugins._runtime.buffers import BufferList, workspace_address
 from safe_plugins._runtime.devices import Host, Stream, open_device, stream_handle
 from safe_plugins._runtime.kernel import Kernel, checked_call
+from safe_plugins._runtime.layouts import Formatted
 from safe_plugins._runtime.library import pointer_cast
 from safe_plugins._runtime.load_arguments import described_call
-from safe_plugins._runtime.native import BufferRefusal
 from safe_plugins.errors import Fault, refusal
-from safe_plugins.formats import Formatted
 
 Buffer: TypeAlias = Array | Formatted[Array] | int | np.integer
 
@@ -129,24 +128,20 @@ class Plugin:
         scratch = None
         if workspace is not None:
             scratch = workspace_address(workspace, self.workspace_size, self.device)
-        try:
-            if isinstance(self._device, Host):
-                self._refuse_stream(stream)
-                faults = self._kernel.run_on_host(pointers, scratch)
-                if faults:
-                    with self._host_faults_lock:
-                        self._host_faults |= faults
-                return
-            first = inputs[0].data if isinstance(inputs[0], Formatted) else inputs[0]
-            if stream is None:
-                stream = library_of(first).current_stream(self._device.ordinal)
-            scratch = self._workspace.address if scratch is None else scratch
-            with self._device:
-                self._kernel.enqueue_on_device(
-                    pointers, scratch, self._fault_word.address, stream_handle(stream)
-                )
-        except BufferRefusal as error:
-            raise refusal(str(error)) from None
+        if isinstance(self._device, Host):
+            self._refuse_stream(stream)
+            if faults := self._kernel.run_on_host(pointers, scratch):
+                with self._host_faults_lock:
+                    self._host_faults |= faults
+            return
+        first = inputs[0].data if isinstance(inputs[0], Formatted) else inputs[0]
+        if stream is None:
+            stream = library_of(first).current_stream(self._device.ordinal)
+        scratch = self._workspace.address if scratch is None else scratch
+        with self._device:
+            self._kernel.enqueue_on_device(
+                pointers, scratch, self._fault_word.address, stream_handle(stream)
+            )
 
     def take_faults(self, stream: Stream | None = None) -> Fault:
         """Returns and clears the fault word. On CUDA this waits for `stream`, or for the device."""

@@ -9,13 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from checkers import Call, Checked, Tensor, Tolerance, Weights
+from checkers import Call, Checked, DType, Tensor, Tolerance, Weights
 from checkers.generation.tensor_data import draw
 from safe_plugins import reference
 from safe_plugins._runtime.devices import open_device
 from safe_plugins._runtime.kernel import checked_call
+from safe_plugins._runtime.layouts import Formatted
 from safe_plugins.errors import Fault, refusal
-from safe_plugins.formats import Formatted, from_format, to_format
+from safe_plugins.formats import from_format, to_format
 from safe_plugins.plugin import Plugin, load
 
 __all__ = ["Verification", "verify_call"]
@@ -23,14 +24,18 @@ __all__ = ["Verification", "verify_call"]
 _Values = NDArray[np.generic]
 
 UNWRITTEN = 0x7B  # repeated, it is a huge number in every type
+EXACT = Tolerance(0.0, 0.0)  # for a type that the spec gives no tolerance, such as an index
 
 
 @dataclass(frozen=True, slots=True)
 class Verification:
     passed: bool
-    """Whether every element is within the tolerance, and sound data set no fault."""
+    """Whether every element is within the tolerance, and valid data set no fault."""
     max_error: float
-    """The largest absolute difference from the reference."""
+    """The largest absolute difference from the reference.
+
+    With several outputs, this and `tolerance` describe the worst: a failing one, if there is one.
+    """
     tolerance: Tolerance
     seconds: float
     """Of one run after the first, from the call of `enqueue` until its outputs are ready."""
@@ -58,14 +63,17 @@ def verify_call(
         draw(rng, tensor.dtype, tensor.extents, checked.value_ranges(described.name))
         for described, tensor in zip(checked.spec.inputs, call.inputs, strict=False)
     ]
-    (output,), faults, seconds = _run(plugin, inputs)
-    (expected,) = reference.evaluate(call.plugin, inputs, attributes)
-    tolerance = checked.spec.tolerances[plugin.outputs[0].dtype]
-    is_within, max_error = compare(output, expected, tolerance)
-    # Data that refers to an empty input, as a box does to its image, cannot be sound.
-    is_sound = all(values.size for values in inputs)
-    passed = is_within and not (faults and is_sound)
-    elements = int(np.count_nonzero(np.isfinite(expected) & np.isfinite(output)))
+    outputs, faults, seconds = _run(plugin, inputs)
+    references = reference.evaluate(call.plugin, inputs, attributes)
+    comparisons, elements = [], 0
+    for output, expected, tensor in zip(outputs, references, plugin.outputs, strict=True):
+        tolerance = checked.spec.tolerances.get(tensor.dtype, EXACT)
+        comparisons.append((*compare(output, expected, tolerance), tolerance))
+        elements += int(np.count_nonzero(np.isfinite(expected) & np.isfinite(output)))
+    is_within, max_error, tolerance = max(comparisons, key=lambda one: (not one[0], one[1]))
+    # Data that refers to an empty input, as an index does, cannot be valid.
+    is_valid = all(values.size for values in inputs)
+    passed = is_within and not (faults and is_valid)
     return Verification(passed, max_error, tolerance, seconds, plugin.backend, elements)
 
 
@@ -74,9 +82,9 @@ def compare(
     output: _Values, expected: NDArray[np.float64], tolerance: Tolerance
 ) -> tuple[bool, float]:
     """Whether all of `output` is within the tolerance, and its largest absolute error."""
-    result = output.astype(np.float64)
-    if output.dtype.kind == "f":  # infinity stands for every value that is too large to store
-        largest = float(np.finfo(output.dtype.name).max)
+    result, dtype = output.astype(np.float64), DType(output.dtype.name)
+    if dtype.is_float:  # infinity stands for every value that is too large to store
+        largest = dtype.limits[1]
         has_overflowed = np.isinf(result) & np.isfinite(expected)
         nearest = np.sign(result) * np.maximum(np.sign(result) * expected, largest)
         result = np.where(has_overflowed, nearest, result)

@@ -1,19 +1,23 @@
 """Puts a checker's call to the native rules, whether or not the call is valid."""
 
-from safe_plugins.fuzz._native.interface import RawPlugin
+from safe_plugins._runtime.native import NativeError, NativePlugin
 from tests.native.interface import SymbolicBuilder, c, ffi
 
 
 def create(call):
     """The plugin, or None if its fields are refused."""
-    plugin = RawPlugin()
-    return None if plugin.create(call) else plugin
+    try:
+        return NativePlugin().create(call)
+    except NativeError:
+        return None
 
 
 def outputs(call):
     """What the configured plugin gives, or None if it refuses the call."""
-    plugin = create(call)
-    return None if plugin is None or plugin.configure(call.inputs) else plugin.outputs()
+    try:
+        return NativePlugin().create(call).configure(call.inputs).outputs()
+    except NativeError:
+        return None
 
 
 def export_shape(call):

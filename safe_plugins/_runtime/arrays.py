@@ -14,13 +14,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from checkers import Code
+from safe_plugins._runtime import dlpack
+from safe_plugins._runtime.dlpack import is_on_cuda
+from safe_plugins._runtime.layouts import Layout
 from safe_plugins._runtime.library import Pointer, buffer_cast, pointer_cast
-from safe_plugins._runtime.torch_checks import TensorChecks
+from safe_plugins._runtime.torch_checks import LARGEST_ITEM, TensorChecks
 from safe_plugins.errors import refusal
 
 Native: TypeAlias = Any  # an array of the library at hand, which is imported only by the caller
-
-DLPACK_CUDA_DEVICES = (2, 13)  # kDLCUDA, kDLCUDAManaged
 
 
 class Array(Protocol):
@@ -29,27 +30,9 @@ class Array(Protocol):
     def __dlpack_device__(self) -> tuple[int, int]: ...
 
 
-class Layout(NamedTuple):
-    dtype: str
-    shape: tuple[int, ...]
-    strides: tuple[int, ...]  # in bytes
-    itemsize: int
-    device: str
-    copy_reason: str = ""  # what the array is, if only a copy of it has its values as bytes
-
-    def is_dense(self, order: tuple[int, ...] | None = None) -> bool:
-        """Whether the elements are packed, with their axes in `order` or else row-major."""
-        step = self.itemsize
-        for axis in reversed(order or range(len(self.shape))):
-            if self.shape[axis] != 1 and self.strides[axis] != step and all(self.shape):
-                return False
-            step *= self.shape[axis]
-        return not self.copy_reason
-
-
-def to_numpy(name: str, array: Native) -> NDArray[np.generic]:
+def to_numpy(name: str, array: Native, is_written: bool = False) -> NDArray[np.generic]:
     """A host array's values: a view, unless its bytes are not its values."""
-    array = shareable(name, array)
+    array = shareable(name, array, is_written)
     if isinstance(array, np.ndarray):
         return np.asarray(array)
     if is_on_cuda(name, array):
@@ -57,37 +40,25 @@ def to_numpy(name: str, array: Native) -> NDArray[np.generic]:
             f"{name} is on a CUDA device, but a host array is needed; an array function runs on "
             "a device only when its first array is one of PyTorch or CuPy there"
         )
-    with explaining_dlpack(name):
-        return np.from_dlpack(array)
+    return dlpack.host_view(name, array)
 
 
-def shareable(name: str, array: Native) -> Native:
+def shareable(name: str, array: Native, is_written: bool = False) -> Native:
     """The array, in a form that loses nothing when another library views its memory."""
     library = library_of(array)
-    return library.shareable(name, array) if isinstance(array, library.array_type) else array
+    is_own = isinstance(array, library.array_type)
+    return library.shareable(name, array, is_written) if is_own else array
 
 
-def is_on_cuda(name: str, array: Native) -> bool:
-    require_dlpack(name, array)
-    with explaining_dlpack(name):
-        return array.__dlpack_device__()[0] in DLPACK_CUDA_DEVICES
-
-
-def require_dlpack(name: str, array: object) -> None:
-    if not hasattr(array, "__dlpack__") or not hasattr(array, "__dlpack_device__"):
-        raise refusal(
-            f"{name} must be an array of NumPy or of a library that speaks DLPack, "
-            f"not {type(array).__name__}",
-            Code.INPUT_TYPE,
-        )
-
-
-@contextlib.contextmanager
-def explaining_dlpack(name: str) -> Iterator[None]:
+def _device_view(name: str, array: Native, is_written: bool, consumer: Any) -> Native:
+    """Another library's CUDA array in PyTorch or CuPy, which would ignore that it is read-only."""
+    array = shareable(name, array, is_written)
+    if is_written and not dlpack.borrow(name, array, dlpack.UNORDERED).is_writable:
+        raise refusal(f"{name} is read-only")
     try:
-        yield
-    except (BufferError, RuntimeError, TypeError, ValueError) as error:
-        raise refusal(f"{name} cannot be shared by DLPack: {error}", Code.INPUT_TYPE) from error
+        return consumer.from_dlpack(array)
+    except dlpack.ERRORS as error:
+        raise dlpack.not_shared(name, error) from error
 
 
 class NumPy:
@@ -98,11 +69,11 @@ class NumPy:
 
     array_type: type = np.ndarray
 
-    def adopt(self, name: str, array: object) -> Native:
+    def adopt(self, name: str, array: Native, is_written: bool = False) -> Native:
         """A view of another library's array."""
-        return to_numpy(name, array)
+        return to_numpy(name, array, is_written)
 
-    def shareable(self, name: str, array: Native) -> Native:
+    def shareable(self, name: str, array: Native, is_written: bool = False) -> Native:
         """Refuses an array of this library that carries what its bytes do not."""
         kind = type(array)
         if kind is self.array_type:
@@ -127,8 +98,8 @@ class NumPy:
 
     @functools.cached_property
     def signature(self) -> Callable[[Native], Hashable]:
-        """Gives what is quick to make, and equal only for arrays with equal layouts."""
-        return attrgetter("dtype", "shape", "strides")
+        """Gives what is quick to make, and equal only for arrays of one layout and writability."""
+        return attrgetter("dtype", "shape", "strides", "flags.num")
 
     @functools.cached_property
     def pointer(self) -> Callable[[Native], Pointer]:
@@ -138,7 +109,8 @@ class NumPy:
     def layout(self, name: str, array: Native) -> Layout:
         dtype = self.shareable(name, array).dtype
         copy_reason = "" if dtype.isnative else "byte-swapped"
-        return Layout(dtype.name, array.shape, array.strides, dtype.itemsize, "cpu", copy_reason)
+        layout = Layout(dtype.name, array.shape, array.strides, dtype.itemsize, "cpu", copy_reason)
+        return layout.at(self.address(array))
 
     def is_writable(self, array: Native) -> bool:
         return bool(array.flags.writeable)
@@ -172,29 +144,32 @@ class Torch(NumPy):
         self.array_type = self._torch.Tensor
         self._checks = TensorChecks()
 
-    def adopt(self, name: str, array: object) -> Native:
+    def adopt(self, name: str, array: Native, is_written: bool = False) -> Native:
         if isinstance(array, self.array_type):
             return array
-        require_dlpack(name, array)
-        if name == "out" and not is_on_cuda(name, array):
-            array = to_numpy(name, array)  # PyTorch would ignore that it is read-only
-        array = shareable(name, array)
-        if isinstance(array, np.ndarray) and not (
-            array.flags.writeable and array.dtype.isnative and min(array.strides, default=0) >= 0
-        ):
-            if name == "out":
+        if is_on_cuda(name, array):
+            return _device_view(name, array, is_written, self._torch)
+        host: Native = to_numpy(name, array, is_written)
+        is_whole = all(step >= 0 and not step % (host.itemsize or 1) for step in host.strides)
+        if not (host.flags.writeable and host.dtype.isnative and is_whole):
+            if is_written:
                 raise refusal(
-                    "out is byte-swapped, read-only or reversed, which no PyTorch tensor can be"
+                    f"{name} is byte-swapped, read-only, reversed or strided by part of an "
+                    "element, which no PyTorch tensor can be"
                 )
-            array = array.astype(array.dtype.newbyteorder("="))
-        with explaining_dlpack(name):
-            return self._torch.from_dlpack(array)
+            host = host.astype(host.dtype.newbyteorder("="))
+        if host.dtype == "bfloat16":  # which NumPy cannot export
+            return self._torch.from_numpy(host.view(np.int16)).view(self._torch.bfloat16)
+        try:
+            return self._torch.from_numpy(host)
+        except TypeError as error:
+            raise dlpack.not_shared(name, error) from error
 
-    def shareable(self, name: str, array: Native) -> Native:
+    def shareable(self, name: str, array: Native, is_written: bool = False) -> Native:
         self._checks.require_readable(name, array)
         if reason := self._checks.copy_reason(array):
-            if name == "out":
-                raise refusal(f"out is {reason}, which only PyTorch can write to")
+            if is_written:
+                raise refusal(f"{name} is {reason}, which only PyTorch can write to")
             copy = self._torch.empty(array.shape, dtype=array.dtype, device=array.device)
             return copy.copy_(array)
         return array.detach() if array.requires_grad else array
@@ -214,7 +189,8 @@ class Torch(NumPy):
         strides = tuple(stride * size for stride in array.stride())
         dtype = str(array.dtype).removeprefix("torch.")
         copy_reason = self._checks.copy_reason(array)
-        return Layout(dtype, tuple(array.shape), strides, size, str(array.device), copy_reason)
+        layout = Layout(dtype, tuple(array.shape), strides, size, str(array.device), copy_reason)
+        return layout.at(self.address(array))
 
     def is_writable(self, array: Native) -> bool:
         return not array._is_zerotensor()
@@ -255,18 +231,17 @@ class CuPy(NumPy):
         self._cupy = sys.modules["cupy"]
         self.array_type = self._cupy.ndarray
 
-    def adopt(self, name: str, array: Native) -> Native:
-        array = shareable(name, array)
+    def adopt(self, name: str, array: Native, is_written: bool = False) -> Native:
         if isinstance(array, self.array_type):
-            return array
+            return self.shareable(name, array)
         if not is_on_cuda(name, array):
             raise refusal(f"{name} is on cpu, but the first array is on a CUDA device")
-        with explaining_dlpack(name):
-            return self._cupy.from_dlpack(array)
+        return _device_view(name, array, is_written, self._cupy)
 
     @functools.cached_property
     def signature(self) -> Callable[[Native], Hashable]:
-        return attrgetter("dtype", "shape", "strides", "data.device_id")
+        layout = attrgetter("dtype", "shape", "strides", "data.device_id")
+        return lambda array: (layout(array), array.data.ptr % LARGEST_ITEM)
 
     @functools.cached_property
     def pointer(self) -> Callable[[Native], Pointer]:

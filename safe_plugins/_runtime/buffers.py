@@ -9,14 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from checkers import Format, Tensor
-from safe_plugins._runtime.arrays import Layout, library_of
-from safe_plugins._runtime.dlpack import locate
+from checkers import Tensor
+from safe_plugins._runtime import dlpack
+from safe_plugins._runtime.arrays import library_of
 from safe_plugins._runtime.kernel import WORKSPACE_ALIGNMENT
+from safe_plugins._runtime.layouts import CHANNELS_LAST, Formatted, Layout, is_channels_last
 from safe_plugins._runtime.library import Pointer, pointer_cast
-from safe_plugins._runtime.plans import CHANNELS_LAST
 from safe_plugins.errors import refusal
-from safe_plugins.formats import Formatted
 
 
 class BufferList:
@@ -46,9 +45,7 @@ class BufferList:
         signature = None
         if type(buffer) is library.array_type:
             signature = library, library.signature(buffer)
-            if signature == self._passed[index] and (
-                not self._is_written or library.is_writable(buffer)
-            ):
+            if signature == self._passed[index]:
                 return library.pointer(buffer)
         address, layout = self._checked(f"{self._name}[{index}]", buffer, self._tensors[index])
         if layout.is_dense():
@@ -62,7 +59,9 @@ class BufferList:
             buffer = buffer.data
         address, layout = _located(name, buffer, self._device, is_written=self._is_written)
         is_physical = layout.shape == tensor.physical_shape and layout.is_dense()
-        if layout.dtype != tensor.dtype or not (is_physical or _is_channels_last(layout, tensor)):
+        is_logical = layout.shape == tensor.shape and is_channels_last(tensor)
+        is_packed = is_physical or (is_logical and layout.is_dense(CHANNELS_LAST))
+        if layout.dtype != tensor.dtype or not is_packed:
             raise refusal(
                 f"{name} is {layout.dtype}{list(layout.shape)} with strides {layout.strides}, but "
                 f"{tensor} needs a packed {tensor.dtype}{list(tensor.physical_shape)}"
@@ -84,24 +83,25 @@ def workspace_address(workspace: object, needed: int, device: str) -> int:
     return address + skipped
 
 
-def _located(name: str, array: object, device: str, *, is_written: bool) -> tuple[int, Layout]:
-    address, layout, is_writable = locate(name, array)
+def _located(name: str, array: Any, device: str, *, is_written: bool) -> tuple[int, Layout]:
+    """The address and layout of any library's array, whose stream is left alone."""
+    library = library_of(array)
+    if isinstance(array, library.array_type):
+        layout, address = library.layout(name, array), library.address(array)
+        is_read_only = is_written and not library.is_writable(array)
+    else:
+        stream = dlpack.UNORDERED if dlpack.is_on_cuda(name, array) else None
+        address, layout, is_writable, _ = dlpack.borrow(name, array, stream)
+        layout, is_read_only = layout.at(address), is_written and not is_writable
+    if layout.copy_reason:
+        raise refusal(
+            f"{name} is {layout.copy_reason}, and a loaded plugin never copies; pass a plain copy"
+        )
     if layout.device != device:
         raise refusal(f"{name} is on {layout.device}, but the plugin is on {device}")
-    if is_written and not is_writable:
+    if is_read_only:
         raise refusal(f"{name} is read-only")
     return address, layout
-
-
-def _is_channels_last(layout: Layout, tensor: Tensor) -> bool:
-    """Whether an array of the logical shape has the tensor's memory."""
-    return (
-        tensor.format in (Format.HWC, Format.HWC8, Format.HWC16)
-        and len(layout.shape) == len(CHANNELS_LAST)
-        and layout.shape == tensor.shape
-        and layout.shape[1] == tensor.physical_shape[-1]
-        and layout.is_dense(CHANNELS_LAST)
-    )
 
 
 def _valid_address(name: str, address: int) -> int:

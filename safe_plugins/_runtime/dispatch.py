@@ -2,48 +2,58 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Hashable, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, TypeVar
 
-from safe_plugins._runtime.arguments import integer
-from safe_plugins._runtime.arrays import ArrayLibrary, Native, library_of
-from safe_plugins._runtime.devices import HOST, Host, open_device, stream_handle
-from safe_plugins._runtime.kernel import WORKSPACE_ALIGNMENT
-from safe_plugins._runtime.library import Pointer
-from safe_plugins._runtime.native import BufferRefusal
-from safe_plugins._runtime.operator import Operator
-from safe_plugins._runtime.plans import CHANNELS_FIRST, Binding, Operand, Plan, make_plan
-from safe_plugins.errors import DataFault, Fault, refusal
-from safe_plugins.formats import Formatted
+import numpy as np
 
-_First = TypeVar("_First")
+from safe_plugins._runtime.arguments import integer
+from safe_plugins._runtime.arrays import NUMPY, ArrayLibrary, Native, library_of
+from safe_plugins._runtime.devices import HOST, Host, open_device, stream_handle
+from safe_plugins._runtime.dlpack import Borrowed
+from safe_plugins._runtime.kernel import WORKSPACE_ALIGNMENT
+from safe_plugins._runtime.layouts import CHANNELS_FIRST, Formatted
+from safe_plugins._runtime.library import Pointer
+from safe_plugins._runtime.operator import Operator
+from safe_plugins._runtime.plans import Argument, Operand, Out, Plan, Result, make_plan
+from safe_plugins.errors import DataFault, Fault, refusal
+
+_Returned = TypeVar("_Returned")  # whatever the calling function says that it returns
 
 MAX_PLANS = 512
 
 _plans: dict[Hashable, Plan] = {}
 
 
-def run(
+def run(  # type: ignore[type-var]
     operator: Operator,
-    given: tuple[_First, *tuple[Any, ...]],
+    given: tuple[Any, ...],
     settings: tuple[Hashable, ...],
     threads: object,
     backend: str | None,
     stream: object,
-) -> _First:
-    """`given` holds the operator's inputs, its weights and `out`, with None for those absent."""
-    first: Any = given[0]
-    library = library_of(first.data if type(first) is Formatted else first)
+) -> _Returned:
+    """`given` holds the operator's inputs, its weights and `out`, with None for those absent.
+
+    With several outputs, `out` and the result are tuples.
+    """
+    first, out = given[0], given[-1]
+    library = NUMPY if type(first) is np.ndarray else library_of(_data(first))
     if stream is not None:
-        return _run_on_stream(library, operator, given, settings, threads, backend, stream)
+        with _using_stream(library, operator.inputs[0], _data(first), stream):
+            return run(operator, given, settings, threads, backend, None)
     if threads is not None and type(threads) is not int:
         threads = integer("threads", threads)
     if backend is not None and type(backend) is not str:
         raise refusal(f"backend must be a name, not {type(backend).__name__}")
 
-    parts: list[Hashable] = [operator, library, settings, threads, backend]
+    is_tuple = out is not None and isinstance(out, tuple)
+    flat = (*given[:-1], *out) if is_tuple else given
+    parts: list[Hashable] = [operator, library, settings, threads, backend, is_tuple]
     arrays, array_type, signature = [], library.array_type, library.signature
-    for position, array in enumerate(given):
+    for position, array in enumerate(flat):
         if type(array) is not array_type:
             if array is None:
                 parts.append(None)
@@ -51,71 +61,87 @@ def run(
             if type(array) is Formatted:
                 parts.append((array.format, array.shape))
                 array = array.data
-            array = library.adopt(_names(operator)[position], array)
+            if type(array) is not array_type:
+                is_written = position >= len(given) - 1
+                array = library.adopt(_names(operator, out)[position], array, is_written)
         arrays.append(array)
         parts.append(signature(array))
-    out = given[-1]
-    if out is not None and not library.is_writable(arrays[-1]):
-        raise refusal("out is read-only")
     key = tuple(parts)
     plan = _plans.get(key)
     if plan is None:
-        plan = make_plan(
-            operator, _operands(library, operator, given, arrays), settings, backend, threads
-        )
+        operands = _operands(library, operator, out, flat, arrays)
+        plan = make_plan(operator, *operands, settings, backend, threads)
         if len(_plans) >= MAX_PLANS:
             _plans.clear()  # atomic, and a hit then needs no bookkeeping
         _plans[key] = plan
 
-    try:
-        result, faults = _execute(plan, operator, library, arrays)
-    except BufferRefusal:
-        # An array is misaligned, or overlaps `out`. The plugin found that before writing anything.
-        result, faults = _execute(plan.through_copies(), operator, library, arrays)
-    if out is not None:
-        result = out
-        written = out.data if type(out) is Formatted else out
-        library_of(written).note_write(written)
-    elif plan.result:
-        result = Formatted(result, *plan.result)
-    elif plan.target.order:
-        result = library.permute(result, CHANNELS_FIRST)
+    for shape, dtype in plan.allocations:
+        arrays.append(library.empty(shape, dtype, arrays[0]))
+    faults = _execute(plan, operator, library, arrays)
+    if len(plan.results) == 1:
+        result = _result(library, arrays, plan.results[0], out)
+    else:
+        pairs = zip(plan.results, out or itertools.repeat(None), strict=False)
+        result = tuple([_result(library, arrays, *pair) for pair in pairs])
     if faults:
         raise DataFault(Fault(faults), result)
     return result  # type: ignore[no-any-return]
 
 
-def _execute(
-    plan: Plan, operator: Operator, library: ArrayLibrary, arrays: list[Native]
-) -> tuple[Native, int]:
-    """The result in its physical shape, and the fault word."""
-    position, order, is_dense, shape, dtype = plan.target
-    out = arrays[position] if position < len(arrays) else None
-    if order and out is not None:
-        out = library.permute(out, order)
-    result = out if is_dense else library.empty(shape, dtype, arrays[0])
+def _execute(plan: Plan, operator: Operator, library: ArrayLibrary, arrays: list[Native]) -> int:
+    """Fills the outputs, and returns the fault word."""
+    copies: list[tuple[Native, Native]] = []
     if plan.select:
-        buffers = plan.select([*arrays, result])
+        buffers = plan.select(arrays)
     else:
-        buffers = [*[_packed(library, arrays, source) for source in plan.sources], result]
+        buffers = []
+        for position, order, is_dense, shape, dtype in plan.sources + plan.targets:
+            array = buffer = library.permute(arrays[position], order) if order else arrays[position]
+            if not is_dense:
+                buffer = library.empty(shape, dtype, array)
+                if len(buffers) < len(plan.sources):
+                    library.copy(array, buffer)
+                else:
+                    copies.append((buffer, array))
+            buffers.append(buffer)
     pointers = [*map(library.pointer, buffers)]
+    for source, source_size, target, target_size in plan.may_overlap:
+        if -target_size < pointers[target] - pointers[source] < source_size:
+            return _execute(plan.with_copied_sources(), operator, library, arrays)
+    if copies:  # otherwise the plugin sees every output, and refuses those that overlap
+        _require_disjoint(library, arrays, plan.targets)
     if plan.kernel.device is HOST:
         faults = plan.kernel.run_on_host(pointers)
     else:
-        faults = _launch_on_device(plan, operator, library, result, pointers)
-    if out is not None and not is_dense:
-        library.copy(result, out)
-    return result, faults
+        faults = _launch_on_device(plan, operator, library, arrays[0], pointers)
+    for buffer, array in copies:
+        library.copy(buffer, array)
+    return faults
 
 
-def _packed(library: ArrayLibrary, arrays: list[Native], source: Binding) -> Native:
-    position, order, is_dense, shape, dtype = source
-    array = library.permute(arrays[position], order) if order else arrays[position]
-    if is_dense:
-        return array
-    packed = library.empty(shape, dtype, array)
-    library.copy(array, packed)
-    return packed
+def _require_disjoint(
+    library: ArrayLibrary, arrays: list[Native], targets: Sequence[Argument]
+) -> None:
+    """NumPy decides this from addresses and strides alone, so the memory may be on a device."""
+    for pair in itertools.combinations(targets, 2):
+        left, right = (
+            np.asarray(Borrowed(library.address(array), library.layout("out", array), False))
+            for array in (arrays[target.position] for target in pair)
+        )
+        if np.shares_memory(left, right):
+            raise refusal("one array of out overlaps another")
+
+
+def _result(library: ArrayLibrary, arrays: list[Native], result: Result, out: Any) -> Any:
+    if out is not None:
+        if type(out) is not np.ndarray:
+            written = _data(out)
+            library_of(written).note_write(written)
+        return out
+    position, declared, is_permuted = result
+    if declared:
+        return Formatted(arrays[position], *declared)
+    return library.permute(arrays[position], CHANNELS_FIRST) if is_permuted else arrays[position]
 
 
 def _launch_on_device(
@@ -139,41 +165,47 @@ def _launch_on_device(
     return device.read_faults(fault_word, stream) if operator.can_fault else 0
 
 
-def _run_on_stream(
-    library: ArrayLibrary,
-    operator: Operator,
-    given: tuple[_First, *tuple[Any, ...]],
-    settings: tuple[Hashable, ...],
-    threads: object,
-    backend: str | None,
-    stream: object,
-) -> _First:
+def _using_stream(
+    library: ArrayLibrary, name: str, first: Native, stream: object
+) -> AbstractContextManager[object]:
     """Makes `stream` the library's current one, after the work that is already on that."""
-    first: Any = given[0]
-    name, handle = operator.inputs[0], stream_handle(stream)
-    array = library.adopt(name, first.data if type(first) is Formatted else first)
-    device = open_device(library.layout(name, array).device)
+    handle = stream_handle(stream)
+    device = open_device(library.layout(name, library.adopt(name, first)).device)
     if isinstance(device, Host):
         raise refusal(f"stream is for CUDA arrays, but {name} is on cpu")
     device.order(library.current_stream(device.ordinal), handle)
-    with library.using_stream(device.ordinal, handle):
-        return run(operator, given, settings, threads, backend, None)
+    return library.using_stream(device.ordinal, handle)
 
 
-def _names(operator: Operator) -> tuple[str, ...]:
-    return (*operator.inputs, *operator.weights, "out")
+def _data(array: Any) -> Native:
+    return array.data if type(array) is Formatted else array
+
+
+def _names(operator: Operator, out: object) -> tuple[str, ...]:
+    outs = [f"out[{index}]" for index in range(len(out))] if isinstance(out, tuple) else ["out"]
+    return (*operator.inputs, *operator.weights, *outs)
 
 
 def _operands(
-    library: ArrayLibrary, operator: Operator, given: Sequence[Any], arrays: list[Native]
-) -> dict[str, Operand]:
-    operands, adopted = {}, iter(arrays)
-    for name, value in zip(_names(operator), given, strict=True):
+    library: ArrayLibrary,
+    operator: Operator,
+    out: object,
+    flat: Sequence[Any],
+    arrays: list[Native],
+) -> tuple[dict[str, Operand], Out]:
+    """The inputs and weights by name, and `out`."""
+    operands: dict[str, Operand] = {}
+    names, read = _names(operator, out), (*operator.inputs, *operator.weights)
+    for name, value in zip(names, flat, strict=True):
         if value is not None:
+            array = arrays[len(operands)]
             declared = (value.format, value.shape) if type(value) is Formatted else None
             if declared and name in operator.weights:
                 raise refusal(f"{name} must be a plain array, since weights have no format")
-            operands[name] = Operand(library.layout(name, next(adopted)), declared)
-        elif name != "out" and name not in operator.optional:
+            operands[name] = Operand(name, len(operands), library.layout(name, array), declared)
+            if name not in read and not library.is_writable(array):
+                raise refusal(f"{name} is read-only")
+        elif name in read and name not in operator.optional:
             raise refusal(f"{name} must be an array, not None")
-    return operands
+    outs = [operands.pop(name, None) for name in names[len(read) :]]
+    return operands, outs if isinstance(out, tuple) else outs[0]

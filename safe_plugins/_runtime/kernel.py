@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from checkers import Call, Checked, check
 from safe_plugins._runtime.devices import Device
-from safe_plugins._runtime.library import CData, Pointer, ffi, pointer_cast
-from safe_plugins._runtime.native import NativePlugin, choose_backend
+from safe_plugins._runtime.library import CORE, Pointer, open_library, pointer_cast
+from safe_plugins._runtime.native import Launch, NativeError, NativePlugin, weight_names
 from safe_plugins._runtime.threads import parallel_for, thread_count
-from safe_plugins.errors import BackendError, ConsistencyError
+from safe_plugins.errors import BackendError, ConsistencyError, Error, refusal
 
 WORKSPACE_ALIGNMENT = 64
 
@@ -22,28 +23,6 @@ def checked_call(call: Call) -> Checked:
     if not checked.ok:
         raise ConsistencyError(checked.findings)
     return checked
-
-
-class _Frame:
-    """An sp_launch, with its arrays of pointers. It serves one call at a time."""
-
-    def __init__(self, inputs: int, weights: int, outputs: int, workspace_size: int) -> None:
-        self.all = slice(0, inputs + weights + outputs)
-        self.pointers: CData = ffi().new("void*[]", self.all.stop)
-        self.fault_word: CData = ffi().new("uint32_t*")
-        self.launch: CData = ffi().new(
-            "sp_launch*",
-            {
-                "inputs": self.pointers,
-                "weights": self.pointers + inputs,
-                "outputs": self.pointers + inputs + weights,
-                "input_count": inputs,
-                "weight_count": weights,
-                "output_count": outputs,
-                "workspace_bytes": workspace_size,
-                "fault_word": self.fault_word,
-            },
-        )
 
 
 class _HostWorkspace:
@@ -67,45 +46,51 @@ class Kernel:
     def __init__(
         self, checked: Checked, device: Device, backend: str | None, threads: object
     ) -> None:
-        call = checked.call
-        self.device = device
-        self.threads = thread_count(threads)
-        self.backend = choose_backend(backend, device.backends())
-        self.outputs = checked.outputs
+        call = replace(checked.call, attributes=checked.attributes)
+        self.device, self.threads, self.outputs = device, thread_count(threads), checked.outputs
+        available = device.backends()
+        if backend is not None and backend not in available:
+            raise refusal(
+                f"backend is {backend!r}, but this device runs only {', '.join(available)}"
+            )
+        self.backend = backend or available[0]
         with device:
-            self._native = NativePlugin(call.plugin, call.version, checked.attributes)
+            self._native = NativePlugin().create(call)
             self._native.configure(call.inputs, self.backend, self.threads)
         if self._native.outputs() != self.outputs:
             raise BackendError(
                 f"the contract of {call.plugin} gives {', '.join(map(str, self.outputs))}, but "
                 f"the native plugin gives {', '.join(map(str, self._native.outputs()))}"
             )
-        self.weight_names = self._native.weight_names
+        self.weight_names = weight_names(call)
         self.workspace_size = self._native.workspace_size()
         counts = len(call.inputs), len(self.weight_names), len(self.outputs)
-        self._new_frame = functools.partial(_Frame, *counts, self.workspace_size)
-        self._idle_frames = [self._new_frame()]
+        self._new_launch = functools.partial(Launch, *counts, self.workspace_size)
+        self._idle_launches = [self._new_launch()]
 
     def run_on_host(self, pointers: Sequence[Pointer], workspace: int | None = None) -> int:
         """Runs to completion, and returns the fault word."""
         # Popping and appending are atomic, so these lists need no lock, and survive a fork.
         try:
-            frame = self._idle_frames.pop()
+            launch = self._idle_launches.pop()
         except IndexError:
-            frame = self._new_frame()
-        launch, size = frame.launch, self.workspace_size
+            launch = self._new_launch()
+        struct, size = launch.struct, self.workspace_size
         borrowed = None
         if workspace is not None:
-            launch.workspace = pointer_cast()(workspace)
+            struct.workspace = pointer_cast()(workspace)
         elif size:
             borrowed = _borrow_workspace(size)
-            launch.workspace = borrowed.pointer
-        launch.parallel_for = _held_pool = parallel_for(self.threads)
-        frame.pointers[frame.all] = pointers
-        frame.fault_word[0] = 0
-        self._native.enqueue(launch)
-        faults: int = frame.fault_word[0]
-        self._idle_frames.append(frame)
+            struct.workspace = borrowed.pointer
+        struct.parallel_for = _held_pool = parallel_for(self.threads)
+        launch.pointers[launch.all] = pointers
+        launch.fault_word[0] = 0
+        try:
+            self._native.enqueue(struct)
+        except NativeError as error:
+            raise _public(error) from None
+        faults: int = launch.fault_word[0]
+        self._idle_launches.append(launch)
         if borrowed is not None:
             _idle_workspaces.append(borrowed)
         return faults
@@ -115,16 +100,24 @@ class Kernel:
     ) -> None:
         """Queues the work. The device must be current."""
         try:
-            frame = self._idle_frames.pop()
+            launch = self._idle_launches.pop()
         except IndexError:
-            frame = self._new_frame()
-        launch, cast = frame.launch, pointer_cast()
-        launch.workspace = cast(workspace)
-        launch.fault_word = cast(fault_word)
-        launch.stream = cast(stream)
-        frame.pointers[frame.all] = pointers
-        self._native.enqueue(launch)
-        self._idle_frames.append(frame)
+            launch = self._new_launch()
+        struct, cast = launch.struct, pointer_cast()
+        struct.workspace = cast(workspace)
+        struct.fault_word = cast(fault_word)
+        struct.stream = cast(stream)
+        launch.pointers[launch.all] = pointers
+        try:
+            self._native.enqueue(struct)
+        except NativeError as error:
+            raise _public(error) from None
+        self._idle_launches.append(launch)
+
+
+def _public(error: NativeError) -> Error:
+    """A null, misaligned or overlapping buffer is the caller's mistake."""
+    return refusal(error.reason) if error.status == open_library(CORE).SP_BAD_ARGUMENT else error
 
 
 def _borrow_workspace(size: int) -> _HostWorkspace:

@@ -53,7 +53,7 @@ def pointer_cast() -> Callable[[int], Pointer]:
 
 @functools.cache
 def buffer_cast() -> Callable[[Any], Pointer]:
-    return functools.partial(_cffi_backend.from_buffer, ffi().typeof("char[]"))
+    return functools.partial(_cffi_backend.from_buffer, ffi().typeof("void*"))
 
 
 @functools.cache

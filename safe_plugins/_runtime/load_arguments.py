@@ -1,4 +1,4 @@
-"""Turns the arguments of `load` into a call that the checker can judge, and its weights."""
+"""Turns the arguments of `load` into a call that the checker can check, and its weights."""
 
 from __future__ import annotations
 
@@ -11,11 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from checkers import AttributeValue, Call, Code, Format, Tensor, Weights, builtin_specs
+from safe_plugins._runtime import dlpack
 from safe_plugins._runtime.arguments import extents
-from safe_plugins._runtime.arrays import explaining_dlpack, shareable
+from safe_plugins._runtime.arrays import shareable
+from safe_plugins._runtime.layouts import describe
 from safe_plugins._runtime.serialization import WeightValues
 from safe_plugins.errors import refusal
-from safe_plugins.formats import describe
 
 
 def described_call(
@@ -53,8 +54,7 @@ def _host_array(name: str, value: Any) -> NDArray[np.generic]:
         raise refusal(f"{name} must be an array, not {type(value).__name__}", Code.ATTRIBUTE_TYPE)
     # A module's parameters are the usual weights, and only their values are wanted.
     value = shareable(name, value.detach() if hasattr(value, "detach") else value)
-    with explaining_dlpack(name):
-        return np.from_dlpack(value, device="cpu")
+    return dlpack.host_view(name, value, dl_device=dlpack.CPU)
 
 
 def _field(name: str, value: object) -> AttributeValue:

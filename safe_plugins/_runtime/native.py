@@ -1,121 +1,241 @@
-"""A plugin behind the C interface, made from a call that the checker has accepted."""
+"""The one binding of the C interface. It checks nothing itself, so any call can be put to it."""
 
 from __future__ import annotations
 
+import functools
+import itertools
+import math
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar, cast
 
 import numpy as np
 
-from checkers import AttributeValue, DType, Tensor, Weights
-from safe_plugins._runtime.interface import (
-    c_tensors,
-    cpu_backends,
-    declared_fields,
-    descriptor,
-    text,
-)
+from checkers import AttributeValue, Call, DType, Format, Tensor, Weights
+from checkers.expressions import Operation
+from checkers.tensors import TENSORRT_TYPES
 from safe_plugins._runtime.library import CORE, CUDA, CData, ffi, open_library
-from safe_plugins.errors import BackendError, refusal
+from safe_plugins.errors import BackendError
+
+T = TypeVar("T")
 
 NAMESPACE = "safe_plugins"  # in TensorRT's registry, and as a domain of ONNX
+FORMATS = {format.code: format for format in Format}
 
 _last_report = threading.local()
+_recorders: dict[str, tuple[CData, CData]] = {}
 
 
-class BufferRefusal(BackendError):
-    """The C interface refused a pointer: it is null, misaligned, short or overlapping."""
+class NativeError(BackendError):
+    """The C interface returned `status`, and gave its recorder `reason`."""
+
+    def __init__(self, status: int, reason: str) -> None:
+        self.status, self.reason = status, reason
+        super().__init__(status, reason)
+
+    def __str__(self) -> str:
+        return f"the native plugin refused with status {self.status}: {self.reason}"
+
+
+class Launch:
+    """An sp_launch, with the pointers of its inputs, weights and outputs, in that order."""
+
+    def __init__(self, inputs: int, weights: int, outputs: int, workspace_size: int) -> None:
+        self.all = slice(0, inputs + weights + outputs)
+        self.pointers: CData = ffi().new("void*[]", self.all.stop)
+        self.fault_word: CData = ffi().new("uint32_t*")
+        self.struct: CData = ffi().new(
+            "sp_launch*",
+            {
+                "inputs": self.pointers,
+                "weights": self.pointers + inputs,
+                "outputs": self.pointers + inputs + weights,
+                "input_count": inputs,
+                "weight_count": weights,
+                "output_count": outputs,
+                "workspace_bytes": workspace_size,
+                "fault_word": self.fault_word,
+            },
+        )
 
 
 class NativePlugin:
-    """Created from fields, then configured, then enqueued any number of times."""
+    """Memory for one plugin, blank until it is created or restored. A refusal is a NativeError."""
 
-    def __init__(self, name: str, version: str, attributes: Mapping[str, AttributeValue]) -> None:
+    def __init__(self) -> None:
         self._core = core = open_library(CORE)
         self._enqueue = core.sp_enqueue
-        self._memory = ffi().new("uint64_t[]", core.SP_PLUGIN_BYTES // 8)
-        self.handle = ffi().cast("sp_plugin*", self._memory)
+        self.memory: CData = ffi().new("uint64_t[]", core.SP_PLUGIN_BYTES // 8)
+        self.handle = ffi().cast("sp_plugin*", self.memory)
 
-        declared = declared_fields(name, version)
-        self.weight_names = tuple(
-            field for field in declared if isinstance(attributes.get(field), Weights)
-        )
-        """The weights, in the order in which a launch binds them."""
-        held: list[object] = []
-        fields = [
-            _field(field, value, declared.get(field), held) for field, value in attributes.items()
-        ]
-        identity = name.encode(), version.encode()
-        self._require(
-            core.sp_create(
-                self.handle, core.SP_PLUGIN_BYTES, *identity, fields, len(fields), _recorder()
+    def create(self, call: Call) -> NativePlugin:
+        """From the call's name, version and attributes."""
+        declared = declared_fields(call.plugin, call.version)
+        fields = [_field(name, of, declared.get(name)) for name, of in call.attributes.items()]
+        identity, size = (call.plugin.encode(), call.version.encode()), self._core.SP_PLUGIN_BYTES
+        self._call("sp_create", size, *identity, fields, len(fields), _recorder())
+        return self
+
+    def serialize(self) -> bytes:
+        size: CData = ffi().new("size_t*")
+        self._call("sp_serialize", ffi().NULL, 0, size)
+        state = ffi().new("char[]", size[0])
+        self._call("sp_serialize", state, size[0], size)
+        return bytes(ffi().buffer(state))
+
+    def restore(self, state: bytes) -> None:
+        self._call("sp_restore", self._core.SP_PLUGIN_BYTES, state, len(state), _recorder())
+
+    # Queries that need no concrete shape. Types and formats are TensorRT's numbers.
+
+    def output_count(self) -> int:
+        return int(self._query("sp_output_count", "int32_t*"))
+
+    def output_types(self, inputs: list[int]) -> list[int]:
+        types: CData = ffi().new("sp_type[]", self.output_count())
+        self._call("sp_output_types", inputs, len(inputs), types, len(types))
+        return list(types)
+
+    def supports(self, tensors: Sequence[tuple[int, int]], input_count: int) -> bool:
+        """Whether the last type and format can follow those before it."""
+        described = [{"type": dtype, "format": format} for dtype, format in tensors]
+        described += [{}] * (input_count - len(described))
+        position = len(tensors) - 1
+        return bool(self._query("sp_supports_format", "int32_t*", position, described, input_count))
+
+    def output_shapes(
+        self,
+        inputs: Sequence[Sequence[T]],
+        constant: Callable[[int], T],
+        combine: Callable[[Operation, T, T], T],
+        field: Callable[[str, int, int], T] | None = None,
+    ) -> list[list[T]]:
+        """Replays the native shape rules on the caller's expressions.
+
+        `field` makes an element of a field from its name, index and value. By default, a constant.
+        """
+        expressions: list[T] = []
+        failures: list[BaseException] = []
+        members = dict(ffi().typeof("sp_shape_builder").fields or ())
+
+        def handle(expression: T) -> int:
+            expressions.append(expression)
+            return len(expressions) - 1
+
+        def callback(member: str, make: Callable[..., T]) -> CData:
+            # An exception cannot cross the native code, so it waits here.
+            return ffi().callback(
+                members[member].type,
+                lambda context, *arguments: handle(make(*arguments)),
+                onerror=lambda kind, error, trace: failures.append(error),
             )
-        )
 
-    def configure(self, inputs: Sequence[Tensor], backend: str, threads: int) -> None:
-        tensors = c_tensors(inputs)
-        self._require(
-            self._core.sp_configure(self.handle, tensors, len(tensors), _backend(backend), threads)
-        )
+        makers: dict[str, Callable[..., T]] = {
+            "constant": constant,
+            "field": lambda name, index, value: (
+                field(_text(name), index, value) if field else constant(value)
+            ),
+            "operation": lambda code, left, right: combine(
+                Operation(code), expressions[left], expressions[right]
+            ),
+        }
+        callbacks = {member: callback(member, make) for member, make in makers.items()}
+        builder = ffi().new("sp_shape_builder*", callbacks)
+        shapes = [(len(shape), list(map(handle, shape))) for shape in inputs]
+        outputs: CData = ffi().new("sp_shape[]", self.output_count())
+        self._call("sp_output_shapes", builder, shapes, len(shapes), outputs, len(outputs))
+        if failures:
+            raise failures[0]
+        return [[expressions[index] for index in out.extents[0 : out.rank]] for out in outputs]
+
+    # Running.
+
+    def configure(
+        self, inputs: Sequence[Tensor], backend: str | None = None, threads: int = 1
+    ) -> NativePlugin:
+        """`backend` is "cuda", or one of `backends()`: by default, the fastest."""
+        tensors = [((len(of.shape), of.extents), of.dtype.code, of.format.code) for of in inputs]
+        name = backend or backends()[0]
+        kernels = open_library(CUDA).sp_cuda_backend() if name == "cuda" else _cpu_backends()[name]
+        self._call("sp_configure", tensors, len(tensors), kernels, threads)
+        return self
 
     def outputs(self) -> tuple[Tensor, ...]:
-        count, tensor = ffi().new("int32_t*"), ffi().new("sp_tensor*")
-        self._require(self._core.sp_output_count(self.handle, count))
-        outputs = []
-        for index in range(count[0]):
-            self._require(self._core.sp_output_tensor(self.handle, index, tensor))
-            outputs.append(descriptor(tensor))
-        return tuple(outputs)
+        indices = range(self.output_count())
+        return tuple(_tensor(self._query("sp_output_tensor", "sp_tensor*", at)) for at in indices)
 
     def workspace_size(self) -> int:
-        size = ffi().new("size_t*")
-        self._require(self._core.sp_workspace_size(self.handle, size))
-        return int(size[0])
+        return int(self._query("sp_workspace_size", "size_t*"))
 
     def enqueue(self, launch: CData) -> None:
-        status = self._enqueue(self.handle, launch)
-        if status:
-            if status == self._core.SP_BAD_ARGUMENT:
-                raise BufferRefusal(_last_report.message)
-            self._require(status)
+        if status := self._enqueue(self.handle, launch):
+            raise _error(status)
 
-    def _require(self, status: int) -> None:
-        if status != self._core.SP_OK:
-            reason = vars(_last_report).pop("message", "no reason was recorded")
-            raise BackendError(f"the native plugin refused with status {status}: {reason}")
+    def _call(self, function: str, *arguments: object) -> None:
+        if status := getattr(self._core, function)(self.handle, *arguments):
+            raise _error(status)
+
+    def _query(self, function: str, result_type: str, *arguments: object) -> CData:
+        """Calls a function whose last argument receives its result."""
+        result: CData = ffi().new(result_type)
+        self._call(function, *arguments, result)
+        return result[0]
 
 
 def backends() -> tuple[str, ...]:
     """The names of the CPU back ends that this processor can run, fastest first."""
-    return tuple(cpu_backends())
+    return tuple(_cpu_backends())
 
 
-def _backend(name: str) -> CData:
-    return open_library(CUDA).sp_cuda_backend() if name == "cuda" else cpu_backends()[name]
+@functools.cache
+def declared_fields(name: str, version: str) -> Mapping[str, DType]:
+    describe = open_library(CORE).sp_describe_field
+    info: CData = ffi().new("sp_field_info*")
+    fields: dict[str, DType] = {}
+    while not describe(name.encode(), version.encode(), len(fields), info):
+        fields[_text(info.name)] = TENSORRT_TYPES[info.type]
+    return fields
 
 
-def choose_backend(name: str | None, available: Sequence[str]) -> str:
-    if name is not None and name not in available:
-        raise refusal(f"backend is {name!r}, but this device runs only {', '.join(available)}")
-    return name or available[0]
+def weight_names(call: Call) -> tuple[str, ...]:
+    """The call's weights, in the order in which a launch binds them."""
+    declared = declared_fields(call.plugin, call.version)
+    return tuple(name for name in declared if isinstance(call.attributes.get(name), Weights))
 
 
-def _field(
-    name: str, value: AttributeValue, dtype: DType | None, held: list[object]
-) -> tuple[CData, CData, int, int]:
-    """An sp_field. What it points at is appended to `held`."""
+@functools.cache
+def _cpu_backends() -> Mapping[str, CData]:
+    core, name = open_library(CORE), ffi().new("const char**")
+    found = {}
+    for backend in itertools.takewhile(bool, map(core.sp_cpu_backend, itertools.count())):
+        core.sp_describe_backend(backend, name, ffi().NULL)
+        found[_text(name[0])] = backend
+    return found
+
+
+def _field(name: str, value: AttributeValue, declared: DType | None) -> tuple[CData, ...]:
+    """An sp_field, typed by its value as TensorRT's parser does. The tuple keeps its memory."""
     c_name = ffi().new("char[]", name.encode())
-    held.append(c_name)
     if isinstance(value, Weights):
-        return c_name, ffi().NULL, value.dtype.code, int(np.prod(value.shape))
-    if dtype is None:
-        raise BackendError(f"the contract has a field {name!r}, but the native plugin has not")
-    values = np.array(value, dtype.value, ndmin=1)
-    held.append(values)
-    return c_name, ffi().cast("void*", values.ctypes.data), dtype.code, values.size
+        return c_name, ffi().NULL, value.dtype.code, math.prod(value.shape)
+    data = np.array(value, ndmin=1)
+    dtype = {"f": DType.FLOAT32, "i": DType.INT32}.get(data.dtype.kind, DType.UINT8)
+    if not data.size:
+        dtype = declared or dtype
+    elif dtype is DType.UINT8:
+        data = np.frombuffer(str(value).encode(), np.uint8)
+    with np.errstate(over="ignore"):
+        stored = data.astype(dtype.value).tobytes()
+    return c_name, ffi().new("char[]", stored), dtype.code, data.size
 
 
-_recorders: dict[str, tuple[CData, CData]] = {}
+def _tensor(tensor: CData) -> Tensor:
+    extents = tuple(tensor.shape.extents[0 : tensor.shape.rank])
+    return Tensor(TENSORRT_TYPES[tensor.type], extents, FORMATS[tensor.format])
+
+
+def _text(pointer: CData) -> str:
+    return cast(bytes, ffi().string(pointer)).decode(errors="replace")
 
 
 def _recorder() -> CData:
@@ -127,4 +247,8 @@ def _recorder() -> CData:
 
 
 def _report(context: CData, status: int, message: CData) -> None:
-    _last_report.message = text(message)
+    _last_report.message = _text(message)
+
+
+def _error(status: int) -> NativeError:
+    return NativeError(status, vars(_last_report).pop("message", "no reason was recorded"))

@@ -2,144 +2,181 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias
 
-from checkers import Checked, Format, Tensor, check
-from safe_plugins._runtime.arrays import Layout
+from checkers import Format, Tensor, check
 from safe_plugins._runtime.devices import open_device
 from safe_plugins._runtime.kernel import Kernel, checked_call
+from safe_plugins._runtime.layouts import (
+    CHANNELS_LAST,
+    CHANNELS_LAST_FORMATS,
+    Layout,
+    describe,
+    is_channels_last,
+    require_physical_shape,
+)
 from safe_plugins._runtime.operator import Operator
 from safe_plugins.errors import refusal
-from safe_plugins.formats import describe, require_physical_shape
 
 Declared: TypeAlias = tuple[Format, tuple[int, ...]]  # the format and shape of a Formatted
 
-CHANNELS_LAST = (0, 2, 3, 1)
-CHANNELS_FIRST = (0, 3, 1, 2)
-
 
 class Operand(NamedTuple):
+    """An array that the caller gave."""
+
+    name: str
+    position: int  # among those arrays
     layout: Layout
     declared: Declared | None
 
+    def tensor(self) -> Tensor:
+        format, shape = self.declared or (Format.LINEAR, self.layout.shape)
+        tensor = describe(self.name, self.layout.dtype, shape, format)
+        require_physical_shape(self.name, tensor, self.layout.shape)
+        return tensor
 
-class Binding(NamedTuple):
+
+Out: TypeAlias = Operand | list[Operand | None] | None  # a list, if the caller gave a tuple
+
+
+class Argument(NamedTuple):
     """How one array reaches the kernel."""
 
-    position: int  # among the arrays that were given
+    position: int  # among the arrays that were given, and then those that are allocated
     order: tuple[int, ...] | None  # of its axes in the kernel's format, if they move
     is_dense: bool  # if not, it passes through a copy
     shape: tuple[int, ...]  # physical
     dtype: str
 
 
+class Result(NamedTuple):
+    """How one output is returned, if it was allocated."""
+
+    position: int
+    declared: Declared | None  # if as a Formatted
+    is_permuted: bool  # if as a channels-last view
+
+
 @dataclass(frozen=True, slots=True)
 class Plan:
     kernel: Kernel
-    sources: tuple[Binding, ...]  # the inputs, then the weights
-    target: Binding
-    result: Declared | None  # of a result that is returned as a Formatted
+    allocations: tuple[tuple[tuple[int, ...], str], ...]
+    """The physical shape and the type of each output that the caller did not give."""
+    sources: tuple[Argument, ...]  # the inputs, then the weights
+    targets: tuple[Argument, ...]  # the outputs
+    results: tuple[Result, ...]
     select: Callable[[Sequence[Any]], Sequence[Any]] | None
-    """Puts the arrays and the result in the kernel's order, if none is copied or permuted."""
+    """Puts the arrays in the kernel's order, if none is copied or permuted."""
+    may_overlap: tuple[tuple[int, int, int, int], ...]
+    """The kernel's index and the bytes of a source, then of an `out`, where neither is copied."""
 
-    def through_copies(self) -> Plan:
+    def with_copied_sources(self) -> Plan:
         sources = tuple(source._replace(is_dense=False) for source in self.sources)
-        return replace(
-            self, sources=sources, target=self.target._replace(is_dense=False), select=None
-        )
+        return replace(self, sources=sources, select=None, may_overlap=())
 
 
 def make_plan(
     operator: Operator,
     operands: Mapping[str, Operand],
+    out: Out,
     settings: Sequence[object],
     backend: str | None,
     threads: object,
 ) -> Plan:
-    """`operands` are the arrays that were given, `out` among them."""
-    first_name, first = next(iter(operands.items()))
-    for name, (layout, _) in operands.items():
+    """`operands` are the inputs and weights that were given."""
+    first = next(iter(operands.values()))
+    given = [*operands.values(), *filter(None, out if isinstance(out, list) else [out])]
+    for name, _, layout, _ in given:
         if layout.device != first.layout.device:
             raise refusal(
-                f"{name} is on {layout.device}, but {first_name} is on {first.layout.device}"
+                f"{name} is on {layout.device}, but {first.name} is on {first.layout.device}"
             )
-    tensors = {name: _tensor(name, operand) for name, operand in operands.items() if name != "out"}
+    tensors = {name: operand.tensor() for name, operand in operands.items()}
     if first.declared is None:
-        tensors[first_name] = in_best_format(operator, tensors, settings, first.layout)
+        tensors[first.name] = _in_best_format(operator, tensors, settings, first.layout)
     checked = checked_call(operator.call(tensors, settings))
-    output = _output(checked, operands.get("out"))
 
-    names = list(operands)
+    allocations: list[tuple[tuple[int, ...], str]] = []
+    targets, results = [], []
+    for output, operand in zip(checked.outputs, _for_each(checked.outputs, out), strict=True):
+        declared = _declared(output, first)
+        if operand:
+            _check_out(operand, output, declared, first)
+            targets.append(_argument(operand, output))
+        else:
+            storage = output.physical_shape, output.dtype.value
+            targets.append(Argument(len(given) + len(allocations), None, True, *storage))
+            allocations.append(storage)
+        is_permuted = not declared and output.format is not Format.LINEAR
+        results.append(Result(targets[-1].position, declared, is_permuted))
 
-    def bind(name: str, tensor: Tensor, operand: Operand | None) -> Binding:
-        declared = (operand or first).declared
-        order = None if declared or tensor.format is Format.LINEAR else CHANNELS_LAST
-        is_dense = operand is not None and operand.layout.is_dense(order)
-        position = names.index(name) if operand else len(names)
-        return Binding(position, order, is_dense, tensor.physical_shape, tensor.dtype.value)
-
-    out = operands.get("out")
-    if out is not None and (out.declared is None) != (first.declared is None):
-        raise refusal(f"out must be a Formatted exactly when {first_name} is one")
     kernel = Kernel(checked, open_device(first.layout.device), backend, threads)
-    order = (*(name for name in operator.inputs if name in operands), *kernel.weight_names)
-    sources = tuple(bind(name, tensors[name], operands[name]) for name in order)
-    target = bind("out", output, out)
-    is_direct = all(source.is_dense and not source.order for source in sources) and (
-        out is None or target.is_dense
+    names = [*(name for name in operator.inputs if name in operands), *kernel.weight_names]
+    sources = [_argument(operands[name], tensors[name]) for name in names]
+    arguments = *sources, *targets
+    is_direct = all(one.is_dense and not one.order for one in arguments)
+    select = itemgetter(*(one.position for one in arguments)) if is_direct else None
+    sizes = [tensor.nbytes for tensor in (*(tensors[name] for name in names), *checked.outputs)]
+    shared = [at for at, one in enumerate(arguments) if one.is_dense and one.position < len(given)]
+    may_overlap = tuple(
+        (read, sizes[read], written, sizes[written])
+        for read in shared
+        for written in shared
+        if read < len(sources) <= written
     )
-    select = itemgetter(*(binding.position for binding in (*sources, target)))
-    result = first.declared and (output.format, output.extents)
-    return Plan(kernel, sources, target, result, select if is_direct else None)
+    parts = tuple(allocations), tuple(sources), tuple(targets), tuple(results)
+    return Plan(kernel, *parts, select, may_overlap)
 
 
-def in_best_format(
+def _in_best_format(
     operator: Operator, tensors: Mapping[str, Tensor], settings: Sequence[object], layout: Layout
 ) -> Tensor:
     """The first input, in a channels-last format if it is stored so and the contract allows."""
     name, linear = next(iter(tensors.items()))
+    layout = layout._replace(copy_reason="")  # a copy can keep the order of the axes
     if len(layout.shape) == 4 and not layout.is_dense() and layout.is_dense(CHANNELS_LAST):
-        for candidate in _channels_last_readings(linear):
-            if check(operator.call({**tensors, name: candidate}, settings)).ok:
+        for format in CHANNELS_LAST_FORMATS:
+            candidate = replace(linear, format=format)
+            is_possible = linear.dtype in format.dtypes and is_channels_last(candidate)
+            if is_possible and check(operator.call({**tensors, name: candidate}, settings)).ok:
                 return candidate
     return linear
 
 
-def _channels_last_readings(linear: Tensor) -> Iterator[Tensor]:
-    for format in (Format.HWC, Format.HWC16):
-        if linear.dtype in format.dtypes:
-            tensor = replace(linear, format=format)
-            if tensor.physical_shape[-1] == linear.shape[1]:
-                yield tensor
+def _for_each(outputs: Sequence[Tensor], out: Out) -> Sequence[Operand | None]:
+    count = len(outputs)
+    if out is None:
+        return [None] * count
+    if count == 1 and not isinstance(out, list):
+        return [out]
+    if count > 1 and isinstance(out, list) and len(out) == count:
+        return out
+    wanted = "an array" if count == 1 else f"a tuple of {count} arrays"
+    raise refusal(f"out must be {wanted}, for {', '.join(map(str, outputs))}")
 
 
-def _tensor(name: str, operand: Operand) -> Tensor:
-    layout = operand.layout
-    format, shape = operand.declared or (Format.LINEAR, layout.shape)
-    tensor = describe(name, layout.dtype, shape, format)
-    require_physical_shape(name, tensor, layout.shape)
-    return tensor
+def _declared(output: Tensor, first: Operand) -> Declared | None:
+    """An output is a Formatted if the first input is one in its format, or if it has to be."""
+    follows = first.declared is not None and first.declared[0] is output.format
+    is_plain = not follows and (output.format is Format.LINEAR or is_channels_last(output))
+    return None if is_plain else (output.format, output.extents)
 
 
-def _output(checked: Checked, out: Operand | None) -> Tensor:
-    (output,) = checked.outputs
-    if out is not None:
-        given = _tensor("out", out)
-        wanted = output if out.declared else replace(output, format=Format.LINEAR)
-        if given != wanted:
-            raise refusal(f"out is {given}, but the result is {wanted}")
-        if _overlaps_itself(out.layout):
-            raise refusal(f"out's strides, {out.layout.strides}, make its elements overlap")
-    return output
+def _check_out(out: Operand, output: Tensor, declared: Declared | None, first: Operand) -> None:
+    given, wanted = out.tensor(), output if out.declared else replace(output, format=Format.LINEAR)
+    if given != wanted:
+        raise refusal(f"{out.name} is {given}, but the result is {wanted}")
+    if out.layout.overlaps_itself():
+        raise refusal(f"{out.name}'s strides, {out.layout.strides}, make its elements overlap")
+    if (out.declared is None) != (declared is None):
+        kind = "a Formatted" if declared else "a plain array, not a Formatted"
+        raise refusal(f"for this {first.name}, {out.name} must be {kind}")
 
 
-def _overlaps_itself(layout: Layout) -> bool:
-    reach = layout.itemsize
-    for stride, extent in sorted(zip(map(abs, layout.strides), layout.shape, strict=True)):
-        if extent > 1 and stride < reach and all(layout.shape):
-            return True
-        reach += stride * (extent - 1)
-    return False
+def _argument(operand: Operand, tensor: Tensor) -> Argument:
+    order = None if operand.declared or tensor.format is Format.LINEAR else CHANNELS_LAST
+    is_dense = operand.layout.is_dense(order)
+    return Argument(operand.position, order, is_dense, tensor.physical_shape, tensor.dtype.value)

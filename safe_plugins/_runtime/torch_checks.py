@@ -20,6 +20,8 @@ _USUAL_KEYS = (
 _LAZY_KEYS = ("Negative", "Conjugate", "ZeroTensor")  # a copy of such a tensor has its values
 _USE_OPS = "use safe_plugins.torch"
 
+LARGEST_ITEM = 8  # bytes: an address modulo this says whether an array of any type is aligned
+
 
 class TensorChecks:
     def __init__(self) -> None:
@@ -42,7 +44,8 @@ class TensorChecks:
             ) and problem("", tensor):
                 return ()
             # The keys name the kind of device, and its index is quicker to compare than itself.
-            return tensor.dtype, tensor.shape, tensor.stride(), tensor.get_device(), keys
+            offset = tensor.data_ptr() % LARGEST_ITEM
+            return tensor.dtype, tensor.shape, tensor.stride(), tensor.get_device(), keys, offset
 
         return signature
 

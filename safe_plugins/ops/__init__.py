@@ -12,6 +12,6 @@ first array's library, on its device and in its format. Every function also take
 from typing import TypeVar
 
 from safe_plugins._runtime.arrays import Array
-from safe_plugins.formats import Formatted
+from safe_plugins._runtime.layouts import Formatted
 
 Features = TypeVar("Features", bound=Array | Formatted[Array])

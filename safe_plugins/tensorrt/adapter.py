@@ -9,15 +9,13 @@ from collections.abc import Sequence
 
 from checkers import Format, Spec, Tensor, builtin_specs, check
 from checkers.tensors import TENSORRT_TYPES
-from safe_plugins._runtime.interface import FORMATS
-from safe_plugins._runtime.native import NAMESPACE, backends
+from safe_plugins._runtime.native import FORMATS, NAMESPACE, NativePlugin
 from safe_plugins.errors import BackendError
 from safe_plugins.tensorrt import fields
 from safe_plugins.tensorrt.bindings import trt
 from safe_plugins.tensorrt.execution import Execution
 from safe_plugins.tensorrt.layers import Layer
 from safe_plugins.tensorrt.library import outlive_tensorrt
-from safe_plugins.tensorrt.queries import QueriedPlugin
 
 
 class Plugin(trt.IPluginV3, trt.IPluginV3OneCore, trt.IPluginV3OneBuild, trt.IPluginV3OneRuntime):
@@ -27,7 +25,7 @@ class Plugin(trt.IPluginV3, trt.IPluginV3OneCore, trt.IPluginV3OneBuild, trt.IPl
         trt.IPluginV3OneBuild.__init__(self)
         trt.IPluginV3OneRuntime.__init__(self)
         self._layer, self._device = layer, device
-        self._native = QueriedPlugin(layer.spec.name, layer.spec.version, layer.attributes)
+        self._native = NativePlugin().create(layer.call([]))
         self._stored = fields.stored(layer)
         self._execution: Execution | None = None
         self.plugin_name, self.plugin_version = layer.spec.name, layer.spec.version
@@ -91,8 +89,7 @@ class Plugin(trt.IPluginV3, trt.IPluginV3OneCore, trt.IPluginV3OneBuild, trt.IPl
         inputs: Sequence[trt.DynamicPluginTensorDesc],
         outputs: Sequence[trt.DynamicPluginTensorDesc],
     ) -> int:
-        backend = backends()[0] if self._device == "cpu" else "cuda"
-        self._native.configure(_corners(inputs)[-1], backend, 1)
+        self._native.configure(_corners(inputs)[-1], None if self._device == "cpu" else "cuda")
         return self._native.workspace_size()
 
     def get_fields_to_serialize(self) -> trt.PluginFieldCollection:

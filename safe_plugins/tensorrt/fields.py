@@ -26,12 +26,13 @@ class Collection:
 
     def __init__(self, arrays: _Arrays) -> None:
         self._held = [(trt.FallbackString(name), array) for name, array in arrays.items()]
-        self.fields = trt.PluginFieldCollection(
-            [
-                trt.PluginField(name, array, getattr(trt.PluginFieldType, array.dtype.name.upper()))
-                for name, array in self._held
-            ]
-        )
+        self.fields = trt.PluginFieldCollection([_field(*one) for one in self._held])
+
+
+def _field(name: trt.FallbackString, array: NDArray[np.generic]) -> trt.PluginField:
+    if array.dtype == "bfloat16":  # the bindings take a buffer, and NumPy has none for this type
+        return trt.PluginField(name, array.view(np.int16), trt.PluginFieldType.BF16)
+    return trt.PluginField(name, array, getattr(trt.PluginFieldType, array.dtype.name.upper()))
 
 
 def declared(spec: Spec) -> Collection:
@@ -72,13 +73,13 @@ def _require_format(spec: Spec, version: NDArray[np.generic] | None) -> None:
 
 
 def _values(field: trt.PluginField) -> NDArray[np.generic]:
-    kinds = trt.PluginFieldType
-    if field.type == kinds.FLOAT16:
-        field.type = kinds.INT16  # the bindings cannot read halves
+    kinds, kind = trt.PluginFieldType, field.type
+    if kind in (kinds.FLOAT16, kinds.BF16):
+        field.type = kinds.INT16  # the bindings cannot read these
         bits = np.array(field.data)
-        field.type = kinds.FLOAT16
-        return bits.view(np.float16)
-    if field.type not in (kinds.INT32, kinds.FLOAT32):
-        message = f"the field {field.name!r} is {field.type.name}, not INT32, FLOAT32 or FLOAT16"
+        field.type = kind
+        return bits.view("float16" if kind == kinds.FLOAT16 else "bfloat16")
+    if kind not in (kinds.INT32, kinds.FLOAT32):
+        message = f"the field {field.name!r} is {kind.name}, not INT32, FLOAT32, FLOAT16 or BF16"
         raise refusal(message, Code.ATTRIBUTE_TYPE)
     return np.array(field.data)

@@ -14,7 +14,7 @@ from checkers.evaluation import Evaluator, Operand
 from checkers.expressions import Operation, fold, symbol
 from safe_plugins._registry import OpDef
 from safe_plugins._runtime.kernel import checked_call
-from safe_plugins.formats import describe
+from safe_plugins._runtime.layouts import describe
 from safe_plugins.torch._outputs import memory_format, type_name
 
 

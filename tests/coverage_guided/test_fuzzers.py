@@ -12,7 +12,7 @@ import pytest
 
 from checkers import builtin_specs
 from checkers.generation.generator import Generator
-from safe_plugins.fuzz._native.interface import RawPlugin
+from safe_plugins._runtime.native import NativePlugin
 from tests.conftest import ROOT
 
 HERE, NATIVE = Path(__file__).parent, ROOT / "native"
@@ -67,12 +67,12 @@ def link(objects, program):
 
 def states():
     """Without their checksums, which the target adds."""
-    plugin = RawPlugin()
+    plugin = NativePlugin()
     for spec in builtin_specs():
         for seed in range(3):
             *_, valid = Generator(spec, Random(seed)).valid_call()
-            assert not plugin.create(valid.call)
-            yield plugin.serialize()[1][:-4]
+            plugin.create(valid.call)
+            yield plugin.serialize()[:-4]
 
 
 @pytest.mark.verifies("API-2", "API-5")

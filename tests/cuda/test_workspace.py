@@ -2,7 +2,7 @@
 
 import pytest
 
-from checkers import Tensor
+from checkers import Call, Tensor
 from safe_plugins._runtime.library import CUDA, DIRECTORY
 from safe_plugins._runtime.native import NativePlugin
 
@@ -12,7 +12,7 @@ HEIGHT, WIDTH, BINS = 100, 152, 7
 
 
 def workspace(plugin, version, fields, shape, count):
-    native = NativePlugin(plugin, version, fields)
+    native = NativePlugin().create(Call(plugin, version, (), fields))
     native.configure([Tensor("float32", shape), Tensor("float32", (count, 5))], "cuda", 1)
     return native.workspace_size()
 

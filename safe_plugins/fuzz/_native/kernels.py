@@ -1,4 +1,4 @@
-"""Runs a case on every CPU back end, and holds the results to the reference and to each other."""
+"""Runs a case on every CPU back end, and compares results with the reference and each other."""
 
 from __future__ import annotations
 
@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 from checkers import Checked, Code, DType, Tensor, Tolerance, Weights, builtin_specs
 from checkers.generation.tensor_data import DATA_KINDS, Values, call_data
 from safe_plugins import reference
-from safe_plugins._runtime.interface import cpu_backends
-from safe_plugins.formats import Formatted, from_format
+from safe_plugins._runtime.layouts import Formatted
+from safe_plugins._runtime.native import NativePlugin, backends
+from safe_plugins.formats import from_format
 from safe_plugins.fuzz._cases import Case, FuzzError
 from safe_plugins.fuzz._native.guarded_buffers import CAPACITY
-from safe_plugins.fuzz._native.interface import RawPlugin
 from safe_plugins.fuzz._native.launcher import Launcher, Outcome, is_padding
 from safe_plugins.fuzz._targets import Answer, Failure
-from safe_plugins.verification import compare
+from safe_plugins.verification import EXACT, compare
 
 _MAX_ELEMENTS = 1 << 16
 _MAX_FIELD = 200
@@ -46,9 +46,8 @@ def run_kernels(case: Case, checked: Checked) -> Answer:
         raise FuzzError(
             f"there is no trouble {case.data_kind!r}; choose from {', '.join(DATA_KINDS)}"
         )
-    plugin, call = RawPlugin(), case.call
-    if plugin.create(call) or plugin.configure(call.inputs):
-        return Answer(refusal=plugin.refusal)
+    call = case.call
+    plugin = NativePlugin().create(call).configure(call.inputs)
     outputs = plugin.outputs()
     answer = Answer(outputs)
     if any(
@@ -57,23 +56,21 @@ def run_kernels(case: Case, checked: Checked) -> Answer:
         return answer  # which shows the disagreement
     data = call_data(checked, case.seed, case.data_kind)
     launcher, outcomes = Launcher(checked, data, outputs), {}
-    runs = [(name, backend, 1) for name, backend in cpu_backends().items()]
-    runs.append((f"{runs[0][0]}, restored and split into tasks,", runs[0][1], _TASKS))
+    runs = [(name, name, 1) for name in backends()]
+    runs.append((f"{backends()[0]}, restored and split into tasks,", backends()[0], _TASKS))
     for number, (name, backend, tasks) in enumerate(runs):
-        status = plugin.restore(plugin.serialize()[1]) if tasks > 1 else 0
-        if status or plugin.configure(call.inputs, backend, tasks):
-            return Answer(refusal=plugin.refusal)
-        if max(plugin.workspace_size(), *(of.nbytes for of in (*call.inputs, *outputs))) > CAPACITY:
+        if tasks > 1:
+            plugin.restore(plugin.serialize())
+        size = plugin.configure(call.inputs, backend, tasks).workspace_size()
+        if max(size, *(of.nbytes for of in (*call.inputs, *outputs))) > CAPACITY:
             return Answer(skip_reason="a buffer is too large to guard")
-        outcomes[name] = outcome = launcher.run(plugin, at_end=(number + case.seed) % 2 == 0)
-        if outcome.status:
-            return Answer(refusal=plugin.refusal)
+        outcomes[name] = outcome = launcher.run(plugin, size, at_end=(number + case.seed) % 2 == 0)
     answer = replace(answer, runs=len(runs))
-    if failure := _misconduct(outcomes, outputs):
+    if failure := _memory_failure(outcomes, outputs):
         return replace(answer, failure=failure)
-    # Data that refers to an empty input, as a box does to its image, cannot be sound.
+    # Data that refers to an empty input, as an index does, cannot be valid.
     if outcome.faults and case.data_kind == "none" and all(of.size for of in data.values()):
-        return _wrong(answer, "fault", f"Sound data sets the fault word to {outcome.faults}.")
+        return _wrong(answer, "fault", f"Valid data sets the fault word to {outcome.faults}.")
     return _against_reference(answer, checked, data, outcome)
 
 
@@ -81,7 +78,7 @@ def _wrong(answer: Answer, subject: str, message: str) -> Answer:
     return replace(answer, failure=Failure(Code.WRONG_RESULT, subject, message))
 
 
-def _misconduct(outcomes: Mapping[str, Outcome], outputs: tuple[Tensor, ...]) -> Failure | None:
+def _memory_failure(outcomes: Mapping[str, Outcome], outputs: tuple[Tensor, ...]) -> Failure | None:
     first_name, first = next(iter(outcomes.items()))
     for name, outcome in outcomes.items():
         if outcome.damage:
@@ -91,7 +88,7 @@ def _misconduct(outcomes: Mapping[str, Outcome], outputs: tuple[Tensor, ...]) ->
             return Failure(Code.WRONG_RESULT, "bits", message)
     for stored, tensor in zip(first.outputs, outputs, strict=True):
         is_padded = stored.size != math.prod(tensor.extents)
-        if is_padded and stored[is_padding(tensor).astype(bool)].tobytes().strip(b"\0"):
+        if is_padded and stored[is_padding(tensor)].tobytes().strip(b"\0"):
             return Failure(Code.WRONG_RESULT, "padding", "A padding channel is not zero.")
     return None
 
@@ -102,14 +99,15 @@ def _against_reference(
     assert checked.spec is not None
     expected = _reference(checked, data)
     for index, tensor in enumerate(answer.outputs or ()):
-        tolerance = checked.spec.tolerances.get(tensor.dtype)
+        is_index = tensor.dtype in (DType.INT32, DType.INT64)
+        tolerance = checked.spec.tolerances.get(tensor.dtype, EXACT if is_index else None)
         if tolerance is None:
             return replace(answer, skip_reason=f"the spec has no tolerance for {tensor.dtype}")
         given = from_format(Formatted(outcome.outputs[index], tensor.format, tensor.extents))
         is_within, error = compare(given, expected[index], tolerance)
         if is_within:
             continue
-        if tolerance.absolute and _is_excused(checked, data, index, given, tolerance):
+        if tolerance.absolute and _is_ill_conditioned(checked, data, index, given, tolerance):
             return replace(answer, skip_reason=ILL_CONDITIONED)
         limit = f"{tolerance.absolute:g} + {tolerance.relative:g} |reference|"
         return _wrong(answer, "", f"The error reaches {error:.3g}, and the tolerance is {limit}.")
@@ -130,7 +128,7 @@ def _reference(checked: Checked, data: Mapping[str, Values]) -> tuple[NDArray[np
 
 
 @np.errstate(all="ignore")
-def _is_excused(
+def _is_ill_conditioned(
     checked: Checked, data: Mapping[str, Values], index: int, given: Values, tolerance: Tolerance
 ) -> bool:
     """Whether the result lies among the references of inputs that float32 cannot tell apart.

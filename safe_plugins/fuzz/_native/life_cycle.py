@@ -1,4 +1,4 @@
-"""Calls the life cycle in any order, and holds each status to a model of the plugin's state."""
+"""Calls the life cycle in any order, and compares each status with a model of its state."""
 
 from __future__ import annotations
 
@@ -8,8 +8,9 @@ from enum import IntEnum
 from checkers import Checked, Code
 from checkers.generation.tensor_data import call_data
 from safe_plugins._runtime import serialization
+from safe_plugins._runtime.library import CORE, open_library
+from safe_plugins._runtime.native import NativeError, NativePlugin
 from safe_plugins.fuzz._cases import Case, FuzzError
-from safe_plugins.fuzz._native.interface import RawPlugin, core
 from safe_plugins.fuzz._native.launcher import Launcher
 from safe_plugins.fuzz._targets import Answer, Failure
 
@@ -27,9 +28,7 @@ class _State(IntEnum):
 
 
 def run_life_cycle(case: Case, checked: Checked) -> Answer:
-    plugin = RawPlugin()
-    if plugin.create(case.call) or plugin.configure(case.call.inputs):
-        return Answer(refusal=plugin.refusal)
+    plugin = NativePlugin().create(case.call).configure(case.call.inputs)
     machine = _Machine(case, checked, plugin)
     for position, step in enumerate(case.steps):
         before = machine.state.name.lower()
@@ -39,60 +38,80 @@ def run_life_cycle(case: Case, checked: Checked) -> Answer:
     return Answer(plugin.outputs(), runs=machine.runs)
 
 
+def _promise(step: str, state: _State) -> tuple[tuple[int, ...], _State]:
+    """The statuses with which a step must be refused, if it must, and the state after it."""
+    c = open_library(CORE)
+    if_blank = () if state else (c.SP_CORRUPT_STATE,)
+    if_unconfigured = if_blank or (() if state is _State.CONFIGURED else (c.SP_NOT_CONFIGURED,))
+    bad_inputs = if_blank or (c.SP_BAD_ARGUMENT, c.SP_BAD_TENSOR)
+    promises: dict[str, tuple[tuple[int, ...], _State]] = {
+        "create": ((), _State.CREATED),
+        "restore": ((), _State.CREATED),
+        "bad-create": ((c.SP_BAD_FIELD,), _State.BLANK),
+        "bad-restore": ((c.SP_CORRUPT_STATE,), _State.BLANK),
+        "configure": (if_blank, _State.CONFIGURED if state else state),
+        "bad-configure": (bad_inputs, min(state, _State.CREATED)),
+        "enqueue": (if_unconfigured, state),
+        "query": (if_unconfigured, state),
+        "serialize": (if_blank, state),
+        "clone": ((), state),
+    }
+    if step not in promises:
+        raise FuzzError(f"there is no step {step!r}; choose from {', '.join(sorted(promises))}")
+    return promises[step]
+
+
 class _Machine:
     """Whatever came before, a plugin must behave as `fresh`, which was only just configured."""
 
-    def __init__(self, case: Case, checked: Checked, fresh: RawPlugin) -> None:
-        self._call, self._fresh, self._plugin = case.call, fresh, RawPlugin()
+    def __init__(self, case: Case, checked: Checked, fresh: NativePlugin) -> None:
+        self._call, self._fresh, self._plugin = case.call, fresh, NativePlugin()
         self._data = call_data(checked, case.seed, "none")
         self._launcher = Launcher(checked, self._data, fresh.outputs())
-        self._bits = self._launcher.run(fresh, at_end=True).bits()
-        self._saved = fresh.serialize()[1]
-        self._clones: list[RawPlugin] = []  # a clone reports to its original's recorder
+        self._bits = self._launcher.run(fresh, fresh.workspace_size(), at_end=True).bits()
+        self._saved = fresh.serialize()
         self.state, self.runs = _State.BLANK, 1
 
     def take(self, step: str, position: int) -> bool:
         """Whether the step does what the C header promises."""
-        c, plugin, call, state = core(), self._plugin, self._call, self.state
-        if_created = c.SP_OK if state else c.SP_CORRUPT_STATE
+        statuses, self.state = _promise(step, self.state)
+        try:
+            return self._perform(step, position) and not statuses
+        except NativeError as error:
+            return error.status in statuses
+
+    def _perform(self, step: str, position: int) -> bool:
+        """Whether the step's results are right."""
+        plugin, call = self._plugin, self._call
         match step:
-            case "create" | "restore":
-                self.state = _State.CREATED
-                return not (
-                    plugin.create(call) if step == "create" else plugin.restore(self._saved)
-                )
+            case "create":
+                plugin.create(call)
+            case "restore":
+                plugin.restore(self._saved)
             case "bad-create":
-                self.state = _State.BLANK
-                unknown = replace(call, attributes={**call.attributes, "": 0})
-                return bool(plugin.create(unknown) == c.SP_BAD_FIELD)
+                plugin.create(replace(call, attributes={**call.attributes, "": 0}))
             case "bad-restore":
-                self.state, damaged = _State.BLANK, bytearray(self._saved)
+                damaged = bytearray(self._saved)
                 damaged[position * 7 % len(damaged)] ^= 1 << position % 8
-                return bool(plugin.restore(bytes(damaged)) == c.SP_CORRUPT_STATE)
+                plugin.restore(bytes(damaged))
             case "configure":
-                self.state = _State.CONFIGURED if state else state
-                return bool(plugin.configure(call.inputs, threads=1 + position % 4) == if_created)
+                plugin.configure(call.inputs, threads=1 + position % 4)
             case "bad-configure":
-                self.state = min(state, _State.CREATED)
-                return bool(plugin.configure(()) not in (c.SP_OK, c.SP_NOT_CONFIGURED))
+                plugin.configure(())
             case "enqueue":
-                outcome = self._launcher.run(plugin, at_end=position % 2 == 0)
-                if state is not _State.CONFIGURED:
-                    return bool(outcome.status == (if_created or c.SP_NOT_CONFIGURED))
+                size = plugin.workspace_size() if self.state is _State.CONFIGURED else 0
+                outcome = self._launcher.run(plugin, size, at_end=position % 2 == 0)
                 self.runs += 1
-                return not (outcome.status or outcome.damage) and outcome.bits() == self._bits
+                return not outcome.damage and outcome.bits() == self._bits
             case "serialize":
-                expected = if_created, self._saved if state else b""
-                return plugin.serialize() == expected and self._python_state_round_trips()
+                return plugin.serialize() == self._saved and self._python_state_round_trips()
             case "clone":
-                self._clones.append(plugin)
-                self._plugin, words = RawPlugin(), len(plugin.memory)
+                self._plugin, words = NativePlugin(), len(plugin.memory)
                 self._plugin.memory[0:words] = plugin.memory
                 plugin.memory[0:words] = [0] * words
-                return True
             case "query":
-                return plugin.outputs() == self._fresh.outputs() * (state is _State.CONFIGURED)
-        raise FuzzError(f"there is no step {step!r}; choose from {', '.join(sorted(set(STEPS)))}")
+                return plugin.outputs() == self._fresh.outputs()
+        return True
 
     def _python_state_round_trips(self) -> bool:
         call, weights = serialization.decode(serialization.encode(self._call, self._data))

@@ -10,9 +10,8 @@ from checkers import Checked, Spec, Weights, builtin_specs
 from checkers.checking import check_against
 from checkers.generation.arguments import INT32_MAX, integers
 from checkers.tensors import TENSORRT_TYPES
-from safe_plugins._runtime.interface import declared_fields
+from safe_plugins._runtime.native import NativeError, NativePlugin, declared_fields
 from safe_plugins.fuzz._cases import Case, FuzzError, Kind
-from safe_plugins.fuzz._native.interface import RawPlugin
 from safe_plugins.fuzz._native.kernels import run_kernels
 from safe_plugins.fuzz._native.life_cycle import run_life_cycle
 from safe_plugins.fuzz._targets import Answer
@@ -26,7 +25,7 @@ class NativeTarget:
     def __init__(self, spec: Spec) -> None:
         if builtin_specs().find(spec.name, spec.version) is None:
             raise FuzzError(f"this library has no plugin {spec}; name yours with --library")
-        self._spec, self._plugin = spec, RawPlugin()
+        self._spec, self._plugin = spec, NativePlugin()
 
     def skip_reason(self, checked: Checked) -> str:
         values = checked.call.attributes.values()
@@ -41,14 +40,15 @@ class NativeTarget:
         return "" if set(dtypes) <= set(TENSORRT_TYPES) else "TensorRT has no such type"
 
     def answer(self, case: Case) -> Answer:
-        plugin, call = self._plugin, case.call
-        match case.kind:
-            case Kind.FIELDS:
-                return Answer(fields=declared_fields(call.plugin, call.version))
-            case Kind.KERNELS:
-                return run_kernels(case, check_against(self._spec, call))
-            case Kind.LIFE_CYCLE:
-                return run_life_cycle(case, check_against(self._spec, call))
-        if plugin.create(call) or plugin.configure(call.inputs):
-            return Answer(refusal=plugin.refusal)
-        return Answer(plugin.outputs())
+        call = case.call
+        try:
+            match case.kind:
+                case Kind.FIELDS:
+                    return Answer(fields=declared_fields(call.plugin, call.version))
+                case Kind.KERNELS:
+                    return run_kernels(case, check_against(self._spec, call))
+                case Kind.LIFE_CYCLE:
+                    return run_life_cycle(case, check_against(self._spec, call))
+            return Answer(self._plugin.create(call).configure(call.inputs).outputs())
+        except NativeError as error:
+            return Answer(refusal=error.reason)

@@ -7,11 +7,11 @@ import pytest
 
 from checkers import Call, Code, Tensor, Tolerance, Weights, builtin_specs, check
 from checkers.generation.tensor_data import call_data
+from safe_plugins._runtime.native import NativeError, NativePlugin
 from safe_plugins.fuzz import _job
 from safe_plugins.fuzz._cases import Case, Kind
 from safe_plugins.fuzz._native import kernels, launcher
 from safe_plugins.fuzz._native.guarded_buffers import Buffer
-from safe_plugins.fuzz._native.interface import RawPlugin
 from safe_plugins.fuzz._native.life_cycle import run_life_cycle
 from safe_plugins.fuzz._native.target import NativeTarget
 from safe_plugins.fuzz._sandbox import Sandbox
@@ -86,11 +86,13 @@ def test_a_read_or_write_outside_a_buffer(arena, at_end, code, monkeypatch):
 
 def test_a_plugin_that_stays_configured_after_a_refusal(monkeypatch):
     steps = ("enqueue", "create", "configure", "clone", "enqueue", "bad-configure", "enqueue")
-    case, configure = Case(Kind.LIFE_CYCLE, POOL, steps=steps), RawPlugin.configure
+    case, configure = Case(Kind.LIFE_CYCLE, POOL, steps=steps), NativePlugin.configure
     assert run_life_cycle(case, check(POOL)).failure is None
-    monkeypatch.setattr(
-        RawPlugin, "configure", lambda self, xs, **rest: configure(self, xs, **rest) if xs else 4
-    )
+
+    def refusing_early(plugin, inputs, **options):
+        return configure(plugin if inputs else NativePlugin().create(POOL), inputs, **options)
+
+    monkeypatch.setattr(NativePlugin, "configure", refusing_early)
     assert run_life_cycle(case, check(POOL)).failure.code is Code.LIFE_CYCLE
 
 
@@ -111,7 +113,8 @@ def test_the_furthest_int8_scales_give_right_results(scale):
 def test_an_int8_scale_that_would_overflow_the_variance_is_refused():
     call = norm("int8", (2,), **SCALES | {"skip_scale": 2.0**100})
     assert not check(call).ok
-    assert RawPlugin().create(call)
+    with pytest.raises(NativeError, match="skip_scale"):
+        NativePlugin().create(call)
 
 
 def test_the_reference_stores_nan_in_int8_as_zero():
