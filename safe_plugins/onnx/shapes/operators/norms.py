@@ -71,7 +71,7 @@ def _skip_layer_norm(step: Step) -> list[Value]:
 
 
 def _local_response_norm(step: Step) -> list[Value]:
-    positive(step, "size")
+    step.require(positive(step, "size") % 2, "size is odd")
     return [step.like(step.shape(min_rank=3))]
 
 

@@ -71,7 +71,11 @@ def _require_image(step: Step) -> None:
 
 def _pool(step: Step) -> list[Value]:
     _require_image(step)
-    shape = (*step.shape()[:2], *_slide(step, step.node.integers("kernel_shape")))
+    kernel = step.node.integers("kernel_shape")
+    for _, window in _axes(step, kernel):
+        fits = less(max(window.before, window.after), window.reach)
+        step.require(fits, "the pads are smaller than the window")
+    shape = (*step.shape()[:2], *_slide(step, kernel))
     return [step.like(shape), step.output(DType.INT64, shape)]
 
 

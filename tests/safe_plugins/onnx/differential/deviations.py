@@ -185,7 +185,7 @@ DEVIATIONS = [
         "crashed",
         _has_empty_input,
     ),
-    Deviation("it wants an odd size, and rank 4", "LRN", r"size_ % 2 == 1|NumDimensions\(\) == 4"),
+    Deviation("it wants rank 4", "LRN", r"NumDimensions\(\) == 4"),
     Deviation("it does not pad a scalar", "Pad", "Input tensor has no dimensions"),
     Deviation("it has no SAME pads with dilations", "Conv", "Dilation not supported for AutoPad"),
     Deviation(
@@ -212,7 +212,12 @@ DEVIATIONS = [
         lambda call: call.inputs[3].size,
     ),
     Deviation("it infers the shapes of a branch that is not taken", "If", "inferencing failed"),
-    Deviation("it wants pads smaller than the kernel", _POOLS, "Pad should be smaller than kernel"),
+    Deviation(
+        "it wants pads smaller than the kernel, whatever the dilation",
+        _POOLS,
+        "Pad should be smaller than kernel",
+        lambda call: max(call.attributes.get("dilations", [1])) > 1,
+    ),
     Deviation(
         "it makes SAME pads negative where the stride exceeds the kernel",
         _POOLS,
