@@ -1,1 +1,1 @@
-"""Gathers evidence for a safety case from this source tree. It is not installed."""
+"""Collects evidence for a safety case from this source tree. It is not installed."""

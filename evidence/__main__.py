@@ -9,14 +9,14 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from evidence import folder, page, provenance
-from evidence.dossier import Dossier, Step, Verdict
-from evidence.gathering import gather, not_run
+from evidence import output_folder, provenance
+from evidence.context import ROOT
+from evidence.report import EvidenceReport, Status, StepResult
+from evidence.runner import run_step, step_result
 from evidence.steps import NAMES
-from evidence.workshop import ROOT
 from safe_plugins._runtime import library
 
-_STATUS = {Verdict.PASSED: 0, Verdict.FAILED: 1, Verdict.PARTLY_RUN: 3, Verdict.NOT_RUN: 3}
+_EXIT_STATUS = {Status.PASSED: 0, Status.FAILED: 1, Status.PARTLY_RUN: 3, Status.NOT_RUN: 3}
 
 Names = list[str] | None
 
@@ -26,55 +26,54 @@ def main(
     only: Annotated[Names, typer.Option(help=f"Run this step: {', '.join(NAMES)}.")] = None,
     skip: Annotated[Names, typer.Option(help="Leave this step out.")] = None,
     jobs: Annotated[int, typer.Option(min=1, help="Steps to run at once.")] = 2,
-    publish: Annotated[bool, typer.Option(help="Put the findings in docs/evidence.md.")] = False,
 ) -> None:
-    """Gathers the evidence. Exits 1 if a step fails, and otherwise 3 if anything did not run."""
+    """Collects the evidence. Exits 1 if a step fails, and otherwise 3 if anything did not run."""
     if unknown := {*(only or ()), *(skip or ())} - set(NAMES):
         _stop(f"there is no step {min(unknown)!r}; the steps are {', '.join(NAMES)}")
     if not (library.DIRECTORY / library.CORE).exists():
         _stop("the libraries are not built; run `make evidence`")
     chosen = [name for name in NAMES if name in (only or NAMES) and name not in (skip or ())]
     try:
-        with folder.replacing(output.resolve()) as draft:
-            dossier = _compile(draft, chosen, jobs)
+        with output_folder.replacing(output.resolve()) as folder:
+            report = _run_steps(folder, chosen, jobs)
     except CalledProcessError:
         _stop("the evidence names the commit that it is about, so it needs a git checkout")
     except OSError as error:
         _stop(str(error))
-    for name in dossier.changed_during_run:
+    for name in report.changed_during_run:
         typer.echo(f"{name} changed during the run")
-    if publish:
-        page.publish(dossier)
-    typer.echo(f"{dossier.verdict}; the report is {output / folder.REPORT}")
-    raise typer.Exit(_STATUS[dossier.verdict])
+    typer.echo(f"{report.status}; the report is {output / output_folder.REPORT}")
+    raise typer.Exit(_EXIT_STATUS[report.status])
 
 
-def _compile(draft: Path, chosen: list[str], jobs: int) -> Dossier:
+def _run_steps(folder: Path, chosen: list[str], jobs: int) -> EvidenceReport:
     libraries = sorted(library.DIRECTORY.glob("*.so"))
     sources, built = provenance.source_hashes(ROOT), provenance.hashes(library.DIRECTORY, libraries)
     subject = provenance.identify(ROOT, built, provenance.compilers(libraries))
 
-    steps = {name: not_run(_module(name), "It was not asked for.") for name in NAMES}
+    steps = {
+        name: step_result(_module(name), Status.NOT_RUN, "It was not asked for.") for name in NAMES
+    }
     with ProcessPoolExecutor(jobs) as pool:
-        runs = [pool.submit(_gather, name, draft / "records" / name) for name in chosen]
+        runs = [pool.submit(_run_step, name, folder / "records" / name) for name in chosen]
         for run in as_completed(runs):
             step = run.result()
             steps[step.name] = step
-            typer.echo(f"{step.name}: {step.verdict}. {step.summary}")
+            typer.echo(f"{step.name}: {step.status}. {step.summary}")
 
     now = provenance.source_hashes(ROOT) | provenance.hashes(library.DIRECTORY, libraries)
     changed = sorted({name for name, _ in now.items() ^ (sources | built).items()})
-    dossier = Dossier(subject, list(steps.values()), changed)
-    folder.write(draft, dossier, sources, libraries)
-    return dossier
+    report = EvidenceReport(subject, list(steps.values()), changed)
+    output_folder.write(folder, report, sources, libraries)
+    return report
 
 
 def _module(name: str) -> ModuleType:
     return importlib.import_module(f"evidence.steps.{name}")
 
 
-def _gather(name: str, records: Path) -> Step:
-    return gather(_module(name), records)
+def _run_step(name: str, records: Path) -> StepResult:
+    return run_step(_module(name), records)
 
 
 def _stop(reason: str) -> NoReturn:

@@ -15,7 +15,7 @@ from packageurl import PackageURL
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from evidence.workshop import ROOT
+from evidence.context import ROOT
 from safe_plugins.audit._elf import read_library
 
 _LONGEST_LICENCE_NAME = 80  # some packages put the whole text into that field
@@ -34,14 +34,17 @@ def bill_of_materials(libraries: Sequence[Path], tools: Mapping[str, str]) -> st
         )
         for name, version in tools.items()
     )
-    for user, used in (*_native(root, libraries), *_python(root, project["dependencies"])):
-        bom.components.add(used)
-        bom.register_dependency(user, [used])
+    for parent, dependency in (
+        *_native(root, libraries),
+        *_python(root, project["dependencies"]),
+    ):
+        bom.components.add(dependency)
+        bom.register_dependency(parent, [dependency])
     return JsonV1Dot6(bom).output_as_string(indent=2)
 
 
 def _native(root: Component, paths: Sequence[Path]) -> Iterator[tuple[Component, Component]]:
-    """Pairs of a user and what it uses. A system library's version is the deployer's choice."""
+    """Each component with a dependency. A system library's version is the deployer's choice."""
     libraries = [read_library(path) for path in paths]
     components = {
         library.name: Component(
@@ -76,23 +79,23 @@ def _python(root: Component, requirements: Iterable[str]) -> Iterator[tuple[Comp
     visited = set()
     pending = [(root, requirement) for requirement in _applicable(requirements, "")]
     while pending:
-        user, requirement = pending.pop()
+        parent, requirement = pending.pop()
         name = canonicalize_name(requirement.name)
         installed = metadata.distribution(name)
         if name not in components:
             components[name] = _package(name, installed.version, _licences(installed))
-        if user is not components[name]:  # an extra may be defined by the package's other extras
-            yield user, components[name]
+        if parent is not components[name]:  # an extra may be defined by the package's other extras
+            yield parent, components[name]
         for extra in ("", *requirement.extras):
             if (name, extra) not in visited:
                 visited.add((name, extra))
                 needed = _applicable(installed.requires or (), extra)
-                pending += [(components[name], one) for one in needed]
+                pending += [(components[name], dependency) for dependency in needed]
 
 
 def _applicable(requirements: Iterable[str], extra: str) -> list[Requirement]:
     parsed = map(Requirement, requirements)
-    return [one for one in parsed if not one.marker or one.marker.evaluate({"extra": extra})]
+    return [item for item in parsed if not item.marker or item.marker.evaluate({"extra": extra})]
 
 
 def _package(name: str, version: str, licences: Iterable[str] = ()) -> Component:
@@ -108,4 +111,4 @@ def _licences(installed: metadata.Distribution) -> list[str]:
         if 0 < len(text) <= _LONGEST_LICENCE_NAME and text != "UNKNOWN":
             return [text]
     classifiers = fields.get_all("Classifier", [])
-    return [one.rpartition(" :: ")[2] for one in classifiers if one.startswith("License :: ")]
+    return [text.rpartition(" :: ")[2] for text in classifiers if text.startswith("License :: ")]

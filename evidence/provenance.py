@@ -11,7 +11,7 @@ from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
 
-from evidence.dossier import Subject
+from evidence.report import Subject
 
 
 def hashes(folder: Path, files: Iterable[Path]) -> dict[str, str]:

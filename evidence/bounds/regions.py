@@ -29,11 +29,11 @@ class Sums(NamedTuple):
 
     roundings: Doubles  # n, the most that one term goes through
     magnitude: Doubles  # A, or M for a maximum
-    misplacement: Doubles  # G, what the samples' float64 positions can cost
+    position_error: Doubles  # G, what the samples' float64 positions can cost
 
     @property
     def bound(self) -> Doubles:
-        return accumulated(self.roundings) * (self.magnitude + _UNDERFLOW) + self.misplacement
+        return accumulated(self.roundings) * (self.magnitude + _UNDERFLOW) + self.position_error
 
 
 def roi_align(
@@ -48,16 +48,16 @@ def roi_align(
     mode: str = "avg",
     device: str,  # every device has the same bound
 ) -> Sums:
-    sizes, count = _magnitudes(x), np.shape(rois)[0]
-    largest = sizes.max(axis=(1, 2))
+    magnitudes, count = _magnitudes(x), np.shape(rois)[0]
+    largest = magnitudes.max(axis=(1, 2))
     roundings = np.zeros((count, *output_size, 1))
-    magnitude = np.zeros((count, *output_size, sizes.shape[3]))
-    misplacement = np.zeros((count, 1, 1, sizes.shape[3]))
+    magnitude = np.zeros((count, *output_size, magnitudes.shape[3]))
+    position_error = np.zeros((count, 1, 1, magnitudes.shape[3]))
     sampling = spatial_scale, sampling_ratio, ALIGNED if aligned else UNALIGNED
     for box, image, rows, columns in sampled_boxes(
-        rois, batch_indices, sizes.shape, output_size, *sampling
+        rois, batch_indices, magnitudes.shape, output_size, *sampling
     ):
-        patch = sizes[image, rows.footprint, columns.footprint]
+        patch = magnitudes[image, rows.footprint, columns.footprint]
         down, across = rows.averaging_matrix(), columns.averaging_matrix()
         if mode == "avg":
             r, c = np.count_nonzero(down, axis=1)[:, None], np.count_nonzero(across, axis=1)
@@ -66,8 +66,8 @@ def roi_align(
         else:
             roundings[box] = _ROUNDINGS_OF_A_MAXIMUM[mode]
             magnitude[box] = _largest_read(across, _largest_read(down, patch))
-        misplacement[box] = 2 * _displacement(rows, columns, sizes.shape) * largest[image]
-    return _channels_first(roundings, magnitude, misplacement)
+        position_error[box] = 2 * _displacement(rows, columns, magnitudes.shape) * largest[image]
+    return _channels_first(roundings, magnitude, position_error)
 
 
 def roi_align_grad(
@@ -81,27 +81,27 @@ def roi_align_grad(
     roi_end_mode: int,
     device: str,  # every device has the same bound
 ) -> Sums:
-    sizes, (images, channels, height, width) = _magnitudes(grad), input_shape
+    magnitudes, (images, channels, height, width) = _magnitudes(grad), input_shape
     terms = np.zeros((images, height, width, 1))
-    magnitude, misplacement = np.zeros((2, images, height, width, channels))
-    sampling = sizes.shape[1:3], spatial_scale, sampling_ratio, roi_end_mode
-    boxes = sampled_boxes(rois, batch_indices, terms.shape, *sampling) if sizes.size else ()
+    magnitude, position_error = np.zeros((2, images, height, width, channels))
+    sampling = magnitudes.shape[1:3], spatial_scale, sampling_ratio, roi_end_mode
+    boxes = sampled_boxes(rois, batch_indices, terms.shape, *sampling) if magnitudes.size else ()
     for box, image, rows, columns in boxes:
         down, across = rows.averaging_matrix().T, columns.averaging_matrix().T
         reached = image, rows.footprint, columns.footprint
         r, c = np.count_nonzero(down, axis=1), np.count_nonzero(across, axis=1)
         terms[reached] += np.outer(r, c)[..., None]
-        magnitude[reached] += separable_product(down, across, sizes[box])
+        magnitude[reached] += separable_product(down, across, magnitudes[box])
         displacement = _displacement(rows, columns, terms.shape)
         near = image, _within(rows, 1 + displacement), _within(columns, 1 + displacement)
-        misplacement[near] += displacement * sizes[box].sum(axis=(0, 1))
-    return _channels_first(np.minimum(terms, _MOST_TERMS) + 4, magnitude, misplacement)
+        position_error[near] += displacement * magnitudes[box].sum(axis=(0, 1))
+    return _channels_first(np.minimum(terms, _MOST_TERMS) + 4, magnitude, position_error)
 
 
 def _magnitudes(values: ArrayLike) -> Doubles:
     """With the channels last. What is not finite has no part in any finite result."""
-    sizes = np.abs(channels_last(values))
-    return np.where(np.isfinite(sizes), sizes, 0)
+    magnitudes = np.abs(channels_last(values))
+    return np.where(np.isfinite(magnitudes), magnitudes, 0)
 
 
 def _channels_first(*parts: Doubles) -> Sums:

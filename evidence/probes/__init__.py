@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from evidence.workshop import ROOT, Workshop
+from evidence.context import ROOT, StepContext
 from safe_plugins._runtime.library import CORE
 from safe_plugins.audit._elf import read_library
 
@@ -41,9 +41,9 @@ def entry_points(libraries: Path) -> set[str]:
     return {name for name in read_library(libraries / CORE).exports if name.startswith("sp_")}
 
 
-def build_probe(workshop: Workshop, name: str, libraries: Path, compiler: str) -> Path:
-    program = workshop.scratch / f"{name}-{Path(compiler).name}"
-    workshop.run(
+def build_probe(context: StepContext, name: str, libraries: Path, compiler: str) -> Path:
+    program = context.scratch / f"{name}-{Path(compiler).name}"
+    context.run(
         *(compiler, "-std=c++17", "-O1", "-Wall", "-Wextra", "-pthread", "-rdynamic"),
         *(Path(__file__).with_name(f"{name}.cpp"), f"-I{ROOT / 'native/include'}", "-o", program),
         *(f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-lsafe_plugins", "-lsafe_plugins_threads"),
@@ -52,9 +52,9 @@ def build_probe(workshop: Workshop, name: str, libraries: Path, compiler: str) -
     return program
 
 
-def measure(workshop: Workshop, *command: str | Path) -> Measurements:
+def measure(context: StepContext, *command: str | Path) -> Measurements:
     lines = defaultdict(list)
-    for line in workshop.run(*command, log_output=False).stdout.splitlines():
+    for line in context.run(*command, log_output=False).stdout.splitlines():
         kind, *fields = line.split("\t")
         lines[kind].append(fields)
     return Measurements(

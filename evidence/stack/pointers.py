@@ -1,4 +1,4 @@
-"""The library's function pointers: how a call through each is spelled, and what each can hold.
+"""The library's function pointers: how a call through each is written, and what each can hold.
 
 A call may reach every function whose address is taken and whose parameters are the pointer's. A
 call or a function that fits no entry here fails the analysis, so a new pointer cannot be missed.

@@ -18,11 +18,11 @@ import math
 from collections import defaultdict
 from typing import NamedTuple
 
-from evidence.accuracy import measuring
-from evidence.accuracy.measuring import Kernel, Measurement
-from evidence.accuracy.trials import ORDINARY, trials
+from evidence.accuracy import measurement
+from evidence.accuracy.cases import ORDINARY, accuracy_cases
+from evidence.accuracy.measurement import Kernel, Measurement
+from evidence.context import StepContext
 from evidence.outcome import Cell, Outcome, Table
-from evidence.workshop import Workshop
 
 TITLE = "Error bounds and measured errors"
 
@@ -35,7 +35,7 @@ _FORMULAS = {
     "roi_align_grad": "g(min(T, 1600) + 4) A + G",
     "skip_layer_norm": "u |gamma| (p + q |z|) / (1 - u (p + q)) + u |y|",
 }
-_ONCE_STORED = {
+_AFTER_ROUNDING = {
     "float32": "{}",
     "float16": "B + 2^-11 (|y| + B) + 2^-25, with B = {}",
     "int8": "1/2 + (B + g(2) (|y| + B)) / output_scale, with B = {}",
@@ -50,22 +50,22 @@ class _Variant(NamedTuple):
     @property
     def formula(self) -> str:
         formula = _FORMULAS[self.operator]
-        return formula if formula == "0" else _ONCE_STORED[self.dtype].format(formula)
+        return formula if formula == "0" else _AFTER_ROUNDING[self.dtype].format(formula)
 
 
-def run(workshop: Workshop) -> Outcome:
-    devices = {"cpu": measuring.cpu_kernels()}
-    if reason := measuring.why_cuda_cannot_run():
+def run(context: StepContext) -> Outcome:
+    devices = {"cpu": measurement.cpu_kernels()}
+    if reason := measurement.why_cuda_cannot_run():
         return _judge(devices, [f"The GPU: {reason}."])
-    return _judge(devices | {"cuda": {"cuda": measuring.through_torch}}, [])
+    return _judge(devices | {"cuda": {"cuda": measurement.through_torch}}, [])
 
 
 def _judge(devices: dict[str, dict[str, Kernel]], left_out: list[str]) -> Outcome:
     results: dict[_Variant, dict[str, Measurement]] = defaultdict(dict)
-    for trial in trials():
+    for case in accuracy_cases():
         for device, kernels in devices.items():
-            measured = measuring.measure(trial, device, list(kernels.values()))
-            results[_Variant(trial.variant, trial.dtype, device)][trial.data] = measured
+            measured = measurement.measure(case, device, list(kernels.values()))
+            results[_Variant(case.variant, case.dtype, device)][case.data] = measured
     results = dict(sorted(results.items()))
 
     every = [measured for by_data in results.values() for measured in by_data.values()]
@@ -77,7 +77,7 @@ def _judge(devices: dict[str, dict[str, Kernel]], left_out: list[str]) -> Outcom
     return Outcome(
         passed=bool(every) and not failed,
         summary=(
-            f"{len(every) - failed} of {len(every)} trials are within their bounds, on {backends}; "
+            f"{len(every) - failed} of {len(every)} cases are within their bounds, on {backends}; "
             f"the worst error is {worst:.4f} of its bound, and {worst_float32:.2f} in float32."
         ),
         figures={

@@ -14,20 +14,20 @@ covers every path. The CUDA library is not run.
 
 from collections import Counter
 
+from evidence.context import StepContext
 from evidence.outcome import Cell, Outcome, Table
 from evidence.probes import Measurements, build_probe, entry_points, measure
-from evidence.workshop import Workshop
 from safe_plugins._runtime.library import DIRECTORY
 
 TITLE = "Allocations at run time"
 
-PLANTS = ("malloc", "new", "aligned-new", "strdup", "mmap", "sbrk")
+PLANTED_KINDS = ("malloc", "new", "aligned-new", "strdup", "mmap", "sbrk")
 
 
-def run(workshop: Workshop) -> Outcome:
-    probe = build_probe(workshop, "allocations", DIRECTORY, workshop.tool("g++", "g++"))
-    found = measure(workshop, probe)
-    planted = {plant: allocations(measure(workshop, probe, plant)) for plant in PLANTS}
+def run(context: StepContext) -> Outcome:
+    probe = build_probe(context, "allocations", DIRECTORY, context.tool("g++", "g++"))
+    found = measure(context, probe)
+    planted = {kind: allocations(measure(context, probe, kind)) for kind in PLANTED_KINDS}
     missed = sorted(found.missed_plugins | (entry_points(DIRECTORY) - found.readings.keys()))
     figures = {
         "allocator calls": allocations(found),
@@ -39,11 +39,11 @@ def run(workshop: Workshop) -> Outcome:
     summary = (
         f"{figures['allocator calls']} calls of the allocator in {figures['library calls']:,} calls"
         f" of the library, with {found.helper_tasks:,} tasks on the pool's threads;"
-        f" {figures['plants caught']} of {len(PLANTS)} planted allocations were caught."
+        f" {figures['plants caught']} of {len(PLANTED_KINDS)} planted allocations were caught."
     )
     is_complete = not missed and found.helper_tasks > 0 and all(planted.values())
-    calls: list[list[Cell]] = [[name, one.calls, one.total] for name, one in found.readings.items()]
-    enqueued = Counter((one.plugin, one.backend) for one in found.configurations)
+    calls: list[list[Cell]] = [[name, row.calls, row.total] for name, row in found.readings.items()]
+    enqueued = Counter((row.plugin, row.backend) for row in found.configurations)
     return Outcome(
         passed=is_complete and allocations(found) == 0,
         summary=summary + (f" Not exercised: {', '.join(missed)}." if missed else ""),

@@ -13,14 +13,14 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from evidence.context import StepContext
 from evidence.outcome import Cell, Outcome, Table
-from evidence.workshop import Workshop
 from safe_plugins._runtime.library import CUDA
 
 TITLE = "Audit of the imports"
 
-# Each with the code that it must get.
-_PLANTS = {
+# The source of each, and the code of the finding that it must cause.
+_PLANTED_CALLS = {
     "malloc": ("void* f() { return __builtin_malloc(8); }", "heap-call"),
     "operator new": ("int* f() { return new int; }", "heap-call"),
     "throw": ("void f() { throw 1; }", "exception-call"),
@@ -31,26 +31,26 @@ _PLANTS = {
 }
 
 
-def run(workshop: Workshop) -> Outcome:
-    report = _audit(workshop)
+def run(context: StepContext) -> Outcome:
+    report = _audit(context)
     names = [Path(file).name for file in report["files"]]
     imports: list[list[Cell]] = [
-        [name, one["name"], one["code"] or "harmless"]
+        [name, entry["name"], entry["code"] or "harmless"]
         for name, library in zip(names, report["libraries"], strict=True)
-        for one in library["imports"]
+        for entry in library["imports"]
     ]
     findings: list[list[Cell]] = [
-        [Path(one["place"]["file"]).name, one["severity"], one["code"], one["message"]]
-        for one in report["findings"]
+        [Path(entry["place"]["file"]).name, entry["severity"], entry["code"], entry["message"]]
+        for entry in report["findings"]
     ]
-    compiler = workshop.tool("g++", "g++")
-    caught = {name: _is_caught(workshop, compiler, *plant) for name, plant in _PLANTS.items()}
-    assumed = sum(verdict != "harmless" for *_, verdict in imports)
+    compiler = context.tool("g++", "g++")
+    caught = {name: _is_caught(context, compiler, *call) for name, call in _PLANTED_CALLS.items()}
+    assumed = sum(state != "harmless" for *_, state in imports)
     is_clean = report["exit_status"] == 0
-    verdict = f"clean, with {assumed} of them assumed" if is_clean else "not clean"
+    state = f"clean, with {assumed} of them assumed" if is_clean else "not clean"
     return Outcome(
         passed=is_clean and all(caught.values()),
-        summary=f"The {len(imports)} imports of {' and '.join(names)} are {verdict};"
+        summary=f"The {len(imports)} imports of {' and '.join(names)} are {state};"
         f" {sum(caught.values())} of {len(caught)} planted calls were caught.",
         figures={
             "libraries": len(names),
@@ -64,21 +64,21 @@ def run(workshop: Workshop) -> Outcome:
             Table(
                 "Planted calls",
                 ["Call", "Verdict"],
-                [[name, "caught" if was else "missed"] for name, was in caught.items()],
+                [[name, "caught" if found else "missed"] for name, found in caught.items()],
             ),
         ],
         left_out=[] if CUDA in names else [f"{CUDA}: it was not built"],
     )
 
 
-def _audit(workshop: Workshop, *libraries: Path) -> Any:
+def _audit(context: StepContext, *libraries: Path) -> Any:
     command = (sys.executable, "-m", "safe_plugins", "audit", "--format=json")
-    return json.loads(workshop.run(*command, *libraries, check=False).stdout)
+    return json.loads(context.run(*command, *libraries, check=False).stdout)
 
 
-def _is_caught(workshop: Workshop, compiler: str, text: str, code: str) -> bool:
-    source, library = workshop.scratch / "planted.cpp", workshop.scratch / "planted.so"
+def _is_caught(context: StepContext, compiler: str, text: str, code: str) -> bool:
+    source, library = context.scratch / "planted.cpp", context.scratch / "planted.so"
     source.write_text(text)
-    workshop.run(compiler, "-shared", "-fPIC", source, "-o", library)
-    report = _audit(workshop, library)
-    return report["exit_status"] == 1 and code in {one["code"] for one in report["findings"]}
+    context.run(compiler, "-shared", "-fPIC", source, "-o", library)
+    report = _audit(context, library)
+    return report["exit_status"] == 1 and code in {entry["code"] for entry in report["findings"]}

@@ -18,22 +18,22 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from evidence import deviations
+from evidence.context import AARCH64_TOOLCHAIN, CUDA_EXECUTOR, NATIVE, ROOT, StepContext
 from evidence.outcome import NotRunError, Outcome, Table
-from evidence.workshop import ROOT, Workshop
+from evidence.tidy_deviations import Deviation, in_configuration, in_sources
 
 TITLE = "Static analysis"
 
-CONFIGURATION, NATIVE = ROOT / ".clang-tidy", ROOT / "native"
+CONFIGURATION = ROOT / ".clang-tidy"
 _SUFFIXES = {".h", ".hpp", ".cpp", ".cu", ".cuh"}
 _FINDING = re.compile(r"^(.+?):(\d+):\d+: (?:error|warning): (.*) \[([^\]]+)\]$", re.MULTILINE)
 
 _KERNEL_STATES = 10_000
 _IN_KERNELS = [
-    f"--extra-arg={of}"
-    for of in ("-Xclang", "-analyzer-config", "-Xclang", f"max-nodes={_KERNEL_STATES}")
+    f"--extra-arg={word}"
+    for word in ("-Xclang", "-analyzer-config", "-Xclang", f"max-nodes={_KERNEL_STATES}")
 ]
-_KERNEL_DEVIATION = deviations.Deviation(
+_KERNEL_DEVIATION = Deviation(
     Path(__file__),
     0,
     f"In the kernels, the analyser leaves a function after {_KERNEL_STATES:,} states",
@@ -71,7 +71,7 @@ class Part(NamedTuple):
     options: Sequence[str] = ()
 
 
-class Reading(NamedTuple):
+class TidyRun(NamedTuple):
     part: Part
     status: int
     findings: set[Finding]
@@ -81,35 +81,35 @@ class Reading(NamedTuple):
         return bool(self.part.commands) and self.status == 0 and not self.findings
 
 
-def run(workshop: Workshop) -> Outcome:
-    tidy = workshop.tool("clang-tidy-19", "clang-tidy-19")
+def run(context: StepContext) -> Outcome:
+    tidy = context.tool("clang-tidy-19", "clang-tidy-19")
     left_out = ["native/cuda/platform.cuh and limits.cuh: the host executor replaces them."]
-    readings = [_read(workshop, tidy, part) for part in _parts(workshop, left_out.append)]
-    return judge(readings, project_deviations(), missed_faults(workshop, tidy), left_out)
+    runs = [_run_tidy(context, tidy, part) for part in _parts(context, left_out.append)]
+    return judge(runs, project_deviations(), missed_faults(context, tidy), left_out)
 
 
-def project_deviations() -> list[deviations.Deviation]:
+def project_deviations() -> list[Deviation]:
     sources = sorted(path for path in NATIVE.rglob("*") if path.suffix in _SUFFIXES)
-    configured = deviations.in_configuration(CONFIGURATION)
-    return [*configured, _KERNEL_DEVIATION, *deviations.in_sources(sources)]
+    configured = in_configuration(CONFIGURATION)
+    return [*configured, _KERNEL_DEVIATION, *in_sources(sources)]
 
 
 def judge(
-    readings: Sequence[Reading],
-    departures: Sequence[deviations.Deviation],
+    runs: Sequence[TidyRun],
+    deviations: Sequence[Deviation],
     missed: Sequence[str],
     left_out: Sequence[str] = (),
 ) -> Outcome:
-    findings = sorted({finding for reading in readings for finding in reading.findings})
-    units = sum(len(reading.part.commands) for reading in readings)
-    unexplained = sum(not departure.reason for departure in departures)
+    findings = sorted({finding for result in runs for finding in result.findings})
+    units = sum(len(result.part.commands) for result in runs)
+    unexplained = sum(not deviation.reason for deviation in deviations)
     parts = [
-        (of.part.name, len(of.part.commands), len(of.findings), "yes" if of.is_clean else "NO")
-        for of in readings
+        (row.part.name, len(row.part.commands), len(row.findings), "yes" if row.is_clean else "NO")
+        for row in runs
     ]
     reasons = [
-        (_relative(of.file), of.line or "", of.subject, of.reason or "NONE GIVEN")
-        for of in departures
+        (_relative(file), line or "", subject, reason or "NONE GIVEN")
+        for file, line, subject, reason in deviations
     ]
     controls = [(check, "NO" if check in missed else "yes") for check in _PLANTED_FAULTS]
     tables = [
@@ -119,13 +119,13 @@ def judge(
         Table("Planted faults", ("Check", "Reported"), controls),
     ]
     return Outcome(
-        passed=units > 0 and all(of.is_clean for of in readings) and not (unexplained or missed),
+        passed=units > 0 and all(row.is_clean for row in runs) and not (unexplained or missed),
         summary=f"{len(findings)} findings in {units} translation units, and "
-        f"{len(departures)} deviations, {unexplained} of them without a reason.",
+        f"{len(deviations)} deviations, {unexplained} of them without a reason.",
         figures={
             "translation_units": units,
             "findings": len(findings),
-            "deviations": len(departures),
+            "deviations": len(deviations),
             "deviations_without_reason": unexplained,
         },
         tables=[table for table in tables if table.rows],
@@ -133,67 +133,65 @@ def judge(
     )
 
 
-def missed_faults(workshop: Workshop, tidy: str) -> list[str]:
-    folder = workshop.scratch / "control" / "native"
+def missed_faults(context: StepContext, tidy: str) -> list[str]:
+    folder = context.scratch / "control" / "native"
     folder.mkdir(parents=True, exist_ok=True)
     source = folder / "planted.cpp"
     source.write_text(_PLANTED_SOURCE)
     source.with_suffix(".hpp").write_text(_PLANTED_HEADER)
     command = {"directory": str(folder), "file": str(source), "command": f"c++ -c '{source}'"}
-    reading = _read(workshop, tidy, Part("Control", [command]))
-    reported = {check for finding in reading.findings for check in finding.check.split(",")}
-    return [check for check in _PLANTED_FAULTS if check not in reported or reading.status == 0]
+    result = _run_tidy(context, tidy, Part("Control", [command]))
+    reported = {check for finding in result.findings for check in finding.check.split(",")}
+    return [check for check in _PLANTED_FAULTS if check not in reported or result.status == 0]
 
 
-def _parts(workshop: Workshop, leave_out: Callable[[str], None]) -> Iterator[Part]:
-    host = _targets(workshop, "host", ROOT, "-DSP_CUDA=OFF")
-    yield Part("Life cycle and rules", host.pop("life_cycle") + host.pop("safe_plugins"))
+def _parts(context: StepContext, leave_out: Callable[[str], None]) -> Iterator[Part]:
+    host = _targets(context, "host", ROOT, "-DSP_CUDA=OFF")
+    kernels = {name: host.pop(name) for name in list(host) if name.startswith("cpu_")}
     yield Part("Thread pool", host.pop("safe_plugins_threads"))
-    if "cpu_neon" not in host:
+    yield Part("Life cycle and rules", [entry for commands in host.values() for entry in commands])
+    if "cpu_neon" not in kernels:
         try:
-            workshop.tool("aarch64-linux-gnu-g++", "g++-aarch64-linux-gnu")
+            context.tool("aarch64-linux-gnu-g++", "g++-aarch64-linux-gnu")
         except NotRunError as error:
             leave_out(f"The NEON kernels: {error}.")
         else:
-            options = "-DSP_CUDA=OFF", f"--toolchain={NATIVE / 'aarch64.cmake'}"
-            cross = _targets(workshop, "aarch64", ROOT, *options)
-            host["cpu_neon"] = cross["cpu_neon"] + cross["safe_plugins"]
-    for target, commands in host.items():
+            cross = _targets(context, "aarch64", ROOT, "-DSP_CUDA=OFF", AARCH64_TOOLCHAIN)
+            kernels["cpu_neon"] = cross["cpu_neon"] + cross["safe_plugins"]
+    for target, commands in kernels.items():
         yield Part(f"CPU kernels, {target.removeprefix('cpu_')}", commands, _IN_KERNELS)
-    executor = _targets(workshop, "executor", ROOT / "tests" / "cuda" / "executor")
+    executor = _targets(context, "executor", CUDA_EXECUTOR)
     yield Part("CUDA kernels", executor["runner_coverage"], _IN_KERNELS)
     if not os.environ.get("SP_TENSORRT_INCLUDE"):
         leave_out("The TensorRT adapter: SP_TENSORRT_INCLUDE does not name TensorRT's headers.")
-    elif adapter := _targets(workshop, "tensorrt", ROOT).get("safe_plugins_tensorrt"):
+    elif adapter := _targets(context, "tensorrt", ROOT).get("safe_plugins_tensorrt"):
         yield Part("TensorRT adapter", adapter)
     else:
         leave_out("The TensorRT adapter: nvcc was not found.")
 
 
 def _targets(
-    workshop: Workshop, name: str, project: Path, *options: str
+    context: StepContext, name: str, project: Path, *options: str
 ) -> dict[str, list[dict[str, str]]]:
     """The commands that would compile each CMake target's sources under native/."""
-    folder = workshop.scratch / name
-    export = "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"
-    workshop.run("cmake", "-S", project, "-B", folder, "-G", "Ninja", export, *options)
+    folder = context.configure(name, project, "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", *options)
     targets: dict[str, list[dict[str, str]]] = {}
     for command in json.loads((folder / "compile_commands.json").read_text()):
-        if Path(command["file"]).resolve().is_relative_to(NATIVE.resolve()):
+        if Path(command["file"]).resolve().is_relative_to(NATIVE):
             target = re.findall(r"CMakeFiles/(\w+)\.dir", command["command"])[0]
             targets.setdefault(target, []).append(command)
     return targets
 
 
-def _read(workshop: Workshop, tidy: str, part: Part) -> Reading:
-    (workshop.scratch / "compile_commands.json").write_text(json.dumps(part.commands))
-    options = "--quiet", f"--config-file={CONFIGURATION}", f"-p={workshop.scratch}", *part.options
-    done = workshop.run(tidy, *options, *(of["file"] for of in part.commands), check=False)
+def _run_tidy(context: StepContext, tidy: str, part: Part) -> TidyRun:
+    (context.scratch / "compile_commands.json").write_text(json.dumps(part.commands))
+    options = "--quiet", f"--config-file={CONFIGURATION}", f"-p={context.scratch}", *part.options
+    done = context.run(tidy, *options, *(entry["file"] for entry in part.commands), check=False)
     findings = {
         Finding(_relative(Path(file)), int(line), check.removesuffix(",-warnings-as-errors"), text)
         for file, line, text, check in _FINDING.findall(done.stdout)
     }
-    return Reading(part, done.returncode, findings)
+    return TidyRun(part, done.returncode, findings)
 
 
 def _relative(path: Path) -> str:

@@ -1,26 +1,26 @@
 """The tests that need a GPU run on the one in this machine, plainly and under compute-sanitizer's
-memcheck, racecheck and initcheck. They hold every CUDA kernel to its float64 reference.
+memcheck, racecheck and initcheck. They compare every CUDA kernel with its float64 reference.
 
 The other steps run the CUDA source on the host, and read its machine code. Only this one executes
 that machine code.
 """
 
 from benchmarks.gpu.checks import run_checks
+from evidence.context import StepContext
 from evidence.outcome import NotRunError, Outcome, Table
-from evidence.workshop import Workshop
 from safe_plugins import BackendError
 from safe_plugins._runtime.devices import open_device
 
 TITLE = "CUDA kernels on a GPU"
 
 
-def run(workshop: Workshop) -> Outcome:
+def run(context: StepContext) -> Outcome:
     try:
         open_device("cuda")
     except BackendError as error:
         raise NotRunError(f"There is no GPU to run on: {error}") from error
-    workshop.tool("compute-sanitizer", "the CUDA toolkit")
-    checks = run_checks(workshop.records)
+    context.tool("compute-sanitizer", "the CUDA toolkit")
+    checks = run_checks(context.records)
     passed = sum(check.passed for check in checks)
     rows = [[check.name, "passed" if check.passed else "failed", check.summary] for check in checks]
     return Outcome(

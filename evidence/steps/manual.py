@@ -8,56 +8,44 @@ Code in prose and tables is not run: the commands, options, paths and requiremen
 are only checked to exist, as are the targets of links. No test can show that prose is true.
 """
 
-import sys
 from collections import Counter
-from dataclasses import replace
-from xml.etree import ElementTree
 
+from evidence.context import StepContext
 from evidence.outcome import Outcome, Table
-from evidence.workshop import Workshop
+from evidence.pytest_run import PytestRun, failure_tables, run_pytest
 
 TITLE = "The manual"
 
 
-def run(workshop: Workshop) -> Outcome:
-    results = workshop.records / "results.xml"
-    options = f"--junitxml={results}", f"--basetemp={workshop.scratch / 'pytest'}"
-    command = sys.executable, "-m", "pytest", "tests/docs", "--slow", *options
-    status = workshop.run(*command, check=False).returncode
-    outcome = outcome_of(ElementTree.parse(results).getroot())
-    return replace(outcome, passed=outcome.passed and status == 0)
+def run(context: StepContext) -> Outcome:
+    basetemp = f"--basetemp={context.scratch / 'pytest'}"
+    return judge(run_pytest(context, "tests/docs", "--slow", basetemp))
 
 
-def outcome_of(results: ElementTree.Element) -> Outcome:
-    tests = list(results.iter("testcase"))
-    failed = [test for test in tests if {"failure", "error"} & {part.tag for part in test}]
+def judge(tests: PytestRun) -> Outcome:
+    failed = tests.count("failed")
     skipped = [
-        f"{test.attrib['name'].partition('[')[2].rstrip(']')}: {skip.get('message')}"
-        for test in tests
-        for skip in test.iter("skipped")
+        f"{test.name.partition('[')[2].rstrip(']') or test.name}: {test.reason}"
+        for test in tests.results
+        if test.outcome == "not run"
     ]
-    pages = Counter(place.partition(":")[0] for place in _recorded(results, "block"))
-    stand_ins = list(dict.fromkeys(_recorded(results, "stand-in")))
-    tables = [
-        Table("Blocks that ran", ("Page", "Blocks"), list(pages.items())),
-        Table("Failed tests", ("Test",), [(test.attrib["name"],) for test in failed]),
-    ]
+    pages = Counter(place.partition(":")[0] for place in tests.recorded("block"))
+    stand_ins = list(dict.fromkeys(tests.recorded("stand-in")))
     return Outcome(
-        passed=bool(pages) and not failed,
+        passed=tests.passed and bool(pages),
         summary=f"{pages.total()} blocks on {len(pages)} pages ran as shown, with stand-ins for"
-        f" {len(stand_ins)} commands. {len(failed)} of {len(tests)} tests failed,"
+        f" {len(stand_ins)} commands. {failed} of {len(tests.results)} tests failed,"
         f" and {len(skipped)} were skipped.",
         figures={
             "blocks": pages.total(),
             "pages": len(pages),
             "stand_ins": len(stand_ins),
-            "failed": len(failed),
+            "failed": failed,
             "skipped": len(skipped),
         },
-        tables=[table for table in tables if table.rows],
+        tables=[
+            Table("Blocks that ran", ("Page", "Blocks"), list(pages.items())),
+            *failure_tables([tests]),
+        ],
         left_out=stand_ins + skipped,
     )
-
-
-def _recorded(results: ElementTree.Element, name: str) -> list[str]:
-    return [of.attrib["value"] for of in results.iterfind(f".//property[@name='{name}']")]

@@ -8,7 +8,7 @@ clang's MC/DC counts only decisions of two or more conditions: each condition ne
 evaluations in which it alone changes the outcome, where a condition that short-circuiting skipped
 matches either value. That leaves out most decisions, so here a decision of one condition, a loop's
 test or a switch's case, must also have gone both ways. clang's own figure and the figure for all
-conditions are both held to the target, and nothing is excluded by name or by comment.
+conditions must both reach the target, and nothing is excluded by name or by comment.
 
 A condition is a place in the source. Templates and back ends compile it many times, and it is
 covered if one copy shows the whole pair; halves from different copies are never joined. The share
@@ -31,19 +31,21 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from evidence import conditions
-from evidence.conditions import Condition, Coverage, Place
+from evidence import condition_coverage
+from evidence.condition_coverage import Condition, Coverage, Span
+from evidence.context import CUDA_EXECUTOR, NATIVE, ROOT, StepContext
+from evidence.kernel_tests import (
+    KERNEL_TESTS,
+)
 from evidence.outcome import Cell, Outcome, Table
-from evidence.runners import KERNEL_TESTS, Session, failure_tables
-from evidence.workshop import ROOT, Workshop
+from evidence.pytest_run import PytestRun, failure_tables, run_pytest
 
 TITLE = "MC/DC coverage"
 
-NATIVE = ROOT.resolve() / "native"
 INSTRUMENTED = "-fprofile-instr-generate", "-fcoverage-mapping", "-fcoverage-mcdc"
-_NATIVE_TESTS = "dispatch", "launches", "life_cycle", "queries", "refusals", "serialization"
 _CPU_TESTS = (
-    *(f"tests/native/test_{name}.py" for name in _NATIVE_TESTS),
+    "tests/native",
+    "--ignore=tests/native/test_allocations.py",  # it replaces the allocator
     "tests/test_rule_agreement.py",
     *KERNEL_TESTS,
 )
@@ -51,13 +53,9 @@ _UNSUPPORTED = re.compile(r"^(.+): warning: (unsupported MC/DC .*)$", re.MULTILI
 
 
 @dataclass(frozen=True)
-class Share:
+class Ratio:
     covered: int
     total: int
-
-    @classmethod
-    def of(cls, items: Sequence[Condition] | Sequence[conditions.Copy]) -> "Share":
-        return cls(sum(item.is_covered for item in items), len(items))
 
     @property
     def percent(self) -> float:
@@ -68,6 +66,10 @@ class Share:
         return f"{self.percent}% ({self.covered} of {self.total})"
 
 
+def _covered(items: Sequence[Condition] | Sequence[condition_coverage.Copy]) -> Ratio:
+    return Ratio(sum(item.is_covered for item in items), len(items))
+
+
 @dataclass(frozen=True)
 class Group:
     key: str
@@ -76,59 +78,56 @@ class Group:
     coverage: Coverage
 
     @property
-    def overall(self) -> Share:
-        return Share.of(self.coverage.conditions)
+    def overall(self) -> Ratio:
+        return _covered(self.coverage.conditions)
 
     @property
-    def compound(self) -> Share:
-        return Share.of([of for of in self.coverage.conditions if of.is_in_compound])
+    def compound(self) -> Ratio:
+        return _covered([item for item in self.coverage.conditions if item.is_in_compound])
 
     @property
-    def single(self) -> Share:
-        return Share.of([of for of in self.coverage.conditions if not of.is_in_compound])
+    def single(self) -> Ratio:
+        return _covered([item for item in self.coverage.conditions if not item.is_in_compound])
 
     @property
-    def copies(self) -> Share:
-        return Share.of([copy for of in self.coverage.conditions for copy in of.copies])
+    def copies(self) -> Ratio:
+        return _covered([copy for item in self.coverage.conditions for copy in item.copies])
 
     @property
     def meets_target(self) -> bool:
         return min(self.overall.percent, self.compound.percent) >= self.target
 
 
-def run(workshop: Workshop) -> Outcome:
-    compiler = f"-DCMAKE_CXX_COMPILER={workshop.tool('clang++-19', 'clang-19')}"
-    workshop.tool("llvm-cov-19", "llvm-19")
+def run(context: StepContext) -> Outcome:
+    compiler = f"-DCMAKE_CXX_COMPILER={context.tool('clang++-19', 'clang-19')}"
+    context.tool("llvm-cov-19", "llvm-19")
 
     # Counts are derived by subtraction, so one that a race lost would pass for a branch taken.
     flags = f"-DCMAKE_CXX_FLAGS={' '.join(INSTRUMENTED)} -fprofile-update=atomic"
-    libraries = workshop.build("cpu", compiler, flags, "-DCMAKE_CXX_FLAGS_RELEASE=-O1")
-    cpu_session, cpu = _test(
-        workshop, libraries / "libsafe_plugins.so", f"--libraries={libraries}", *_CPU_TESTS
+    libraries = context.build("cpu", compiler, flags, "-DCMAKE_CXX_FLAGS_RELEASE=-O1")
+    cpu_run, cpu = _test(
+        context, libraries / "libsafe_plugins.so", f"--libraries={libraries}", *_CPU_TESTS
     )
 
-    executor = workshop.scratch / "executor"
-    folders = "-S", ROOT / "tests" / "cuda" / "executor", "-B", executor
-    workshop.run("cmake", *folders, "-G", "Ninja", compiler, f"-DCOUNTERS={';'.join(INSTRUMENTED)}")
-    workshop.run("cmake", "--build", executor, "--target", "runner_coverage")
-    cuda_session, cuda = _test(
-        workshop, executor / "runner_coverage", "tests/evidence/cuda_sweeps.py"
-    )
+    counters = f"-DCOUNTERS={';'.join(INSTRUMENTED)}"
+    executor = context.configure("executor", CUDA_EXECUTOR, compiler, counters)
+    context.run("cmake", "--build", executor, "--target", "runner_coverage")
+    cuda_run, cuda = _test(context, executor / "runner_coverage", "tests/evidence/cuda_sweeps.py")
 
     groups = [
         Group("validation", "Validation and shape rules", 100, cpu.within(_is_validation)),
         Group("cpu_kernels", "CPU kernels", 90, cpu.within(_is_cpu_kernel)),
         Group("cuda_kernels", "CUDA kernels, on the host", 90, cuda.within(_is_cuda_kernel)),
     ]
-    log = (workshop.records / "log.txt").read_text()
-    return judge(groups, [cpu_session, cuda_session], unsupported_decisions(log))
+    log = (context.records / "log.txt").read_text()
+    return judge(groups, [cpu_run, cuda_run], unsupported_decisions(log))
 
 
-def measure(workshop: Workshop, program: Path, profiles: Path) -> Coverage:
+def measure(context: StepContext, program: Path, profiles: Path) -> Coverage:
     merged = profiles / "merged.profdata"
-    workshop.run("llvm-profdata-19", "merge", "-o", merged, *profiles.glob("*.profraw"))
+    context.run("llvm-profdata-19", "merge", "-o", merged, *profiles.glob("*.profraw"))
     export = "llvm-cov-19", "export", "--skip-expansions", f"--instr-profile={merged}", program
-    return conditions.read(workshop.run(*export, log_output=False).stdout)
+    return condition_coverage.read(context.run(*export, log_output=False).stdout)
 
 
 def unsupported_decisions(compiler_output: str) -> list[tuple[str, str]]:
@@ -136,9 +135,9 @@ def unsupported_decisions(compiler_output: str) -> list[tuple[str, str]]:
 
 
 def judge(
-    groups: Sequence[Group], sessions: Sequence[Session], unsupported: Sequence[tuple[str, str]]
+    groups: Sequence[Group], runs: Sequence[PytestRun], unsupported: Sequence[tuple[str, str]]
 ) -> Outcome:
-    figures: dict[str, Cell] = {"tests": sum(session.count("passed") for session in sessions)}
+    figures: dict[str, Cell] = {"tests": sum(tests.count("passed") for tests in runs)}
     for group in groups:
         figures |= {
             f"{group.key}_percent": group.overall.percent,
@@ -146,17 +145,17 @@ def judge(
             f"{group.key}_uncovered": group.overall.total - group.overall.covered,
             f"{group.key}_clang_percent": group.compound.percent,
         }
-    tests_passed = all(session.passed for session in sessions)
-    shares = "; ".join(f"{group.name}: {group.overall}" for group in groups)
+    tests_passed = all(tests.passed for tests in runs)
+    ratios = "; ".join(f"{group.name}: {group.overall}" for group in groups)
     other_backend = "AVX2" if platform.machine() == "aarch64" else "NEON"
     tables = [
         *_tables(groups),
         Table("Decisions that clang could not instrument", ("Place", "Warning"), unsupported),
-        *failure_tables(*sessions),
+        *failure_tables(runs),
     ]
     return Outcome(
         passed=tests_passed and not unsupported and all(group.meets_target for group in groups),
-        summary=f"{shares}{'' if tests_passed else '; but the tests failed'}.",
+        summary=f"{ratios}{'' if tests_passed else '; but the tests failed'}.",
         figures=figures,
         tables=[table for table in tables if table.rows],
         left_out=[
@@ -166,15 +165,16 @@ def judge(
     )
 
 
-def _test(workshop: Workshop, program: Path, *arguments: str) -> tuple[Session, Coverage]:
-    profiles = workshop.scratch / f"profiles-of-{program.stem}"
+def _test(context: StepContext, program: Path, *arguments: str) -> tuple[PytestRun, Coverage]:
+    profiles = context.scratch / f"profiles-of-{program.stem}"
     variables = {"LLVM_PROFILE_FILE": f"{profiles}/%m.profraw", "SP_MEASURED": str(program)}
-    session = Session.run(workshop, *arguments, variables=variables)
-    return session, measure(workshop, program, profiles)
+    tests = run_pytest(context, *arguments, variables=variables)
+    return tests, measure(context, program, profiles)
 
 
 def _is_validation(file: Path) -> bool:
-    return file.is_relative_to(NATIVE) and (file.parent.name == "core" or file.stem == "rules")
+    is_rules = file.is_relative_to(NATIVE) and file.stem == "rules"
+    return is_rules or file.is_relative_to(NATIVE / "core")
 
 
 def _is_cpu_kernel(file: Path) -> bool:
@@ -186,28 +186,32 @@ def _is_cuda_kernel(file: Path) -> bool:
 
 
 def _tables(groups: Sequence[Group]) -> list[Table]:
-    def listing(title: str, places: Callable[[Coverage], Sequence[Place]]) -> Table:
-        rows = [(*_where(of), of.line()) for group in groups for of in places(group.coverage)]
+    def listing(title: str, places: Callable[[Coverage], Sequence[Span]]) -> Table:
+        rows = [
+            (*_where(place), place.line()) for group in groups for place in places(group.coverage)
+        ]
         return Table(title, ("File", "Line", "Source"), rows)
 
     columns = "All conditions", "Two or more (clang's MC/DC)", "One condition", "All copies"
-    shares = [
-        (of.name, f"{of.target}%", *map(str, (of.overall, of.compound, of.single, of.copies)))
-        for of in groups
+    ratios = [
+        (row.name, f"{row.target}%", *map(str, (row.overall, row.compound, row.single, row.copies)))
+        for row in groups
     ]
     uncovered = [
-        (*_where(of.site), of.place.text(), of.gap)
+        (*_where(condition.site), condition.place.text(), condition.gap)
         for group in groups
-        for of in group.coverage.conditions
-        if not of.is_covered
+        for condition in group.coverage.conditions
+        if not condition.is_covered
     ]
     return [
-        Table("Conditions covered", ("Code", "Target", *columns), shares),
+        Table("Conditions covered", ("Code", "Target", *columns), ratios),
         Table("Conditions not covered", ("File", "Line", "Condition", "Gap"), uncovered),
-        listing("Decisions with a constant condition", lambda coverage: coverage.folded),
-        listing("Functions that never ran", lambda coverage: coverage.idle_functions),
+        listing(
+            "Decisions with a constant condition", lambda coverage: coverage.constant_decisions
+        ),
+        listing("Functions that never ran", lambda coverage: coverage.unexecuted_functions),
     ]
 
 
-def _where(place: Place) -> tuple[str, int]:
-    return os.path.relpath(place.file, ROOT.resolve()), place.start[0]
+def _where(place: Span) -> tuple[str, int]:
+    return os.path.relpath(place.file, ROOT), place.start[0]

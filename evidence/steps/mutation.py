@@ -29,8 +29,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal, TypedDict
 
+from evidence.context import ROOT, StepContext
 from evidence.outcome import Cell, NotRunError, Outcome, Table
-from evidence.workshop import ROOT, Workshop
 
 TITLE = "Mutation testing of the checker"
 GOAL = 90  # per cent
@@ -46,26 +46,26 @@ class Result(TypedDict):
     verdict: str
 
 
-def run(workshop: Workshop) -> Outcome:
+def run(context: StepContext) -> Outcome:
     ignored = shutil.ignore_patterns("__pycache__")
     for folder in "checkers", "specs", "docs", "tests/checkers":
-        shutil.copytree(ROOT / folder, workshop.scratch / folder, ignore=ignored)
-    return score(judge(workshop, "checkers"))
+        shutil.copytree(ROOT / folder, context.scratch / folder, ignore=ignored)
+    return score(judge(context, "checkers"))
 
 
-def judge(workshop: Workshop, package: str) -> list[Result]:
-    """Mutates a package in the workshop's scratch folder, whose tests are in tests/PACKAGE."""
+def judge(context: StepContext, package: str) -> list[Result]:
+    """Mutates a package in the context's scratch folder, whose tests are in tests/PACKAGE."""
     for name in "mutmut", "coverage":
         try:
-            workshop.tools[name] = importlib.metadata.version(name)
+            context.tools[name] = importlib.metadata.version(name)
         except importlib.metadata.PackageNotFoundError:
             raise NotRunError(f"{name} was not found; install the dev extra") from None
-    (workshop.scratch / "tests" / "__init__.py").touch()
-    path = workshop.records / "mutants.json"
+    (context.scratch / "tests" / "__init__.py").touch()
+    path = context.records / "mutants.json"
     # The current folder comes first on Python's path, so the copy is what the tests import.
     variables = {"PYTHONPATH": str(ROOT), "PYTHONHASHSEED": "0", "OPENBLAS_NUM_THREADS": "1"}
     command = sys.executable, "-m", "evidence.mutation", package, path.resolve()
-    workshop.run(*command, variables=variables, cwd=workshop.scratch)
+    context.run(*command, variables=variables, cwd=context.scratch)
     return [result for result in json.loads(path.read_text()) if result["verdict"] != "INVALID"]
 
 

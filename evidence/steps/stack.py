@@ -26,11 +26,11 @@ from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
 
+from evidence.context import AARCH64_TOOLCHAIN, StepContext
 from evidence.outcome import Cell, NotRunError, Outcome, Table
 from evidence.probes import Reading, build_probe, entry_points, measure
-from evidence.stack.graph import Analysis, Bound, UnboundedError, analyse, declaration
-from evidence.stack.units import FLAGS, Name, read_unit
-from evidence.workshop import ROOT, Workshop
+from evidence.stack.call_graph import Analysis, UnboundedError, analyse, declaration
+from evidence.stack.object_files import FLAGS, Name, read_object_file
 from safe_plugins._runtime.library import CORE, DIRECTORY
 from safe_plugins.audit._elf import read_library
 
@@ -52,48 +52,50 @@ class Target:
         return 128 if self.machine == "x86_64" else 0
 
 
-_CROSS = Target("aarch64", "aarch64-linux-gnu-", (f"--toolchain={ROOT / 'native/aarch64.cmake'}",))
+_CROSS = Target("aarch64", "aarch64-linux-gnu-", (AARCH64_TOOLCHAIN,))
 
 
-def run(workshop: Workshop) -> Outcome:
+def run(context: StepContext) -> Outcome:
     host = Target(platform.machine())
-    outcomes, left_out = [_run_on(workshop, host)], []
+    outcomes, left_out = [_run_on(context, host)], []
     if host.machine != _CROSS.machine:
         try:
-            outcomes.append(_run_on(workshop, _CROSS))
+            outcomes.append(_run_on(context, _CROSS))
         except NotRunError as error:
             left_out.append(f"{_CROSS.machine}: {error}")
     return Outcome(
-        passed=all(one.passed for one in outcomes),
-        summary=" ".join(one.summary for one in outcomes),
-        figures={name: value for one in outcomes for name, value in one.figures.items()},
-        tables=[table for one in outcomes for table in one.tables],
+        passed=all(outcome.passed for outcome in outcomes),
+        summary=" ".join(outcome.summary for outcome in outcomes),
+        figures={name: value for outcome in outcomes for name, value in outcome.figures.items()},
+        tables=[table for outcome in outcomes for table in outcome.tables],
         left_out=left_out,
     )
 
 
-def _run_on(workshop: Workshop, target: Target) -> Outcome:
+def _run_on(context: StepContext, target: Target) -> Outcome:
     package = f"g++-{target.prefix}".rstrip("-")
-    compiler = workshop.tool(f"{target.prefix}g++", package)
-    objdump = workshop.tool(f"{target.prefix}objdump", package)
+    compiler = context.tool(f"{target.prefix}g++", package)
+    objdump = context.tool(f"{target.prefix}objdump", package)
     emulator = []
     if target.prefix:
-        qemu = workshop.tool(f"qemu-{target.machine}", "qemu-user")
+        qemu = context.tool(f"qemu-{target.machine}", "qemu-user")
         emulator = [qemu, "-L", f"/usr/{target.prefix.rstrip('-')}"]
 
     flags = f"-DCMAKE_CXX_FLAGS={' '.join(FLAGS)}"
-    libraries = workshop.build(target.machine, *target.options, flags)
-    units = [read_unit(workshop, path, objdump) for path in _objects(workshop, target)]
+    libraries = context.build(target.machine, *target.options, flags)
+    objects = [read_object_file(context, path, objdump) for path in _object_paths(context, target)]
     try:
-        analysis = analyse(units, read_library(libraries / CORE).imports)
+        analysis = analyse(objects, read_library(libraries / CORE).imports)
     except UnboundedError as error:
-        reasons = Table(f"Why {target.machine} has none", ["Reason"], [[one] for one in error.args])
+        reasons = Table(
+            f"Why {target.machine} has none", ["Reason"], [[text] for text in error.args]
+        )
         return Outcome(False, f"On {target.machine} there is no bound.", tables=[reasons])
 
     if not target.prefix and _machine_code(libraries) != _machine_code(DIRECTORY):
         raise NotRunError(f"{CORE} has other code than g++ makes of these sources, so no bound")
-    probe = build_probe(workshop, "stack", libraries, compiler)
-    readings = measure(workshop, *emulator, probe, str(2 * BUDGET)).readings
+    probe = build_probe(context, "stack", libraries, compiler)
+    readings = measure(context, *emulator, probe, str(2 * BUDGET)).readings
     return judge(target, analysis, entry_points(libraries), readings)
 
 
@@ -102,19 +104,20 @@ def _machine_code(libraries: Path) -> bytes:
         return b"".join(part.data() for part in library.iter_sections() if part.name == ".text")
 
 
-def _objects(workshop: Workshop, target: Target) -> list[Path]:
-    folder = workshop.scratch / target.machine
-    inputs = workshop.run("ninja", "-C", folder, "-t", "inputs", f"native/{CORE}").stdout
+def _object_paths(context: StepContext, target: Target) -> list[Path]:
+    folder = context.scratch / target.machine
+    inputs = context.run("ninja", "-C", folder, "-t", "inputs", f"native/{CORE}").stdout
     return [folder / line for line in inputs.splitlines() if line.endswith(".o")]
 
 
 def judge(
     target: Target, analysis: Analysis, entries: Collection[str], readings: Mapping[str, Reading]
 ) -> Outcome:
-    """Holds each bound between its reading and the budget. One that was not measured fails."""
+    """Each bound must lie between the measured depth and the budget. One not measured fails."""
     bounds = {symbol: analysis.bounds[Name(symbol)] for symbol in sorted(entries)}
     if analysis.tasks:
-        bounds[TASK] = max((analysis.bounds[task] for task in analysis.tasks), key=_depth)
+        tasks = (analysis.bounds[task] for task in analysis.tasks)
+        bounds[TASK] = max(tasks, key=lambda bound: bound.bytes)
     limits = {name: bound.bytes + target.red_zone for name, bound in bounds.items()}
     measured = {name: readings[name].most if name in readings else 0 for name in bounds}
     failed = [n for n in bounds if n not in readings or not measured[n] <= limits[n] <= BUDGET]
@@ -123,7 +126,7 @@ def judge(
         for name, bound in bounds.items()
     ]
     deepest = max(bounds, key=limits.__getitem__)
-    chain: list[list[Cell]] = [[_brief(name), frame] for name, frame in bounds[deepest].chain]
+    chain = [(_short_declaration(name), frame) for name, frame in bounds[deepest].chain]
     machine = target.machine
     summary = f"On {machine}, {deepest} needs the most: {limits[deepest]:,} bytes"
     summary += f" ({measured[deepest]:,} measured)."
@@ -145,9 +148,5 @@ def judge(
     )
 
 
-def _depth(bound: Bound) -> int:
-    return bound.bytes
-
-
-def _brief(name: Name) -> str:
+def _short_declaration(name: Name) -> str:
     return textwrap.shorten(declaration(name).replace("(anonymous namespace)::", ""), 160)

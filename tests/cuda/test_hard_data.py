@@ -2,7 +2,7 @@
 
 import pytest
 
-from evidence.accuracy.trials import ORDINARY, trials
+from evidence.accuracy.cases import ORDINARY, accuracy_cases
 from tests.cuda import host
 from tests.kernels import hard_data
 
@@ -25,7 +25,7 @@ def run():
 @pytest.mark.parametrize("operator", ["roi_align", "roi_align_grad", "skip_layer_norm"])
 def test_each_error_is_within_its_bound(run, operator):
     # The executor is slow, above all in the backward, and float16 adds only a last rounding.
-    chosen = [of for of in trials() if of.operator == operator and of.dtype != "float16"]
+    chosen = [of for of in accuracy_cases() if of.operator == operator and of.dtype != "float16"]
     if operator == "roi_align_grad":
         chosen = [trial for trial in chosen if trial.data in BACKWARD_DATA]
     hard_data.check_bounds(run, "cuda", chosen)

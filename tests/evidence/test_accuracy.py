@@ -7,31 +7,31 @@ import pytest
 
 import safe_plugins as sp
 from evidence import bounds
-from evidence.accuracy import measuring
-from evidence.accuracy.trials import ORDINARY, trials
+from evidence.accuracy import measurement
+from evidence.accuracy.cases import ORDINARY, accuracy_cases
+from evidence.context import StepContext
 from evidence.steps import accuracy
-from evidence.workshop import Workshop
 from safe_plugins import reference
 
 
 @functools.cache
-def every_trial():
-    return {(trial.variant, trial.dtype, trial.data): trial for trial in trials()}
+def every_case():
+    return {(case.variant, case.dtype, case.data): case for case in accuracy_cases()}
 
 
 @pytest.fixture
 def run_step(monkeypatch, tmp_path):
     def run(*chosen):
-        ordinary = [every_trial()[trial.variant, trial.dtype, ORDINARY] for trial in chosen]
-        extra = [trial for trial in chosen if trial.data != ORDINARY]
-        monkeypatch.setattr(accuracy, "trials", lambda: ordinary + extra)
-        return accuracy.run(Workshop(tmp_path, tmp_path))
+        ordinary = [every_case()[case.variant, case.dtype, ORDINARY] for case in chosen]
+        extra = [case for case in chosen if case.data != ORDINARY]
+        monkeypatch.setattr(accuracy, "accuracy_cases", lambda: ordinary + extra)
+        return accuracy.run(StepContext(tmp_path, tmp_path))
 
     return run
 
 
 def test_every_operator_mode_and_type_is_reported(run_step):
-    outcome = run_step(*(trial for trial in every_trial().values() if trial.data == ORDINARY))
+    outcome = run_step(*(case for case in every_case().values() if case.data == ORDINARY))
     assert outcome.passed
     assert 0 < outcome.figures["worst_float32_ratio"] < outcome.figures["worst_ratio"] <= 1
     assert sum(row[2] == "cpu" for row in outcome.tables[0].rows) == 17
@@ -58,7 +58,6 @@ def align_with_float32_corners(x, rois, indices, *, spatial_scale, backend, **se
 
 
 def norm_that_truncates(*arrays, backend, **settings):
-
     return np.int8(bounds.unrounded_norm(*arrays, **settings))
 
 
@@ -86,10 +85,10 @@ TWO_PASSES = norm_by(lambda rows: rows.var(axis=1))
     ],
 )
 def test_a_planted_fault_fails_the_step(run_step, monkeypatch, kernel, variant, dtype, data):
-    trial = every_trial()[variant, dtype, data]
-    assert run_step(trial).passed
-    monkeypatch.setattr(sp, trial.operator, kernel)
-    outcome = run_step(trial)
+    case = every_case()[variant, dtype, data]
+    assert run_step(case).passed
+    monkeypatch.setattr(sp, case.operator, kernel)
+    outcome = run_step(case)
     assert not outcome.passed
     *_, ratio, holds = outcome.tables[1].rows[-1]
     assert float(ratio) > 1
@@ -98,19 +97,19 @@ def test_a_planted_fault_fails_the_step(run_step, monkeypatch, kernel, variant, 
 
 def test_the_planted_norm_is_sound_without_its_fault(run_step, monkeypatch):
     monkeypatch.setattr(sp, "skip_layer_norm", TWO_PASSES)
-    assert run_step(every_trial()["skip_layer_norm", "float32", "rows of 768"]).passed
+    assert run_step(every_case()["skip_layer_norm", "float32", "rows of 768"]).passed
 
 
-def test_a_trial_without_a_bound_is_no_evidence(run_step, monkeypatch):
-    trial = every_trial()["skip_layer_norm", "float32", "subnormals"]
-    assert run_step(trial).passed
+def test_a_case_without_a_bound_is_no_evidence(run_step, monkeypatch):
+    case = every_case()["skip_layer_norm", "float32", "subnormals"]
+    assert run_step(case).passed
     monkeypatch.setattr("evidence.bounds.norm._LONGEST_ROW", 767)
-    assert not run_step(trial).passed
+    assert not run_step(case).passed
     assert not run_step().passed
 
 
 @pytest.mark.torch
 def test_the_way_to_a_gpu_is_rehearsed_on_the_cpu():
-    trial = every_trial()["skip_layer_norm", "float16", ORDINARY]
-    kernel = functools.partial(measuring.through_torch, device="cpu")
-    assert measuring.measure(trial, "cpu", [kernel]).holds
+    case = every_case()["skip_layer_norm", "float16", ORDINARY]
+    kernel = functools.partial(measurement.through_torch, device="cpu")
+    assert measurement.measure(case, "cpu", [kernel]).holds

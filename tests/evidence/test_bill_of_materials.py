@@ -4,7 +4,7 @@ from importlib import metadata
 
 import pytest
 
-from evidence.workshop import ROOT
+from evidence.context import ROOT
 from safe_plugins._runtime import library
 
 pytest.importorskip("cyclonedx", reason="the `evidence` extra is not installed")

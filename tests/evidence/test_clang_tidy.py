@@ -2,13 +2,13 @@ import shutil
 
 import pytest
 
-from evidence import deviations
+from evidence import tidy_deviations
+from evidence.context import StepContext
 from evidence.steps import clang_tidy
-from evidence.steps.clang_tidy import Finding, Part, Reading, judge
-from evidence.workshop import Workshop
+from evidence.steps.clang_tidy import Finding, Part, TidyRun, judge
 
 PART = Part("Life cycle", [{"file": "a.cpp"}])
-CLEAN = Reading(PART, 0, set())
+CLEAN = TidyRun(PART, 0, set())
 
 
 def written(folder, text):
@@ -18,8 +18,8 @@ def written(folder, text):
 
 def test_each_deviation_of_the_project_has_a_reason():
     found = clang_tidy.project_deviations()
-    assert {of.file.name for of in found} > {".clang-tidy"}
-    assert [of for of in found if not of.reason] == []
+    assert {deviation.file.name for deviation in found} > {".clang-tidy"}
+    assert [deviation for deviation in found if not deviation.reason] == []
 
 
 @pytest.mark.parametrize(
@@ -35,7 +35,7 @@ def test_each_deviation_of_the_project_has_a_reason():
 )
 def test_a_nolint_needs_its_checks_and_a_reason(tmp_path, comment, reason):
     source = written(tmp_path, f"int a;\nint b;  // {comment}\n// NOLINTEND(cert-flp30-c)\n")
-    [found] = deviations.in_sources([source])
+    [found] = tidy_deviations.in_sources([source])
     assert (found.line, found.reason) == (2, reason)
     assert judge([CLEAN], [found], []).passed == bool(reason)
 
@@ -54,29 +54,31 @@ def test_a_nolint_needs_its_checks_and_a_reason(tmp_path, comment, reason):
     ],
 )
 def test_whatever_narrows_the_configuration_is_a_deviation(tmp_path, text, reasons):
-    assert [of.reason for of in deviations.in_configuration(written(tmp_path, text))] == reasons
+    assert [
+        deviation.reason for deviation in tidy_deviations.in_configuration(written(tmp_path, text))
+    ] == reasons
 
 
 @pytest.mark.parametrize(
-    ("readings", "missed"),
+    ("runs", "missed"),
     [
         ([], []),
-        ([CLEAN, Reading(Part("Empty", []), 0, set())], []),
-        ([CLEAN, Reading(PART, 1, set())], []),
-        ([Reading(PART, 0, {Finding("a.cpp", 1, "cert-flp30-c", "a float counts")})], []),
+        ([CLEAN, TidyRun(Part("Empty", []), 0, set())], []),
+        ([CLEAN, TidyRun(PART, 1, set())], []),
+        ([TidyRun(PART, 0, {Finding("a.cpp", 1, "cert-flp30-c", "a float counts")})], []),
         ([CLEAN], ["cert-flp30-c"]),
     ],
     ids=["nothing read", "an empty part", "a crash", "a finding", "a blind control"],
 )
-def test_what_fails_the_step(readings, missed):
+def test_what_fails_the_step(runs, missed):
     assert judge([CLEAN], [], []).passed
-    assert not judge(readings, [], missed).passed
+    assert not judge(runs, [], missed).passed
 
 
 @pytest.mark.skipif(not shutil.which("clang-tidy-19"), reason="clang-tidy-19 is not installed")
 def test_the_control_notices_a_configuration_that_skips_headers(tmp_path, monkeypatch):
-    workshop = Workshop(tmp_path, tmp_path)
-    assert clang_tidy.missed_faults(workshop, "clang-tidy-19") == []
+    context = StepContext(tmp_path, tmp_path)
+    assert clang_tidy.missed_faults(context, "clang-tidy-19") == []
     blind = clang_tidy.CONFIGURATION.read_text().replace("native/", "elsewhere/")
     monkeypatch.setattr(clang_tidy, "CONFIGURATION", written(tmp_path, blind))
-    assert "misc-no-recursion" in clang_tidy.missed_faults(workshop, "clang-tidy-19")
+    assert "misc-no-recursion" in clang_tidy.missed_faults(context, "clang-tidy-19")

@@ -1,30 +1,21 @@
-from xml.etree import ElementTree
+from evidence.pytest_run import PytestRun, Result
+from evidence.steps.manual import judge
 
-import pytest
-
-from evidence.steps.manual import outcome_of
-
-RAN = (
-    '<testcase name="t[a.md]"><properties><property name="block" value="a.md:3"/>'
-    '<property name="stand-in" value="`make test`: planned"/></properties></testcase>'
-)
-SKIPPED = '<testcase name="t[a.md+gpu]"><skipped message="no GPU"/></testcase>'
-
-
-def outcome(tests):
-    return outcome_of(ElementTree.fromstring(f"<testsuite>{tests}</testsuite>"))
+RAN = Result("t[a.md]", "passed", [("block", "a.md:3"), ("stand-in", "`make test`: planned")])
+SKIPPED = Result("t[a.md+gpu]", "not run", reason="no GPU")
 
 
 def test_what_did_not_run_is_listed():
-    found = outcome(RAN + SKIPPED)
-    assert (found.passed, found.figures["blocks"]) == (True, 1)
-    assert found.left_out == ["`make test`: planned", "a.md+gpu: no GPU"]
+    outcome = judge(PytestRun(0, "", [RAN, SKIPPED]))
+    assert (outcome.passed, outcome.figures["blocks"]) == (True, 1)
+    assert outcome.left_out == ["`make test`: planned", "a.md+gpu: no GPU"]
 
 
-@pytest.mark.parametrize("ending", ["failure", "error"])
-def test_one_bad_test_fails_the_step(ending):
-    assert not outcome(f'{RAN}<testcase name="t"><{ending}/></testcase>').passed
+def test_one_failed_test_fails_the_step():
+    outcome = judge(PytestRun(1, "", [RAN, Result("t", "failed")]))
+    assert not outcome.passed
+    assert outcome.tables[-1].rows == [("t",)]
 
 
 def test_a_run_of_no_block_fails():
-    assert not outcome(SKIPPED).passed
+    assert not judge(PytestRun(0, "", [Result("t", "passed"), SKIPPED])).passed

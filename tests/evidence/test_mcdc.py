@@ -3,12 +3,12 @@ from pathlib import Path
 
 import pytest
 
-from evidence.conditions import Condition, Copy, Coverage, Place
-from evidence.runners import Result, Session
+from evidence.condition_coverage import Condition, Copy, Coverage, Span
+from evidence.context import StepContext
+from evidence.pytest_run import PytestRun, Result
 from evidence.steps import mcdc
-from evidence.workshop import Workshop
 
-PASSED = Session(0, "", [Result("test", "passed", 1)])
+PASSED = PytestRun(0, "", [Result("test", "passed")])
 PROGRAM = """
 #define RETURN_IF(test) if (test) return 1
 int whole(bool a, bool b) { return a && b; }
@@ -38,7 +38,7 @@ int main() {
 
 def group(target, compound, single):
     """Each is a list of whether a condition is covered."""
-    place = Place(Path(__file__), (1, 1), (1, 7))
+    place = Span(Path(__file__), (1, 1), (1, 7))
     conditions = [
         Condition(place, place, flags is compound, [Copy(True, flag, flag)])
         for flags in (compound, single)
@@ -57,7 +57,7 @@ def group(target, compound, single):
         (90, [], [], False),
     ],
 )
-def test_both_figures_are_held_to_the_target(target, compound, single, passes):
+def test_both_figures_must_reach_the_target(target, compound, single, passes):
     outcome = mcdc.judge([group(target, compound, single)], [PASSED], [])
     assert outcome.passed == passes
     listed = [row for table in outcome.tables if "not covered" in table.title for row in table.rows]
@@ -67,7 +67,7 @@ def test_both_figures_are_held_to_the_target(target, compound, single, passes):
 
 def test_full_coverage_does_not_excuse_failed_tests_or_a_skipped_decision():
     groups = [group(100, [True], [True])]
-    assert not mcdc.judge(groups, [PASSED, Session(1, "")], []).passed
+    assert not mcdc.judge(groups, [PASSED, PytestRun(1, "")], []).passed
     assert not mcdc.judge(groups, [PASSED], [("a.cpp:1:1", "unsupported")]).passed
 
 
@@ -76,18 +76,20 @@ def test_full_coverage_does_not_excuse_failed_tests_or_a_skipped_decision():
     reason="clang 19 and llvm-cov 19 are not installed",
 )
 def test_planted_gaps_are_found(tmp_path):
-    workshop, source, program = Workshop(tmp_path, tmp_path), tmp_path / "a.cpp", tmp_path / "a"
+    context, source, program = StepContext(tmp_path, tmp_path), tmp_path / "a.cpp", tmp_path / "a"
     source.write_text(PROGRAM)
-    warnings = workshop.run("clang++-19", *mcdc.INSTRUMENTED, source, "-o", program).stderr
-    workshop.run(program, variables={"LLVM_PROFILE_FILE": f"{tmp_path}/a.profraw"})
-    coverage = mcdc.measure(workshop, program, tmp_path)
+    warnings = context.run("clang++-19", *mcdc.INSTRUMENTED, source, "-o", program).stderr
+    context.run(program, variables={"LLVM_PROFILE_FILE": f"{tmp_path}/a.profraw"})
+    coverage = mcdc.measure(context, program, tmp_path)
 
     [(place, _)] = mcdc.unsupported_decisions(warnings)
     assert "a.cpp:15:" in place
-    measured = [of for of in coverage.conditions if of.site.start[0] != 15]
-    assert [of.place.text() for of in measured if of.is_covered] == [*"abghi", "test"]
+    measured = [item for item in coverage.conditions if item.site.start[0] != 15]
+    assert [item.place.text() for item in measured if item.is_covered] == [*"abghi", "test"]
     assert {
-        (of.site.start[0], of.place.text()): of.gap for of in measured if not of.is_covered
+        (item.site.start[0], item.place.text()): item.gap
+        for item in measured
+        if not item.is_covered
     } == {
         (4, "c"): "no independence pair",
         (4, "d"): "never false",
@@ -96,5 +98,5 @@ def test_planted_gaps_are_found(tmp_path):
         (11, "test"): "never true",
         (14, "l"): "never reached",
     }
-    assert [of.text() for of in coverage.folded] == ["(kOn && h) || i"]
-    assert [of.start[0] for of in coverage.idle_functions] == [14, 15]
+    assert [item.text() for item in coverage.constant_decisions] == ["(kOn && h) || i"]
+    assert [item.start[0] for item in coverage.unexecuted_functions] == [14, 15]

@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
+from evidence.context import StepContext
 from evidence.steps import mutation
-from evidence.workshop import Workshop
 
 pytest.importorskip("mutmut", reason="mutmut comes with the dev extra")
 
@@ -39,7 +39,7 @@ def outcome_of(tmp_path):
         for name, text in files.items():
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_text(text)
-        return mutation.score(mutation.judge(Workshop(tmp_path, tmp_path), "toy"))
+        return mutation.score(mutation.judge(StepContext(tmp_path, tmp_path), "toy"))
 
     return run
 

@@ -1,4 +1,4 @@
-"""The steps' verdicts, and the folder that holds them."""
+"""The steps' statuses, and the folder that holds them."""
 
 import json
 import re
@@ -9,14 +9,14 @@ from types import ModuleType
 
 import pytest
 
-from evidence import folder, page, provenance, steps
-from evidence.dossier import Dossier, Step, Subject, Verdict
-from evidence.gathering import gather
+from evidence import output_folder, provenance, steps
 from evidence.outcome import Outcome, Table
+from evidence.report import EvidenceReport, Status, StepResult, Subject
+from evidence.runner import run_step
 from tests.conftest import ROOT
 
 SUBJECT = Subject("product 1", "0" * 40, [], "0" * 64, {}, "today", "a machine", {})
-PASSED = Step("one", "One", "A method.", Verdict.PASSED, "All is well.")
+PASSED = StepResult("one", "One", "A method.", Status.PASSED, "All is well.")
 
 
 def an_earlier_run(path):
@@ -32,50 +32,58 @@ def evidence(*options):
 
 @pytest.mark.verifies("TOOL-7")
 @pytest.mark.parametrize(
-    ("run", "verdict", "summary"),
+    ("run", "status", "summary"),
     [
         (lambda _: Outcome(True, "Fine."), "passed", "Fine."),
         (lambda _: Outcome(True, "Fine.", left_out=["half"]), "partly run", "Fine."),
         (lambda _: Outcome(False, "Bad.", left_out=["half"]), "failed", "Bad."),
-        (lambda workshop: workshop.tool("absent", "a package"), "not run", "install a package"),
-        (lambda workshop: workshop.run("false"), "failed", "broke off with CalledProcessError"),
+        (lambda context: context.tool("absent", "a package"), "not run", "install a package"),
+        (lambda context: context.run("false"), "failed", "raised CalledProcessError"),
     ],
 )
-def test_whatever_becomes_of_a_step_is_shown(tmp_path, run, verdict, summary):
-    module = ModuleType("evidence.steps.trial", "Its method.")
-    vars(module).update(TITLE="A trial", run=run)
+def test_whatever_becomes_of_a_step_is_shown(tmp_path, run, status, summary):
+    module = ModuleType("evidence.steps.example", "Its method.")
+    vars(module).update(TITLE="An example", run=run)
 
-    step = gather(module, tmp_path / "records")
+    step = run_step(module, tmp_path / "records")
 
-    assert (step.name, step.method, step.verdict) == ("trial", "Its method.", verdict)
-    dossier = Dossier(SUBJECT, [step])
-    assert re.search(f"A trial</a>.*>{verdict}<.*{summary}", folder.html(dossier, {}, {}))
-    assert re.search(rf"`trial` \| {verdict} \|.*{summary}", page.findings(dossier))
+    assert (step.name, step.method, step.status) == ("example", "Its method.", status)
+    report = EvidenceReport(SUBJECT, [step])
+    assert re.search(f"An example</a>.*>{status}<.*{summary}", output_folder.html(report, {}, {}))
 
 
 @pytest.mark.verifies("TOOL-7")
 @pytest.mark.parametrize(
-    ("other", "changed", "verdict"),
+    ("other", "changed", "status"),
     [
-        (Verdict.PASSED, [], "passed"),
-        (Verdict.NOT_RUN, [], "partly run"),
-        (Verdict.PARTLY_RUN, [], "partly run"),
-        (Verdict.FAILED, [], "failed"),
-        (Verdict.PASSED, ["a source"], "failed"),
+        (Status.PASSED, [], "passed"),
+        (Status.NOT_RUN, [], "partly run"),
+        (Status.PARTLY_RUN, [], "partly run"),
+        (Status.FAILED, [], "failed"),
+        (Status.PASSED, ["a source"], "failed"),
     ],
 )
-def test_a_run_passes_only_if_every_step_did(other, changed, verdict):
-    dossier = Dossier(SUBJECT, [PASSED, replace(PASSED, verdict=other)], changed)
-    assert json.loads(dossier.as_json())["verdict"] == verdict
+def test_a_run_passes_only_if_every_step_did(other, changed, status):
+    report = EvidenceReport(SUBJECT, [PASSED, replace(PASSED, status=other)], changed)
+    assert json.loads(report.as_json())["verdict"] == status
+
+
+def test_the_json_keeps_its_keys():
+    stored = json.loads(EvidenceReport(SUBJECT, [PASSED]).as_json())
+    assert " ".join(stored) == "format version verdict subject steps changed_during_run"
+    keys = "name title method verdict summary seconds figures tables left_out tools"
+    assert " ".join(stored["steps"][0]) == keys
 
 
 def test_text_stays_text():
     markup = "<script>`<b>`"
     table = Table(markup, [markup], [[markup]])
-    step = Step(markup, markup, markup, Verdict.FAILED, markup, tables=[table], left_out=[markup])
-    dossier = Dossier(replace(SUBJECT, uncommitted=[markup]), [step], [markup])
+    step = StepResult(
+        markup, markup, markup, Status.FAILED, markup, tables=[table], left_out=[markup]
+    )
+    report = EvidenceReport(replace(SUBJECT, uncommitted=[markup]), [step], [markup])
 
-    html = folder.html(dossier, {markup: markup}, {markup: markup})
+    html = output_folder.html(report, {markup: markup}, {markup: markup})
 
     assert "&lt;script&gt;" in html
     assert not re.search("<script|<b>", html)
@@ -110,14 +118,17 @@ def test_a_run_of_one_step_writes_the_whole_folder(tmp_path):
 def test_a_file_that_was_put_beside_the_evidence_is_not_lost(tmp_path):
     an_earlier_run(tmp_path)
     (tmp_path / "thesis.txt").touch()
-    with pytest.raises(FileExistsError, match="txt is not evidence"), folder.replacing(tmp_path):
+    with (
+        pytest.raises(FileExistsError, match="txt is not evidence"),
+        output_folder.replacing(tmp_path),
+    ):
         pass
     assert (tmp_path / "thesis.txt").exists()
 
 
 def test_a_run_that_breaks_off_leaves_the_earlier_one(tmp_path):
     an_earlier_run(tmp_path)
-    with pytest.raises(KeyboardInterrupt), folder.replacing(tmp_path):
+    with pytest.raises(KeyboardInterrupt), output_folder.replacing(tmp_path):
         raise KeyboardInterrupt
     assert (tmp_path / "stale.txt").exists()
 

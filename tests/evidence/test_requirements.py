@@ -1,11 +1,8 @@
-import os
-import subprocess
-
 import pytest
 
-from evidence import requirements
-from evidence.steps.requirements import judge
-from tests.conftest import ROOT
+from evidence.context import ROOT, StepContext
+from evidence.pytest_run import PytestRun, run_pytest
+from evidence.steps.requirements import PAGE, judge, read_requirements, tracing_gaps
 
 STATED = {"A-1": "Passes.", "A-2": "Fails.", "A-3": "Is skipped.", "A-4": "Has no test."}
 SUITE = """
@@ -31,32 +28,29 @@ def test_is_skipped(): ...
 """
 
 
-def trace(folder, suite, *options):
-    path = folder / "trace.json"
-    command = [*requirements.traced_pytest(path), "-p", "no:cacheprovider", *options]
-    done = subprocess.run(command, cwd=suite, env=os.environ | {"PYTHONPATH": str(ROOT)})
-    return requirements.read_trace(path), done.returncode
-
-
 def test_every_requirement_has_a_test_and_every_mark_a_requirement(tmp_path):
-    tests, status = trace(tmp_path, ROOT, "--collect-only", "-qq")
-    stated = requirements.read_requirements(requirements.PAGE.read_text())
+    suite = run_pytest(StepContext(tmp_path, tmp_path), "--collect-only", "-qq")
+    stated = read_requirements(PAGE.read_text())
 
-    assert status == 0
+    assert suite.status == 0, suite.output
     assert stated
-    assert requirements.gaps(stated, tests) == []
+    assert tracing_gaps(stated, suite.results) == []
 
 
 @pytest.mark.verifies("TOOL-7")
 @pytest.mark.parametrize("options", [[], ["-n", "1"]], ids=["alone", "with workers"])
-def test_a_requirement_fares_as_its_tests_do(tmp_path, options):
+def test_a_requirement_has_the_outcome_of_its_tests(tmp_path, options):
     (tmp_path / "test_suite.py").write_text(SUITE)
+    (tmp_path / "test_other.py").write_text(
+        "import pytest; pytest.importorskip('z', reason='no z')"
+    )
 
-    outcome = judge(STATED, *trace(tmp_path, tmp_path, *options))
+    context, variables = StepContext(tmp_path, tmp_path), {"PYTHONPATH": str(ROOT)}
+    outcome = judge(STATED, run_pytest(context, *options, variables=variables, cwd=tmp_path))
 
-    problems, verdicts, _ = (table.rows for table in outcome.tables)
+    problems, statuses, _ = (table.rows for table in outcome.tables)
     assert not outcome.passed
-    assert [row[2:] for row in verdicts] == [
+    assert [row[2:] for row in statuses] == [
         ["passed", 1, 0, 1],
         ["failed", 1, 1, 1],
         ["not run", 0, 0, 1],
@@ -69,13 +63,13 @@ def test_a_requirement_fares_as_its_tests_do(tmp_path, options):
         "test_suite.py::test_fails_in_teardown failed",
         "pytest exited with 1",
     ]
-    assert sorted(outcome.left_out) == ["1 of the tests: no device", "1 of the tests: no tool"]
+    assert sorted(outcome.left_out) == [f"1 of the tests: no {x}" for x in ("device", "tool", "z")]
 
 
 def test_a_run_of_no_tests_does_not_pass():
-    assert not judge({}, [], 0).passed
+    assert not judge({}, PytestRun(0, "")).passed
 
 
 def test_an_identifier_cannot_be_used_twice():
     with pytest.raises(ValueError, match="A-1 identifies two"):
-        requirements.read_requirements("| A-1 | One. |\n| A-1 | Another. |\n")
+        read_requirements("| A-1 | One. |\n| A-1 | Another. |\n")

@@ -4,11 +4,11 @@ import platform
 
 import pytest
 
+from evidence.context import StepContext
 from evidence.probes import Reading, build_probe, measure
-from evidence.stack.graph import UnboundedError, analyse
-from evidence.stack.units import FLAGS, Name, read_unit
+from evidence.stack.call_graph import UnboundedError, analyse
+from evidence.stack.object_files import FLAGS, Name, read_object_file
 from evidence.steps.stack import BUDGET, TASK, Target, judge
-from evidence.workshop import Workshop
 from safe_plugins._runtime import library
 
 PRELUDE = 'extern "C" void use(void*);\n#define ENTRY extern "C" [[gnu::noipa]]\n'
@@ -16,20 +16,20 @@ HOST = Target(platform.machine())
 
 
 @pytest.fixture
-def workshop(tmp_path):
-    return Workshop(tmp_path, tmp_path)
+def context(tmp_path):
+    return StepContext(tmp_path, tmp_path)
 
 
 @pytest.fixture
-def analysed(workshop):
+def analysed(context):
     def analysed(*sources):
-        units = []
+        objects = []
         for index, text in enumerate(sources):
-            source, path = (workshop.scratch / f"{index}.cpp{end}" for end in ("", ".o"))
+            source, path = (context.scratch / f"{index}.cpp{end}" for end in ("", ".o"))
             source.write_text(PRELUDE + text)
-            workshop.run("g++", "-O2", "-fno-stack-protector", *FLAGS, "-c", source, "-o", path)
-            units.append(read_unit(workshop, path, "objdump"))
-        return analyse(units, {"use"})
+            context.run("g++", "-O2", "-fno-stack-protector", *FLAGS, "-c", source, "-o", path)
+            objects.append(read_object_file(context, path, "objdump"))
+        return analyse(objects, {"use"})
 
     return analysed
 
@@ -39,9 +39,9 @@ def with_frame(name, size, body="", parameters=""):
 
 
 @pytest.mark.verifies("MEM-3")
-def test_the_library_stays_within_its_budget_on_a_painted_stack(workshop):
-    probe = build_probe(workshop, "stack", library.DIRECTORY, "g++")
-    readings = measure(workshop, probe, str(2 * BUDGET)).readings
+def test_the_library_stays_within_its_budget_on_a_painted_stack(context):
+    probe = build_probe(context, "stack", library.DIRECTORY, "g++")
+    readings = measure(context, probe, str(2 * BUDGET)).readings
     assert max(reading.most for reading in readings.values()) <= BUDGET
     assert 256 < readings[TASK].most < readings["sp_enqueue"].most
 

@@ -5,7 +5,7 @@ from itertools import permutations, product
 
 import numpy as np
 
-from evidence.accuracy.measuring import measure
+from evidence.accuracy.measurement import measure
 from tests.kernels import cases
 
 LARGEST = np.finfo(np.float32).max

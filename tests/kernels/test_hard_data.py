@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from evidence.accuracy.trials import trials
+from evidence.accuracy.cases import accuracy_cases
 from tests.kernels import cases, hard_data, tester
 
 
@@ -13,7 +13,9 @@ def run(device):
 @pytest.mark.verifies("RES-2")
 @pytest.mark.parametrize("operator", ["roi_align", "roi_align_grad", "skip_layer_norm"])
 def test_each_error_is_within_its_bound(run, device, operator):
-    hard_data.check_bounds(run, device, [trial for trial in trials() if trial.operator == operator])
+    hard_data.check_bounds(
+        run, device, [trial for trial in accuracy_cases() if trial.operator == operator]
+    )
 
 
 @pytest.mark.verifies("RES-7")

@@ -3,8 +3,8 @@
 import pytest
 
 from checkers import load_specs
+from evidence.context import StepContext
 from evidence.probes import build_probe, entry_points, measure
-from evidence.workshop import Workshop
 from safe_plugins._runtime import library
 
 pytestmark = pytest.mark.verifies("MEM-2")
@@ -13,9 +13,9 @@ pytestmark = pytest.mark.verifies("MEM-2")
 @pytest.fixture(scope="module")
 def probe(tmp_path_factory):
     folder = tmp_path_factory.mktemp("allocations")
-    workshop = Workshop(folder, folder)
-    program = build_probe(workshop, "allocations", library.DIRECTORY, "g++")
-    return lambda *plant: measure(workshop, program, *plant)
+    context = StepContext(folder, folder)
+    program = build_probe(context, "allocations", library.DIRECTORY, "g++")
+    return lambda *plant: measure(context, program, *plant)
 
 
 def test_the_life_cycle_calls_no_allocator_on_any_thread(probe):

@@ -1,10 +1,7 @@
-"""With `-p tests.runner.plugin`, every case of the kernel tests also runs on other builds."""
+"""With `--runner`, every case of the kernel tests also runs on other builds."""
 
 import contextlib
-import json
-import os
 import shlex
-from pathlib import Path
 
 import pytest
 
@@ -20,14 +17,6 @@ def pytest_addoption(parser):
         metavar="NAME:THREADS:COMMAND",
         help="a runner to compare with; THREADS such as 1,3,2x4 ends with 2 callers on a pool of 4",
     )
-    parser.addoption("--tally", type=Path, help="write what ran on each configuration, as JSON")
-
-
-def pytest_configure(config):
-    # A preloaded sanitizer is for this process alone. In an emulator it would fill the memory.
-    os.environ.pop("LD_PRELOAD", None)
-    if path := config.getoption("tally"):
-        config.pluginmanager.register(Tally(path))
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -43,20 +32,10 @@ def _guests(pytestconfig):
         yield
 
 
-class Tally:
-    """Each test's outcome and number of cases, and each configuration's totals."""
-
-    def __init__(self, path):
-        self._path, self._tests, self._cases = path, [], 0
-
-    def pytest_runtest_logreport(self, report):
-        if report.when == "call" or not report.passed:
-            cases = max((counts["cases"] for counts in tester.tally.values()), default=0)
-            test = {"name": report.nodeid, "outcome": report.outcome, "cases": cases - self._cases}
-            self._tests.append(test)
-            self._cases = cases
-
-    def pytest_sessionfinish(self):
-        configurations = [label._asdict() | counts for label, counts in tester.tally.items()]
-        record = {"tests": self._tests, "configurations": configurations}
-        self._path.write_text(json.dumps(record, indent=1))
+@pytest.fixture(autouse=True)
+def _record_configurations(request):
+    """The evidence reports how many cases ran on each."""
+    tester.tally.clear()
+    yield
+    for label, counts in tester.tally.items():
+        request.node.user_properties.append(("configuration", label._asdict() | counts))

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 _EXPANSION, _CONDITION_OF_COMPOUND = 1, 6
 
 
-class Place(NamedTuple):
+class Span(NamedTuple):
     file: Path
     start: tuple[int, int]  # line and column, from 1
     end: tuple[int, int]
 
-    def holds(self, other: "Place") -> bool:
+    def contains(self, other: "Span") -> bool:
         return self.file == other.file and self.start <= other.start and other.end <= self.end
 
     def line(self) -> str:
@@ -38,8 +38,8 @@ class Copy(NamedTuple):
 
 @dataclass
 class Condition:
-    place: Place
-    site: Place  # where the macro that holds it is used, or else `place` again
+    place: Span
+    site: Span  # where the macro that holds it is used, or else `place` again
     is_in_compound: bool  # whether its decision has other conditions
     copies: list[Copy] = field(default_factory=list)
 
@@ -59,21 +59,21 @@ class Condition:
 @dataclass(frozen=True)
 class Coverage:
     conditions: Sequence[Condition]
-    folded: Sequence[Place]  # decisions with a condition that is constant in every copy
-    idle_functions: Sequence[Place]  # of which no copy ran
+    constant_decisions: Sequence[Span]  # with a condition that is constant in every copy
+    unexecuted_functions: Sequence[Span]  # of which no copy ran
 
     def within(self, is_wanted: Callable[[Path], bool]) -> "Coverage":
         return Coverage(
-            [of for of in self.conditions if is_wanted(of.site.file)],
-            [of for of in self.folded if is_wanted(of.file)],
-            [of for of in self.idle_functions if is_wanted(of.file)],
+            [condition for condition in self.conditions if is_wanted(condition.site.file)],
+            [span for span in self.constant_decisions if is_wanted(span.file)],
+            [span for span in self.unexecuted_functions if is_wanted(span.file)],
         )
 
 
 def read(export: str) -> Coverage:
-    conditions: dict[tuple[Place, Place], Condition] = {}
-    sizes: dict[Place, int] = {}
-    has_run: dict[Place, bool] = {}
+    conditions: dict[tuple[Span, Span], Condition] = {}
+    sizes: dict[Span, int] = {}
+    has_run: dict[Span, bool] = {}
     for record in json.loads(export)["data"][0]["functions"]:
         function = _Function(record)
         has_run[function.body] = has_run.get(function.body, False) or record["count"] > 0
@@ -82,17 +82,17 @@ def read(export: str) -> Coverage:
             merged = conditions.setdefault((found.site, found.place), found)
             if merged is not found:
                 merged.copies += found.copies
-    compound = [of.place for of in conditions.values() if of.is_in_compound]
+    compound = [found.place for found in conditions.values() if found.is_in_compound]
     return Coverage(
         [conditions[key] for key in sorted(conditions)],
-        sorted(place for place, size in sizes.items() if sum(map(place.holds, compound)) < size),
+        sorted(place for place, size in sizes.items() if sum(map(place.contains, compound)) < size),
         sorted(place for place, ran in has_run.items() if not ran),
     )
 
 
 class _Branch(NamedTuple):
-    place: Place
-    site: Place
+    place: Span
+    site: Span
     was_true: bool
     was_false: bool
     is_in_compound: bool
@@ -107,44 +107,45 @@ class _Function:
 
     def __init__(self, record: dict[str, Any]) -> None:
         self._files = [Path(name).resolve() for name in record["filenames"]]
-        self._uses = {of[6]: of for of in record["regions"] if of[7] == _EXPANSION}
+        self._uses = {row[6]: row for row in record["regions"] if row[7] == _EXPANSION}
         self.body = self._place(record["regions"][0], 0)
-        self.decisions = [(self._place(of, 0), of[6]) for of in record["mcdc_records"]]
+        self.decisions = [(self._place(row, 0), row[6]) for row in record["mcdc_records"]]
         self._branches = [
             _Branch(
-                self._place(of, of[6]),
-                self._site(of, of[6]),
-                was_true=of[4] > 0,
-                was_false=of[5] > 0,
-                is_in_compound=of[8] == _CONDITION_OF_COMPOUND,
+                self._place(row, row[6]),
+                self._site(row, row[6]),
+                was_true=row[4] > 0,
+                was_false=row[5] > 0,
+                is_in_compound=row[8] == _CONDITION_OF_COMPOUND,
             )
-            for of in record["branches"]
+            for row in record["branches"]
         ]
 
     def conditions(self) -> Iterator[Condition]:
         independent = set(self._independent())
-        for of in self._branches:
-            is_covered = of in independent if of.is_in_compound else of.went_both_ways
-            copy = Copy(of.was_true, of.was_false, is_covered)
-            yield Condition(of.place, of.site, of.is_in_compound, [copy])
+        for branch in self._branches:
+            is_covered = branch in independent if branch.is_in_compound else branch.went_both_ways
+            copy = Copy(branch.was_true, branch.was_false, is_covered)
+            yield Condition(branch.place, branch.site, branch.is_in_compound, [copy])
 
     def _independent(self) -> Iterator[_Branch]:
         """The export has a flag for each condition of a decision, in source order, but no place."""
+        compound = [branch for branch in self._branches if branch.is_in_compound]
         for decision, flags in self.decisions:
-            own = [of for of in self._branches if of.is_in_compound and decision.holds(of.place)]
+            own = [branch for branch in compound if decision.contains(branch.place)]
             if len(own) == len(flags):
-                yield from (of for of, flag in zip(own, flags, strict=True) if flag)
+                yield from (branch for branch, flag in zip(own, flags, strict=True) if flag)
                 continue
             # A constant has a flag and no branch, so the order is lost. Only a condition that went
             # both ways can have a pair: credit those if that leaves no doubt.
-            varied = [of for of in own if of.went_both_ways]
+            varied = [branch for branch in own if branch.went_both_ways]
             if len(own) < len(flags) and len(varied) == sum(flags):
                 yield from varied
 
-    def _place(self, region: Sequence[int], file: int) -> Place:
-        return Place(self._files[file], (region[0], region[1]), (region[2], region[3]))
+    def _place(self, region: Sequence[int], file: int) -> Span:
+        return Span(self._files[file], (region[0], region[1]), (region[2], region[3]))
 
-    def _site(self, region: Sequence[int], file: int) -> Place:
+    def _site(self, region: Sequence[int], file: int) -> Span:
         while file != 0:
             region = self._uses[file]
             file = region[5]

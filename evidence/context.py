@@ -11,14 +11,17 @@ from pathlib import Path
 
 from evidence.outcome import NotRunError
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).resolve().parent.parent
+NATIVE = ROOT / "native"
+CUDA_EXECUTOR = ROOT / "tests" / "cuda" / "executor"
+AARCH64_TOOLCHAIN = f"--toolchain={NATIVE / 'aarch64.cmake'}"
 
 # pip puts cmake and ninja beside Python, which need not be on the PATH.
 _PATH = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
 
 
 @dataclass(frozen=True)
-class Workshop:
+class StepContext:
     scratch: Path  # empty at the start, and not part of the evidence
     records: Path  # what a step leaves here is filed with the report, and hashed
     tools: dict[str, str] = field(default_factory=dict)  # the version of each that was asked for
@@ -49,13 +52,14 @@ class Workshop:
             done.check_returncode()
         return done
 
-    def build(self, name: str, *options: str) -> Path:
-        """Builds the CPU libraries with these CMake options. Returns the folder that holds them.
+    def configure(self, name: str, project: Path, *options: str) -> Path:
+        """Configures a CMake project in `scratch / name`, and returns that folder."""
+        self.run("cmake", "-S", project, "-B", self.scratch / name, "-G", "Ninja", *options)
+        return self.scratch / name
 
-        The object files are left in `scratch / name`.
-        """
-        folder = self.scratch / name
-        self.run("cmake", "-S", ROOT, "-B", folder, "-G", "Ninja", "-DSP_CUDA=OFF", *options)
+    def build(self, name: str, *options: str) -> Path:
+        """Builds the CPU libraries in `scratch / name`. Returns the folder that holds them."""
+        folder = self.configure(name, ROOT, "-DSP_CUDA=OFF", *options)
         self.run("cmake", "--build", folder)
         self.run("cmake", "--install", folder, "--prefix", folder)
         return folder / "safe_plugins" / "lib"

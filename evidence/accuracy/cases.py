@@ -19,7 +19,7 @@ _MAP = (2, 9, 50, 68)
 
 
 @dataclass(frozen=True)
-class Trial:
+class Case:
     operator: str  # the name of an array function
     data: str  # what is particular about it
     arrays: tuple[NDArray[Any], ...]
@@ -35,7 +35,7 @@ class Trial:
         return f"{self.operator} {self.settings.get('mode', '')}".strip()
 
 
-def trials() -> Iterator[Trial]:
+def accuracy_cases() -> Iterator[Case]:
     rng = np.random.default_rng(0)
     for dtype in "float32", "float16", "int8":
         yield from _pooling(rng, dtype)
@@ -63,126 +63,127 @@ def _boxes(corners: ArrayLike) -> tuple[NDArray[np.float32], NDArray[np.int32]]:
     return rois, np.arange(len(rois), dtype=np.int32) % _MAP[0]
 
 
-def _scattered(rng: Generator, count: int) -> Doubles:
+def _random_boxes(rng: Generator, count: int) -> Doubles:
     size = np.array(_MAP[:1:-1])
     near = rng.uniform(-0.05, 0.9, (count, 2)) * size
     return np.hstack([near, near + rng.uniform(0.02, 0.6, (count, 2)) * size])
 
 
-def _geometries(rng: Generator) -> dict[str, tuple[Doubles, tuple[int, int], int]]:
+def _hard_boxes(rng: Generator) -> dict[str, tuple[Doubles, tuple[int, int], int]]:
     """The corners, bins and sampling ratio of boxes that are hard in some way."""
     whole = np.array([0, 0, *_MAP[:1:-1]]) + rng.uniform(-0.4, 0.4, (4, 4))
     # Each sample is within 1e-4 of a pixel, so that one weight is tiny.
     on_pixels = np.array([0, 0, 7, 7]) + rng.uniform(-1e-4, 1e-4, (8, 4))
     return {
-        "adaptive sampling": (_scattered(rng, 12), (7, 7), 0),
+        "adaptive sampling": (_random_boxes(rng, 12), (7, 7), 0),
         "the map in one bin": (whole, (1, 1), 0),
-        "many samples": (_scattered(rng, 2), (1, 2), 100),
+        "many samples": (_random_boxes(rng, 2), (1, 2), 100),
         "tiny weights": (on_pixels, (7, 7), 1),
         "far corners": (whole * 30 - 900, (2, 2), 0),
-        "inverted boxes": (_scattered(rng, 8)[:, [2, 3, 0, 1]], (3, 5), 3),
+        "inverted boxes": (_random_boxes(rng, 8)[:, [2, 3, 0, 1]], (3, 5), 3),
     }
 
 
-def _pooling(rng: Generator, dtype: str) -> Iterator[Trial]:
+def _pooling(rng: Generator, dtype: str) -> Iterator[Case]:
     whole = {ORDINARY: rng.integers(-128, 128, _MAP)}
     window = {"kernel": (3, 3), "stride": (2, 2), "padding": (1, 1, 1, 1)}
-    boxes, bins = _boxes(_scattered(rng, 12)), {"output_size": (7, 7), "spatial_scale": 1}
+    boxes, bins = _boxes(_random_boxes(rng, 12)), {"output_size": (7, 7), "spatial_scale": 1}
     for data, values in (whole if dtype == "int8" else _values(rng, _MAP, dtype)).items():
-        yield Trial("max_pool", data, (values.astype(dtype),), window)
-        yield Trial("roi_pool", data, (values.astype(dtype), *boxes), bins)
+        yield Case("max_pool", data, (values.astype(dtype),), window)
+        yield Case("roi_pool", data, (values.astype(dtype), *boxes), bins)
 
 
-def _align(rng: Generator, dtype: str) -> Iterator[Trial]:
+def _align(rng: Generator, dtype: str) -> Iterator[Case]:
     maps = _values(rng, _MAP, dtype)
-    usual = _scattered(rng, 24), (7, 7), 2
+    usual = _random_boxes(rng, 24), (7, 7), 2
     kinds = {data: (values, usual) for data, values in maps.items()}
     kinds["the largest value"] = np.full(_MAP, np.finfo(dtype).max), usual
-    for shape, geometry in _geometries(rng).items():
+    for shape, geometry in _hard_boxes(rng).items():
         # CUDA has another kernel for few channels.
         kinds |= {
-            f"{shape}, {of}": (maps[of][:, :3], geometry) for of in ("constant", "mixed sizes")
+            f"{shape}, {data}": (maps[data][:, :3], geometry)
+            for data in ("constant", "mixed sizes")
         }
     for mode in "avg", "max", "max_sample":
         for data, (values, (corners, bins, ratio)) in kinds.items():
             arrays = values.astype(dtype), *_boxes(corners / 0.3)
             settings = {"output_size": bins, "spatial_scale": 0.3, "sampling_ratio": ratio}
-            yield Trial("roi_align", data, arrays, settings | {"aligned": True, "mode": mode})
+            yield Case("roi_align", data, arrays, settings | {"aligned": True, "mode": mode})
 
 
-def _backward(rng: Generator, dtype: str) -> Iterator[Trial]:
-    def trial(data: str, grad: Doubles, corners: Doubles, ratio: int, end_mode: int = 2) -> Trial:
+def _backward(rng: Generator, dtype: str) -> Iterator[Case]:
+    def case(data: str, grad: Doubles, corners: Doubles, ratio: int, end_mode: int = 2) -> Case:
         shape = _MAP[0], grad.shape[1], *_MAP[2:]
         settings = {"spatial_scale": 0.3, "sampling_ratio": ratio, "roi_end_mode": end_mode}
         arrays = grad.astype(dtype), *_boxes(corners / 0.3)
-        return Trial("roi_align_grad", data, arrays, settings | {"input_shape": shape})
+        return Case("roi_align_grad", data, arrays, settings | {"input_shape": shape})
 
-    scattered = _scattered(rng, 24)
+    scattered = _random_boxes(rng, 24)
     for data, grad in _values(rng, (24, _MAP[1], 7, 7), dtype).items():
-        yield trial(data, grad, scattered, 2)
+        yield case(data, grad, scattered, 2)
     for end_mode in 0, 1:
-        yield trial(f"end mode {end_mode}", rng.random((24, 2, 7, 7)), scattered, 2, end_mode)
-    for shape, (corners, bins, ratio) in _geometries(rng).items():
-        yield trial(shape, rng.uniform(1, 2, (len(corners), 2, *bins)), corners, ratio)
+        yield case(f"end mode {end_mode}", rng.random((24, 2, 7, 7)), scattered, 2, end_mode)
+    for shape, (corners, bins, ratio) in _hard_boxes(rng).items():
+        yield case(shape, rng.uniform(1, 2, (len(corners), 2, *bins)), corners, ratio)
     clustered = np.array([20, 20, 23, 23]) + rng.uniform(-1, 1, (400, 4))
     grads = _values(rng, (len(clustered), 2, 7, 7), dtype)
-    for of in "same sign", "cancellation", "subnormals":
-        yield trial(f"clustered boxes, {of}", grads[of], clustered, 2)
+    for data in "same sign", "cancellation", "subnormals":
+        yield case(f"clustered boxes, {data}", grads[data], clustered, 2)
 
 
-def _norm(rng: Generator, data: str, x: NDArray[Any], skip: ArrayLike, **settings: Any) -> Trial:
+def _norm(rng: Generator, data: str, x: NDArray[Any], skip: ArrayLike, **settings: Any) -> Case:
     length = x.shape[-1]
     gamma, beta = rng.uniform(-0.5, 0.5, (2, length)) + np.array([[1], [0]])
     if data != ORDINARY:
         beta *= 0  # whose rounding would hide the errors of small results
     weights = gamma.astype(np.float32), beta.astype(np.float32)
     arrays = x, np.full(x.shape, skip, x.dtype), *weights
-    return Trial("skip_layer_norm", data, arrays, {"epsilon": 1e-12} | settings)
+    return Case("skip_layer_norm", data, arrays, {"epsilon": 1e-12} | settings)
 
 
-def _float_norm(rng: Generator, dtype: str) -> Iterator[Trial]:
-    def trial(data: str, x: Doubles, skip: ArrayLike, **settings: Any) -> Trial:
+def _float_norm(rng: Generator, dtype: str) -> Iterator[Case]:
+    def case(data: str, x: Doubles, skip: ArrayLike, **settings: Any) -> Case:
         return _norm(rng, data, x.astype(dtype), skip, **settings)
 
     x, skip = rng.standard_normal((2, 48, 768))
     bias = rng.uniform(-0.5, 0.5, 768).astype(np.float32)
-    yield trial(ORDINARY, x, skip, bias=bias)
-    yield trial("same sign", rng.random(x.shape), rng.random(x.shape))
-    yield trial("a mean of 100", x, 100)
-    yield trial("cancellation", 1000 * skip + x, -1000 * skip)
+    yield case(ORDINARY, x, skip, bias=bias)
+    yield case("same sign", rng.random(x.shape), rng.random(x.shape))
+    yield case("a mean of 100", x, 100)
+    yield case("cancellation", 1000 * skip + x, -1000 * skip)
     large = np.append(0, 1000 * skip[0, 1:]).astype(np.float32)
-    yield trial("a bias that cancels", x, -large, bias=large)
+    yield case("a bias that cancels", x, -large, bias=large)
     edge = (np.sign(skip[0]) * 15.5).astype(np.float32)
-    yield trial("a bias that cancels, between the paths", x - edge, skip / 8, bias=edge)
-    yield trial("a large bias", x, skip, bias=bias - 30_000)
-    yield trial("subnormals", x * _SUBNORMAL[dtype], skip * _SUBNORMAL[dtype])
-    yield trial("epsilon above the variance", x / 1000, 0.01, epsilon=1e-3)
+    yield case("a bias that cancels, between the paths", x - edge, skip / 8, bias=edge)
+    yield case("a large bias", x, skip, bias=bias - 30_000)
+    yield case("subnormals", x * _SUBNORMAL[dtype], skip * _SUBNORMAL[dtype])
+    yield case("epsilon above the variance", x / 1000, 0.01, epsilon=1e-3)
     if dtype == "float32":
         sizes = 2.0 ** np.linspace(-148, 125, len(x))[:, None]
-        yield trial("every size", x * sizes, skip * sizes, epsilon=0.0)
-        yield trial("squares near underflow", x * 2.0**-50, 0, epsilon=0.0)
-        yield trial("squares near overflow", x * 2.0**59, 0)
-        yield trial("means of every size", x, sizes)
+        yield case("every size", x * sizes, skip * sizes, epsilon=0.0)
+        yield case("squares near underflow", x * 2.0**-50, 0, epsilon=0.0)
+        yield case("squares near overflow", x * 2.0**59, 0)
+        yield case("means of every size", x, sizes)
     for rows, length in (200, 2), (200, 7), (48, 768), (3, 100_003):
         x = rng.standard_normal((rows, length))
         threshold = 4 * x.std(axis=1) * np.linspace(0.99, 1.01, rows) - x.mean(axis=1)
-        yield trial(f"rows of {length}", x, 0)
-        yield trial(f"rows of {length}, between the paths", x, threshold[:, None])
-        yield trial(f"rows of {length}, a large mean", x, 30_000)
+        yield case(f"rows of {length}", x, 0)
+        yield case(f"rows of {length}, between the paths", x, threshold[:, None])
+        yield case(f"rows of {length}, a large mean", x, 30_000)
         x[:, 0] = 3000
-        yield trial(f"rows of {length}, a large mean and an outlier first", x, 30_000)
+        yield case(f"rows of {length}, a large mean and an outlier first", x, 30_000)
 
 
-def _int8_norm(rng: Generator) -> Iterator[Trial]:
-    def trial(data: str, x: NDArray[Any], skip: ArrayLike, **settings: Any) -> Trial:
+def _int8_norm(rng: Generator) -> Iterator[Case]:
+    def case(data: str, x: NDArray[Any], skip: ArrayLike, **settings: Any) -> Case:
         return _norm(rng, data, x.astype(np.int8), skip, scales=(0.1, 0.1, 0.02), **settings)
 
     x, skip = rng.integers(-126, 127, (2, 48, 768))
     bias = rng.uniform(-0.5, 0.5, 768).astype(np.float32)
-    yield trial(ORDINARY, x, skip, bias=bias)
-    yield trial("same sign", np.abs(x), np.abs(skip))
-    yield trial("cancellation", x, np.sign(skip) - x)
-    yield trial("between the paths", x // 8, np.linspace(30, 44, 48)[:, None])
-    yield trial("a large mean", x, skip, bias=bias + 30_000)
-    yield trial("saturation", np.where(x > 120, x, 0), 0)
-    yield trial("rows of 100003", rng.integers(-128, 128, (3, 100_003)), 5)
+    yield case(ORDINARY, x, skip, bias=bias)
+    yield case("same sign", np.abs(x), np.abs(skip))
+    yield case("cancellation", x, np.sign(skip) - x)
+    yield case("between the paths", x // 8, np.linspace(30, 44, 48)[:, None])
+    yield case("a large mean", x, skip, bias=bias + 30_000)
+    yield case("saturation", np.where(x > 120, x, 0), 0)
+    yield case("rows of 100003", rng.integers(-128, 128, (3, 100_003)), 5)

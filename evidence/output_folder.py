@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 import jinja2
 
 from evidence.bill_of_materials import bill_of_materials
-from evidence.dossier import Dossier
 from evidence.provenance import checksum_list, hashes
+from evidence.report import EvidenceReport
 
 REPORT = "report.html"
 _SUMS = "SHA256SUMS"
@@ -23,13 +23,13 @@ def replacing(folder: Path) -> Iterator[Path]:
     if folder.is_file():
         raise FileExistsError(f"{folder} is a file; name a folder")
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=f"{folder.name}-", dir=folder.parent) as beside:
-        draft = Path(beside) / "new"
-        draft.mkdir()
-        yield draft
+    with TemporaryDirectory(prefix=f"{folder.name}-", dir=folder.parent) as temporary:
+        new = Path(temporary) / "new"
+        new.mkdir()
+        yield new
         if folder.exists():
-            folder.rename(Path(beside) / "old")
-        draft.rename(folder)
+            folder.rename(Path(temporary) / "old")
+        new.rename(folder)
 
 
 def _require_only_evidence(folder: Path) -> None:
@@ -43,23 +43,23 @@ def _require_only_evidence(folder: Path) -> None:
 
 
 def write(
-    folder: Path, dossier: Dossier, sources: Mapping[str, str], libraries: Sequence[Path]
+    folder: Path, report: EvidenceReport, sources: Mapping[str, str], libraries: Sequence[Path]
 ) -> None:
     """The steps have left their records in the folder already."""
     (folder / "libraries").mkdir()
     for library in libraries:
         shutil.copy(library, folder / "libraries")
-    tools = dict(dossier.subject.tools)
-    for step in dossier.steps:
+    tools = dict(report.subject.tools)
+    for step in report.steps:
         tools |= step.tools
     (folder / "bom.cdx.json").write_text(bill_of_materials(libraries, tools), "utf-8")
     (folder / "sources.sha256").write_text(checksum_list(sources), "utf-8")
-    (folder / "evidence.json").write_text(dossier.as_json(), "utf-8")
-    (folder / REPORT).write_text(html(dossier, tools, hashes(folder, folder.rglob("*"))), "utf-8")
+    (folder / "evidence.json").write_text(report.as_json(), "utf-8")
+    (folder / REPORT).write_text(html(report, tools, hashes(folder, folder.rglob("*"))), "utf-8")
     (folder / _SUMS).write_text(checksum_list(hashes(folder, folder.rglob("*"))), "utf-8")
 
 
-def html(dossier: Dossier, tools: Mapping[str, str], files: Mapping[str, str]) -> str:
+def html(report: EvidenceReport, tools: Mapping[str, str], files: Mapping[str, str]) -> str:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("evidence"),
         autoescape=True,
@@ -67,4 +67,4 @@ def html(dossier: Dossier, tools: Mapping[str, str], files: Mapping[str, str]) -
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return templates.get_template(REPORT).render(dossier=dossier, tools=tools, files=files)
+    return templates.get_template(REPORT).render(report=report, tools=tools, files=files)

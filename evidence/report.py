@@ -1,17 +1,17 @@
-"""All that one run found. evidence.json is this, field for field."""
+"""All that one run found, which evidence.json stores."""
 
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from enum import StrEnum
 
+from checkers.enums import StrEnum
 from evidence.outcome import Cell, Table
 
 FORMAT = "safe-plugins-evidence"
 VERSION = 1
 
 
-class Verdict(StrEnum):
+class Status(StrEnum):
     PASSED = "passed"
     PARTLY_RUN = "partly run"  # what ran passed
     NOT_RUN = "not run"
@@ -19,11 +19,11 @@ class Verdict(StrEnum):
 
 
 @dataclass(frozen=True)
-class Step:
+class StepResult:
     name: str
     title: str
     method: str
-    verdict: Verdict
+    status: Status
     summary: str
     seconds: float = 0
     figures: Mapping[str, Cell] = field(default_factory=dict)
@@ -34,7 +34,7 @@ class Step:
 
 @dataclass(frozen=True)
 class Subject:
-    """What the evidence is about, and where it was gathered."""
+    """What the evidence is about, and where it was collected."""
 
     product: str
     commit: str
@@ -47,18 +47,22 @@ class Subject:
 
 
 @dataclass(frozen=True)
-class Dossier:
+class EvidenceReport:
     subject: Subject
-    steps: Sequence[Step]
+    steps: Sequence[StepResult]
     changed_during_run: Sequence[str] = ()
 
     @property
-    def verdict(self) -> Verdict:
-        verdicts = {step.verdict for step in self.steps}
-        if Verdict.FAILED in verdicts or self.changed_during_run:
-            return Verdict.FAILED
-        return verdicts.pop() if len(verdicts) == 1 else Verdict.PARTLY_RUN
+    def status(self) -> Status:
+        statuses = {step.status for step in self.steps}
+        if Status.FAILED in statuses or self.changed_during_run:
+            return Status.FAILED
+        return statuses.pop() if len(statuses) == 1 else Status.PARTLY_RUN
 
     def as_json(self) -> str:
-        heading = {"format": FORMAT, "version": VERSION, "verdict": self.verdict}
-        return json.dumps(heading | asdict(self), indent=2) + "\n"
+        heading = {"format": FORMAT, "version": VERSION, "verdict": self.status}
+        return json.dumps(heading | asdict(self, dict_factory=_with_json_keys), indent=2) + "\n"
+
+
+def _with_json_keys(fields: list[tuple[str, object]]) -> dict[str, object]:
+    return {"verdict" if name == "status" else name: value for name, value in fields}

@@ -1,5 +1,6 @@
 """Joins the object files' functions into one call graph, and finds its deepest chains."""
 
+import itertools
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,8 +8,8 @@ from graphlib import CycleError, TopologicalSorter
 
 import pycxxfilt
 
+from evidence.stack.object_files import Function, Name, ObjectFile
 from evidence.stack.pointers import POINTERS, TASKS, pointers_called_at
-from evidence.stack.units import Function, Name, Unit
 
 # GCC links these leaves into an aarch64 library, to choose its atomic instructions at run time.
 _ATOMIC = re.compile(r"__aarch64_(cas|swp|ld(add|clr|eor|set))\d+_\w+")
@@ -38,30 +39,32 @@ def declaration(name: Name) -> str:
     return pycxxfilt.demangle(name.symbol) or name.symbol
 
 
-def analyse(units: Sequence[Unit], imports: Collection[str]) -> Analysis:
-    functions = _merged(function for unit in units for function in unit.functions)
-    taken = sorted({name for unit in units for name in unit.address_taken})
-    targets = {one: [name for name in taken if one.can_reach(name.symbol)] for one in POINTERS}
+def analyse(objects: Sequence[ObjectFile], imports: Collection[str]) -> Analysis:
+    functions = _merged(function for file in objects for function in file.functions)
+    taken = sorted({name for file in objects for name in file.address_taken})
+    targets = {
+        pointer: [name for name in taken if pointer.can_reach(name.symbol)] for pointer in POINTERS
+    }
     reasons = [
         f"the address of {declaration(name)} is taken, for no known pointer"
         for name in taken
-        if name not in functions or not any(name in held for held in targets.values())
+        if name not in functions or not any(name in reachable for reachable in targets.values())
     ]
     callees: dict[Name, set[Name]] = {}
     extras: dict[Name, set[str]] = {}
     for name, function in functions.items():
         callees[name] = function.callees & functions.keys()
         extras[name] = {callee.symbol for callee in function.callees - functions.keys()}
-        unknown = (one for one in extras[name] if one not in imports and not _ATOMIC.fullmatch(one))
-        faults = [f"calls {one}, whose frame is unknown" for one in unknown]
+        unknown = itertools.filterfalse(_ATOMIC.fullmatch, extras[name].difference(imports))
+        faults = [f"calls {symbol}, whose frame is unknown" for symbol in unknown]
         if function.frame is None or function.is_variable:
             faults.append("has a variable frame" if function.is_variable else "has no stated frame")
         for site in function.pointer_calls:
             pointers = pointers_called_at(site)
             if not pointers:
                 faults.append(f"calls through an unknown pointer at {site.rpartition('/')[2]}")
-            callees[name].update(target for one in pointers for target in targets[one])
-            extras[name].update(one.extra for one in pointers if one.extra)
+            callees[name].update(target for pointer in pointers for target in targets[pointer])
+            extras[name].update(pointer.extra for pointer in pointers if pointer.extra)
         reasons += [f"{declaration(name)} {fault}" for fault in sorted(faults)]
     try:
         order = list(TopologicalSorter(callees).static_order())
@@ -82,13 +85,13 @@ def analyse(units: Sequence[Unit], imports: Collection[str]) -> Analysis:
 def _merged(functions: Iterable[Function]) -> dict[Name, Function]:
     """The linker keeps any one copy of an inline function, so the worst of each is assumed."""
     merged: dict[Name, Function] = {}
-    for one in functions:
-        other = merged.get(one.name, one)
-        merged[one.name] = replace(
-            one,
-            frame=None if one.frame is None or other.frame is None else max(one.frame, other.frame),
-            is_variable=one.is_variable or other.is_variable,
-            callees=one.callees | other.callees,
-            pointer_calls=one.pointer_calls | other.pointer_calls,
+    for new in functions:
+        old = merged.get(new.name, new)
+        merged[new.name] = replace(
+            new,
+            frame=None if new.frame is None or old.frame is None else max(new.frame, old.frame),
+            is_variable=new.is_variable or old.is_variable,
+            callees=new.callees | old.callees,
+            pointer_calls=new.pointer_calls | old.pointer_calls,
         )
     return merged

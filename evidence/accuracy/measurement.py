@@ -1,4 +1,4 @@
-"""Runs a trial, and sets its errors beside its bounds."""
+"""Runs a case, and compares its errors with its bounds."""
 
 import functools
 import importlib.util
@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 import safe_plugins as sp
 from evidence import bounds
-from evidence.accuracy.trials import Trial
+from evidence.accuracy.cases import Case
 from safe_plugins import reference
 from safe_plugins._runtime.devices import open_device
 from safe_plugins.reference._common import Doubles
 
-Kernel: TypeAlias = Callable[[Trial], NDArray[Any]]
+Kernel: TypeAlias = Callable[[Case], NDArray[Any]]
 
 
 class Measurement(NamedTuple):
@@ -44,39 +44,38 @@ def why_cuda_cannot_run() -> str | None:
     return "there is a GPU, but the arrays on it need PyTorch with CUDA"
 
 
-def through_torch(trial: Trial, device: str = "cuda") -> NDArray[Any]:
+def through_torch(case: Case, device: str = "cuda") -> NDArray[Any]:
     import torch
 
     def place(value: object) -> object:
         return torch.tensor(value, device=device) if isinstance(value, np.ndarray) else value
 
-    settings = {name: place(value) for name, value in trial.settings.items()}
-    return np.asarray(getattr(sp, trial.operator)(*map(place, trial.arrays), **settings).cpu())
+    settings = {name: place(value) for name, value in case.settings.items()}
+    return np.asarray(getattr(sp, case.operator)(*map(place, case.arrays), **settings).cpu())
 
 
-def measure(trial: Trial, device: str, kernels: list[Kernel]) -> Measurement:
+def measure(case: Case, device: str, kernels: list[Kernel]) -> Measurement:
     """The worst of the kernels, which all run on `device`."""
-    exact, bound = _claim(trial, device)
-    error = np.max([np.abs(kernel(trial) - exact) for kernel in kernels], axis=0)
+    exact, bound = _exact_and_bound(case, device)
+    error = np.max([np.abs(kernel(case) - exact) for kernel in kernels], axis=0)
     error[np.isnan(error)] = np.inf
     with np.errstate(all="ignore"):
         ratio = np.where(error == 0, 0, error / bound)
     return Measurement(float(bound.max()), float(error.max()), float(ratio.max()))
 
 
-def _on_cpu(backend: str, trial: Trial) -> NDArray[Any]:
-    return np.asarray(getattr(sp, trial.operator)(*trial.arrays, **trial.settings, backend=backend))
+def _on_cpu(backend: str, case: Case) -> NDArray[Any]:
+    return np.asarray(getattr(sp, case.operator)(*case.arrays, **case.settings, backend=backend))
 
 
-def _claim(trial: Trial, device: str) -> tuple[Doubles, Doubles]:
-    """The exact result, and each element's bound."""
-    arrays, settings = trial.arrays, trial.settings
-    if trial.operator == "skip_layer_norm":
+def _exact_and_bound(case: Case, device: str) -> tuple[Doubles, Doubles]:
+    arrays, settings = case.arrays, case.settings
+    if case.operator == "skip_layer_norm":
         exact = bounds.unrounded_norm(*arrays, **settings)
         bound = bounds.skip_layer_norm(*arrays, **settings, device=device)
     else:
-        exact = getattr(reference, trial.operator)(*arrays, **settings)
-        if trial.operator in ("max_pool", "roi_pool"):
+        exact = getattr(reference, case.operator)(*arrays, **settings)
+        if case.operator in ("max_pool", "roi_pool"):
             return exact, np.zeros_like(exact)
-        bound = getattr(bounds, trial.operator)(*arrays, **settings, device=device).bound
-    return exact, bounds.once_stored(bound, exact, trial.dtype)
+        bound = getattr(bounds, case.operator)(*arrays, **settings, device=device).bound
+    return exact, bounds.once_stored(bound, exact, case.dtype)

@@ -9,7 +9,7 @@ from pathlib import Path
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
-from evidence.workshop import Workshop
+from evidence.context import StepContext
 
 # These write files, and change no code.
 FLAGS = ("-fcallgraph-info=su", "-fdump-ipa-cgraph")
@@ -25,7 +25,7 @@ _REALIGNMENT = re.compile(r"^\w+ <(.+)>:$|\band +\$0x(f\w+),%rsp", re.M)
 @dataclass(frozen=True, order=True)
 class Name:
     symbol: str
-    unit: str = ""  # the object file, if no other can see the symbol
+    file: str = ""  # the object file, if no other can see the symbol
 
 
 @dataclass
@@ -38,12 +38,12 @@ class Function:
 
 
 @dataclass(frozen=True)
-class Unit:
+class ObjectFile:
     functions: list[Function]
     address_taken: set[Name]
 
 
-def read_unit(workshop: Workshop, path: Path, objdump: str) -> Unit:
+def read_object_file(context: StepContext, path: Path, objdump: str) -> ObjectFile:
     symbols = list(_symbols(path))
     local = {symbol for symbol, is_local, _ in symbols if is_local}
 
@@ -54,7 +54,7 @@ def read_unit(workshop: Workshop, path: Path, objdump: str) -> Unit:
     places = {symbol: at for symbol, _, at in symbols if at and not symbol.endswith(".cold")}
     functions = {symbol: Function(name(symbol)) for symbol in places}
     graph = path.with_suffix(".ci").read_text()
-    padding = _realignments(workshop.run(objdump, "-d", path, log_output=False).stdout)
+    padding = _realignments(context.run(objdump, "-d", path, log_output=False).stdout)
     for symbol, size, kind in _FRAME.findall(graph):
         functions[symbol].frame = int(size) + padding[symbol]
         functions[symbol].is_variable = kind not in ("static", "dynamic,bounded")
@@ -72,7 +72,9 @@ def read_unit(workshop: Workshop, path: Path, objdump: str) -> Unit:
     (dump,) = path.parent.glob(f"{path.stem}.*cgraph")
     taken = _ADDRESS_TAKEN.findall(dump.read_text().split("Optimized Symbol table:")[1])
     kept = {symbol for symbol, _, _ in symbols}
-    return Unit(list(functions.values()), {name(symbol) for symbol in kept.intersection(taken)})
+    return ObjectFile(
+        list(functions.values()), {name(symbol) for symbol in kept.intersection(taken)}
+    )
 
 
 def _symbols(path: Path) -> Iterator[tuple[str, bool, tuple[int, int] | None]]:

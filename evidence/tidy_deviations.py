@@ -41,7 +41,7 @@ def in_configuration(path: Path) -> Iterator[Deviation]:
         if key.value == "Checks":
             for item in node.value if isinstance(node, yaml.SequenceNode) else [node]:
                 globs = re.split(r"[,\s]+", item.value)
-                yield from (at(item, f"{of[1:]} is off") for of in globs if of.startswith("-"))
+                yield from (at(item, f"{glob[1:]} is off") for glob in globs if glob[:1] == "-")
         elif key.value == "CheckOptions" and isinstance(node, yaml.MappingNode):
             yield from (at(name, f"{name.value} is {value.value}") for name, value in node.value)
         elif values[key.value] != _FULL_SETTINGS.get(key.value):
