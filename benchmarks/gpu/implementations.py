@@ -13,11 +13,10 @@ from torch.nn import functional
 
 import safe_plugins as sp
 from benchmarks.workloads import INT8_STEP, Workload
+from safe_plugins._registry import OPERATORS
 
 Tensor: TypeAlias = Any
 Call: TypeAlias = Callable[[], Tensor]
-
-_NORM_TYPE_IDS = {"float32": 0, "float16": 1, "int8": 2}
 
 
 def scaled_to(workload: Workload, min_bytes: int) -> Workload:
@@ -104,33 +103,11 @@ class Implementations:
         if self._workload.channels_last:
             is_int8 = self._workload.dtype == "int8"
             tensors[0] = replace(tensors[0], format=sp.Format.HWC16 if is_int8 else sp.Format.HWC)
-        name, version, fields = self._identity()
-        return sp.load(name, version, tensors, fields, device=self._device)
-
-    def _identity(self) -> tuple[str, str, dict[str, object]]:
-        given = self._workload.keywords
-        match self._workload.op:
-            case "max_pool":
-                fields = {"kernel_shape": given["kernel"], "strides": given["stride"]}
-                return "MaxPoolPlugin", "1", fields | {"pads": given["padding"]}
-            case "roi_pool":
-                fields = {"size": given["output_size"], "scale": given["spatial_scale"]}
-                return "ROI_Pool", "1", fields
-            case "roi_align":
-                fields = {name: given[name] for name in ("spatial_scale", "sampling_ratio")}
-                fields["output_height"], fields["output_width"] = given["output_size"]
-                fields["coordinate_transformation_mode"] = int(given["aligned"])
-                return "ROIAlign_TRT", "2", fields
-            case "roi_align_grad":
-                fields = {name: given[name] for name in ("spatial_scale", "roi_end_mode")}
-                fields["pooled_height"], fields["pooled_width"] = self._inputs[0].shape[2:]
-                fields |= {"xdiff_shape": given["input_shape"]}
-                return "ROIAlignGrad", "1", fields | {"sample_num": given["sampling_ratio"]}
-        fields = {"type_id": _NORM_TYPE_IDS[self._workload.dtype], "epsilon": given["epsilon"]}
-        fields["gamma"], fields["beta"] = self._weights.cpu().numpy()
-        scales = "input_scale", "skip_scale", "output_scale"
-        fields |= dict(zip(scales, given.get("scales", ()), strict=False))
-        return "CustomSkipLayerNormPluginDynamic", "6", fields
+        op = OPERATORS[self._workload.op]
+        fields = op.fields.from_settings(tensors[0], self._workload.keywords)
+        if op.weights:
+            fields.update(zip(op.weights, self._weights.cpu().numpy(), strict=False))
+        return sp.load(op.plugin, op.version, tensors, fields, device=self._device)
 
     def _peer_function(self) -> Callable[..., Tensor]:
         given, shape, ops = self._workload.attributes, self._workload.shape, torch.ops.torchvision
