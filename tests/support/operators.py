@@ -1,0 +1,71 @@
+"""Calls of any operator, drawn from its spec, so that a new operator is tested with no edit."""
+
+import functools
+import inspect
+from dataclasses import dataclass, replace
+from random import Random
+
+import pytest
+
+from checkers import Checked, Format, check
+from checkers.generation.generator import Generator
+from checkers.generation.tensor_data import call_data
+from safe_plugins import reference
+from safe_plugins._registry import OPERATORS, OpDef
+from safe_plugins.verification import compare
+
+each_operator = pytest.mark.parametrize("op", OPERATORS.values(), ids=OPERATORS)
+
+_ATTEMPTS = 40
+
+
+@dataclass(frozen=True)
+class Sample:
+    op: OpDef
+    checked: Checked
+    inputs: list
+    attributes: dict  # with arrays for weights
+
+    @property
+    def arguments(self):
+        """Of the array function, by name."""
+        return self.op.arguments(self.inputs, self.attributes)
+
+    def reseeded(self, seed):
+        """The same call, with other data."""
+        return _filled(self.op, self.checked, seed)
+
+    def assert_right(self, outputs):
+        expected = reference.evaluate(self.op.plugin, self.inputs, self.attributes)
+        for output, right, tensor in zip(outputs, expected, self.checked.outputs, strict=True):
+            assert (output.dtype.name, output.shape) == (tensor.dtype, tensor.extents)
+            assert compare(output, right, self.op.spec.tolerances[tensor.dtype])[0]
+
+
+@functools.cache
+def samples(op):
+    """A linear call with no empty tensor, for each set of input types that turns up."""
+    generator, found = Generator(op.spec, Random(0)), {}
+    for _ in range(_ATTEMPTS):
+        *_, valid = generator.valid_call()
+        inputs = tuple(replace(tensor, format=Format.LINEAR) for tensor in valid.call.inputs)
+        checked = check(replace(valid.call, inputs=inputs))
+        if checked.ok and all(tensor.nbytes for tensor in (*inputs, *checked.outputs)):
+            found.setdefault(tuple(tensor.dtype for tensor in inputs), checked)
+    assert found
+    return [_filled(op, found[types], 0) for types in sorted(found)]
+
+
+def outputs_of(result):
+    return result if isinstance(result, tuple) else (result,)
+
+
+def parameters_of(function):
+    found = inspect.signature(function).parameters.values()
+    return [(one.name, one.kind, one.default) for one in found]
+
+
+def _filled(op, checked, seed):
+    data = call_data(checked, seed, "none")
+    inputs = [data.pop(one.name) for one in op.spec.inputs if one.name in data]
+    return Sample(op, checked, inputs, {**checked.attributes, **data})
