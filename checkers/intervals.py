@@ -111,7 +111,9 @@ class Simplifier:
         for count, part in enumerate(parts):  # breadth first: the list grows as it is read
             if count < size and isinstance(part, Compound):
                 parts += dict.fromkeys(
-                    of for of in (part.left, part.right) if isinstance(of, Expr) and of not in parts
+                    one
+                    for one in (part.left, part.right)
+                    if isinstance(one, Expr) and one not in parts
                 )
         if len(parts) <= size:
             return None

@@ -42,7 +42,7 @@ def jsonable(value: object) -> object:
     return value
 
 
-def model_facts(model: ModelResult) -> dict[str, object]:
+def model_json(model: ModelResult) -> dict[str, object]:
     profiles = [
         dict(zip(("min", "opt", "max"), profile.corners, strict=True)) for profile in model.profiles
     ]
@@ -57,7 +57,7 @@ def model_facts(model: ModelResult) -> dict[str, object]:
     }
 
 
-def left_facts(left: Iterable[tuple[str, str]]) -> list[dict[str, str]]:
+def left_json(left: Iterable[tuple[str, str]]) -> list[dict[str, str]]:
     return [{"name": name, "reason": reason} for name, reason in left]
 
 
@@ -94,7 +94,7 @@ def _node(node: NodeResult) -> dict[str, object]:
     }
 
 
-def finding_facts(finding: Finding) -> dict[str, object]:
+def finding_json(finding: Finding) -> dict[str, object]:
     place = finding.place
     return {
         "code": finding.code,

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 from checkers import Code, Finding, Place, Severity, Verdict
 from safe_plugins.engine._json import (
     TOOL,
-    finding_facts,
+    finding_json,
     jsonable,
-    left_facts,
-    model_facts,
+    left_json,
+    model_json,
     tool_version,
 )
 from safe_plugins.engine._sources import Entry, Sources, installed, measure
@@ -50,9 +50,9 @@ def render(
     result, ours = rewrite.result, dict(installed())
     if not rewrite.rewritten:
         del ours["libraries"]  # the engine holds none of their plugins
-    facts = model_facts(result)
+    facts = model_json(result)
     findings = {
-        severity: [finding_facts(one) for one in result.findings if one.severity is severity]
+        severity: [finding_json(one) for one in result.findings if one.severity is severity]
         for severity in Severity
     }
     document = {
@@ -68,7 +68,7 @@ def render(
         "checked": WHOLE_MODEL,
         **{key: facts[key] for key in ("profile", "profiles", "verdict", "nodes")},
         "rewritten": rewrite.rewritten,
-        "left": left_facts(rewrite.left),
+        "left": left_json(rewrite.left),
         "accepted_unproved": findings[Severity.UNPROVED],
         "warnings": findings[Severity.WARNING],
     }

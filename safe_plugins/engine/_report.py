@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from checkers import Finding, Verdict
-from safe_plugins.engine._json import document, finding_facts, left_facts, model_facts
+from safe_plugins.engine._json import document, finding_json, left_json, model_json
 from safe_plugins.onnx.analysis.results import ModelResult
 
 
@@ -48,15 +48,15 @@ class Report:
     def to_dict(self) -> dict[str, Any]:
         """What `--format json` prints."""
         files: dict[str, object] = {"files": list(map(str, self.files))}
-        subject = {**(model_facts(self.model) if self.model else files), **self.facts}
+        subject = {**(model_json(self.model) if self.model else files), **self.facts}
         if self.writes_files:
             written = list(map(str, self.written))
             subject |= {
                 "written": written,
                 "rewritten": self.rewritten,
-                "left": left_facts(self.left),
+                "left": left_json(self.left),
             }
-        findings = list(map(finding_facts, self.findings))
+        findings = list(map(finding_json, self.findings))
         return document(
             self.command, {"exit_status": self.exit_status, **subject, "findings": findings}
         )

@@ -11,8 +11,8 @@ from checkers import Finding, Place, Registry, Severity, Verdict, builtin_specs
 from checkers.expressions import Dim
 from safe_plugins.onnx import parser
 from safe_plugins.onnx.analysis import valid_shapes
-from safe_plugins.onnx.analysis.propagation import Propagation, survey
-from safe_plugins.onnx.analysis.prover import OUT_OF_TIME, ProfileProver, left_open
+from safe_plugins.onnx.analysis.propagation import Propagation, index_graphs
+from safe_plugins.onnx.analysis.prover import OUT_OF_TIME, ProfileProver, as_unproved
 from safe_plugins.onnx.analysis.recorded_ranges import beyond_recorded_ranges
 from safe_plugins.onnx.analysis.results import DEFAULT_TIME_LIMIT, ModelResult, NodeResult
 from safe_plugins.onnx.ir.graph import Model
@@ -29,7 +29,7 @@ def check_model(
     time_limit: float = DEFAULT_TIME_LIMIT,
 ) -> ModelResult:
     registry = builtin_specs() if registry is None else registry
-    start = partial(Propagation, model, survey(model, registry), registry)
+    start = partial(Propagation, model, index_graphs(model, registry), registry)
     result = _check(start, ProfileProver(profile, time_limit))
     findings = [
         *parser.model_findings(model),
@@ -100,7 +100,7 @@ class _Rechecks:
                 )
             if where in failing:
                 return finding
-            return left_open(_UNCONFIRMED if self._whole.time_left else OUT_OF_TIME, finding)
+            return as_unproved(_UNCONFIRMED if self._whole.time_left else OUT_OF_TIME, finding)
 
         return _revised(result, confirm)
 

@@ -50,6 +50,8 @@ def output_conditions(
     message = f"A dimension of the output {name!r} has the name of an input's, but another size."
     fix = "Give it a name of its own."
     yield (
-        all_of(equal(named[of], dim) for of, dim in pairs if isinstance(of, str) and of in named),
+        all_of(
+            equal(named[one], dim) for one, dim in pairs if isinstance(one, str) and one in named
+        ),
         Finding(Code.MISLEADING_OUTPUT, message, "dimensions with one name are equal", actual, fix),
     )

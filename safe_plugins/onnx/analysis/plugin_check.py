@@ -27,8 +27,8 @@ from safe_plugins.onnx.analysis.prover import (
     Assumption,
     Context,
     ProfileProver,
+    as_unproved,
     fails_first,
-    left_open,
 )
 from safe_plugins.onnx.analysis.results import NodeResult
 from safe_plugins.onnx.ir.errors import (
@@ -88,7 +88,7 @@ class PluginCheck:
             return _stopped(match, error.findings, context)
         except UnknownShapeError as error:
             faults = _shapeless_faults(match, spec, args) if spec and args else []
-            findings = faults or [left_open(str(error), _EVERY_RULE)]
+            findings = faults or [as_unproved(str(error), _EVERY_RULE)]
             return _stopped(match, findings, context, str(error), args)
         # The layers of a model repeat a few calls. repr tells 1 from 1.0, which == does not.
         key = spec, call.namespace, call.inputs, repr(call.attributes)
@@ -127,8 +127,8 @@ class PluginCheck:
             hint = missing.fix if missing.fix.startswith("Did you mean") else ""
             message = f"There is no contract for the plugin {match.plugin!r}, so it is not checked."
             missing = Finding(Code.NO_CONTRACT, message, fix=f"{hint} Add one with --spec.".strip())
-        obstacle = f"{match.node.operator} {match.node.name!r} is an unknown operator"
-        return _stopped(match, [missing], context, obstacle)
+        why_unknown = f"{match.node.operator} {match.node.name!r} is an unknown operator"
+        return _stopped(match, [missing], context, why_unknown)
 
     def _consider_declining(
         self, spec: Spec, call: Call, args: PluginArgs, context: Context
@@ -206,8 +206,8 @@ class PluginCheck:
             return _stopped(match, findings, context, "it is never reached")._replace(result=result)
         assumptions = [context.assume(holds, fails_first(node))] if broken else []
         if gaps or not checked.outputs:  # a partial contract's shapes would blame later nodes
-            obstacle = f"the contract of {spec} does not prove the outputs of {node.name!r}"
-            outputs = [Value(None, None, obstacle=obstacle)] * len(node.outputs)
+            why_unknown = f"the contract of {spec} does not prove the outputs of {node.name!r}"
+            outputs = [Value(None, None, why_unknown=why_unknown)] * len(node.outputs)
         else:
             simplify = prover.sizes.simplify
             outputs = [Value(one.dtype, tuple(map(simplify, one.shape))) for one in checked.outputs]
@@ -236,12 +236,12 @@ def _stopped(
     match: Match,
     findings: Sequence[Finding],
     context: Context,
-    obstacle: str = "",
+    why_unknown: str = "",
     args: PluginArgs | None = None,
 ) -> Outcome:
     """For a match whose outputs cannot be known."""
     verdict, node = Verdict.of(findings), match.node
     assumptions = [context.assume(0, fails_first(node))] if verdict is Verdict.VIOLATED else []
-    output = Value(None, None, obstacle=fails_first(node) if assumptions else obstacle)
+    output = Value(None, None, why_unknown=fails_first(node) if assumptions else why_unknown)
     result = NodeResult(match, verdict, findings, args=args)
     return Outcome(result, [output] * len(node.outputs), assumptions)

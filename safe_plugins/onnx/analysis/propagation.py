@@ -32,12 +32,12 @@ from safe_plugins.onnx.ir.graph import Graph, Input, Model, Node
 from safe_plugins.onnx.ir.profile import Profile
 from safe_plugins.onnx.match.matcher import find_matches
 from safe_plugins.onnx.match.plugin_args import Match
+from safe_plugins.onnx.shapes.inference_context import InferenceContext
 from safe_plugins.onnx.shapes.operators import control_flow
 from safe_plugins.onnx.shapes.schemas import check_schema
-from safe_plugins.onnx.shapes.step import Step
 from safe_plugins.onnx.shapes.values import Value, arrange, is_small
 
-Survey = dict[Graph, tuple[Constants, dict[Node, Match]]]
+Graphs = dict[Graph, tuple[Constants, dict[Node, Match]]]
 """The constants and matches of each graph. They do not depend on shapes, so passes share them."""
 
 
@@ -61,8 +61,8 @@ class _Scope:
         return context
 
 
-def survey(model: Model, registry: Registry) -> Survey:
-    found: Survey = {}
+def index_graphs(model: Model, registry: Registry) -> Graphs:
+    found: Graphs = {}
     folder, functions = model.path.parent, {function.name for function in model.proto.functions}
     pending: list[tuple[Graph, Constants]] = [(model.graph, {})]
     for graph, outer in pending:
@@ -94,7 +94,7 @@ def _overrules(later: Verdict, earlier: Verdict) -> bool:
 
 class Propagation:
     def __init__(
-        self, model: Model, graphs: Survey, registry: Registry, prover: ProfileProver
+        self, model: Model, graphs: Graphs, registry: Registry, prover: ProfileProver
     ) -> None:
         self._model, self._graphs, self._prover = model, graphs, prover
         self._folder, self._unparsed = model.path.parent, parser.skipped_nodes(model)
@@ -117,7 +117,7 @@ class Propagation:
             if value := values.get(declared.name):
                 self._check_output(declared.name, output_conditions(declared, value, named), scope)
         unknowns = {name: sizes.bounds(symbol(name)) for name in sizes.unknowns}
-        results, count = list(self._results.values()), sum(len(of.nodes) for of in self._graphs)
+        results, count = list(self._results.values()), sum(len(one.nodes) for one in self._graphs)
         types = {name: values[name].dtype for name in model.graph.outputs if name in values}
         findings = self._standard.findings
         return ModelResult(model.path, [profile], results, findings, unknowns, count, types)
@@ -137,7 +137,7 @@ class Propagation:
 
     def _constant(self, constant: Constant) -> Value:
         if constant not in self._constants:
-            unread = Value(constant.dtype, constant.shape, obstacle=OUT_OF_TIME)
+            unread = Value(constant.dtype, constant.shape, why_unknown=OUT_OF_TIME)
             self._constants[constant] = Value.of(constant) if self._prover.time_left else unread
         return self._constants[constant]
 
@@ -153,7 +153,7 @@ class Propagation:
         if outputs is None:
             outputs, context = self._visit_standard(node, scope, context)
         elif node.bodies:
-            self._abandon(node)
+            self._skip_bodies(node)
 
         if context is not before:
             self._note(context.assumptions - before.assumptions)
@@ -162,8 +162,8 @@ class Propagation:
                 scope.values[name] = outputs[index]
             elif name and (match is None or match.is_explicit or scope.graph.is_used(name)):
                 reason = f"{node.name!r} has more outputs than its operator"
-                scope.values[name] = Value(None, None, obstacle=reason)
-                self._standard.leave_open(node, reason, context)
+                scope.values[name] = Value(None, None, why_unknown=reason)
+                self._standard.leave_unproved(node, reason, context)
             if context.assumptions:
                 scope.assumptions[name] = context.assumptions
 
@@ -192,7 +192,7 @@ class Propagation:
             self._standard.forget(match.nodes, result.counterexample)
         if result.verdict is not Verdict.PROVED:
             for output in outputs:
-                self._standard.explain(output.obstacle)
+                self._standard.explain(output.why_unknown)
         return outputs, context.after(assumptions)
 
     def _visit_standard(
@@ -208,41 +208,41 @@ class Propagation:
         self, node: Node, scope: _Scope, context: Context, *, is_served: bool = False
     ) -> tuple[Sequence[Value], Context]:
         check, inputs = self._standard, scope.inputs_of(node)
-        step = Step(node, inputs, self._prover.sizes, self._folder)
+        ctx = InferenceContext(node, inputs, self._prover.sizes, self._folder)
         outputs: Sequence[Value] = ()
-        obstacle = ""
+        why_unknown = ""
         try:
             if not self._prover.time_left:
                 raise UnknownShapeError(OUT_OF_TIME)
             if node.op_type in control_flow.RULES:
-                outputs, context = self._visit_bodies(step, scope, context)
+                outputs, context = self._visit_bodies(ctx, scope, context)
             else:  # a plugin may take types that ONNX does not
-                outputs = shapes.infer(step, checks_schema=not is_served)
+                outputs = shapes.infer(ctx, checks_schema=not is_served)
             if untyped := next((one for one in inputs if one and one.dtype is None), None):
-                reason = untyped.obstacle or step.blame(
+                reason = untyped.why_unknown or ctx.describe(
                     "has an input of a type that is not checked"
                 )
-                check.leave_open(node, reason, context)
-            if step.requirements:
-                context = check.require(step, context)
+                check.leave_unproved(node, reason, context)
+            if ctx.requirements:
+                context = check.require(ctx, context)
         except NoRuleError as error:
-            obstacle = str(error)
-            check.explain(obstacle)
+            why_unknown = str(error)
+            check.explain(why_unknown)
             check.report(
                 node, [Finding(Code.NO_RULE, f"There is no shape rule for {node.operator}.")]
             )
         except UnknownShapeError as error:
-            obstacle, context = str(error), check.require(step, context)
-            check.leave_open(node, obstacle, context)
+            why_unknown, context = str(error), check.require(ctx, context)
+            check.leave_unproved(node, why_unknown, context)
         except InvalidNodeError as error:
-            obstacle, context = self._refuse(node, [invalid(node, error)], context)
+            why_unknown, context = self._refuse(node, [invalid(node, error)], context)
         except RefusedError as error:
-            obstacle, context = self._refuse(node, error.findings, context)
-        if 0 in step.requirements:
-            obstacle = fails_first(node)
-        if obstacle:
-            outputs = [Value(None, None, obstacle=obstacle)] * len(node.outputs)
-            self._abandon(node)
+            why_unknown, context = self._refuse(node, error.findings, context)
+        if 0 in ctx.requirements:
+            why_unknown = fails_first(node)
+        if why_unknown:
+            outputs = [Value(None, None, why_unknown=why_unknown)] * len(node.outputs)
+            self._skip_bodies(node)
         return outputs, context
 
     def _refuse(
@@ -252,7 +252,7 @@ class Propagation:
         return fails_first(node), after[0]
 
     def _visit_bodies(
-        self, step: Step, scope: _Scope, context: Context
+        self, ctx: InferenceContext, scope: _Scope, context: Context
     ) -> tuple[Sequence[Value], Context]:
         assumptions: list[Assumption] = []
 
@@ -261,7 +261,7 @@ class Propagation:
             inside = self._prover.narrow(context, when)
             if inside is None:
                 if body not in self._walked:
-                    self._pass_over(body, None)
+                    self._check_without_shapes(body, None)
                     self._check_types(_Scope(body, values, {}, context))
                 return None
             inner = _Scope(body, values, ChainMap({}, scope.assumptions), inside)
@@ -273,8 +273,8 @@ class Propagation:
                 return None  # it fails wherever it is entered
             return [values[name] for name in body.outputs]
 
-        check_schema(step)
-        outputs = control_flow.RULES[step.node.op_type](step, enter)
+        check_schema(ctx)
+        outputs = control_flow.RULES[ctx.node.op_type](ctx, enter)
         return outputs, context.after(assumptions)
 
     def _check_output(
@@ -282,8 +282,8 @@ class Propagation:
     ) -> None:
         node = scope.graph.producers.get(name) or Node(name, "", "output", 0, (), (), {}, {})
         context, value = scope.context_of([name]), scope.values[name]
-        if value.shape is None or (value.dtype is None and value.obstacle):
-            self._standard.leave_open(node, value.obstacle, context)
+        if value.shape is None or (value.dtype is None and value.why_unknown):
+            self._standard.leave_unproved(node, value.why_unknown, context)
         plugin = self._results.get(node)
         spec = plugin.spec.place if plugin and plugin.spec and plugin.match.is_explicit else None
         for condition, finding in conditions:
@@ -295,16 +295,16 @@ class Propagation:
                 self._standard.report(node, [finding] * is_certain)
         self._note(context.assumptions)
 
-    def _abandon(self, node: Node) -> None:
+    def _skip_bodies(self, node: Node) -> None:
         """Leaves no match proved, or without a verdict, in bodies that were not followed."""
         for body in node.bodies.values():
             reason = f"the body of {node.operator} {node.name!r} is not followed"
-            self._pass_over(body, reason)
+            self._check_without_shapes(body, reason)
 
-    def _pass_over(self, body: Graph, why: str | None) -> None:
+    def _check_without_shapes(self, body: Graph, why: str | None) -> None:
         """Checks what needs no shapes. `why` is None for a body that is never entered."""
         constants, matches = self._graphs[body]
-        unknown = Value(None, None, obstacle=why or "it is never reached")
+        unknown = Value(None, None, why_unknown=why or "it is never reached")
         values = dict.fromkeys((*body.consumers, *body.producers), unknown)
         for node in body.nodes:
             match = matches.get(node)
@@ -318,18 +318,20 @@ class Propagation:
                 inputs = [unknown if name else None for name in node.inputs]
                 self._standard.report(node, parser.node_findings(node, inputs, (), body, constants))
             for inner in node.bodies.values():
-                self._pass_over(inner, why)
+                self._check_without_shapes(inner, why)
 
     def _check_types(self, scope: _Scope) -> None:
         """Runtimes load even a body that no shape enters, so its types must agree."""
         graph, matches = scope.graph, self._graphs[scope.graph][1]
-        scope.values.update({name: Value.of(of) for name, of in graph.initializers.items()})
+        scope.values.update({name: Value.of(one) for name, one in graph.initializers.items()})
         for node in graph.nodes:
             scope.values.update(dict.fromkeys(node.outputs, Value(None, None)))
             if node not in matches:
-                step = Step(node, scope.inputs_of(node), self._prover.sizes, self._folder)
+                ctx = InferenceContext(
+                    node, scope.inputs_of(node), self._prover.sizes, self._folder
+                )
                 try:
-                    scope.values.update(zip(node.outputs, shapes.infer(step), strict=False))
+                    scope.values.update(zip(node.outputs, shapes.infer(ctx), strict=False))
                 except RefusedError as error:
                     self._standard.report(node, error.findings)
                 except (InvalidNodeError, UnknownShapeError):

@@ -110,7 +110,7 @@ class ProfileProver:
             replace(proof, finding=replace(finding, actual=actual, fix=fix.strip()))
         )
 
-    def why_open(self, proof: Proof) -> str:
+    def why_unproved(self, proof: Proof) -> str:
         return (*self.sizes.reasons(proof.obligation.condition), proof.reason)[0]
 
     def narrow(self, context: Context, condition: Dim) -> Context | None:
@@ -137,7 +137,7 @@ class ProfileProver:
     def _reword(self, proof: Proof) -> Proof:
         assert proof.finding is not None
         if proof.verdict is not Verdict.VIOLATED:
-            return replace(proof, finding=left_open(self.why_open(proof), proof.finding))
+            return replace(proof, finding=as_unproved(self.why_unproved(proof), proof.finding))
         if not self.profile.spans:
             return proof
         shapes = format_shapes(self.profile.shapes_at(proof.counterexample))
@@ -149,7 +149,7 @@ def fails_first(node: Node) -> str:
     return f"{node.operator} {node.name!r} fails first"
 
 
-def left_open(reason: str, finding: Finding) -> Finding:
+def as_unproved(reason: str, finding: Finding) -> Finding:
     """In the place of `finding`, whose rule is not decided."""
     message = f"Left to the run-time check, because {reason}."
     return replace(finding, code=Code.UNPROVED, message=message, actual={}, fix="")

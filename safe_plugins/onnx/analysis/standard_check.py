@@ -12,7 +12,7 @@ from checkers.expressions import Dim, substitute, symbol, symbols
 from safe_plugins.onnx.analysis.prover import Context, ProfileProver, fails_first
 from safe_plugins.onnx.ir.graph import Node
 from safe_plugins.onnx.ir.profile import Shapes
-from safe_plugins.onnx.shapes.step import Step
+from safe_plugins.onnx.shapes.inference_context import InferenceContext
 
 _Point = tuple[int, ...]
 _MAX_SHOWN = 4  # inputs of a node
@@ -58,7 +58,7 @@ class StandardCheck:
         """Nodes that are unproved for this reason need no finding, since its cause has one."""
         self._explained.add(reason)
 
-    def leave_open(self, node: Node, reason: str, context: Context, rule: str = "") -> None:
+    def leave_unproved(self, node: Node, reason: str, context: Context, rule: str = "") -> None:
         if not any(assumption.is_refuted for assumption in context.assumptions):
             self._open[reason].setdefault(node, rule)
 
@@ -71,11 +71,11 @@ class StandardCheck:
             if key[0] not in forgotten or entry[0] < first
         }
 
-    def require(self, step: Step, context: Context) -> Context:
+    def require(self, ctx: InferenceContext, context: Context) -> Context:
         """Decides a node's requirements, and gives the context of the nodes after it."""
-        for condition, rule in step.requirements.items():
+        for condition, rule in ctx.requirements.items():
             if self._prover.refute(condition, context):
-                context = self.decide(step.node, condition, _unmet(step, rule), context)
+                context = self.decide(ctx.node, condition, _unmet(ctx, rule), context)
         return context
 
     def decide(self, node: Node, condition: Dim, finding: Finding, context: Context) -> Context:
@@ -86,7 +86,7 @@ class StandardCheck:
             point = _flat(self._prover.profile.shapes_at(proof.counterexample))
             self._violate(node, condition, point, self._with_naming_hint(proof.finding, condition))
             return context.after([context.assume(condition, fails_first(node))])
-        self.leave_open(node, self._prover.why_open(proof), context, finding.rule)
+        self.leave_unproved(node, self._prover.why_unproved(proof), context, finding.rule)
         if self._prover.sizes.reasons(condition):
             return context
         reason = f"{node.operator} {node.name!r} may fail first: {proof.reason}"
@@ -127,9 +127,9 @@ def _flat(shapes: Shapes) -> _Point:
     return tuple(extent for shape in shapes.values() for extent in shape)
 
 
-def _unmet(step: Step, rule: str) -> Finding:
-    node, actual = step.node, {}
-    for name, value in zip(node.inputs[:_MAX_SHOWN], step.inputs, strict=False):
+def _unmet(ctx: InferenceContext, rule: str) -> Finding:
+    node, actual = ctx.node, {}
+    for name, value in zip(node.inputs[:_MAX_SHOWN], ctx.inputs, strict=False):
         if value is None or value.shape is None:
             continue
         actual[f"shape({name})"] = str(list(value.shape))

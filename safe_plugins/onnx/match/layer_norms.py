@@ -36,7 +36,7 @@ class LayerNorm:
     """The value that a spelled-out norm adds to the variance."""
     numerator: str = ""
     """The 1 of a norm that multiplies by 1 / deviation."""
-    obstacle: str = ""
+    why_unknown: str = ""
     """Why the plugin does not compute it, whatever its numbers are."""
 
 
@@ -62,14 +62,16 @@ class Matcher:
             if node.operator == "LayerNormalization" and 2 <= len(node.inputs) <= 3:
                 yield LayerNorm((node,), *node.inputs)
             elif node.operator in _RMS_NORMS and node.inputs:
-                yield LayerNorm((node,), node.inputs[0], obstacle=RMS_REASON)
+                yield LayerNorm((node,), node.inputs[0], why_unknown=RMS_REASON)
             elif norm := self._normalisation(node):
                 matched.update(norm.nodes)
                 yield self._with_weights(norm)
         for node in self._graph.nodes:
             if node not in matched and (source := self._variance_of(node)):
-                obstacle = "it takes the variance for a norm that is spelled out in an unknown way"
-                yield LayerNorm((node,), source, obstacle=obstacle)
+                why_unknown = (
+                    "it takes the variance for a norm that is spelled out in an unknown way"
+                )
+                yield LayerNorm((node,), source, why_unknown=why_unknown)
 
     def origin(self, name: str) -> str:
         return self._origins.get(name, name)
@@ -145,7 +147,7 @@ class Matcher:
                     return LayerNorm(nodes, source, epsilon=epsilon, numerator=numerator)
                 is_rms = self._are_same(dividend, square.inputs[0])
                 if is_rms and not self.producer(dividend, "Sub"):
-                    return LayerNorm(nodes, dividend, obstacle=RMS_REASON)
+                    return LayerNorm(nodes, dividend, why_unknown=RMS_REASON)
         return None
 
     def _variance_of(self, node: Node) -> str:

@@ -63,5 +63,5 @@ class Match:
 def tensor_of(values: Values, name: str) -> Tensor:
     value = values[name]
     if value.dtype is None or value.shape is None:
-        raise UnknownShapeError(value.obstacle or f"the type of {name!r} has no descriptor")
+        raise UnknownShapeError(value.why_unknown or f"the type of {name!r} has no descriptor")
     return Tensor(value.dtype, value.shape)

@@ -51,13 +51,13 @@ def skip_norm_matches(graph: Graph, constants: Constants) -> Iterator[Match]:
             yield _declined(node, _OTHER_FUSED[node.operator])
     for norm in binder.matcher:
         adds = binder.residual(norm.source)
-        if adds and not norm.obstacle:
+        if adds and not norm.why_unknown:
             nodes = binder.matcher.connect([*adds, *norm.nodes])
             yield Match(nodes, *_PLUGIN, partial(binder.pattern, nodes, adds, norm))
         elif adds:
-            yield _declined(norm.nodes[-1], norm.obstacle)
+            yield _declined(norm.nodes[-1], norm.why_unknown)
         elif reason := _other_sum(graph, binder.matcher.origin(norm.source)):
-            yield _declined(norm.nodes[-1], norm.obstacle or reason)
+            yield _declined(norm.nodes[-1], norm.why_unknown or reason)
 
 
 def _declined(node: Node, reason: str) -> Match:

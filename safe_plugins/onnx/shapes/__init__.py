@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from safe_plugins.onnx.ir.errors import NoRuleError
+from safe_plugins.onnx.shapes.inference_context import InferenceContext
 from safe_plugins.onnx.shapes.operators import (
     attention,
     elementwise,
@@ -27,7 +28,6 @@ from safe_plugins.onnx.shapes.operators import (
     windows,
 )
 from safe_plugins.onnx.shapes.schemas import check_schema, opset_of
-from safe_plugins.onnx.shapes.step import Step
 from safe_plugins.onnx.shapes.values import Value
 
 _RULES = (
@@ -55,15 +55,15 @@ OPERATORS = frozenset(_RULES)
 """The names that `infer` has a rule for. One with a domain holds in that domain only."""
 
 
-def infer(step: Step, *, checks_schema: bool = True) -> Sequence[Value]:
-    """Adds to `step.requirements`. Raises InvalidNodeError, RefusedError or UnknownShapeError."""
-    node = step.node
+def infer(ctx: InferenceContext, *, checks_schema: bool = True) -> Sequence[Value]:
+    """Adds to `ctx.requirements`. Raises InvalidNodeError, RefusedError or UnknownShapeError."""
+    node = ctx.node
     # TensorRT's parser ignores the domain.
     rule = _RULES.get(node.operator) or _RULES.get(node.op_type)
     if rule is None:
-        raise NoRuleError(step.blame("has no shape rule"))
+        raise NoRuleError(ctx.describe("has no shape rule"))
     if checks_schema:
-        check_schema(step)
+        check_schema(ctx)
     if node.domain:
-        step = replace(step, node=replace(node, opset=opset_of(node)))
-    return rule(step)
+        ctx = replace(ctx, node=replace(node, opset=opset_of(node)))
+    return rule(ctx)

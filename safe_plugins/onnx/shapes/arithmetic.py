@@ -19,8 +19,8 @@ from checkers.expressions import (
     truth,
 )
 from safe_plugins.onnx.shapes import reals
+from safe_plugins.onnx.shapes.inference_context import InferenceContext
 from safe_plugins.onnx.shapes.sizes import Sizes
-from safe_plugins.onnx.shapes.step import Step
 from safe_plugins.onnx.shapes.values import INTEGER_RANGES, REAL_TYPES, Element, Real
 
 COMPARISONS = ("Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual")
@@ -64,7 +64,7 @@ _ON_INTEGERS: dict[tuple[str, int], Callable[..., Dim]] = {
 
 
 def compute(
-    step: Step, name: str, operands: Sequence[Element], dtype: DType | None
+    ctx: InferenceContext, name: str, operands: Sequence[Element], dtype: DType | None
 ) -> Element | None:
     """One element, of type `dtype`, of the operator `name`'s result. None if it is not known."""
     dims = [operand for operand in operands if not isinstance(operand, Real)]
@@ -72,69 +72,67 @@ def compute(
         case "Where", [int(condition), then, otherwise]:
             return then if condition else otherwise
         case "Where", [Expr() as condition, Real() as then, Real() as otherwise]:
-            return reals.choose(step.sizes, condition, then, otherwise)
+            return reals.choose(ctx.sizes, condition, then, otherwise)
         case "Pow", [base, int(power) | Real(low=power)]:
-            return _power(step, base, power, operands[1], dtype)
+            return _power(ctx, base, power, operands[1], dtype)
         case _, [Real() as left, Real() as right] if name in COMPARISONS:
-            return reals.compare(step, name, left, right)
+            return reals.compare(ctx, name, left, right)
     if not dims and dtype in REAL_TYPES:
         return reals.compute(
-            step.sizes, name, [of for of in operands if isinstance(of, Real)], dtype
+            ctx.sizes, name, [one for one in operands if isinstance(one, Real)], dtype
         )
     function = _ON_INTEGERS.get((name, len(dims)))
     if function is None or len(dims) != len(operands):
         return None
-    if name == "Mod" and step.node.integer("fmod", 0):
-        return _fit(step, dims[0] - _divide(step.sizes, *dims) * dims[1], dtype)
-    return _fit(step, function(step.sizes, *dims), dtype)
+    if name == "Mod" and ctx.node.integer("fmod", 0):
+        return _fit(ctx, dims[0] - _divide(ctx.sizes, *dims) * dims[1], dtype)
+    return _fit(ctx, function(ctx.sizes, *dims), dtype)
 
 
 def join(
-    step: Step, name: str, row: Sequence[Element | None], dtype: DType | None
+    ctx: InferenceContext, name: str, row: Sequence[Element | None], dtype: DType | None
 ) -> Element | None:
     """Folds an associative operator over `row`."""
     total = row[0] if len(row) else None
     for element in row[1:]:
         if total is None or element is None:
             return None
-        total = compute(step, name, (total, element), dtype)
+        total = compute(ctx, name, (total, element), dtype)
     return total
 
 
 def _power(
-    step: Step, base: Element, power: float, exponent: Element, dtype: DType | None
+    ctx: InferenceContext, base: Element, power: float, exponent: Element, dtype: DType | None
 ) -> Element | None:
     if isinstance(exponent, Real) and exponent.high != power:
         return None
     if isinstance(base, Real):
-        return (
-            reals.compute(step.sizes, "Pow", [base, Real(power, power)], dtype) if dtype else None
-        )
+        return reals.compute(ctx.sizes, "Pow", [base, Real(power, power)], dtype) if dtype else None
     if power not in range(64):
         return None
-    result = step.sizes.simplify(product([base] * int(power)))
+    result = ctx.sizes.simplify(product([base] * int(power)))
     # Runtimes compute it in double precision.
-    return _fit(step, result, dtype) if max(map(abs, step.sizes.bounds(result))) <= 2**53 else None
+    return _fit(ctx, result, dtype) if max(map(abs, ctx.sizes.bounds(result))) <= 2**53 else None
 
 
-def convert(step: Step, element: Element, dtype: DType | None) -> Element | None:
+def convert(ctx: InferenceContext, element: Element, dtype: DType | None) -> Element | None:
     """One element of a Cast."""
     if isinstance(element, Real):
         if dtype in REAL_TYPES:
-            return reals.rounded(step.sizes, element, dtype)
+            return reals.rounded(ctx.sizes, element, dtype)
         if dtype is DType.BOOL:
-            return reals.is_nonzero(step, element)
-        return _fit(step, reals.to_integer(step, element), dtype)
+            return reals.is_nonzero(ctx, element)
+        return _fit(ctx, reals.to_integer(ctx, element), dtype)
     if dtype in REAL_TYPES:
-        return reals.from_integer(step.sizes, element, dtype)
+        return reals.from_integer(ctx.sizes, element, dtype)
     if dtype is DType.BOOL:
-        return step.sizes.simplify(truth(element))
+        return ctx.sizes.simplify(truth(element))
     if dtype not in INTEGER_RANGES:
         return None
     lowest, highest = INTEGER_RANGES[dtype]
-    if not fits(step.sizes, element, dtype):  # the higher bits are dropped
+    if not fits(ctx.sizes, element, dtype):  # the higher bits are dropped
         element = (element - lowest) % (highest - lowest + 1) + lowest
-    return step.sizes.simplify(element)
+    return ctx.sizes.simplify(element)
 
 
 def fits(sizes: Sizes, dim: Dim, dtype: DType | None) -> bool:
@@ -142,10 +140,10 @@ def fits(sizes: Sizes, dim: Dim, dtype: DType | None) -> bool:
     return lowest <= low and high <= highest
 
 
-def _fit(step: Step, dim: Dim, dtype: DType | None) -> Dim | None:
+def _fit(ctx: InferenceContext, dim: Dim, dtype: DType | None) -> Dim | None:
     if dtype not in INTEGER_RANGES:
         return None
-    if fits(step.sizes, dim := step.sizes.simplify(dim), dtype):
+    if fits(ctx.sizes, dim := ctx.sizes.simplify(dim), dtype):
         return dim
-    reasons = step.sizes.reasons(dim) or [step.blame(f"may overflow {dtype}")]
-    return step.sizes.unknown(reasons[0], *INTEGER_RANGES[dtype], source=(dim, dtype))
+    reasons = ctx.sizes.reasons(dim) or [ctx.describe(f"may overflow {dtype}")]
+    return ctx.sizes.unknown(reasons[0], *INTEGER_RANGES[dtype], source=(dim, dtype))

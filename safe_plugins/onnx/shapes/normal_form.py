@@ -72,7 +72,7 @@ class NormalForm:
         (top, tops), (bottom, bottoms) = self._factors(self(above)), self._factors(self(below))
         common = tops & bottoms
         if if_nonzero:
-            common = Counter({of: n for of, n in common.items() if not self._may_be_zero(of)})
+            common = Counter({one: n for one, n in common.items() if not self._may_be_zero(one)})
         tops, bottoms = tops - common, bottoms - common
         for divisor in list(bottoms.elements()):
             if dividend := self._multiples(tops, divisor):
@@ -202,7 +202,9 @@ class NormalForm:
         names, _, divisors = self._tables[divisor]
         if divisors is None or not divisors.all():
             return Counter()
-        alike = Counter({of: n for of, n in factors.items() if self._tables[of].symbols == names})
+        alike = Counter(
+            {one: n for one, n in factors.items() if self._tables[one].symbols == names}
+        )
         dividends = self._tables[self._product(1, alike)].table
         return Counter() if dividends is None or (dividends % divisors).any() else alike
 

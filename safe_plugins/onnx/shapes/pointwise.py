@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from checkers import DType
 from safe_plugins.onnx.shapes.bounds import bounds_of, span
-from safe_plugins.onnx.shapes.step import Step
+from safe_plugins.onnx.shapes.inference_context import InferenceContext
 from safe_plugins.onnx.shapes.values import INTEGER_RANGES, REAL_TYPES, Value
 
 Numbers = NDArray[np.float64]
@@ -74,16 +74,16 @@ class _Cases(NamedTuple):
         return _Cases(None, np.asarray(self.low.min()), np.asarray(self.high.max()))
 
 
-def enclose(step: Step, value: Value) -> tuple[int, int]:
+def enclose(ctx: InferenceContext, value: Value) -> tuple[int, int]:
     """Bounds, over the whole profile, on an integer tensor that does not depend on data."""
     with np.errstate(all="ignore"):
-        _, low, high = _Evaluation(step).cases(value, _MAX_DEPTH).merged()
+        _, low, high = _Evaluation(ctx).cases(value, _MAX_DEPTH).merged()
     return int(low), int(high)
 
 
 class _Evaluation:
-    def __init__(self, step: Step) -> None:
-        self._step = step
+    def __init__(self, ctx: InferenceContext) -> None:
+        self._ctx = ctx
         self._done: dict[Value, _Cases] = {}
 
     def cases(self, value: Value, depth: int) -> _Cases:
@@ -109,8 +109,8 @@ class _Evaluation:
 
     def _as_base(self, value: Value, derived: _Cases | None) -> _Cases:
         low, high = INTEGER_RANGES.get(value.dtype, (-np.inf, np.inf))
-        if bounds := bounds_of(self._step, value):
-            least, most = span(self._step, bounds)
+        if bounds := bounds_of(self._ctx, value):
+            least, most = span(self._ctx, bounds)
             low, high = max(low, least), min(high, most)
         if derived:
             low, high = max(low, float(derived.low)), min(high, float(derived.high))

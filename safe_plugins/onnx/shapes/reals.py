@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 
 from checkers import DType
 from checkers.expressions import Dim, ceil_div, equal, less, less_equal, negation, truth
+from safe_plugins.onnx.shapes.inference_context import InferenceContext
 from safe_plugins.onnx.shapes.sizes import Sizes
-from safe_plugins.onnx.shapes.step import Step
 from safe_plugins.onnx.shapes.values import Ratio, Real
 
 _INEXACT = "computes a size in floating point, which is followed only within bounds"
@@ -108,35 +108,35 @@ def choose(sizes: Sizes, condition: Dim, then: Real, otherwise: Real) -> Real:
     )
 
 
-def compare(step: Step, name: str, left: Real, right: Real) -> Dim:
+def compare(ctx: InferenceContext, name: str, left: Real, right: Real) -> Dim:
     """One element of a comparison."""
     match name:
         case "Greater":
-            return compare(step, "Less", right, left)
+            return compare(ctx, "Less", right, left)
         case "GreaterOrEqual":
-            return compare(step, "LessOrEqual", right, left)
+            return compare(ctx, "LessOrEqual", right, left)
     tests = {"Less": (less, np.less), "LessOrEqual": (less_equal, np.less_equal)}
     on_dims, on_arrays = tests.get(name, (equal, np.equal))
     if left.high < right.low or right.high < left.low:
         return int(on_arrays(left.low, right.low))
     if whole := _over_one_denominator([left, right]):
-        return step.sizes.simplify(on_dims(*whole))
-    source, columns = _tables(step.sizes, [left, right])
+        return ctx.sizes.simplify(on_dims(*whole))
+    source, columns = _tables(ctx.sizes, [left, right])
     known = (
-        step.sizes.with_table(source, on_arrays(columns[0], columns[1]).astype(np.int64))
+        ctx.sizes.with_table(source, on_arrays(columns[0], columns[1]).astype(np.int64))
         if columns
         else None
     )
-    return step.unknown(_INEXACT, 0, 1) if known is None else truth(known)
+    return ctx.unknown(_INEXACT, 0, 1) if known is None else truth(known)
 
 
-def is_nonzero(step: Step, real: Real) -> Dim:
-    return negation(compare(step, "Equal", real, _ZERO))
+def is_nonzero(ctx: InferenceContext, real: Real) -> Dim:
+    return negation(compare(ctx, "Equal", real, _ZERO))
 
 
-def to_integer(step: Step, real: Real) -> Dim:
+def to_integer(ctx: InferenceContext, real: Real) -> Dim:
     """Rounds towards zero."""
-    sizes, low, high = step.sizes, int(real.low), int(real.high)
+    sizes, low, high = ctx.sizes, int(real.low), int(real.high)
     if low == high:
         return low
     if real.ratio:
@@ -145,17 +145,17 @@ def to_integer(step: Step, real: Real) -> Dim:
     known = None
     if real.table is not None and max(-low, high) < 2**62:
         known = sizes.with_table(real.source, real.table.astype(np.int64))
-    return step.unknown(_INEXACT, low, high, source=real) if known is None else known
+    return ctx.unknown(_INEXACT, low, high, source=real) if known is None else known
 
 
-def range_length(step: Step, start: Real, limit: Real, delta: Real) -> Dim | None:
+def range_length(ctx: InferenceContext, start: Real, limit: Real, delta: Real) -> Dim | None:
     """None unless single and double precision agree on it."""
-    sizes, lengths = step.sizes, set()
+    sizes, lengths = ctx.sizes, set()
     for dtype in DType.FLOAT32, DType.FLOAT64:
         span = compute(sizes, "Sub", [limit, start], dtype)
         steps = span and compute(sizes, "Div", [span, delta], dtype)
         whole = steps and compute(sizes, "Ceil", [steps], dtype)
-        lengths.add(None if whole is None else sizes.maximum(to_integer(step, whole), 0))
+        lengths.add(None if whole is None else sizes.maximum(to_integer(ctx, whole), 0))
     return lengths.pop() if len(lengths) == 1 else None
 
 

@@ -11,8 +11,8 @@ from checkers import Code, DType, Finding
 from checkers.findings import suggest
 from safe_plugins.onnx.ir.errors import RefusedError
 from safe_plugins.onnx.ir.graph import Node, type_name
+from safe_plugins.onnx.shapes.inference_context import InferenceContext
 from safe_plugins.onnx.shapes.signatures import Signature, signatures
-from safe_plugins.onnx.shapes.step import Step
 
 # ONNX ignores the first kind of attribute. The others are TensorRT's own.
 _FREE_PREFIXES = ("__", "TRT_", "trt_", "plugin_", "nb_rank")
@@ -35,9 +35,9 @@ def opset_of(node: Node) -> int:
     return max(known[::-1], key=lambda one: len(one.attributes.keys() & node.attributes)).since
 
 
-def check_schema(step: Step) -> None:
+def check_schema(ctx: InferenceContext) -> None:
     """Raises RefusedError if the node is wrong whatever its inputs' shapes are."""
-    node = step.node
+    node = ctx.node
     versions = _versions(node.operator, node.op_type, opset_of(node))
     if not versions:
         return
@@ -47,7 +47,7 @@ def check_schema(step: Step) -> None:
         versions[0], node.op_type, bool(node.domain), given, len(node.outputs), attributes
     ):
         raise RefusedError(*faults)
-    dtypes = tuple(value.dtype if value else None for value in step.inputs)
+    dtypes = tuple(value.dtype if value else None for value in ctx.inputs)
     if not _accepts(versions, dtypes):
         raise RefusedError(_type_finding(node, versions, dtypes))
 

@@ -89,7 +89,7 @@ class Value:
     shape: Shape | None
     elements: Elements | None = None
     """Of a small tensor, if known: a `Dim` for each integer or bool, a `Real` for each real."""
-    obstacle: str = ""
+    why_unknown: str = ""
     """Why the type, the rank or the elements are not known."""
     bounds: Bounds | None = None
     """In the place of `elements`, for a larger tensor."""
@@ -109,7 +109,7 @@ class Value:
         try:
             array = constant.read()
         except ModelError as error:
-            return cls(dtype, shape, obstacle=str(error))
+            return cls(dtype, shape, why_unknown=str(error))
         if not is_tracked:
             return cls(dtype, shape, bounds=Bounds.of(array.astype(np.int64)), constant=constant)
         numbers = array.ravel().tolist()

@@ -14,7 +14,7 @@ from checkers.expressions import Dim, any_of, equal, product
 from safe_plugins.onnx.ir.constants import DTYPES, Constant
 from safe_plugins.onnx.shapes import bounds
 from safe_plugins.onnx.shapes.arithmetic import compute, convert, join
-from safe_plugins.onnx.shapes.step import Rule, Step, axes_in, axis_in
+from safe_plugins.onnx.shapes.inference_context import InferenceContext, Rule, axes_in, axis_in
 from safe_plugins.onnx.shapes.values import (
     INTEGER_RANGES,
     Element,
@@ -49,21 +49,21 @@ _REDUCTIONS = {  # with the operator that joins two elements, where those are fo
 }
 
 
-def broadcast(step: Step, *shapes: Shape) -> Shape:
+def broadcast(ctx: InferenceContext, *shapes: Shape) -> Shape:
     if len(distinct := {shape for shape in shapes if shape}) < 2:
         return distinct.pop() if distinct else ()
     columns = itertools.zip_longest(*(shape[::-1] for shape in shapes), fillvalue=1)
-    return tuple(reduce(partial(_broadcast_pair, step), column) for column in columns)[::-1]
+    return tuple(reduce(partial(_broadcast_pair, ctx), column) for column in columns)[::-1]
 
 
-def _broadcast_pair(step: Step, left: Dim, right: Dim) -> Dim:
+def _broadcast_pair(ctx: InferenceContext, left: Dim, right: Dim) -> Dim:
     if right in (1, left):
         return left
     if left == 1:
         return right
-    sizes = step.sizes
+    sizes = ctx.sizes
     fits = any_of([equal(left, right), equal(left, 1), equal(right, 1)])
-    step.require(fits, "the shapes broadcast together")
+    ctx.require(fits, "the shapes broadcast together")
     if never_one := [dim for dim in (left, right) if not sizes.may_be(dim, 1)]:
         return min(never_one, key=lambda dim: (not isinstance(dim, int), bool(sizes.reasons(dim))))
     if not sizes.may_be(left, 0) and not sizes.may_be(right, 0):
@@ -77,81 +77,81 @@ def _known(elements: Iterable[Element | None], shape: Sequence[int]) -> Elements
     return arrange(known, shape) if len(known) == len(listed) else None
 
 
-def _elementwise(step: Step) -> list[Value]:
-    name, values = step.node.op_type, step.values()
-    shape = broadcast(step, *map(step.shape, range(len(values))))
-    dtype = DType.BOOL if name in _LOGIC else step.value(1 if name == "Where" else 0).dtype
+def _elementwise(ctx: InferenceContext) -> list[Value]:
+    name, values = ctx.node.op_type, ctx.values()
+    shape = broadcast(ctx, *map(ctx.shape, range(len(values))))
+    dtype = DType.BOOL if name in _LOGIC else ctx.value(1 if name == "Where" else 0).dtype
     result = None
     # A condition that comes from data is followed too, so that it excludes its negation.
     is_tracked = any(one.elements is not None for one in values) or values[0].dtype is DType.BOOL
-    if is_tracked and is_small(shape) and not step.requirements:
-        operands = [found for i in range(len(values)) if (found := step.elements(i)) is not None]
+    if is_tracked and is_small(shape) and not ctx.requirements:
+        operands = [found for i in range(len(values)) if (found := ctx.elements(i)) is not None]
         if len(operands) == len(values):
             rows = zip(*(np.broadcast_to(operand, shape).flat for operand in operands), strict=True)
             evaluate = join if name in _VARIADIC else compute
-            elements = (evaluate(step, _VARIADIC.get(name, name), row, dtype) for row in rows)
+            elements = (evaluate(ctx, _VARIADIC.get(name, name), row, dtype) for row in rows)
             result = _known(elements, shape)
     if name in ("Div", "Mod") and dtype in INTEGER_RANGES:
-        bounds.require_nonzero(step, 1, "no integer is divided by zero")
+        bounds.require_nonzero(ctx, 1, "no integer is divided by zero")
     if result is not None:
-        return [step.output(dtype, shape, result)]
-    return [step.output(dtype, shape, None, bounds.elementwise(step, name, values, dtype))]
+        return [ctx.output(dtype, shape, result)]
+    return [ctx.output(dtype, shape, None, bounds.elementwise(ctx, name, values, dtype))]
 
 
-def _clip(step: Step) -> list[Value]:
-    source, shape, node = step.value(), step.shape(), step.node
+def _clip(ctx: InferenceContext) -> list[Value]:
+    source, shape, node = ctx.value(), ctx.shape(), ctx.node
     for index, name in (1, "Max"), (2, "Min"):
-        if step.has(index):
-            step.require(int(step.shape(index) in ((), (1,))), "min and max are single values")
-            source = _limited(step, name, source, step.value(index))
+        if ctx.has(index):
+            ctx.require(int(ctx.shape(index) in ((), (1,))), "min and max are single values")
+            source = _limited(ctx, name, source, ctx.value(index))
         elif (key := "min" if name == "Max" else "max") in node.attributes:
             limit = Constant.of(np.array(node.real(key, 0), np.float32))
-            source = _limited(step, name, source, Value.of(limit))
-    return [step.like(shape, source.elements, source.bounds)]
+            source = _limited(ctx, name, source, Value.of(limit))
+    return [ctx.like(shape, source.elements, source.bounds)]
 
 
-def _limited(step: Step, name: str, source: Value, limit: Value) -> Value:
-    dtype, shape = source.dtype, step.shape()
+def _limited(ctx: InferenceContext, name: str, source: Value, limit: Value) -> Value:
+    dtype, shape = source.dtype, ctx.shape()
     if source.elements is None or limit.elements is None or limit.elements.size != 1:
-        return step.like(shape, None, bounds.elementwise(step, name, [source, limit], dtype))
+        return ctx.like(shape, None, bounds.elementwise(ctx, name, [source, limit], dtype))
     pairs = ((element, limit.elements.item()) for element in source.elements.ravel().tolist())
-    limited = (compute(step, name, pair, dtype) for pair in pairs)
-    return step.like(shape, _known(limited, source.elements.shape))
+    limited = (compute(ctx, name, pair, dtype) for pair in pairs)
+    return ctx.like(shape, _known(limited, source.elements.shape))
 
 
-def _cast(step: Step) -> list[Value]:
-    source = step.value()
-    is_like = step.node.op_type == "CastLike"
-    dtype = step.value(1).dtype if is_like else DTYPES.get(step.node.integer("to"))
+def _cast(ctx: InferenceContext) -> list[Value]:
+    source = ctx.value()
+    is_like = ctx.node.op_type == "CastLike"
+    dtype = ctx.value(1).dtype if is_like else DTYPES.get(ctx.node.integer("to"))
     if source.shape is None:
-        return [Value(dtype, None, obstacle=source.obstacle)]
+        return [Value(dtype, None, why_unknown=source.why_unknown)]
     if dtype is not None and dtype is source.dtype:
         return [source]
     if source.elements is None:
-        return [step.output(dtype, source.shape, None, bounds.cast(step, source.bounds, dtype))]
-    converted = (convert(step, element, dtype) for element in source.elements.ravel().tolist())
-    return [step.output(dtype, source.shape, _known(converted, source.elements.shape))]
+        return [ctx.output(dtype, source.shape, None, bounds.cast(ctx, source.bounds, dtype))]
+    converted = (convert(ctx, element, dtype) for element in source.elements.ravel().tolist())
+    return [ctx.output(dtype, source.shape, _known(converted, source.elements.shape))]
 
 
-def _cumulative_sum(step: Step) -> list[Value]:
-    source, shape, node = step.value(), step.shape(min_rank=1), step.node
-    step.require(equal(product(step.shape(1)), 1), "the axis is a single value")
-    axis = axis_in((step.constants(1, may_be_scalar=True) or [0])[0], len(shape))
+def _cumulative_sum(ctx: InferenceContext) -> list[Value]:
+    source, shape, node = ctx.value(), ctx.shape(min_rank=1), ctx.node
+    ctx.require(equal(product(ctx.shape(1)), 1), "the axis is a single value")
+    axis = axis_in((ctx.constants(1, may_be_scalar=True) or [0])[0], len(shape))
     is_exclusive = bool(node.integer("exclusive", 0))
     if source.elements is None or source.dtype not in INTEGER_RANGES:
-        return [step.like(shape, None, bounds.cumulative(step, shape[axis], is_exclusive))]
+        return [ctx.like(shape, None, bounds.cumulative(ctx, shape[axis], is_exclusive))]
     flipped = axis if node.integer("reverse", 0) else ()
     sums = np.flip(np.cumsum(np.flip(source.elements, flipped), axis), flipped)
     sums = sums - source.elements if is_exclusive else sums
-    fitted = (convert(step, total, source.dtype) for total in sums.ravel().tolist())
-    return [step.like(shape, _known(fitted, sums.shape))]
+    fitted = (convert(ctx, total, source.dtype) for total in sums.ravel().tolist())
+    return [ctx.like(shape, _known(fitted, sums.shape))]
 
 
-def _reduce(step: Step) -> list[Value]:
-    source, shape, node = step.value(), step.shape(), step.node
-    listed = step.constants(1, "axes")
+def _reduce(ctx: InferenceContext) -> list[Value]:
+    source, shape, node = ctx.value(), ctx.shape(), ctx.node
+    listed = ctx.constants(1, "axes")
     if not listed and node.integer("noop_with_empty_axes", 0):
-        return [step.like(shape)]
+        return [ctx.like(shape)]
     axes = axes_in(listed or range(len(shape)), len(shape))
     if node.integer("keepdims", 1):
         reduced = tuple(1 if axis in axes else dim for axis, dim in enumerate(shape))
@@ -160,15 +160,15 @@ def _reduce(step: Step) -> list[Value]:
 
     joiner = _REDUCTIONS[node.op_type]
     if not joiner:
-        return [step.like(reduced)]
+        return [ctx.like(reduced)]
     # The order of a floating-point sum or product is the runtime's choice.
     is_exact = joiner in ("Min", "Max") or source.dtype in INTEGER_RANGES
     if source.elements is None or not (source.elements.size and is_exact and is_small(reduced)):
-        return [bounds.reduced(step, joiner, reduced, product(shape[axis] for axis in axes))]
+        return [bounds.reduced(ctx, joiner, reduced, product(shape[axis] for axis in axes))]
     moved = np.moveaxis(source.elements, axes, range(len(axes)))
     rows = moved.reshape(-1, math.prod(reduced)).T.tolist()
-    totals = (join(step, joiner, row, source.dtype) for row in rows)
-    return [step.like(reduced, _known(totals, reduced))]
+    totals = (join(ctx, joiner, row, source.dtype) for row in rows)
+    return [ctx.like(reduced, _known(totals, reduced))]
 
 
 RULES: dict[str, Rule] = {

@@ -11,16 +11,16 @@ from safe_plugins.onnx.ir.constants import DTYPES, Constant
 from safe_plugins.onnx.ir.errors import InvalidNodeError
 from safe_plugins.onnx.shapes import reals
 from safe_plugins.onnx.shapes.bounds import bounds_of, rearranged
+from safe_plugins.onnx.shapes.inference_context import InferenceContext, Rule
 from safe_plugins.onnx.shapes.operators.elementwise import broadcast
-from safe_plugins.onnx.shapes.step import Rule, Step
 from safe_plugins.onnx.shapes.values import Bounds, Elements, Real, Shape, Value, arrange, is_small
 
 
-def _constant(step: Step) -> list[Value]:
-    if len(step.node.attributes) != 1:
+def _constant(ctx: InferenceContext) -> list[Value]:
+    if len(ctx.node.attributes) != 1:
         raise InvalidNodeError("needs exactly one value")
-    (attribute,) = step.node.attributes.values()
-    if constant := Constant.from_attribute(attribute, step.folder):
+    (attribute,) = ctx.node.attributes.values()
+    if constant := Constant.from_attribute(attribute, ctx.folder):
         return [Value.of(constant)]
     if attribute.HasField("sparse_tensor"):
         sparse = attribute.sparse_tensor
@@ -28,102 +28,102 @@ def _constant(step: Step) -> list[Value]:
     return [Value(None, (len(attribute.strings),) if attribute.strings else ())]
 
 
-def _shape(step: Step) -> list[Value]:
-    shape = step.shape()
-    dims = shape[step.node.integer("start", 0) : step.node.integer("end", len(shape))]
+def _shape(ctx: InferenceContext) -> list[Value]:
+    shape = ctx.shape()
+    dims = shape[ctx.node.integer("start", 0) : ctx.node.integer("end", len(shape))]
     return [Value(DType.INT64, (len(dims),), arrange(dims, (len(dims),)))]
 
 
-def _size(step: Step) -> list[Value]:
-    return [Value(DType.INT64, (), arrange([product(step.shape())], ()))]
+def _size(ctx: InferenceContext) -> list[Value]:
+    return [Value(DType.INT64, (), arrange([product(ctx.shape())], ()))]
 
 
-def extents(step: Step, index: int) -> Shape:
-    dims = step.listed(index)
+def extents(ctx: InferenceContext, index: int) -> Shape:
+    dims = ctx.listed(index)
     for dim in dims:
-        step.require(less(-1, dim), "no size is negative")
-    return tuple(step.sizes.maximum(dim, 0) if step.sizes.reasons(dim) else dim for dim in dims)
+        ctx.require(less(-1, dim), "no size is negative")
+    return tuple(ctx.sizes.maximum(dim, 0) if ctx.sizes.reasons(dim) else dim for dim in dims)
 
 
-def _require_countable(step: Step, shape: Shape) -> None:
-    if not step.sizes.reasons(*shape):
-        step.require(less(product(shape), 2**63), "the number of elements fits 64 bits")
+def _require_countable(ctx: InferenceContext, shape: Shape) -> None:
+    if not ctx.sizes.reasons(*shape):
+        ctx.require(less(product(shape), 2**63), "the number of elements fits 64 bits")
 
 
-def _spread(step: Step, elements: Elements | None, shape: Shape) -> Elements | None:
-    if elements is None or step.requirements or not is_small(shape):
+def _spread(ctx: InferenceContext, elements: Elements | None, shape: Shape) -> Elements | None:
+    if elements is None or ctx.requirements or not is_small(shape):
         return None
     return np.broadcast_to(elements, shape)
 
 
-def _constant_of_shape(step: Step) -> list[Value]:
-    shape, fill = extents(step, 0), filler(step.node, step.folder)
+def _constant_of_shape(ctx: InferenceContext) -> list[Value]:
+    shape, fill = extents(ctx, 0), filler(ctx.node, ctx.folder)
     if fill is None:
         raise InvalidNodeError("needs a value of one element")
-    _require_countable(step, shape)
+    _require_countable(ctx, shape)
     element = Value.of(fill.repeated(()))
-    spread = _spread(step, element.elements, shape)
-    return [step.output(fill.dtype, shape, spread, bounds_of(step, element))]
+    spread = _spread(ctx, element.elements, shape)
+    return [ctx.output(fill.dtype, shape, spread, bounds_of(ctx, element))]
 
 
-def _expand(step: Step) -> list[Value]:
-    shape = broadcast(step, step.shape(), extents(step, 1))
-    _require_countable(step, shape)
-    bounds = rearranged(step, keeps_columns=shape[-1:] == step.shape()[-1:])
-    return [step.like(shape, _spread(step, step.value().elements, shape), bounds)]
+def _expand(ctx: InferenceContext) -> list[Value]:
+    shape = broadcast(ctx, ctx.shape(), extents(ctx, 1))
+    _require_countable(ctx, shape)
+    bounds = rearranged(ctx, keeps_columns=shape[-1:] == ctx.shape()[-1:])
+    return [ctx.like(shape, _spread(ctx, ctx.value().elements, shape), bounds)]
 
 
-def _tile(step: Step) -> list[Value]:
-    shape, repeats, elements = step.shape(), extents(step, 1), step.value().elements
+def _tile(ctx: InferenceContext) -> list[Value]:
+    shape, repeats, elements = ctx.shape(), extents(ctx, 1), ctx.value().elements
     if len(repeats) != len(shape):
         raise InvalidNodeError(f"has {len(repeats)} repeats for a tensor of rank {len(shape)}")
     tiled = tuple(dim * times for dim, times in zip(shape, repeats, strict=True))
-    _require_countable(step, tiled)
+    _require_countable(ctx, tiled)
     if elements is not None and is_small(tiled) and is_small(repeats):
-        return [step.like(tiled, np.tile(elements, repeats))]
-    return [step.like(tiled, None, rearranged(step, keeps_columns=repeats[-1:] == (1,)))]
+        return [ctx.like(tiled, np.tile(elements, repeats))]
+    return [ctx.like(tiled, None, rearranged(ctx, keeps_columns=repeats[-1:] == (1,)))]
 
 
-def _range(step: Step) -> list[Value]:
+def _range(ctx: InferenceContext) -> list[Value]:
     for index in range(3):
-        if step.shape(index) not in ((), (1,)):
+        if ctx.shape(index) not in ((), (1,)):
             raise InvalidNodeError("needs three scalars")
-    if (dtype := step.value().dtype) and dtype.is_float:
-        return _real_range(step, dtype)
-    (start,), (limit,), (delta,) = map(step.dims, range(3))
-    step.require(truth(delta), "delta is not zero")
-    sizes, count = step.sizes, step.sizes.maximum(ceil_div(limit - start, delta), 0)
+    if (dtype := ctx.value().dtype) and dtype.is_float:
+        return _real_range(ctx, dtype)
+    (start,), (limit,), (delta,) = map(ctx.dims, range(3))
+    ctx.require(truth(delta), "delta is not zero")
+    sizes, count = ctx.sizes, ctx.sizes.maximum(ceil_div(limit - start, delta), 0)
     if is_small(shape := (count,)):
         numbers = (sizes.simplify(start + delta * i) for i in range(shape[0]))
-        return [step.like(shape, arrange(numbers, shape))]
+        return [ctx.like(shape, arrange(numbers, shape))]
     last = sizes.simplify(start + delta * (count - 1))
     if isinstance(delta, int):
         bounds = Bounds(*((start, last) if delta > 0 else (last, start)), step=delta)
     else:
         bounds = Bounds(sizes.minimum(start, last), sizes.maximum(start, last))
-    return [step.like((count,), None, None if step.reads_data else bounds)]
+    return [ctx.like((count,), None, None if ctx.reads_data else bounds)]
 
 
-def _real_range(step: Step, dtype: DType) -> list[Value]:
+def _real_range(ctx: InferenceContext, dtype: DType) -> list[Value]:
     given: list[Real] = [
-        value.elements.item() for value in step.values() if value.elements is not None
+        value.elements.item() for value in ctx.values() if value.elements is not None
     ]
-    if (deltas := step.value(2).elements) is None:
-        step.require_unfollowed(2, "delta is not zero")
+    if (deltas := ctx.value(2).elements) is None:
+        ctx.require_unfollowed(2, "delta is not zero")
     else:
-        step.require(reals.is_nonzero(step, deltas.item()), "delta is not zero")
-    count = reals.range_length(step, *given) if len(given) == 3 else None
+        ctx.require(reals.is_nonzero(ctx, deltas.item()), "delta is not zero")
+    count = reals.range_length(ctx, *given) if len(given) == 3 else None
     if count is None:
-        return [step.like([step.unknown("counts in floating point")])]
+        return [ctx.like([ctx.unknown("counts in floating point")])]
     start, _, delta = given
-    steps = reals.from_integer(step.sizes, count - 1, dtype)
-    span = steps and reals.compute(step.sizes, "Mul", [steps, delta], dtype)
-    last = span and reals.compute(step.sizes, "Add", [start, span], dtype)
+    steps = reals.from_integer(ctx.sizes, count - 1, dtype)
+    span = steps and reals.compute(ctx.sizes, "Mul", [steps, delta], dtype)
+    last = span and reals.compute(ctx.sizes, "Add", [start, span], dtype)
     # Some runtimes add delta again and again, which gives the same only where nothing is rounded.
     is_exact = last and all(reals.is_exact(real, dtype) for real in (start, delta, last))
     if last is None or not is_exact or delta.low <= 0:
-        return [step.like([count])]
-    return [step.like([count], None, Bounds(start, last))]
+        return [ctx.like([count])]
+    return [ctx.like([count], None, Bounds(start, last))]
 
 
 RULES: dict[str, Rule] = {

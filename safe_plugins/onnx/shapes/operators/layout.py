@@ -8,27 +8,27 @@ from collections.abc import Iterable
 from checkers.expressions import Dim, all_of, any_of, equal, floor_div, less, product
 from safe_plugins.onnx.ir.errors import InvalidNodeError, UnknownShapeError
 from safe_plugins.onnx.shapes.bounds import rearranged
-from safe_plugins.onnx.shapes.step import Rule, Step, axes_in
+from safe_plugins.onnx.shapes.inference_context import InferenceContext, Rule, axes_in
 from safe_plugins.onnx.shapes.values import Shape, Value, is_small
 
 
-def _reshaped(step: Step, dims: Iterable[Dim]) -> list[Value]:
-    shape, elements = tuple(map(step.sizes.simplify, dims)), step.value().elements
+def _reshaped(ctx: InferenceContext, dims: Iterable[Dim]) -> list[Value]:
+    shape, elements = tuple(map(ctx.sizes.simplify, dims)), ctx.value().elements
     if elements is not None and is_small(shape) and math.prod(shape) == elements.size:
-        return [step.like(shape, elements.reshape(shape))]
-    keeps_columns = shape[-1:] == step.shape()[-1:]
-    return [step.like(shape, None, rearranged(step, keeps_order=True, keeps_columns=keeps_columns))]
+        return [ctx.like(shape, elements.reshape(shape))]
+    keeps_columns = shape[-1:] == ctx.shape()[-1:]
+    return [ctx.like(shape, None, rearranged(ctx, keeps_order=True, keeps_columns=keeps_columns))]
 
 
-def _reshape(step: Step) -> list[Value]:
-    shape, sizes, target = step.shape(), step.sizes, step.listed(1)
+def _reshape(ctx: InferenceContext) -> list[Value]:
+    shape, sizes, target = ctx.shape(), ctx.sizes, ctx.listed(1)
     if target.count(-1) > 1 or any(isinstance(dim, int) and dim < -1 for dim in target):
         raise InvalidNodeError(f"asks for the shape {target}")
     # An entry that may turn out to be -1 stands for the remaining size, just as a literal -1 does.
     # One that is an input's dimension cannot, however loose its bounds are.
     flexible = [i for i, dim in enumerate(target) if sizes.bounds(dim)[0] < 0 and dim not in shape]
-    if not step.node.integer("allowzero", 0):
-        target = [_copy_zero(step, dim, shape[axis : axis + 1]) for axis, dim in enumerate(target)]
+    if not ctx.node.integer("allowzero", 0):
+        target = [_copy_zero(ctx, dim, shape[axis : axis + 1]) for axis, dim in enumerate(target)]
 
     count, dims = product(shape), list(target)
     cases: list[Dim] = []
@@ -43,80 +43,80 @@ def _reshape(step: Step) -> list[Value]:
         divides = equal(rest * denominator, numerator)
         cases.append(all_of([is_open, divides, *(less(0, dim) for dim in others)]))
         dims[axis] = sizes.choose(is_open, rest, target[axis])
-    step.require(any_of(cases), "the new shape has as many elements as the old")
-    return _reshaped(step, dims)
+    ctx.require(any_of(cases), "the new shape has as many elements as the old")
+    return _reshaped(ctx, dims)
 
 
-def _copy_zero(step: Step, dim: Dim, original: Shape) -> Dim:
+def _copy_zero(ctx: InferenceContext, dim: Dim, original: Shape) -> Dim:
     if not original:
-        step.require(equal(equal(dim, 0), 0), "a 0 in the new shape has a dimension to copy")
+        ctx.require(equal(equal(dim, 0), 0), "a 0 in the new shape has a dimension to copy")
         return dim
-    if not step.sizes.may_be(dim, 0):
+    if not ctx.sizes.may_be(dim, 0):
         return dim
-    return step.sizes.choose(equal(dim, 0), original[0], dim)
+    return ctx.sizes.choose(equal(dim, 0), original[0], dim)
 
 
-def _flatten(step: Step) -> list[Value]:
-    shape, axis = step.shape(), step.node.integer("axis", 1)
+def _flatten(ctx: InferenceContext) -> list[Value]:
+    shape, axis = ctx.shape(), ctx.node.integer("axis", 1)
     if abs(axis) > len(shape):
         raise InvalidNodeError(f"names axis {axis} of a tensor of rank {len(shape)}")
-    return _reshaped(step, (product(shape[:axis]), product(shape[axis:])))
+    return _reshaped(ctx, (product(shape[:axis]), product(shape[axis:])))
 
 
-def _squeeze(step: Step) -> list[Value]:
-    shape, listed = step.shape(), step.constants(1, "axes")
+def _squeeze(ctx: InferenceContext) -> list[Value]:
+    shape, listed = ctx.shape(), ctx.constants(1, "axes")
     if listed:
         axes = axes_in(listed, len(shape))
     else:
-        axes = [axis for axis, dim in enumerate(shape) if step.sizes.may_be(dim, 1)]
+        axes = [axis for axis, dim in enumerate(shape) if ctx.sizes.may_be(dim, 1)]
         # Runtimes differ on whether an empty list means no axis or every axis.
         if any(shape[axis] != 1 or listed is not None for axis in axes):
-            raise UnknownShapeError(step.blame("names no axes, so its rank is not settled"))
+            raise UnknownShapeError(ctx.describe("names no axes, so its rank is not settled"))
     for axis in axes:
-        step.require(equal(shape[axis], 1), "a squeezed dimension is 1")
-    return _reshaped(step, (dim for axis, dim in enumerate(shape) if axis not in axes))
+        ctx.require(equal(shape[axis], 1), "a squeezed dimension is 1")
+    return _reshaped(ctx, (dim for axis, dim in enumerate(shape) if axis not in axes))
 
 
-def _unsqueeze(step: Step) -> list[Value]:
-    dims, listed = list(step.shape()), step.constants(1, "axes", may_be_scalar=True)
+def _unsqueeze(ctx: InferenceContext) -> list[Value]:
+    dims, listed = list(ctx.shape()), ctx.constants(1, "axes", may_be_scalar=True)
     if listed is None:
         raise InvalidNodeError("names no axes")
     for axis in sorted(axes_in(listed, len(dims) + len(listed))):
         dims.insert(axis, 1)
-    return _reshaped(step, dims)
+    return _reshaped(ctx, dims)
 
 
-def _transpose(step: Step) -> list[Value]:
-    shape, elements = step.shape(), step.value().elements
-    order = step.node.integers("perm", reversed(range(len(shape))))
+def _transpose(ctx: InferenceContext) -> list[Value]:
+    shape, elements = ctx.shape(), ctx.value().elements
+    order = ctx.node.integers("perm", reversed(range(len(shape))))
     if sorted(order) != list(range(len(shape))):
         raise InvalidNodeError(f"has perm = {list(order)} for a tensor of rank {len(shape)}")
     moved = None if elements is None else elements.transpose(order)
-    return [step.like((shape[axis] for axis in order), moved, rearranged(step))]
+    return [ctx.like((shape[axis] for axis in order), moved, rearranged(ctx))]
 
 
-def _blocks(step: Step) -> tuple[Shape, int]:
-    shape, block = step.shape(), step.node.integer("blocksize")
+def _blocks(ctx: InferenceContext) -> tuple[Shape, int]:
+    shape, block = ctx.shape(), ctx.node.integer("blocksize")
     if len(shape) != 4 or block < 1:
         raise InvalidNodeError("needs rank 4 and a positive blocksize")
     return shape, block
 
 
-def _depth_to_space(step: Step) -> list[Value]:
-    (batch, channels, height, width), block = _blocks(step)
-    step.require(equal(channels % block**2, 0), "blocksize squared divides the channels")
-    return [step.like((batch, channels // block**2, height * block, width * block))]
+def _depth_to_space(ctx: InferenceContext) -> list[Value]:
+    (batch, channels, height, width), block = _blocks(ctx)
+    ctx.require(equal(channels % block**2, 0), "blocksize squared divides the channels")
+    return [ctx.like((batch, channels // block**2, height * block, width * block))]
 
 
-def _space_to_depth(step: Step) -> list[Value]:
-    (batch, channels, height, width), block = _blocks(step)
+def _space_to_depth(ctx: InferenceContext) -> list[Value]:
+    (batch, channels, height, width), block = _blocks(ctx)
     for dim in (height, width):
-        step.require(equal(dim % block, 0), "blocksize divides the height and the width")
-    return [step.like((batch, channels * block**2, height // block, width // block))]
+        ctx.require(equal(dim % block, 0), "blocksize divides the height and the width")
+    return [ctx.like((batch, channels * block**2, height // block, width // block))]
 
 
 RULES: dict[str, Rule] = {
-    "Identity": lambda step: [step.value()],
+    "Identity": lambda ctx: [ctx.value()],
     "Reshape": _reshape,
     "Flatten": _flatten,
     "Squeeze": _squeeze,

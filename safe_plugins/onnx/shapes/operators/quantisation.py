@@ -8,6 +8,7 @@ from functools import partial
 from checkers import DType
 from checkers.expressions import all_of, any_of, ceil_div, equal, less_equal, modulo, negation
 from safe_plugins.onnx.ir.errors import InvalidNodeError
+from safe_plugins.onnx.shapes.inference_context import InferenceContext, Rule, axis_in
 from safe_plugins.onnx.shapes.requirements import (
     named_type,
     positive,
@@ -18,20 +19,19 @@ from safe_plugins.onnx.shapes.requirements import (
     split_evenly,
     with_axis,
 )
-from safe_plugins.onnx.shapes.step import Rule, Step, axis_in
 from safe_plugins.onnx.shapes.values import Shape, Value
 
 _TENSORRT_KINDS = {"FP8": DType.FP8, "INT4": DType.INT4, "MXFP8": DType.FP8}
 
 
-def _require_scales(step: Step) -> None:
-    shape, scales, node = step.shape(), step.shape(1), step.node
+def _require_scales(ctx: InferenceContext) -> None:
+    shape, scales, node = ctx.shape(), ctx.shape(1), ctx.node
     block = node.integer("block_size", 0)
     if block < 0:
         raise InvalidNodeError("has a negative block_size")
-    if step.has(2):
-        step.require(equal(size(step, 2), size(step, 1)), "each scale has one zero point")
-    is_single = equal(size(step, 1), 1)
+    if ctx.has(2):
+        ctx.require(equal(size(ctx, 2), size(ctx, 1)), "each scale has one zero point")
+    is_single = equal(size(ctx, 1), 1)
     if is_single == 1 and not block:
         return
     # Before opset 13 only TensorRT takes several scales.
@@ -39,96 +39,98 @@ def _require_scales(step: Step) -> None:
     axis = axis_in(node.integer("axis", 0 if is_old else 1), len(shape))
     if block:
         blocks = with_axis(shape, axis, ceil_div(shape[axis], block))
-        step.require_shape(1, blocks, "there is one scale for each block")
+        ctx.require_shape(1, blocks, "there is one scale for each block")
     elif len(scales) == len(shape) > 1:  # TensorRT works the block's size out
         divides = all_of(map(negation, map(modulo, shape, scales)))
         blocked = sum(map(negation, map(equal, shape, scales)))
         fits = all_of([divides, less_equal(blocked, 1)])
-        step.require(any_of([is_single, fits]), "the scales divide one axis into blocks")
+        ctx.require(any_of([is_single, fits]), "the scales divide one axis into blocks")
     else:
         fits = all_of([int(len(scales) == 1), *map(equal, scales, shape[axis:])])
-        step.require(any_of([is_single, fits]), "there is one scale, or one for each index of axis")
+        ctx.require(any_of([is_single, fits]), "there is one scale, or one for each index of axis")
 
 
-def _quantise(default: DType, step: Step) -> list[Value]:
-    _require_scales(step)
-    dtype = named_type(step, "output_dtype", None)
-    if step.has(2):
-        if dtype not in (None, step.value(2).dtype):
+def _quantise(default: DType, ctx: InferenceContext) -> list[Value]:
+    _require_scales(ctx)
+    dtype = named_type(ctx, "output_dtype", None)
+    if ctx.has(2):
+        if dtype not in (None, ctx.value(2).dtype):
             raise InvalidNodeError(f"has an output_dtype, {dtype}, that is not its zero point's")
-        return [step.output(step.value(2).dtype, step.shape())]
-    return [step.output(dtype or default, step.shape())]
+        return [ctx.output(ctx.value(2).dtype, ctx.shape())]
+    return [ctx.output(dtype or default, ctx.shape())]
 
 
-def _real_type(step: Step) -> DType | None:
-    scale = step.value(1).dtype
-    return named_type(step, "output_dtype", DType.FLOAT32 if scale is DType.E8M0 else scale)
+def _real_type(ctx: InferenceContext) -> DType | None:
+    scale = ctx.value(1).dtype
+    return named_type(ctx, "output_dtype", DType.FLOAT32 if scale is DType.E8M0 else scale)
 
 
-def _dequantise(step: Step) -> list[Value]:
-    _require_scales(step)
-    return [step.output(_real_type(step), step.shape())]
+def _dequantise(ctx: InferenceContext) -> list[Value]:
+    _require_scales(ctx)
+    return [ctx.output(_real_type(ctx), ctx.shape())]
 
 
-def _blocks(step: Step, lengths: Sequence[int]) -> Shape:
+def _blocks(ctx: InferenceContext, lengths: Sequence[int]) -> Shape:
     """How many blocks lie along each axis of input 0. A length of -1 is the whole axis."""
-    shape = step.shape()
+    shape = ctx.shape()
     if len(lengths) != len(shape) or any(length < 1 and length != -1 for length in lengths):
         raise InvalidNodeError(f"has blocks of {list(lengths)} for a tensor of rank {len(shape)}")
     return tuple(
-        1 if length == -1 else split_evenly(step, dim, length, "the blocks fill the input")
+        1 if length == -1 else split_evenly(ctx, dim, length, "the blocks fill the input")
         for dim, length in zip(shape, lengths, strict=True)
     )
 
 
-def _block_quantiser(step: Step) -> list[Value]:
-    blocks = _blocks(step, step.node.integers("block_shape"))
-    step.require_shape(1, blocks, "there is one scale for each block")
-    if step.node.op_type == "TRT_BlockDequantize":
-        return [step.output(_real_type(step), step.shape())]
-    return [step.output(named_type(step, "output_dtype", DType.FP8), step.shape())]
+def _block_quantiser(ctx: InferenceContext) -> list[Value]:
+    blocks = _blocks(ctx, ctx.node.integers("block_shape"))
+    ctx.require_shape(1, blocks, "there is one scale for each block")
+    if ctx.node.op_type == "TRT_BlockDequantize":
+        return [ctx.output(_real_type(ctx), ctx.shape())]
+    return [ctx.output(named_type(ctx, "output_dtype", DType.FP8), ctx.shape())]
 
 
-def _dynamic_quantise(step: Step) -> list[Value]:
-    require_single(step, 1, "the scale")
-    blocks = _blocks(step, step.node.integers("block_shape"))
+def _dynamic_quantise(ctx: InferenceContext) -> list[Value]:
+    require_single(ctx, 1, "the scale")
+    blocks = _blocks(ctx, ctx.node.integers("block_shape"))
     return [
-        step.output(named_type(step, "output_type", DType.FLOAT32), step.shape()),
-        step.output(named_type(step, "scale_type", DType.FLOAT32), blocks),
+        ctx.output(named_type(ctx, "output_type", DType.FLOAT32), ctx.shape()),
+        ctx.output(named_type(ctx, "scale_type", DType.FLOAT32), blocks),
     ]
 
 
-def _quantise_axis(step: Step, *, axis: int, block: int, dtype: DType, scale: DType) -> list[Value]:
-    shape = step.shape()
-    if step.node.integer("block_size", block) != block:
+def _quantise_axis(
+    ctx: InferenceContext, *, axis: int, block: int, dtype: DType, scale: DType
+) -> list[Value]:
+    shape = ctx.shape()
+    if ctx.node.integer("block_size", block) != block:
         raise InvalidNodeError(f"needs a block_size of {block}")
-    if named_type(step, "scale_type", scale) is not scale:
+    if named_type(ctx, "scale_type", scale) is not scale:
         raise InvalidNodeError(f"needs a scale_type of {scale}")
-    require_single(step, 1, "the scale")
-    axis = axis_in(step.node.integer("axis", axis), len(shape))
-    blocks = _blocks(step, [block if index == axis else 1 for index in range(len(shape))])
-    return [step.output(dtype, shape), step.output(scale, blocks)]
+    require_single(ctx, 1, "the scale")
+    axis = axis_in(ctx.node.integer("axis", axis), len(shape))
+    blocks = _blocks(ctx, [block if index == axis else 1 for index in range(len(shape))])
+    return [ctx.output(dtype, shape), ctx.output(scale, blocks)]
 
 
-def _matmul_n_bits(step: Step) -> list[Value]:
-    shape = step.shape(min_rank=1)
-    depth, columns, block = (positive(step, name) for name in ("K", "N", "block_size"))
-    bits, blocks = step.node.integer("bits", 4), ceil_div(depth, block)
+def _matmul_n_bits(ctx: InferenceContext) -> list[Value]:
+    shape = ctx.shape(min_rank=1)
+    depth, columns, block = (positive(ctx, name) for name in ("K", "N", "block_size"))
+    bits, blocks = ctx.node.integer("bits", 4), ceil_div(depth, block)
     if bits not in (2, 4, 8) or block < 16 or block & (block - 1):
         raise InvalidNodeError("needs 2, 4 or 8 bits, and blocks of a power of two from 16 up")
-    step.require(equal(shape[-1], depth), "the last dimension of A is K")
-    step.require_shape(1, (columns, blocks, block * bits // 8), "B holds N rows of whole blocks")
-    step.require(equal(size(step, 2), columns * blocks), "there is one scale for each block")
-    if step.has(3):
-        is_packed = step.value(3).dtype is not step.value().dtype
+    ctx.require(equal(shape[-1], depth), "the last dimension of A is K")
+    ctx.require_shape(1, (columns, blocks, block * bits // 8), "B holds N rows of whole blocks")
+    ctx.require(equal(size(ctx, 2), columns * blocks), "there is one scale for each block")
+    if ctx.has(3):
+        is_packed = ctx.value(3).dtype is not ctx.value().dtype
         points = ceil_div(blocks * bits, 8) if is_packed else blocks
-        step.require(equal(size(step, 3), columns * points), "each block has one zero point")
-    if step.has(4):
-        lengths = (equal(size(step, 4), length) for length in (depth, blocks * block))
-        step.require(any_of(lengths), "g_idx has one value for each of K")
-        require_between(step, 4, 0, blocks - 1, "g_idx names blocks")
-    require_optional(step, 5, (columns,), "the bias has N values")
-    return [step.like((*shape[:-1], columns))]
+        ctx.require(equal(size(ctx, 3), columns * points), "each block has one zero point")
+    if ctx.has(4):
+        lengths = (equal(size(ctx, 4), length) for length in (depth, blocks * block))
+        ctx.require(any_of(lengths), "g_idx has one value for each of K")
+        require_between(ctx, 4, 0, blocks - 1, "g_idx names blocks")
+    require_optional(ctx, 5, (columns,), "the bias has N values")
+    return [ctx.like((*shape[:-1], columns))]
 
 
 RULES: dict[str, Rule] = {

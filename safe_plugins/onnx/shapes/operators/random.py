@@ -4,34 +4,34 @@ from __future__ import annotations
 
 from checkers import DType
 from safe_plugins.onnx.ir.errors import InvalidNodeError
+from safe_plugins.onnx.shapes.inference_context import InferenceContext, Rule
 from safe_plugins.onnx.shapes.requirements import named_type, require_single
-from safe_plugins.onnx.shapes.step import Rule, Step
 from safe_plugins.onnx.shapes.values import Shape, Value
 
 
-def _drawn(step: Step, default: DType | None, shape: Shape) -> list[Value]:
-    dtype = named_type(step, "dtype", default)
+def _drawn(ctx: InferenceContext, default: DType | None, shape: Shape) -> list[Value]:
+    dtype = named_type(ctx, "dtype", default)
     if dtype and not dtype.is_float:
         raise InvalidNodeError(f"cannot draw {dtype}")
-    return [step.output(dtype, shape)]
+    return [ctx.output(dtype, shape)]
 
 
-def _random(step: Step) -> list[Value]:
-    shape = step.node.integers("shape")
+def _random(ctx: InferenceContext) -> list[Value]:
+    shape = ctx.node.integers("shape")
     if min(shape, default=0) < 0:
         raise InvalidNodeError(f"asks for the shape {list(shape)}")
-    return _drawn(step, DType.FLOAT32, shape)
+    return _drawn(ctx, DType.FLOAT32, shape)
 
 
-def _random_like(step: Step) -> list[Value]:
-    return _drawn(step, step.value().dtype, step.shape())
+def _random_like(ctx: InferenceContext) -> list[Value]:
+    return _drawn(ctx, ctx.value().dtype, ctx.shape())
 
 
-def _dropout(step: Step) -> list[Value]:
-    require_single(step, 1, "ratio")
-    require_single(step, 2, "training_mode")
-    mask = DType.BOOL if step.node.opset >= 10 else step.value().dtype
-    return [step.like(step.shape()), step.output(mask, step.shape())]
+def _dropout(ctx: InferenceContext) -> list[Value]:
+    require_single(ctx, 1, "ratio")
+    require_single(ctx, 2, "training_mode")
+    mask = DType.BOOL if ctx.node.opset >= 10 else ctx.value().dtype
+    return [ctx.like(ctx.shape()), ctx.output(mask, ctx.shape())]
 
 
 RULES: dict[str, Rule] = {

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from checkers.expressions import any_of, equal, less
 from safe_plugins.onnx.ir.errors import InvalidNodeError, UnknownShapeError
+from safe_plugins.onnx.shapes.inference_context import InferenceContext, Rule
 from safe_plugins.onnx.shapes.requirements import (
     filled,
     positive,
@@ -12,7 +13,6 @@ from safe_plugins.onnx.shapes.requirements import (
     require_optional,
     split_evenly,
 )
-from safe_plugins.onnx.shapes.step import Rule, Step
 from safe_plugins.onnx.shapes.values import Value
 
 _GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
@@ -23,90 +23,90 @@ _ACTIVATIONS = frozenset({
 })  # fmt: skip
 
 
-def _check_activations(step: Step, directions: int) -> None:
-    if stated := step.node.attributes.get("activations"):
+def _check_activations(ctx: InferenceContext, directions: int) -> None:
+    if stated := ctx.node.attributes.get("activations"):
         names = [name.decode(errors="replace").lower() for name in stated.strings]
-        count = _ACTIVATION_COUNTS[step.node.op_type] * directions
+        count = _ACTIVATION_COUNTS[ctx.node.op_type] * directions
         # RNN's default lists two, whatever the direction.
         is_counted = len(names) == count or (count, len(names)) == (1, 2)
         if not is_counted or not _ACTIVATIONS.issuperset(names):
             raise InvalidNodeError(f"has the activations {names}, and needs {count} known ones")
 
 
-def _recurrent(step: Step) -> list[Value]:
-    node, is_batch_first = step.node, step.node.integer("layout", 0)
-    length, batch, width = ranked(step, 0, 3)
+def _recurrent(ctx: InferenceContext) -> list[Value]:
+    node, is_batch_first = ctx.node, ctx.node.integer("layout", 0)
+    length, batch, width = ranked(ctx, 0, 3)
     if is_batch_first:
         length, batch = batch, length
     direction = node.choice("direction", "forward", "reverse", "bidirectional")
     directions = 2 if direction == "bidirectional" else 1
-    _check_activations(step, directions)
+    _check_activations(ctx, directions)
     is_stated = "hidden_size" in node.attributes
-    hidden = positive(step, "hidden_size") if is_stated else ranked(step, 2, 3)[2]
+    hidden = positive(ctx, "hidden_size") if is_stated else ranked(ctx, 2, 3)[2]
     rows = _GATES[node.op_type] * hidden
     state = (batch, directions, hidden) if is_batch_first else (directions, batch, hidden)
 
-    step.require_shape(1, (directions, rows, width), "W fits the input and hidden_size")
-    step.require_shape(2, (directions, rows, hidden), "R fits hidden_size")
-    require_optional(step, 3, (directions, 2 * rows), "B fits hidden_size")
-    require_optional(step, 4, (batch,), "sequence_lens has one value for each of the batch")
-    require_between(step, 4, 0, length, "sequence_lens lie within the sequence")
-    require_optional(step, 5, state, "initial_h fits the batch and hidden_size")
-    require_optional(step, 6, state, "initial_c fits the batch and hidden_size")
-    require_optional(step, 7, (directions, 3 * hidden), "P fits hidden_size")
+    ctx.require_shape(1, (directions, rows, width), "W fits the input and hidden_size")
+    ctx.require_shape(2, (directions, rows, hidden), "R fits hidden_size")
+    require_optional(ctx, 3, (directions, 2 * rows), "B fits hidden_size")
+    require_optional(ctx, 4, (batch,), "sequence_lens has one value for each of the batch")
+    require_between(ctx, 4, 0, length, "sequence_lens lie within the sequence")
+    require_optional(ctx, 5, state, "initial_h fits the batch and hidden_size")
+    require_optional(ctx, 6, state, "initial_c fits the batch and hidden_size")
+    require_optional(ctx, 7, (directions, 3 * hidden), "P fits hidden_size")
     states = (batch, length, directions, hidden) if is_batch_first else (length, *state)
-    return [step.like(states), step.like(state), step.like(state)]
+    return [ctx.like(states), ctx.like(state), ctx.like(state)]
 
 
-def _require_plain_state(step: Step, *options: str) -> None:
+def _require_plain_state(ctx: InferenceContext, *options: str) -> None:
     """ONNX Runtime has further layouts of these operators, which TensorRT does not import."""
     for name in options:
-        if step.node.integer(name, 0):
-            raise UnknownShapeError(step.blame(f"sets {name}, for which there is no rule"))
+        if ctx.node.integer(name, 0):
+            raise UnknownShapeError(ctx.describe(f"sets {name}, for which there is no rule"))
 
 
-def _causal_conv(step: Step) -> list[Value]:
+def _causal_conv(ctx: InferenceContext) -> list[Value]:
     _require_plain_state(
-        step, "channels_last", "input_channels", "input_channel_offset", "state_channels_last",
+        ctx, "channels_last", "input_channels", "input_channel_offset", "state_channels_last",
         "state_length", "state_update_capacity", "state_window",
     )  # fmt: skip
-    step.node.choice("activation", "none", "silu", "swish")
-    (batch, channels, _), kernel = ranked(step, 0, 3), ranked(step, 1, 3)[2]
-    step.require_shape(1, (channels, 1, kernel), "each channel has one kernel")
-    step.require(less(0, kernel), "the kernel is not empty")
-    require_optional(step, 2, (channels,), "the bias has one value for each channel")
-    state = (batch, channels, (kernel - 1) * positive(step, "dilation", 1))
-    require_optional(step, 3, state, "past_state holds what the kernel reaches back to")
-    return [step.like(step.shape()), step.like(state)]
+    ctx.node.choice("activation", "none", "silu", "swish")
+    (batch, channels, _), kernel = ranked(ctx, 0, 3), ranked(ctx, 1, 3)[2]
+    ctx.require_shape(1, (channels, 1, kernel), "each channel has one kernel")
+    ctx.require(less(0, kernel), "the kernel is not empty")
+    require_optional(ctx, 2, (channels,), "the bias has one value for each channel")
+    state = (batch, channels, (kernel - 1) * positive(ctx, "dilation", 1))
+    require_optional(ctx, 3, state, "past_state holds what the kernel reaches back to")
+    return [ctx.like(ctx.shape()), ctx.like(state)]
 
 
-def _linear_attention(step: Step) -> list[Value]:
-    _require_plain_state(step, "state_window")
-    update = step.node.choice("update_rule", "gated_delta", "gated", "delta", "linear")
-    if ("gated" in update and not step.has(4)) or ("delta" in update and not step.has(5)):
+def _linear_attention(ctx: InferenceContext) -> list[Value]:
+    _require_plain_state(ctx, "state_window")
+    update = ctx.node.choice("update_rule", "gated_delta", "gated", "delta", "linear")
+    if ("gated" in update and not ctx.has(4)) or ("delta" in update and not ctx.has(5)):
         raise InvalidNodeError(f"lacks the decay or the beta that {update} needs")
-    queries, keys = positive(step, "q_num_heads"), positive(step, "kv_num_heads")
-    heads = positive(step, "v_num_heads") if step.node.integer("v_num_heads", 0) else keys
+    queries, keys = positive(ctx, "q_num_heads"), positive(ctx, "kv_num_heads")
+    heads = positive(ctx, "v_num_heads") if ctx.node.integer("v_num_heads", 0) else keys
     if queries % keys or heads % keys or keys not in (queries, heads):
         raise InvalidNodeError("has counts of heads that do not divide into groups")
-    (batch, length, hidden), values = ranked(step, 0, 3), ranked(step, 2, 3)[2]
-    depth = split_evenly(step, hidden, queries, "the heads divide the query")
-    width = split_evenly(step, values, heads, "the heads divide the value")
-    step.require(filled([depth, width]), "no head is empty")
-    step.require_shape(1, (batch, length, keys * depth), "the key fits the query")
-    step.require_shape(2, (batch, length, values), "the value fits the query")
+    (batch, length, hidden), values = ranked(ctx, 0, 3), ranked(ctx, 2, 3)[2]
+    depth = split_evenly(ctx, hidden, queries, "the heads divide the query")
+    width = split_evenly(ctx, values, heads, "the heads divide the value")
+    ctx.require(filled([depth, width]), "no head is empty")
+    ctx.require_shape(1, (batch, length, keys * depth), "the key fits the query")
+    ctx.require_shape(2, (batch, length, values), "the value fits the query")
     state = (batch, heads, depth, width)
-    require_optional(step, 3, state, "past_state fits the key and the value")
+    require_optional(ctx, 3, state, "past_state fits the key and the value")
     for index, role, choices in ((4, "decay", (heads, heads * depth)), (5, "beta", (heads, 1))):
-        if step.has(index):
-            last, rule = ranked(step, index, 3)[2], f"{role} fits the heads"
-            step.require_shape(index, (batch, length, last), rule)
-            step.require(any_of(equal(last, choice) for choice in choices), rule)
-    dtype = step.value(3 if step.has(3) else 0).dtype
+        if ctx.has(index):
+            last, rule = ranked(ctx, index, 3)[2], f"{role} fits the heads"
+            ctx.require_shape(index, (batch, length, last), rule)
+            ctx.require(any_of(equal(last, choice) for choice in choices), rule)
+    dtype = ctx.value(3 if ctx.has(3) else 0).dtype
     return [
-        step.like((batch, length, max(queries, heads) * width)),
-        step.output(dtype, state),
-        step.output(dtype, (batch, length, *state[1:])),
+        ctx.like((batch, length, max(queries, heads) * width)),
+        ctx.output(dtype, state),
+        ctx.output(dtype, (batch, length, *state[1:])),
     ]
 
 

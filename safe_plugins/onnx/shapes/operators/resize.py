@@ -10,8 +10,8 @@ from checkers import DType
 from checkers.expressions import Dim, all_of, any_of, equal, less
 from safe_plugins.onnx.ir.errors import InvalidNodeError
 from safe_plugins.onnx.shapes import bounds, reals
+from safe_plugins.onnx.shapes.inference_context import InferenceContext, Rule, axes_in
 from safe_plugins.onnx.shapes.operators.generation import extents
-from safe_plugins.onnx.shapes.step import Rule, Step, axes_in
 from safe_plugins.onnx.shapes.values import REAL_TYPES, Real, Value
 
 _PRECISIONS = (DType.FLOAT32, DType.FLOAT64)  # runtimes differ in which they use
@@ -19,37 +19,37 @@ _ULPS = 2**22  # two roundings in float32 move a number by less than one part in
 _DISPUTE = "has a scale whose rounding is up to the runtime"
 
 
-def _resize(step: Step) -> list[Value]:
-    dims, node = list(step.shape(min_rank=1)), step.node
+def _resize(ctx: InferenceContext) -> list[Value]:
+    dims, node = list(ctx.shape(min_rank=1)), ctx.node
     axes = axes_in(node.integers("axes", range(len(dims))), len(dims))
     old = [dims[axis] for axis in axes]
-    has_sizes = step.has(3) and step.value(3).shape != (0,)
-    for axis, dim in zip(axes, (_to_sizes if has_sizes else _by_scales)(step, old), strict=True):
+    has_sizes = ctx.has(3) and ctx.value(3).shape != (0,)
+    for axis, dim in zip(axes, (_to_sizes if has_sizes else _by_scales)(ctx, old), strict=True):
         dims[axis] = dim
     is_nearest = node.choice("mode", "nearest", "linear", "cubic", "bilinear") == "nearest"
-    return [step.like(dims, None, bounds.subset(step) if is_nearest and not _crops(step) else None)]
+    return [ctx.like(dims, None, bounds.subset(ctx) if is_nearest and not _crops(ctx) else None)]
 
 
-def _crops(step: Step) -> bool:
-    mode = step.node.attributes.get("coordinate_transformation_mode")
+def _crops(ctx: InferenceContext) -> bool:
+    mode = ctx.node.attributes.get("coordinate_transformation_mode")
     return mode is not None and mode.s == b"tf_crop_and_resize"
 
 
-def _to_sizes(step: Step, old: Sequence[Dim]) -> Sequence[Dim]:
-    new = extents(step, 3)
+def _to_sizes(ctx: InferenceContext, old: Sequence[Dim]) -> Sequence[Dim]:
+    new = extents(ctx, 3)
     if len(new) != len(old):
         raise InvalidNodeError(f"has {len(new)} sizes for {len(old)} axes")
-    if step.has(2) and step.value(2).shape != (0,):
+    if ctx.has(2) and ctx.value(2).shape != (0,):
         raise InvalidNodeError("has both scales and sizes")
-    policy = step.node.choice("keep_aspect_ratio_policy", "stretch", "not_larger", "not_smaller")
+    policy = ctx.node.choice("keep_aspect_ratio_policy", "stretch", "not_larger", "not_smaller")
     pairs = list(zip(old, new, strict=True))
     for before, after in pairs:
-        step.require(any_of([less(0, before), equal(after, 0)]), "an empty axis stays empty")
+        ctx.require(any_of([less(0, before), equal(after, 0)]), "an empty axis stays empty")
     kept = (any_of([equal(before, 0), less(0, after)]) for before, after in pairs)
-    step.require((any_of if policy == "not_smaller" else all_of)(kept), "no axis is resized to 0")
+    ctx.require((any_of if policy == "not_smaller" else all_of)(kept), "no axis is resized to 0")
     if policy == "stretch":
         return new
-    sizes, dispute = step.sizes, step.blame(_DISPUTE)
+    sizes, dispute = ctx.sizes, ctx.describe(_DISPUTE)
     if any(sizes.may_be(dim, 0) for dim in old):
         return [sizes.unknown(dispute) for _ in old]
     # The scale is a float32, and a product within its error of a half may round either way.
@@ -69,35 +69,35 @@ def _to_sizes(step: Step, old: Sequence[Dim]) -> Sequence[Dim]:
     return dims
 
 
-def _by_scales(step: Step, old: Sequence[Dim]) -> Sequence[Dim]:
-    node = step.node
+def _by_scales(ctx: InferenceContext, old: Sequence[Dim]) -> Sequence[Dim]:
+    node = ctx.node
     scales: Sequence[Real | None]
     if "scales" in node.attributes:
         listed = node.attributes["scales"].floats
         scales = [Real(scale, scale) if math.isfinite(scale) else None for scale in listed]
     else:
         index = 1 if node.opset < 11 or node.op_type == "Upsample" else 2
-        source = step.value(index)
-        step.require_shape(index, (len(old),), "there is one scale for each axis")
-        is_known = source.dtype in REAL_TYPES and not _crops(step)
+        source = ctx.value(index)
+        ctx.require_shape(index, (len(old),), "there is one scale for each axis")
+        is_known = source.dtype in REAL_TYPES and not _crops(ctx)
         scales = [None] * len(old)
         if source.elements is not None and is_known:
             scales = source.elements.ravel().tolist()
         elif source.elements is None:
-            step.require_unfollowed(index, "every scale is positive")
+            ctx.require_unfollowed(index, "every scale is positive")
     if len(scales) != len(old):
         raise InvalidNodeError(f"has {len(scales)} scales for {len(old)} axes")
-    return [_scaled(step, dim, scale) for dim, scale in zip(old, scales, strict=True)]
+    return [_scaled(ctx, dim, scale) for dim, scale in zip(old, scales, strict=True)]
 
 
-def _scaled(step: Step, dim: Dim, scale: Real | None) -> Dim:
+def _scaled(ctx: InferenceContext, dim: Dim, scale: Real | None) -> Dim:
     """floor(dim * scale)"""
-    sizes = step.sizes
+    sizes = ctx.sizes
     if scale is None:
-        return step.unknown("has scales that are not constant")
-    if step.node.op_type == "Upsample":
-        step.require(_holds(step, "GreaterOrEqual", scale, 1.0), "no scale is below 1")
-    step.require(_holds(step, "Greater", scale, 0.0), "every scale is positive")
+        return ctx.unknown("has scales that are not constant")
+    if ctx.node.op_type == "Upsample":
+        ctx.require(_holds(ctx, "GreaterOrEqual", scale, 1.0), "no scale is below 1")
+    ctx.require(_holds(ctx, "Greater", scale, 0.0), "every scale is positive")
     if scale.low == scale.high == 1:
         return dim
     results = []
@@ -105,13 +105,13 @@ def _scaled(step: Step, dim: Dim, scale: Real | None) -> Dim:
         extent = reals.from_integer(sizes, dim, dtype)
         scaled = extent and reals.compute(sizes, "Mul", [extent, scale], dtype)
         if scaled is None:
-            return step.unknown("has a scale that is too large to follow")
-        results.append(reals.to_integer(step, scaled))
-    return sizes.either(step.blame(_DISPUTE), results[0], results[1], source=tuple(results))
+            return ctx.unknown("has a scale that is too large to follow")
+        results.append(reals.to_integer(ctx, scaled))
+    return sizes.either(ctx.describe(_DISPUTE), results[0], results[1], source=tuple(results))
 
 
-def _holds(step: Step, comparison: str, scale: Real, limit: float) -> Dim:
-    return reals.compare(step, comparison, scale, Real(limit, limit))
+def _holds(ctx: InferenceContext, comparison: str, scale: Real, limit: float) -> Dim:
+    return reals.compare(ctx, comparison, scale, Real(limit, limit))
 
 
 RULES: dict[str, Rule] = {"Resize": _resize, "Upsample": _resize}

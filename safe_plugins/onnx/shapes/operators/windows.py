@@ -9,8 +9,8 @@ from checkers.expressions import Dim, any_of, ceil_div, equal, less, product
 from safe_plugins._registry.windows import AUTO_PADS, Window
 from safe_plugins.onnx.ir.errors import InvalidNodeError
 from safe_plugins.onnx.ir.graph import Node
+from safe_plugins.onnx.shapes.inference_context import InferenceContext, Rule
 from safe_plugins.onnx.shapes.requirements import filled, positive, require_optional, split_evenly
-from safe_plugins.onnx.shapes.step import Rule, Step
 from safe_plugins.onnx.shapes.values import Shape, Value
 
 
@@ -35,19 +35,19 @@ def windows_of(node: Node, kernel: Sequence[Dim]) -> list[Window]:
     return list(map(Window, kernel, strides, dilations, pads, pads[rank:]))
 
 
-def _axes(step: Step, kernel: Sequence[Dim]) -> list[tuple[Dim, Window]]:
-    extents = step.shape(min_rank=3)[2:]
+def _axes(ctx: InferenceContext, kernel: Sequence[Dim]) -> list[tuple[Dim, Window]]:
+    extents = ctx.shape(min_rank=3)[2:]
     if len(extents) != len(kernel):
         raise InvalidNodeError(f"slides a {len(kernel)}-D window over {len(extents)} axes")
-    return list(zip(extents, windows_of(step.node, kernel), strict=True))
+    return list(zip(extents, windows_of(ctx.node, kernel), strict=True))
 
 
-def _slide(step: Step, kernel: Sequence[Dim]) -> Shape:
-    auto_pad = step.node.choice("auto_pad", *AUTO_PADS)
-    ceil_mode = bool(step.node.integer("ceil_mode", 0))
-    dispute = step.blame("has a last window on which runtimes disagree")
+def _slide(ctx: InferenceContext, kernel: Sequence[Dim]) -> Shape:
+    auto_pad = ctx.node.choice("auto_pad", *AUTO_PADS)
+    ceil_mode = bool(ctx.node.integer("ceil_mode", 0))
+    dispute = ctx.describe("has a last window on which runtimes disagree")
     counts = []
-    for extent, window in _axes(step, kernel):
+    for extent, window in _axes(ctx, kernel):
         count = most = window.count(extent, ceil_mode=ceil_mode)
         if auto_pad.startswith("SAME"):
             count = most = ceil_div(extent, window.stride)
@@ -55,83 +55,81 @@ def _slide(step: Step, kernel: Sequence[Dim]) -> Shape:
             count = window.count(extent)
         elif ceil_mode:
             count = most - window.overhangs(extent)
-        step.require(less(0, most), "the window fits the padded input")
-        gap = step.sizes.simplify(most - count)
-        counts.append(
-            count + step.sizes.minimum(gap, step.sizes.unknown(dispute, 0, int(gap != 0)))
-        )
+        ctx.require(less(0, most), "the window fits the padded input")
+        gap = ctx.sizes.simplify(most - count)
+        counts.append(count + ctx.sizes.minimum(gap, ctx.sizes.unknown(dispute, 0, int(gap != 0))))
     return tuple(counts)
 
 
-def _require_image(step: Step) -> None:
+def _require_image(ctx: InferenceContext) -> None:
     """Pads make room for a window on an empty axis, but give it nothing to read."""
-    batch, *others = step.shape(min_rank=3)
-    step.require(any_of([equal(batch, 0), filled(others)]), "only the batch may be empty")
+    batch, *others = ctx.shape(min_rank=3)
+    ctx.require(any_of([equal(batch, 0), filled(others)]), "only the batch may be empty")
 
 
-def _pool(step: Step) -> list[Value]:
-    _require_image(step)
-    kernel = step.node.integers("kernel_shape")
-    for _, window in _axes(step, kernel):
+def _pool(ctx: InferenceContext) -> list[Value]:
+    _require_image(ctx)
+    kernel = ctx.node.integers("kernel_shape")
+    for _, window in _axes(ctx, kernel):
         fits = less(max(window.before, window.after), window.reach)
-        step.require(fits, "the pads are smaller than the window")
-    shape = (*step.shape()[:2], *_slide(step, kernel))
-    return [step.like(shape), step.output(DType.INT64, shape)]
+        ctx.require(fits, "the pads are smaller than the window")
+    shape = (*ctx.shape()[:2], *_slide(ctx, kernel))
+    return [ctx.like(shape), ctx.output(DType.INT64, shape)]
 
 
-def _global_pool(step: Step) -> list[Value]:
-    _require_image(step)
-    batch, channels, *extents = step.shape()
-    return [step.like((batch, channels, *[1] * len(extents)))]
+def _global_pool(ctx: InferenceContext) -> list[Value]:
+    _require_image(ctx)
+    batch, channels, *extents = ctx.shape()
+    return [ctx.like((batch, channels, *[1] * len(extents)))]
 
 
-def _kernel(step: Step) -> Shape:
-    kernel = step.shape(1, min_rank=3)[2:]
-    for stated, dim in zip(step.node.integers("kernel_shape", ()), kernel, strict=False):
-        step.require(equal(stated, dim), "kernel_shape is the shape of the weights")
+def _kernel(ctx: InferenceContext) -> Shape:
+    kernel = ctx.shape(1, min_rank=3)[2:]
+    for stated, dim in zip(ctx.node.integers("kernel_shape", ()), kernel, strict=False):
+        ctx.require(equal(stated, dim), "kernel_shape is the shape of the weights")
     return kernel
 
 
-def _groups(step: Step, filters: Dim) -> int:
-    groups = positive(step, "group", 1)
-    step.require(equal(filters % groups, 0), "group divides the first dimension of the weights")
+def _groups(ctx: InferenceContext, filters: Dim) -> int:
+    groups = positive(ctx, "group", 1)
+    ctx.require(equal(filters % groups, 0), "group divides the first dimension of the weights")
     return groups
 
 
-def _require_bias(step: Step, index: int, channels: Dim) -> None:
-    require_optional(step, index, (channels,), "B has one value for each channel of the output")
+def _require_bias(ctx: InferenceContext, index: int, channels: Dim) -> None:
+    require_optional(ctx, index, (channels,), "B has one value for each channel of the output")
 
 
-def _convolved(step: Step) -> Shape:
-    counts = _slide(step, _kernel(step))
-    (batch, channels, *_), (filters, depth, *_) = step.shape(0), step.shape(1)
-    step.require(equal(channels, depth * _groups(step, filters)), "the channels fit the weights")
+def _convolved(ctx: InferenceContext) -> Shape:
+    counts = _slide(ctx, _kernel(ctx))
+    (batch, channels, *_), (filters, depth, *_) = ctx.shape(0), ctx.shape(1)
+    ctx.require(equal(channels, depth * _groups(ctx, filters)), "the channels fit the weights")
     return batch, filters, *counts
 
 
-def _conv(step: Step) -> list[Value]:
-    shape = _convolved(step)
-    _require_bias(step, 2, shape[1])
-    return [step.like(shape)]
+def _conv(ctx: InferenceContext) -> list[Value]:
+    shape = _convolved(ctx)
+    _require_bias(ctx, 2, shape[1])
+    return [ctx.like(shape)]
 
 
-def _deform_conv(step: Step) -> list[Value]:
-    batch, filters, *counts = shape = _convolved(step)
-    _require_image(step)
-    groups = positive(step, "offset_group", 1)
-    split_evenly(step, step.shape()[1], groups, "offset_group divides the channels")
-    taps = groups * product(step.shape(1)[2:])
+def _deform_conv(ctx: InferenceContext) -> list[Value]:
+    batch, filters, *counts = shape = _convolved(ctx)
+    _require_image(ctx)
+    groups = positive(ctx, "offset_group", 1)
+    split_evenly(ctx, ctx.shape()[1], groups, "offset_group divides the channels")
+    taps = groups * product(ctx.shape(1)[2:])
     rule = "offset has a coordinate for each axis, tap and output position"
-    step.require_shape(2, (batch, taps * len(counts), *counts), rule)
-    _require_bias(step, 3, filters)
-    require_optional(step, 4, (batch, taps, *counts), "mask has a value for each tap and position")
-    return [step.like(shape)]
+    ctx.require_shape(2, (batch, taps * len(counts), *counts), rule)
+    _require_bias(ctx, 3, filters)
+    require_optional(ctx, 4, (batch, taps, *counts), "mask has a value for each tap and position")
+    return [ctx.like(shape)]
 
 
-def _conv_transpose(step: Step) -> list[Value]:
-    axes, node = _axes(step, _kernel(step)), step.node
-    (batch, channels, *_), (depth, filters, *_) = step.shape(0), step.shape(1)
-    step.require(equal(channels, depth), "the channels fit the weights")
+def _conv_transpose(ctx: InferenceContext) -> list[Value]:
+    axes, node = _axes(ctx, _kernel(ctx)), ctx.node
+    (batch, channels, *_), (depth, filters, *_) = ctx.shape(0), ctx.shape(1)
+    ctx.require(equal(channels, depth), "the channels fit the weights")
     extras = node.integers("output_padding", [0] * len(axes))
     stated = node.integers("output_shape", ())[-len(axes) :]
     if len(extras) != len(axes) or len(stated) not in (0, len(axes)):
@@ -142,19 +140,19 @@ def _conv_transpose(step: Step) -> list[Value]:
             raise InvalidNodeError("needs an output_padding below its stride or its dilation")
         if stated:
             is_reached = less(stated[axis], extent * window.stride + window.reach + extra)
-            step.require(is_reached, "the input is large enough for output_shape")
+            ctx.require(is_reached, "the input is large enough for output_shape")
         count = (extent - 1) * window.stride + window.reach + extra - window.before - window.after
         if node.choice("auto_pad", *AUTO_PADS).startswith("SAME"):
             same = extent * window.stride
             is_plain = extra == 0 and less(window.reach, window.stride) == 0
-            dispute = step.blame("has automatic pads on which runtimes disagree")
-            count = same if is_plain else step.sizes.unknown(dispute, 1)
+            dispute = ctx.describe("has automatic pads on which runtimes disagree")
+            count = same if is_plain else ctx.sizes.unknown(dispute, 1)
         counts.append(count)
     for count in stated or counts:
-        step.require(less(0, count), "the output is not empty")
-    filters *= _groups(step, depth)
-    _require_bias(step, 2, filters)
-    return [step.like((batch, filters, *(stated or counts)))]
+        ctx.require(less(0, count), "the output is not empty")
+    filters *= _groups(ctx, depth)
+    _require_bias(ctx, 2, filters)
+    return [ctx.like((batch, filters, *(stated or counts)))]
 
 
 _POOLS = ("MaxPool", "AveragePool", "LpPool")

@@ -20,9 +20,9 @@ from safe_plugins.onnx.ir.errors import UnknownShapeError
 from safe_plugins.onnx.ir.graph import Node
 from safe_plugins.onnx.ir.reading import OLDEST_OPSET
 from safe_plugins.onnx.parser import IMPORTERS
+from safe_plugins.onnx.shapes.inference_context import InferenceContext
 from safe_plugins.onnx.shapes.operators import control_flow
 from safe_plugins.onnx.shapes.sizes import Sizes
-from safe_plugins.onnx.shapes.step import Step
 from safe_plugins.onnx.shapes.values import Real, Value
 from tests.support.models import checked
 
@@ -89,9 +89,9 @@ def _apply(case, is_symbolic):
     sides = tuple(proto.input), tuple(proto.output)
     node = Node(case.name, "", proto.op_type, opset, *sides, attributes, {})
     sizes = Sizes({name: (0, extent + 2) for name, extent in point.items()})
-    step = Step(node, [values.get(name) for name in node.inputs], sizes, Path())
-    outputs = [value for name, value in zip(node.outputs, shapes.infer(step), strict=False) if name]
-    return step, outputs, point
+    ctx = InferenceContext(node, [values.get(name) for name in node.inputs], sizes, Path())
+    outputs = [value for name, value in zip(node.outputs, shapes.infer(ctx), strict=False) if name]
+    return ctx, outputs, point
 
 
 def _covers(sizes, claim, truth, point):
@@ -105,17 +105,17 @@ def _covers(sizes, claim, truth, point):
 def _compare(case, is_symbolic):
     """Whether the rule agrees with the case, and why it leaves any size open."""
     try:
-        step, outputs, point = _apply(case, is_symbolic)
+        ctx, outputs, point = _apply(case, is_symbolic)
     except UnknownShapeError as error:
         return True, [str(error)]
-    claims, reasons = [(holds, 1) for holds in step.requirements], []
+    claims, reasons = [(holds, 1) for holds in ctx.requirements], []
     for value, array in zip(outputs, _arrays(case)[1], strict=True):
         claims += [(len(value.shape), array.ndim), (value.dtype == array.dtype.name, 1)]
         claims += zip(value.shape, array.shape, strict=False)
-        reasons += step.sizes.reasons(*value.shape)
+        reasons += ctx.sizes.reasons(*value.shape)
         if value.elements is not None:
             claims += zip(value.elements.flat, array.ravel().tolist(), strict=True)
-    return all(_covers(step.sizes, *claim, point) for claim in claims), reasons
+    return all(_covers(ctx.sizes, *claim, point) for claim in claims), reasons
 
 
 @pytest.mark.parametrize("is_symbolic", [False, True], ids=["concrete", "symbolic"])

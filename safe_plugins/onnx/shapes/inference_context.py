@@ -33,7 +33,7 @@ _RANDOM = {"RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLi
 
 
 @dataclass
-class Step:
+class InferenceContext:
     """A rule's outputs need only be right where its requirements hold."""
 
     node: Node
@@ -62,7 +62,7 @@ class Step:
     def require_unfollowed(self, index: int, rule: str) -> None:
         """Leaves a rule on an input's values unproved, unless they are the user's data."""
         if not (value := self.value(index)).is_data:
-            reason = value.obstacle or self.blame(
+            reason = value.why_unknown or self.describe(
                 f"has values in input {index} that are not followed"
             )
             self.require(self.sizes.unknown(reason, 0, 1), rule)
@@ -71,9 +71,9 @@ class Step:
         self, why: str, low: int = 0, high: int = MAX_EXTENT, source: Hashable = None
     ) -> Dim:
         """A size that the input shapes do not settle. `why` completes "The node ..."."""
-        return self.sizes.unknown(self.blame(why), low, high, source)
+        return self.sizes.unknown(self.describe(why), low, high, source)
 
-    def blame(self, why: str) -> str:
+    def describe(self, why: str) -> str:
         return f"{self.node.operator} {self.node.name!r} {why}"
 
     def has(self, index: int) -> bool:
@@ -92,7 +92,7 @@ class Step:
     def shape(self, index: int = 0, *, min_rank: int = 0) -> Shape:
         value = self.value(index)
         if value.shape is None:
-            raise UnknownShapeError(value.obstacle)
+            raise UnknownShapeError(value.why_unknown)
         if len(value.shape) < min_rank:
             raise InvalidNodeError(f"needs rank {min_rank} or more in input {index}")
         return value.shape
@@ -101,7 +101,7 @@ class Step:
         """An input's elements. Those of a small integer tensor are unknowns if need be."""
         value = self.value(index)
         if value.elements is None and value.dtype in INTEGER_RANGES and is_small(value.shape):
-            reason = value.obstacle or self.blame("takes a size from the values of a tensor")
+            reason = value.why_unknown or self.describe("takes a size from the values of a tensor")
             low, high = INTEGER_RANGES[value.dtype]
             unknowns = (
                 self.sizes.unknown(reason, low, high, source=(value, position))
@@ -119,7 +119,9 @@ class Step:
             raise InvalidNodeError(f"needs integers in input {index}, not {dtype}")
         elements = self.elements(index)
         if elements is None:
-            raise UnknownShapeError(self.blame("takes a list of sizes whose length is not known"))
+            raise UnknownShapeError(
+                self.describe("takes a list of sizes whose length is not known")
+            )
         return list(elements.ravel().tolist())
 
     def listed(self, index: int) -> list[Dim]:
@@ -138,8 +140,10 @@ class Step:
             return None
         dims = self.dims(index) if may_be_scalar and not self.shape(index) else self.listed(index)
         if not is_concrete(dims):
-            obstacle = self.value(index).obstacle
-            raise UnknownShapeError(obstacle or self.blame(f"has no constant in input {index}"))
+            why_unknown = self.value(index).why_unknown
+            raise UnknownShapeError(
+                why_unknown or self.describe(f"has no constant in input {index}")
+            )
         return dims
 
     def like(
@@ -155,9 +159,11 @@ class Step:
         elements: Elements | None = None,
         bounds: Bounds | None = None,
     ) -> Value:
-        obstacle = ""
+        why_unknown = ""
         if dtype is None or elements is None:
-            obstacle = next((one.obstacle for one in self.inputs if one and one.obstacle), "")
+            why_unknown = next(
+                (one.why_unknown for one in self.inputs if one and one.why_unknown), ""
+            )
         dims = tuple(map(self.sizes.simplify, shape))
         is_data = self.reads_data and (
             elements is None
@@ -167,7 +173,7 @@ class Step:
             )
         )
         origin = None if is_data or elements is not None else Origin(self.node, self.inputs)
-        return Value(dtype, dims, elements, obstacle, bounds, is_data, origin)
+        return Value(dtype, dims, elements, why_unknown, bounds, is_data, origin)
 
     @cached_property
     def reads_data(self) -> bool:
@@ -176,7 +182,7 @@ class Step:
         return self.node.op_type in _RANDOM or any(value and value.is_data for value in read)
 
 
-Rule: TypeAlias = Callable[[Step], Sequence[Value]]
+Rule: TypeAlias = Callable[[InferenceContext], Sequence[Value]]
 
 
 def axis_in(axis: int, rank: int) -> int:
