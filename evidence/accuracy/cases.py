@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
 
-from safe_plugins.reference._common import Doubles
+from safe_plugins.reference._float64 import Doubles
 
 ORDINARY = "ordinary"
 

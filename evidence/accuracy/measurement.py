@@ -13,7 +13,7 @@ from evidence import bounds
 from evidence.accuracy.cases import Case
 from safe_plugins import reference
 from safe_plugins._runtime.devices import open_device
-from safe_plugins.reference._common import Doubles
+from safe_plugins.reference._float64 import Doubles
 
 Kernel: TypeAlias = Callable[[Case], NDArray[Any]]
 

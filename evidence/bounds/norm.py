@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from evidence.bounds.rounding import U, accumulated
 from safe_plugins import reference
-from safe_plugins.reference._common import Doubles, as_field, doubles
+from safe_plugins.reference._float64 import Doubles, as_field, doubles
 from safe_plugins.reference._skip_layer_norm import centred_rows
 
 _LONGEST_ROW = 2**26

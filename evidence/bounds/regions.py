@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from evidence.bounds.rounding import accumulated
-from safe_plugins.reference._common import Doubles, channels_last
+from safe_plugins.reference._float64 import Doubles, channels_last
 from safe_plugins.reference._sampling import (
     ALIGNED,
     UNALIGNED,

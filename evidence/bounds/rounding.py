@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from safe_plugins.reference._common import Doubles, doubles
+from safe_plugins.reference._float64 import Doubles, doubles
 
 U = 2.0**-24  # the unit roundoff of float32
 

@@ -1,10 +1,12 @@
+"""Max pooling, in float64."""
+
 from __future__ import annotations
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from safe_plugins._runtime.arguments import Pair, pair, sides
-from safe_plugins.reference._common import Doubles, with_zeros_ordered, with_zeros_restored
+from safe_plugins.reference._float64 import Doubles, with_zeros_ordered, with_zeros_restored
 
 
 def max_pool(

@@ -1,10 +1,12 @@
+"""ROIAlign and its gradient, in float64."""
+
 from __future__ import annotations
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from safe_plugins._runtime.arguments import Integers, Pair, choice, extents, pair
-from safe_plugins.reference._common import Doubles, channels_first, channels_last, doubles
+from safe_plugins.reference._float64 import Doubles, channels_first, channels_last, doubles
 from safe_plugins.reference._sampling import (
     ALIGNED,
     UNALIGNED,

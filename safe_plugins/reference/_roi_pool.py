@@ -1,3 +1,5 @@
+"""ROI pooling, in float64."""
+
 from __future__ import annotations
 
 import math
@@ -6,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from safe_plugins._runtime.arguments import Pair, pair
-from safe_plugins.reference._common import (
+from safe_plugins.reference._boxes import valid_boxes
+from safe_plugins.reference._float64 import (
     Doubles,
     channels_last,
-    sound_boxes,
     with_zeros_ordered,
     with_zeros_restored,
 )
@@ -30,7 +32,7 @@ def roi_pool(
     images, height, width, channels = pixels.shape
     rows, columns = pair("output_size", output_size)
     y = np.zeros((np.shape(rois)[0], channels, rows, columns))
-    for box, image, corners in sound_boxes(rois, batch_indices, images):
+    for box, image, corners in valid_boxes(rois, batch_indices, images):
         left, top, right, bottom = (_cell(corner, spatial_scale) for corner in corners)
         column_bins = _bins(left, right, columns, width)
         for row, row_bin in _bins(top, bottom, rows, height):

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from safe_plugins.reference._common import Doubles, as_field, sound_boxes
+from safe_plugins.reference._boxes import valid_boxes
+from safe_plugins.reference._float64 import Doubles, as_field
 
 UNALIGNED, INCLUSIVE_END, ALIGNED = 0, 1, 2  # values of roi_end_mode
 
@@ -42,9 +43,9 @@ def sampled_boxes(
     ratio: int,
     end_mode: int,
 ) -> Iterator[tuple[int, int, Axis, Axis]]:
-    """The number, image, rows and columns of each sound box. `map_shape` starts with N, H and W."""
+    """The number, image, rows and columns of each valid box. `map_shape` starts with N, H and W."""
     images, height, width = map_shape[:3]
-    for box, image, (left, top, right, bottom) in sound_boxes(rois, batch_indices, images):
+    for box, image, (left, top, right, bottom) in valid_boxes(rois, batch_indices, images):
         rows = _axis(*_span(top, bottom, as_field(scale), end_mode), bins[0], height, ratio)
         columns = _axis(*_span(left, right, as_field(scale), end_mode), bins[1], width, ratio)
         yield box, image, rows, columns

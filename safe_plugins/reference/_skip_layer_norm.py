@@ -1,3 +1,5 @@
+"""The layer norm of a residual sum, in float64."""
+
 from __future__ import annotations
 
 import math
@@ -6,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from safe_plugins.reference._common import Doubles, as_field, doubles
+from safe_plugins.reference._float64 import Doubles, as_field, doubles
 
 
 @np.errstate(invalid="ignore", divide="ignore")

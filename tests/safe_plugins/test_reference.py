@@ -1,4 +1,4 @@
-"""The references are held to public vectors, and to the formulas spelled out sample by sample."""
+"""Compares the references with public vectors, and with the formulas, sample by sample."""
 
 import itertools
 import math

@@ -1,4 +1,4 @@
-"""The constants that may become a plugin's fields, or settle what a match computes."""
+"""The constants that may become a plugin's fields, or decide what a match computes."""
 
 from __future__ import annotations
 

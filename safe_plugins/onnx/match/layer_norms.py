@@ -25,10 +25,10 @@ RMS_REASON = "it is an RMS norm, and the plugin subtracts the mean"
 
 @dataclass(frozen=True)
 class LayerNorm:
-    """Only the wiring. `Matcher.epsilon` reads the numbers, and may find them wanting."""
+    """Only its nodes and names. `NormFinder.epsilon` reads the constants, and may decline it."""
 
     nodes: tuple[Node, ...]
-    """The last one makes the output. `Matcher.connect` adds those that only pass a value on."""
+    """The last one makes the output. `NormFinder.connect` adds those that only pass a value on."""
     source: str
     gamma: str = ""
     beta: str = ""
@@ -40,20 +40,20 @@ class LayerNorm:
     """Why the plugin does not compute it, whatever its numbers are."""
 
 
-def passes_on(node: Node) -> bool:
+def is_pass_through(node: Node) -> bool:
     """Whether a node's first output holds its first input's values, perhaps rounded or moved."""
     is_kind = node.operator in COPIES or node.operator in _RESHAPES
     is_kind = is_kind or is_quantiser(node) or is_dequantiser(node)
     return is_kind and any(node.inputs[:1]) and any(node.outputs[:1])
 
 
-class Matcher:
+class NormFinder:
     """Looks through every node that passes a value on."""
 
     def __init__(self, graph: Graph, fixed: FixedValues) -> None:
         self._graph, self._fixed = graph, fixed
         self._origins: dict[str, str] = {}
-        for node in filter(passes_on, graph.nodes):
+        for node in filter(is_pass_through, graph.nodes):
             self._origins[node.outputs[0]] = self.origin(node.inputs[0])
 
     def __iter__(self) -> Iterator[LayerNorm]:
@@ -93,7 +93,7 @@ class Matcher:
         after = self._only_reader(ordered[-1])
         is_widened = casts and not _is_cast_to_half(casts[-1])
         narrows = after and (after.operator == "CastLike" or _is_cast_to_half(after))
-        if is_widened and narrows and after and _takes(after, ordered[-1]):
+        if is_widened and narrows and after and _passes_through(after, ordered[-1]):
             ordered.append(after)
         return ordered
 
@@ -203,7 +203,7 @@ class Matcher:
         """The only reader of the norm's output, if it is of this kind, and its constant operand."""
         last = norm.nodes[-1]
         reader = self._only_reader(last)
-        while reader and reader.operator in COPIES and _takes(reader, last):
+        while reader and reader.operator in COPIES and _passes_through(reader, last):
             last, reader = reader, self._only_reader(reader)
         if reader and _is(reader, operator):
             others = (name for name in reader.inputs if name != last.outputs[0])
@@ -225,9 +225,9 @@ def _is(node: Node, operator: str, arity: int = 2) -> bool:
     return len(node.inputs) == arity and all(node.inputs) and len(node.outputs) == 1
 
 
-def _takes(reader: Node, node: Node) -> bool:
+def _passes_through(reader: Node, node: Node) -> bool:
     """Whether `reader` passes the node's output on, rather than only taking its type."""
-    return passes_on(reader) and reader.inputs[0] == node.outputs[0]
+    return is_pass_through(reader) and reader.inputs[0] == node.outputs[0]
 
 
 def _is_cast_to_half(node: Node) -> bool:

@@ -1,4 +1,4 @@
-"""Puts a residual add and the layer norm after it in the terms of the skip-layer-norm plugin.
+"""Matches a residual add and the layer norm after it to the skip-layer-norm plugin.
 
 Every norm of a sum is a match, even one that can only be declined, so that the report lists it.
 """
@@ -23,8 +23,8 @@ from safe_plugins.onnx.match.layer_norms import (
     COPIES,
     RMS_REASON,
     LayerNorm,
-    Matcher,
-    passes_on,
+    NormFinder,
+    is_pass_through,
 )
 from safe_plugins.onnx.match.plugin_args import Match, PluginArgs, Values, tensor_of
 from safe_plugins.onnx.match.quantisation import dequantisers_before
@@ -43,20 +43,20 @@ _STANDARD_SINCE = 17  # before it, LayerNormalization is ONNX Runtime's, and giv
 
 
 def skip_norm_matches(graph: Graph, constants: Constants) -> Iterator[Match]:
-    binder = _Binder(graph, constants)
+    matcher = _SkipNormMatcher(graph, constants)
     for node in graph.nodes:
         if node.operator == _FUSED:
-            yield Match([node], *_PLUGIN, partial(binder.fused, node))
+            yield Match([node], *_PLUGIN, partial(matcher.fused, node))
         elif node.operator in _OTHER_FUSED:
             yield _declined(node, _OTHER_FUSED[node.operator])
-    for norm in binder.matcher:
-        adds = binder.residual(norm.source)
+    for norm in matcher.norms:
+        adds = matcher.residual(norm.source)
         if adds and not norm.why_unknown:
-            nodes = binder.matcher.connect([*adds, *norm.nodes])
-            yield Match(nodes, *_PLUGIN, partial(binder.pattern, nodes, adds, norm))
+            nodes = matcher.norms.connect([*adds, *norm.nodes])
+            yield Match(nodes, *_PLUGIN, partial(matcher.pattern, nodes, adds, norm))
         elif adds:
             yield _declined(norm.nodes[-1], norm.why_unknown)
-        elif reason := _other_sum(graph, binder.matcher.origin(norm.source)):
+        elif reason := _other_sum(graph, matcher.norms.origin(norm.source)):
             yield _declined(norm.nodes[-1], norm.why_unknown or reason)
 
 
@@ -70,7 +70,7 @@ def _declined(node: Node, reason: str) -> Match:
 def _other_sum(graph: Graph, name: str) -> str:
     """Why the plugin cannot take the add that makes a value. Empty if no add does."""
     owner = graph.owner(name)
-    while (node := owner.producers.get(name)) and passes_on(node):
+    while (node := owner.producers.get(name)) and is_pass_through(node):
         owner = owner.owner(name := node.inputs[0])
     if node is None:
         is_argument = owner.outer and name in owner.inputs
@@ -88,10 +88,10 @@ def _other_sum(graph: Graph, name: str) -> str:
     return ""
 
 
-class _Binder:
+class _SkipNormMatcher:
     def __init__(self, graph: Graph, constants: Constants) -> None:
         self._graph, self._fixed = graph, FixedValues(graph, constants)
-        self.matcher = Matcher(graph, self._fixed)
+        self.norms = NormFinder(graph, self._fixed)
 
     def residual(self, name: str) -> list[Node]:
         """The add that makes `name`, after the one before it if this one only adds a bias."""
@@ -107,22 +107,22 @@ class _Binder:
     def fused(self, node: Node, values: Values) -> PluginArgs:
         if not 3 <= len(node.inputs) <= 5 or not all(node.inputs[:3]) or not node.outputs:
             raise InvalidNodeError("needs input, skip and gamma, and an output")
-        self._keep_private([node])
+        self._require_unused_elsewhere([node])
         weights = self._weights(dict(zip(("gamma", "beta", "bias"), node.inputs[2:], strict=False)))
-        return _bind(node.inputs[:2], weights, node.real("epsilon", 1e-12), values)
+        return _plugin_args(node.inputs[:2], weights, node.real("epsilon", 1e-12), values)
 
     def pattern(
         self, nodes: Sequence[Node], adds: Sequence[Node], norm: LayerNorm, values: Values
     ) -> PluginArgs:
         inputs = adds[0].inputs
-        for node in filter(passes_on, nodes):
+        for node in filter(is_pass_through, nodes):
             self._require_copy(node)
         for name in inputs:
             if source := dequantisers_before(self._graph).get(name):
                 raise DeclinedError(
                     f"TensorRT adds it quantised, as {name!r} comes from {source!r}"
                 )
-        self._keep_private(nodes, sums=adds)
+        self._require_unused_elsewhere(nodes, sums=adds)
         operands = (name for add in adds[1:] for name in add.inputs)
         bias = next((name for name in operands if self._add(name) is not adds[0]), "")
         weights = self._weights({"gamma": norm.gamma, "beta": norm.beta, "bias": bias})
@@ -130,8 +130,8 @@ class _Binder:
         for role, constant in weights.items():
             if len(constant.shape) > rank:
                 raise DeclinedError(f"its {role} would broadcast the result to a higher rank")
-        epsilon = self.matcher.epsilon(norm, rank)
-        args = _bind(inputs, weights, epsilon, values)
+        epsilon = self.norms.epsilon(norm, rank)
+        args = _plugin_args(inputs, weights, epsilon, values)
         first, dtype = tensor_of(values, inputs[0]), _result_type(nodes, values)
         if dtype is first.dtype:
             return args
@@ -140,7 +140,7 @@ class _Binder:
         return replace(args, fields=fields, cast_to=dtype)
 
     def _add(self, name: str) -> Node | None:
-        return self.matcher.producer(name, "Add") or self.matcher.producer(name, "Sum")
+        return self.norms.producer(name, "Add") or self.norms.producer(name, "Sum")
 
     def _require_copy(self, node: Node) -> None:
         if node.operator not in COPIES:
@@ -149,7 +149,7 @@ class _Binder:
             if any(self._fixed.numbers(mode, "dropout's training_mode")):
                 raise DeclinedError(f"the Dropout {node.name!r} is in training mode")
 
-    def _keep_private(self, nodes: Sequence[Node], sums: Sequence[Node] = ()) -> None:
+    def _require_unused_elsewhere(self, nodes: Sequence[Node], sums: Sequence[Node] = ()) -> None:
         """The plugin has one output, so nothing else that the nodes make may be needed."""
         for node in nodes:
             for name in filter(None, node.outputs[node is nodes[-1] :]):
@@ -213,7 +213,7 @@ def _is_row(constant: Constant) -> bool:
     return set(constant.shape[:-1]) <= {1}
 
 
-def _bind(
+def _plugin_args(
     inputs: Sequence[str], weights: dict[str, Constant], epsilon: float, values: Values
 ) -> PluginArgs:
     source, skip = (tensor_of(values, name) for name in inputs)

@@ -1,8 +1,7 @@
-"""What several references share."""
+"""Conversions to and from the float64 arrays in which the references compute."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import TypeAlias
 
 import numpy as np
@@ -39,15 +38,3 @@ def with_zeros_ordered(values: ArrayLike) -> Doubles:
 
 def with_zeros_restored(ordered: Doubles) -> Doubles:
     return np.where(ordered == _NEGATIVE_ZERO, -0.0, ordered)
-
-
-def sound_boxes(
-    rois: ArrayLike, batch_indices: ArrayLike | None, images: int
-) -> Iterator[tuple[int, int, list[float]]]:
-    """The row, image and corners (x1, y1, x2, y2) of each box that sets no fault."""
-    table = doubles(rois)
-    if batch_indices is not None:
-        table = np.column_stack([doubles(batch_indices), table])
-    for row, (image, *corners) in enumerate(table.tolist()):
-        if image.is_integer() and 0 <= image < images and np.isfinite(corners).all():
-            yield row, int(image), corners
