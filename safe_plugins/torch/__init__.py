@@ -6,17 +6,19 @@ stream. The ops themselves are in `torch.ops.safe_plugins`. Average `roi_align` 
 refused.
 """
 
-from safe_plugins import ops
+# Type checkers and linters cannot read this `__all__`.
+# mypy: implicit-reexport
+# ruff: noqa: F401
+
 from safe_plugins._registry import OPERATORS
-from safe_plugins.torch._custom_ops import define, export
+from safe_plugins.ops.max_pool import torch_max_pool as max_pool
+from safe_plugins.ops.roi_align import torch_roi_align as roi_align
+from safe_plugins.ops.roi_align_grad import torch_roi_align_grad as roi_align_grad
+from safe_plugins.ops.roi_pool import torch_roi_pool as roi_pool
+from safe_plugins.ops.skip_layer_norm import torch_skip_layer_norm as skip_layer_norm
+from safe_plugins.torch._custom_ops import define
 
 __all__ = list(OPERATORS)
 
 for _op in OPERATORS.values():
-    define(_op)
-
-max_pool = export(ops.max_pool.torch_max_pool)
-roi_align = export(ops.roi_align.torch_roi_align)
-roi_align_grad = export(ops.roi_align_grad.torch_roi_align_grad)
-roi_pool = export(ops.roi_pool.torch_roi_pool)
-skip_layer_norm = export(ops.skip_layer_norm.torch_skip_layer_norm)
+    define(_op, globals()[_op.name])

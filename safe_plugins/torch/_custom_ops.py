@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 from itertools import repeat
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, get_type_hints
 
 import torch
 
@@ -17,12 +17,13 @@ from safe_plugins.torch._derivatives import autograd_kernel
 from safe_plugins.torch._fake import fake_kernel
 from safe_plugins.torch._outputs import map_outputs, memory_format
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
-
 _LIBRARY = torch.library.Library("safe_plugins", "IMPL")
 
 
-def define(op: OpDef) -> None:
+def define(op: OpDef, function: Callable[..., Any]) -> None:
+    """`function` is the operator's function on tensors, which calls the op."""
+    _rename(function, op.name)
+
     def kernel(*arguments: Any) -> Any:
         named = dict(zip(op.parameters, arguments, strict=True))
         result = op.function(**named, threads=torch.get_num_threads())
@@ -42,12 +43,11 @@ def define(op: OpDef) -> None:
         _LIBRARY.impl(overload, partial(autocast_kernel, op), f"Autocast{device}")
 
 
-def export(function: _Function) -> _Function:
+def _rename(function: Callable[..., Any], name: str) -> None:
     """Makes an operator's `torch_NAME` into `safe_plugins.torch.NAME`, for `help` and `pickle`."""
     function.__annotations__ = get_type_hints(function, localns={"torch": torch})
-    function.__name__ = function.__qualname__ = function.__name__.removeprefix("torch_")
+    function.__name__ = function.__qualname__ = name
     function.__module__ = "safe_plugins.torch"
-    return function
 
 
 def _like_fake_output(y: torch.Tensor, first: torch.Tensor) -> torch.Tensor:
