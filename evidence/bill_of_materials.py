@@ -1,7 +1,6 @@
 """The CycloneDX bill of materials: what is shipped, what it needs, and what built it."""
 
 import hashlib
-import tomllib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib import metadata
 from pathlib import Path
@@ -15,7 +14,7 @@ from packageurl import PackageURL
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from evidence.context import ROOT
+from evidence.context import PROJECT
 from safe_plugins.audit._elf import read_library
 
 _LONGEST_LICENCE_NAME = 80  # some packages put the whole text into that field
@@ -23,9 +22,9 @@ _LONGEST_LICENCE_NAME = 80  # some packages put the whole text into that field
 
 def bill_of_materials(libraries: Sequence[Path], tools: Mapping[str, str]) -> str:
     """`tools` gives each build tool's version by its name."""
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    root = _package(project["name"], project["version"])
-    root.description = project["description"]
+    project = metadata.distribution(PROJECT)
+    root = _package(PROJECT, project.version)
+    root.description = project.metadata["Summary"]
     bom = Bom()
     bom.metadata.component = root
     bom.metadata.tools.components.update(
@@ -36,7 +35,7 @@ def bill_of_materials(libraries: Sequence[Path], tools: Mapping[str, str]) -> st
     )
     for parent, dependency in (
         *_native(root, libraries),
-        *_python(root, project["dependencies"]),
+        *_python(root, project.requires or ()),
     ):
         bom.components.add(dependency)
         bom.register_dependency(parent, [dependency])

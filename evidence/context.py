@@ -11,6 +11,7 @@ from pathlib import Path
 
 from evidence.outcome import NotRunError
 
+PROJECT = "safe-plugins"
 ROOT = Path(__file__).resolve().parent.parent
 NATIVE = ROOT / "native"
 CUDA_EXECUTOR = ROOT / "tests" / "cuda" / "executor"

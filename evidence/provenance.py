@@ -4,13 +4,14 @@ import hashlib
 import os
 import platform
 import subprocess
-import tomllib
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
+from importlib import metadata
 from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
 
+from evidence.context import PROJECT
 from evidence.report import Subject
 
 
@@ -34,11 +35,10 @@ def source_hashes(root: Path) -> dict[str, str]:
 
 
 def identify(root: Path, libraries: Mapping[str, str], tools: Mapping[str, str]) -> Subject:
-    project = tomllib.loads((root / "pyproject.toml").read_text("utf-8"))["project"]
     changed = _git_paths(root, "diff", "--name-only", "HEAD")
     new = _git_paths(root, "ls-files", "--others", "--exclude-standard")
     return Subject(
-        product=f"{project['name']} {project['version']}",
+        product=f"{PROJECT} {metadata.version(PROJECT)}",
         commit=_git(root, "rev-parse", "HEAD").strip(),
         uncommitted=sorted(changed + new),
         sources_sha256=hashlib.sha256(checksum_list(source_hashes(root)).encode()).hexdigest(),

@@ -1,9 +1,8 @@
 """Makes the mutants of a source file, each as one edit to its text."""
 
 import textwrap
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 import libcst as cst
 from libcst.metadata import CodePosition, MetadataWrapper, WhitespaceInclusivePositionProvider
@@ -22,7 +21,8 @@ class Mutant:
     after: str
     lines: range  # of `before`
     statement: int  # the first line of the statement around it
-    function: str | None  # the outermost around it. None if it runs on import, or is cached
+    # The name and first line of the outermost function. None if it runs on import, or is cached.
+    function: tuple[str, int] | None
 
     def applied_to(self, source: str) -> str:
         return source[: self.start] + self.after + source[self.start + len(self.before) :]
@@ -31,17 +31,17 @@ class Mutant:
         """The lines that it touches, without it and with it."""
         first, end = source.rfind("\n", 0, self.start) + 1, self.start + len(self.before)
         head, tail = source[first : self.start], source[end:].partition("\n")[0]
-        before, after = (" ".join((head + of + tail).split()) for of in (self.before, self.after))
-        return before, after
+        before, after = (head + text + tail for text in (self.before, self.after))
+        return " ".join(before.split()), " ".join(after.split())
 
 
-def mutants_of(file: str, source: str) -> list[Mutant]:
-    finder = _Finder(file, source)
-    MetadataWrapper(cst.parse_module(source), unsafe_skip_copy=True).visit(finder)
-    return finder.mutants
+def make_mutants(file: str, source: str) -> list[Mutant]:
+    mutator = _Mutator(file, source)
+    MetadataWrapper(cst.parse_module(source), unsafe_skip_copy=True).visit(mutator)
+    return mutator.mutants
 
 
-class _Finder(cst.CSTVisitor):
+class _Mutator(cst.CSTVisitor):
     METADATA_DEPENDENCIES = (WhitespaceInclusivePositionProvider,)
 
     def __init__(self, file: str, source: str) -> None:
@@ -71,38 +71,32 @@ class _Finder(cst.CSTVisitor):
             after = textwrap.indent(after, first.removesuffix(first.lstrip()))
         # What the two have in common is left out, a whole line at a time.
         old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
-        head = _shared(old, new)
+        head = _common_lines(old, new)
         old, new, start = old[head:], new[head:], start + len("".join(old[:head]))
-        tail = _shared(old[::-1], new[::-1])
+        tail = _common_lines(old[::-1], new[::-1])
         old, new = old[: len(old) - tail], new[: len(new) - tail]
         lines = range(span.start.line + head, span.start.line + head + len(old))
-        statement = next(
-            of for of in self._path[::-1] if isinstance(of, cst.BaseStatement | cst.MatchCase)
-        )
-        line = self.get_metadata(WhitespaceInclusivePositionProvider, statement).start.line
-        line += len(getattr(statement, "leading_lines", ()))
-        function = ".".join(self._scopes()) if self._is_in_a_plain_function() else None
-        return Mutant(
-            self._file, operator, start, "".join(old), "".join(new), lines, line, function
-        )
+        statements = [
+            outer for outer in self._path if isinstance(outer, cst.BaseStatement | cst.MatchCase)
+        ]
+        place = lines, self._first_line(statements[-1]), self._function()
+        return Mutant(self._file, operator, start, "".join(old), "".join(new), *place)
 
     def _offset(self, position: CodePosition) -> int:
         return sum(map(len, self._lines[: position.line - 1])) + position.column
 
-    def _scopes(self) -> Iterator[str]:
-        for node in self._path:
-            if isinstance(node, cst.ClassDef | cst.FunctionDef):
-                yield node.name.value
-            if isinstance(node, cst.FunctionDef):
-                return
+    def _first_line(self, statement: cst.CSTNode) -> int:
+        span = self.get_metadata(WhitespaceInclusivePositionProvider, statement)
+        return span.start.line + len(getattr(statement, "leading_lines", ()))
 
-    def _is_in_a_plain_function(self) -> bool:
-        for node, child in zip(self._path, self._path[1:], strict=False):
+    def _function(self) -> tuple[str, int] | None:
+        for node, child in pairwise(self._path):
             if isinstance(node, cst.FunctionDef):
                 decorators = "".join(map(cst.Module([]).code_for_node, node.decorators))
-                return child is node.body and "cache" not in decorators
-        return False
+                is_replaceable = child is node.body and "cache" not in decorators
+                return (node.name.value, self._first_line(node)) if is_replaceable else None
+        return None
 
 
-def _shared(first: list[str], second: list[str]) -> int:
+def _common_lines(first: list[str], second: list[str]) -> int:
     return sum(takewhile(bool, map(str.__eq__, first, second)))

@@ -9,8 +9,8 @@ string. Nothing changes type annotations, docstrings, the fixed text of f-string
 no operator deletes a whole statement. A change that does not compile is not a mutant. Dropping an
 argument, or passing None for it, often fails at once, so the score is also given by operator.
 
-The tests run on a copy, which must first pass them all unchanged. Each mutant then meets the tests
-that run its line, the quickest first and with a preference for its own file's, up to 0.4 seconds
+The tests run on a copy, which must first pass them all unchanged. Each mutant is then given the
+tests that run its line, the quickest first and its own file's by preference, up to 0.4 seconds
 of processor time. A mutant that no test reaches survives, and so does one that only a slower test
 would catch. The tests that need shared data are not run. The score is therefore a lower bound, and
 varies a little with the machine's speed. Time limits count processor time, and a failure during
@@ -38,22 +38,22 @@ GOAL = 90  # per cent
 _COUNTS = ("Mutants", "Killed", "Timed out", "Survived", "Caught (%)")
 
 
-class Result(TypedDict):
+class MutantResult(TypedDict):
     file: str
     line: int
     operator: str
     change: tuple[str, str]
-    verdict: str
+    status: str
 
 
 def run(context: StepContext) -> Outcome:
     ignored = shutil.ignore_patterns("__pycache__")
     for folder in "checkers", "specs", "docs", "tests/checkers":
         shutil.copytree(ROOT / folder, context.scratch / folder, ignore=ignored)
-    return score(judge(context, "checkers"))
+    return score(mutate(context, "checkers"))
 
 
-def judge(context: StepContext, package: str) -> list[Result]:
+def mutate(context: StepContext, package: str) -> list[MutantResult]:
     """Mutates a package in the context's scratch folder, whose tests are in tests/PACKAGE."""
     for name in "mutmut", "coverage":
         try:
@@ -66,13 +66,13 @@ def judge(context: StepContext, package: str) -> list[Result]:
     variables = {"PYTHONPATH": str(ROOT), "PYTHONHASHSEED": "0", "OPENBLAS_NUM_THREADS": "1"}
     command = sys.executable, "-m", "evidence.mutation", package, path.resolve()
     context.run(*command, variables=variables, cwd=context.scratch)
-    return [result for result in json.loads(path.read_text()) if result["verdict"] != "INVALID"]
+    return [result for result in json.loads(path.read_text()) if result["status"] != "INVALID"]
 
 
-def score(results: Sequence[Result]) -> Outcome:
+def score(results: Sequence[MutantResult]) -> Outcome:
     total, killed, timed_out, survived, caught = _count(results)
     survivors: list[Sequence[Cell]] = [
-        (of["file"], of["line"], *of["change"]) for of in results if of["verdict"] == "SURVIVED"
+        (row["file"], row["line"], *row["change"]) for row in results if row["status"] == "SURVIVED"
     ]
     return Outcome(
         passed=total > 0 and 100 * (killed + timed_out) >= GOAL * total,
@@ -93,15 +93,15 @@ def score(results: Sequence[Result]) -> Outcome:
     )
 
 
-def _by(key: Literal["file", "operator"], results: Sequence[Result]) -> Table:
+def _by(key: Literal["file", "operator"], results: Sequence[MutantResult]) -> Table:
     names = sorted({result[key] for result in results})
-    rows = [(name, *_count([of for of in results if of[key] == name])) for name in names]
+    rows = [(name, *_count([row for row in results if row[key] == name])) for name in names]
     return Table(f"By {key}", (key.title(), *_COUNTS), rows)
 
 
-def _count(results: Sequence[Result]) -> tuple[int, int, int, int, float]:
+def _count(results: Sequence[MutantResult]) -> tuple[int, int, int, int, float]:
     """The percentage is rounded down."""
-    total, verdicts = len(results), Counter(result["verdict"] for result in results)
-    killed, timed_out = verdicts["KILLED"], verdicts["TIMED_OUT"]
+    total, statuses = len(results), Counter(result["status"] for result in results)
+    killed, timed_out = statuses["KILLED"], statuses["TIMED_OUT"]
     caught = 1000 * (killed + timed_out) // max(total, 1) / 10
-    return total, killed, timed_out, verdicts["SURVIVED"], caught
+    return total, killed, timed_out, statuses["SURVIVED"], caught

@@ -20,6 +20,8 @@ def count_to(most):
     return count
 
 
+# A comment and a decorator come before the line of `def`.
+@(lambda function: function)
 def is_even(number):
     return not number & 1
 """
@@ -29,7 +31,7 @@ STRONG = """assert [sums.count_to(n) for n in (0, sums.LIMIT)] == [0, 3]
 
 
 @pytest.fixture
-def outcome_of(tmp_path):
+def run_step(tmp_path):
     def run(test):
         files = {
             "toy/__init__.py": "",
@@ -39,22 +41,22 @@ def outcome_of(tmp_path):
         for name, text in files.items():
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_text(text)
-        return mutation.score(mutation.judge(StepContext(tmp_path, tmp_path), "toy"))
+        return mutation.score(mutation.mutate(StepContext(tmp_path, tmp_path), "toy"))
 
     return run
 
 
-def test_a_weak_test_fails_the_step(outcome_of):
-    outcome = outcome_of(WEAK)
+def test_a_weak_test_fails_the_step(run_step):
+    outcome = run_step(WEAK)
     assert not outcome.passed
     survivors = outcome.tables[-1].rows
     assert ("toy/sums.py", 1, "LIMIT = 3", "LIMIT = 4") in survivors
-    assert ("toy/sums.py", 12, "return not number & 1", "return number & 1") in survivors
-    assert outcome.figures["survived"] == len(survivors) == 8
+    assert ("toy/sums.py", 14, "return not number & 1", "return number & 1") in survivors
+    assert outcome.figures["survived"] == len(survivors) == 9
 
 
-def test_a_strong_test_passes_it_and_endless_loops_are_counted_apart(outcome_of):
-    outcome = outcome_of(STRONG)
+def test_a_strong_test_passes_it_and_endless_loops_are_counted_apart(run_step):
+    outcome = run_step(STRONG)
     assert (outcome.passed, outcome.figures["survived"], outcome.figures["timed_out"]) == (
         True,
         0,
@@ -62,9 +64,9 @@ def test_a_strong_test_passes_it_and_endless_loops_are_counted_apart(outcome_of)
     )
 
 
-def test_a_test_that_fails_anyway_kills_nothing(outcome_of, tmp_path):
+def test_a_test_that_fails_anyway_kills_nothing(run_step, tmp_path):
     with pytest.raises(subprocess.CalledProcessError):
-        outcome_of("assert sums.LIMIT == 4")
+        run_step("assert sums.LIMIT == 4")
     assert "test_it fails on the unchanged code" in (tmp_path / "log.txt").read_text()
 
 

@@ -134,7 +134,6 @@ def test_a_run_that_breaks_off_leaves_the_earlier_one(tmp_path):
 
 
 def test_uncommitted_files_are_named(tmp_path):
-    (tmp_path / "pyproject.toml").write_text('[project]\nname = "a"\nversion = "1"\n')
     (tmp_path / "edited.txt").write_text("before")
     script = "git init -q && git add . && git -c user.name=a -c user.email=a@b commit -qm a"
     subprocess.run(script, shell=True, cwd=tmp_path, check=True)

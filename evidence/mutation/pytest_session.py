@@ -1,4 +1,4 @@
-"""A pytest session that collects and runs tests on request, with little around them."""
+"""A pytest session that collects and runs tests on request, with most of pytest's plugins off."""
 
 import os
 import shutil
@@ -18,22 +18,22 @@ _UNUSED_PLUGINS = (
 
 
 @dataclass(frozen=True)
-class Run:
+class TimedResult:
     failure: BaseException | None
     seconds: float  # of processor time
     waited: float  # seconds without a processor
 
 
-class Session:
+class PytestSession:
     """It is also the plugin that takes pytest's main loop over."""
 
-    def __init__(self, work: Callable[["Session"], None]) -> None:
+    def __init__(self, work: Callable[["PytestSession"], None]) -> None:
         self.folder = Path("temporary").resolve()
         self._work = work
         self._failure: BaseException | None = None
 
     @classmethod
-    def open(cls, work: Callable[["Session"], None]) -> None:
+    def open(cls, work: Callable[["PytestSession"], None]) -> None:
         """Calls `work` in a session that has imported no test yet."""
         settings.register_profile(
             "mutation",
@@ -66,7 +66,7 @@ class Session:
             raise ImportError(f"{path} cannot be collected")
         return {item.nodeid: item for item in items if isinstance(item, pytest.Item)}
 
-    def run(self, item: pytest.Item, limit: float = 0) -> Run:
+    def run(self, item: pytest.Item, limit: float = 0) -> TimedResult:
         """Beyond `limit` seconds of processor time, SIGPROF ends the process."""
         started, used = time.perf_counter(), time.process_time()
         signal.setitimer(signal.ITIMER_PROF, limit)
@@ -84,7 +84,7 @@ class Session:
             failure = error
         signal.setitimer(signal.ITIMER_PROF, 0)
         seconds = time.process_time() - used
-        return Run(failure, seconds, time.perf_counter() - started - seconds)
+        return TimedResult(failure, seconds, time.perf_counter() - started - seconds)
 
     def pytest_configure(self, config: pytest.Config) -> None:
         config.addinivalue_line("markers", "verifies")

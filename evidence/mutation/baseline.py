@@ -9,19 +9,22 @@ import coverage
 import pytest
 
 from evidence.mutation.mutants import Mutant
-from evidence.mutation.session import Session
+from evidence.mutation.pytest_session import PytestSession
 
 BUDGET = 0.4  # seconds of processor time, for the tests of one mutant
 _PREFERENCE = 30  # a file's own tests count as this many times quicker
 
 
 @dataclass(frozen=True)
-class Survey:
+class Baseline:
     seconds: Mapping[str, float]  # by test
-    reach: Mapping[tuple[str, int], set[str]]  # by file and line. Empty if it runs only on import
+    # By file and line. The set is empty if the line runs only on import.
+    tests_by_line: Mapping[tuple[str, int], set[str]]
 
     @classmethod
-    def take(cls, session: Session, package: str) -> tuple["Survey", dict[str, pytest.Item]]:
+    def measure(
+        cls, session: PytestSession, package: str
+    ) -> tuple["Baseline", dict[str, pytest.Item]]:
         """Also gives the tests. Raises RuntimeError unless they all pass."""
         tracer = coverage.Coverage(data_file=None, config_file=False, include=f"{package}/*")
         with tracer.collect():
@@ -40,26 +43,27 @@ class Survey:
                     tracer.switch_context(name)
                     seconds[name] = min(seconds[name], passing(name))
         data = tracer.get_data()
-        reach: dict[tuple[str, int], set[str]] = defaultdict(set)
+        tests_by_line: dict[tuple[str, int], set[str]] = defaultdict(set)
         for path in data.measured_files():
             file = str(Path(path).relative_to(Path.cwd()))
             for line, names in data.contexts_by_lineno(path).items():
-                reach[file, line].update(filter(None, names))
-        return cls(seconds, dict(reach)), items
+                tests_by_line[file, line].update(filter(None, names))
+        return cls(seconds, dict(tests_by_line)), items
 
-    def reaching(self, mutant: Mutant) -> set[str]:
-        """The tests that run its last line that runs at all: of a dropped case, the body."""
+    def covering_tests(self, mutant: Mutant) -> set[str]:
+        """The tests that run its last executable line. For a deleted `case`, that is the body."""
         for line in (*reversed(mutant.lines), mutant.statement):
-            if tests := self.reach.get((mutant.file, line)):
+            if tests := self.tests_by_line.get((mutant.file, line)):
                 return tests
         return set()
 
     def runs_on_import(self, mutant: Mutant) -> bool:
-        return mutant.function is None or self.reach.get((mutant.file, mutant.statement)) == set()
+        tests = self.tests_by_line.get((mutant.file, mutant.statement))
+        return mutant.function is None or tests == set()
 
-    def near(self, mutant: Mutant) -> set[str]:
+    def related_tests(self, mutant: Mutant) -> set[str]:
         """For what runs on import: the file's own tests, and all that run any of it."""
-        users = (tests for (file, _), tests in self.reach.items() if file == mutant.file)
+        users = (tests for (file, _), tests in self.tests_by_line.items() if file == mutant.file)
         return set(filter(_own_tests(mutant), self.seconds)).union(*users)
 
     def choose(self, mutant: Mutant, among: set[str]) -> list[str]:
