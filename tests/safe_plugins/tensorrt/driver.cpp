@@ -23,6 +23,11 @@ IPluginV3OneRuntime& running(IPluginV3* plugin) {
       plugin->getCapabilityInterface(PluginCapabilityType::kRUNTIME));
 }
 
+// Of `count` tensors, which are the inputs and then the outputs.
+int32_t input_count(IPluginV3* plugin, int32_t count) {
+  return count - building(plugin).getNbOutputs();
+}
+
 }  // namespace
 
 extern "C" {
@@ -46,12 +51,14 @@ IPluginV3* create(const char* name, const char* version, const PluginField* fiel
 IPluginV3* clone_plugin(IPluginV3* plugin) { return plugin->clone(); }
 void destroy(IPluginV3* plugin) { delete plugin; }
 
-int32_t configure(IPluginV3* plugin, const DynamicPluginTensorDesc* tensors, int32_t inputs) {
-  return building(plugin).configurePlugin(tensors, inputs, tensors + inputs, 1);
+int32_t configure(IPluginV3* plugin, const DynamicPluginTensorDesc* tensors, int32_t count) {
+  const int32_t inputs = input_count(plugin, count);
+  return building(plugin).configurePlugin(tensors, inputs, tensors + inputs, count - inputs);
 }
 
-size_t workspace_size(IPluginV3* plugin, const DynamicPluginTensorDesc* tensors, int32_t inputs) {
-  return building(plugin).getWorkspaceSize(tensors, inputs, tensors + inputs, 1);
+size_t workspace_size(IPluginV3* plugin, const DynamicPluginTensorDesc* tensors, int32_t count) {
+  const int32_t inputs = input_count(plugin, count);
+  return building(plugin).getWorkspaceSize(tensors, inputs, tensors + inputs, count - inputs);
 }
 
 const PluginFieldCollection* stored(IPluginV3* plugin) {
@@ -64,12 +71,14 @@ IPluginV3* attach(IPluginV3* plugin, IPluginResourceContext* resources) {
 
 int32_t set_tactic(IPluginV3* plugin, int32_t tactic) { return running(plugin).setTactic(tactic); }
 
-int32_t change_shapes(IPluginV3* plugin, const PluginTensorDesc* tensors, int32_t inputs) {
-  return running(plugin).onShapeChange(tensors, inputs, tensors + inputs, 1);
+int32_t change_shapes(IPluginV3* plugin, const PluginTensorDesc* tensors, int32_t count) {
+  const int32_t inputs = input_count(plugin, count);
+  return running(plugin).onShapeChange(tensors, inputs, tensors + inputs, count - inputs);
 }
 
-int32_t enqueue(IPluginV3* plugin, const PluginTensorDesc* tensors, int32_t inputs,
+int32_t enqueue(IPluginV3* plugin, const PluginTensorDesc* tensors, int32_t count,
                 void* const* buffers, void* workspace) {
+  const int32_t inputs = input_count(plugin, count);
   return running(plugin).enqueue(tensors, tensors + inputs, buffers, buffers + inputs, workspace,
                                  nullptr);
 }

@@ -1,8 +1,8 @@
 """Calls each adapter as TensorRT does at run time, which TensorRT itself cannot without a GPU.
 
-Both drivers have the same methods. `tensors` are the inputs and then the output, `corners` are such
-lists at the minimum, optimum and maximum, and fields are arrays by name. A refusal is an `Error`.
-Any object serves as the `resources` of an execution context.
+Both drivers have the same methods. `tensors` are the inputs and then the outputs, `corners` are
+such lists at the minimum, optimum and maximum, and fields are arrays by name. A refusal is an
+`Error`. Any object serves as the `resources` of an execution context.
 """
 
 import functools
@@ -22,7 +22,12 @@ from tests.safe_plugins.tensorrt.compiling import (
     simulated_cuda_path,
 )
 
-_FIELD_TYPES = {"float16": 0, "float32": 1, "int32": 5}
+_FIELD_TYPES = {"float16": 0, "float32": 1, "int32": 5, "bfloat16": 9}
+
+
+def _field_dtype(kind):
+    (name,) = (name for name, code in _FIELD_TYPES.items() if code == kind)
+    return np.dtype(name)
 
 
 class PythonDriver:
@@ -46,9 +51,11 @@ class PythonDriver:
         descriptor.format = self.trt.TensorFormat(tensor.format.code)
         return descriptor
 
+    def _split(self, items):
+        return items[: -self.plugin.num_outputs], items[-self.plugin.num_outputs :]
+
     def _sides(self, tensors):
-        descriptors = list(map(self._descriptor, tensors))
-        return descriptors[:-1], descriptors[-1:]
+        return self._split(list(map(self._descriptor, tensors)))
 
     def _ranges(self, corners):
         ranges = []
@@ -56,7 +63,7 @@ class PythonDriver:
             ranges.append(one := self.trt.DynamicPluginTensorDesc())
             one.desc = self._descriptor(tensors[0])
             one.min, one.opt, one.max = (tensor.shape for tensor in tensors)
-        return ranges[:-1], ranges[-1:]
+        return self._split(ranges)
 
     def clone(self):
         return PythonDriver(self.plugin.clone())
@@ -74,7 +81,7 @@ class PythonDriver:
         fields = {}
         for field in self.plugin.get_fields_to_serialize():
             kind, field.type = field.type, self.trt.PluginFieldType.INT8
-            dtype, count = np.dtype(kind.name.lower()), field.size
+            dtype, count = _field_dtype(int(kind)), field.size
             field.size = count * dtype.itemsize
             fields[field.name] = np.array(field.data).view(dtype)
             field.type, field.size = kind, count
@@ -90,7 +97,7 @@ class PythonDriver:
         self.plugin.on_shape_change(*self._sides(tensors))
 
     def enqueue(self, tensors, buffers, workspace):
-        self.plugin.enqueue(*self._sides(tensors), buffers[:-1], buffers[-1:], workspace, 0)
+        self.plugin.enqueue(*self._sides(tensors), *self._split(buffers), workspace, 0)
 
     def take_faults(self, device="cpu"):
         return take_faults(device)
@@ -145,7 +152,7 @@ def _ranges(corners):
         (_descriptor(low), _dims(low), _dims(high), _dims(usual))
         for low, usual, high in zip(*corners, strict=True)
     ]
-    return ranges, len(ranges) - 1
+    return ranges, len(ranges)
 
 
 def _require(status):
@@ -189,7 +196,7 @@ class NativeDriver:
     def stored(self):
         collection, fields = self.c.stored(self.plugin), {}
         for field in collection.fields[0 : collection.count]:
-            (dtype,) = (np.dtype(name) for name, code in _FIELD_TYPES.items() if code == field.type)
+            dtype = _field_dtype(field.type)
             data = bytes(ffi.buffer(field.data, field.length * dtype.itemsize))
             fields[ffi.string(field.name).decode()] = np.frombuffer(data, dtype).copy()
         return fields
@@ -201,12 +208,12 @@ class NativeDriver:
         _require(self.c.set_tactic(self.plugin, tactic))
 
     def change_shapes(self, tensors):
-        _require(self.c.change_shapes(self.plugin, [*map(_descriptor, tensors)], len(tensors) - 1))
+        _require(self.c.change_shapes(self.plugin, [*map(_descriptor, tensors)], len(tensors)))
 
     def enqueue(self, tensors, buffers, workspace):
         *pointers, scratch = (ffi.cast("void*", address) for address in (*buffers, workspace))
         descriptors = list(map(_descriptor, tensors))
-        _require(self.c.enqueue(self.plugin, descriptors, len(tensors) - 1, pointers, scratch))
+        _require(self.c.enqueue(self.plugin, descriptors, len(tensors), pointers, scratch))
 
     def take_faults(self, device="cpu"):
         faults = ffi.new("uint32_t*")

@@ -83,7 +83,8 @@ class Context:
 
 
 def new_cuda_context(ordinal=0):
-    status, context = driver.cuCtxCreate(None, 0, ordinal)
+    create = getattr(driver, "cuCtxCreate_v4", driver.cuCtxCreate)  # its name in CUDA 12
+    status, context = create(None, 0, ordinal)
     assert status == 0
     return int(context)
 
