@@ -241,6 +241,7 @@ Result cuGetProcAddress_v2(const char* name, void** function, int, uint64_t, int
       ENTRY(cuDeviceGetCount, ),
       ENTRY(cuDeviceGet, ),
       ENTRY(cuGetErrorName, ),
+      ENTRY(cuGetProcAddress, _v2),
       ENTRY(cuCtxCreate, _v4),
       ENTRY(cuCtxDestroy, _v2),
       ENTRY(cuDevicePrimaryCtxRetain, ),

@@ -1,4 +1,4 @@
-"""What these tests need of the machine, and a sample call for each plugin, version and type."""
+"""What these tests need of the machine, and sample calls whose dimensions vary."""
 
 import functools
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 import pytest
 
-from checkers import Call, DType, Weights, builtin_specs, check
+from checkers import Call, Weights, builtin_specs, check
 from safe_plugins import BackendError
 from safe_plugins._runtime import library
 from safe_plugins._runtime.native import NAMESPACE
@@ -99,10 +99,19 @@ class Sample:
         )
 
 
+# test_any_operator.py draws calls from the specs, so a new operator needs no entry here.
+_WITH_CASES = (
+    "MaxPoolPlugin",
+    "ROIAlign_TRT",
+    "ROI_Pool",
+    "ROIAlignGrad",
+    "CustomSkipLayerNormPluginDynamic",
+)
 SAMPLES = list(
     dict.fromkeys(
         Sample(spec.name, spec.version, dtype.value)
         for spec in builtin_specs()
+        if spec.name in _WITH_CASES
         for combination in spec.type_combinations
         for dtype in combination.dtypes[spec.inputs[0].name]
     )
@@ -119,8 +128,11 @@ def outputs_by_contract(case):
     return checked.outputs
 
 
-def model_of(*corners, namespace=NAMESPACE):
-    """One plugin node, from x0, x1... to y. What differs between the cases is dynamic."""
+def model_of(*corners, namespace=NAMESPACE, dtypes=None):
+    """One plugin node, from x0, x1... to y, y1... What differs between the cases is dynamic.
+
+    `dtypes` are the outputs'. By default there is one, like the first input.
+    """
     case, inputs = corners[0], []
     for index, tensors in enumerate(zip(*(one.inputs for one in corners), strict=True)):
         axes = zip(*(tensor.shape for tensor in tensors), strict=True)
@@ -133,13 +145,22 @@ def model_of(*corners, namespace=NAMESPACE):
     }
     identity = {"plugin_version": case.version, "plugin_namespace": namespace}
     names = [info.name for info in inputs]
+    dtypes = dtypes or [case.inputs[0].dtype]
+    outputs = [
+        onnx.helper.make_tensor_value_info(f"y{index or ''}", ELEMENT_TYPES[dtype], None)
+        for index, dtype in enumerate(dtypes)
+    ]
     node = onnx.helper.make_node(
-        case.plugin, names, ["y"], "plugin", domain="trt.plugins", **identity, **attributes
+        case.plugin,
+        names,
+        [info.name for info in outputs],
+        "plugin",
+        domain="trt.plugins",
+        **identity,
+        **attributes,
     )
-    kind = ELEMENT_TYPES[DType(case.features[0].dtype.name)]
-    output = onnx.helper.make_tensor_value_info("y", kind, None)
     opsets = [onnx.helper.make_opsetid("", 18), onnx.helper.make_opsetid("trt.plugins", 1)]
-    graph = onnx.helper.make_graph([node], "model", inputs, [output])
+    graph = onnx.helper.make_graph([node], "model", inputs, outputs)
     return onnx.helper.make_model(graph, opset_imports=opsets, ir_version=10)
 
 

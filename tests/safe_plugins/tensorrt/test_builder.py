@@ -1,6 +1,5 @@
 """Both adapters under TensorRT's real parser and builder."""
 
-import functools
 from dataclasses import replace
 
 import numpy as np
@@ -9,48 +8,12 @@ import pytest
 
 from checkers import DType
 from safe_plugins import BackendError
-from safe_plugins.tensorrt import register
 from tests.kernels import cases
 from tests.safe_plugins.tensorrt import support
 from tests.safe_plugins.tensorrt.support import SAMPLES, Sample, model_of, profile_of
 
 POOL = Sample("MaxPoolPlugin", "1", "float32")
 NORM = Sample("CustomSkipLayerNormPluginDynamic", "6", "float16")
-
-
-@functools.cache
-def registered_probe():
-    """TensorRT owns no creator, so the cache keeps it."""
-    from tests.safe_plugins.tensorrt.probe import ProbeCreator, trt
-
-    probe = ProbeCreator()
-    assert trt.get_plugin_registry().register_creator(probe, "")
-    return probe
-
-
-@pytest.fixture(params=support.ADAPTERS)
-def build(request, tmp_path):
-    """Builds an engine, and gives it with what the probe saw."""
-    trt = support.require_builder()
-    from safe_plugins.tensorrt import builder as steps
-
-    probe, builder = registered_probe(), trt.Builder(support.logger())
-    if request.param == "python":
-        register()
-    else:
-        registry = builder.get_plugin_registry()  # which comes before the global one
-        assert registry.load_library(str(support.plugin_library()))
-        creator = registry.get_creator(POOL.plugin, POOL.version, "safe_plugins")
-        assert creator.api_language == trt.APILanguage.CPP
-
-    def run(model, *shapes):
-        onnx.save(model, tmp_path / "model.onnx")
-        probe.seen.clear()
-        network = steps.parse(builder, tmp_path / "model.onnx")
-        profiles = [{"shapes": corners, "values": {}} for corners in shapes]
-        return bytes(steps.build(builder, network, profiles, lambda phase: None)), probe.seen
-
-    return run
 
 
 @pytest.mark.parametrize("sizes", [(2, 2, 2), (1, 2, 7)], ids=["static", "dynamic"])
@@ -80,10 +43,6 @@ def test_every_profile_reaches_the_engine(build):
         tuple(support.outputs_by_contract(case)[0].shape for case in corners)
         for corners in (first, second)
     }
-
-
-def test_the_samples_are_every_native_plugin():
-    assert len(SAMPLES) == 16
 
 
 def test_a_profile_that_starts_too_small_is_refused(build, capfd):

@@ -107,11 +107,6 @@ def test_the_cuda_workspace_at_the_maximum_serves_every_smaller_shape(sample):
     assert sizes[0] > 0
 
 
-@pytest.fixture(params=ADAPTERS)
-def adapter(request):
-    return request.param
-
-
 def test_weights_are_placed_once_for_each_context(adapter, monkeypatch):
     case, placed, upload = NORM.case(1), [], Host.upload
 
