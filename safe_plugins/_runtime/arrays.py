@@ -23,6 +23,8 @@ from safe_plugins.errors import refusal
 
 Native: TypeAlias = Any  # an array of the library at hand, which is imported only by the caller
 
+_C_CONTIGUOUS = 1  # among the flags of a NumPy array
+
 
 class Array(Protocol):
     """An array of NumPy, PyTorch, CuPy, or any library that speaks DLPack."""
@@ -40,6 +42,11 @@ def to_numpy(name: str, array: Native, is_written: bool = False) -> NDArray[np.g
             f"{name} is on a CUDA device, but a host array is needed; an array function runs on "
             "a device only when its first array is one of PyTorch or CuPy there"
         )
+    if not is_written:
+        try:
+            return np.from_dlpack(array)  # much quicker, for the types that it knows
+        except dlpack.ERRORS:
+            pass
     return dlpack.host_view(name, array)
 
 
@@ -99,7 +106,12 @@ class NumPy:
     @functools.cached_property
     def signature(self) -> Callable[[Native], Hashable]:
         """Gives what is quick to make, and equal only for arrays of one layout and writability."""
-        return attrgetter("dtype", "shape", "strides", "flags.num")
+
+        def signature(array: Native) -> Hashable:
+            flags = array.flags.num  # aligned, writable, and so on
+            return array.dtype, array.shape, flags, flags & _C_CONTIGUOUS or array.strides
+
+        return signature
 
     @functools.cached_property
     def pointer(self) -> Callable[[Native], Pointer]:
@@ -118,7 +130,7 @@ class NumPy:
     def note_write(self, array: Native) -> None:
         """Tells the library that a kernel writes to the array."""
 
-    def empty(self, shape: tuple[int, ...], dtype: str, like: Native) -> Native:
+    def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any], like: Native) -> Native:
         return np.empty(shape, dtype)
 
     def copy(self, source: Native, target: Native) -> None:
@@ -143,6 +155,7 @@ class Torch(NumPy):
         self._torch = sys.modules["torch"]
         self.array_type = self._torch.Tensor
         self._checks = TensorChecks()
+        self._type = functools.cache(lambda dtype: getattr(self._torch, dtype.name))
 
     def adopt(self, name: str, array: Native, is_written: bool = False) -> Native:
         if isinstance(array, self.array_type):
@@ -199,8 +212,8 @@ class Torch(NumPy):
         # Otherwise a backward pass that saved the old values would silently use the new ones.
         self._torch.autograd.graph.increment_version(array)
 
-    def empty(self, shape: tuple[int, ...], dtype: str, like: Native) -> Native:
-        return self._torch.empty(shape, dtype=getattr(self._torch, dtype), device=like.device)
+    def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any], like: Native) -> Native:
+        return self._torch.empty(shape, dtype=self._type(dtype), device=like.device)
 
     def permute(self, array: Native, order: tuple[int, ...]) -> Native:
         return array.permute(order)
@@ -254,7 +267,7 @@ class CuPy(NumPy):
     def is_writable(self, array: Native) -> bool:
         return True
 
-    def empty(self, shape: tuple[int, ...], dtype: str, like: Native) -> Native:
+    def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any], like: Native) -> Native:
         with like.device:
             return self._cupy.empty(shape, dtype)
 

@@ -23,6 +23,7 @@ from safe_plugins.errors import DataFault, Fault, refusal
 _Returned = TypeVar("_Returned")  # whatever the calling function says that it returns
 
 MAX_PLANS = 512
+_BYTE = np.dtype(np.uint8)
 
 _plans: dict[Hashable, Plan] = {}
 
@@ -53,7 +54,9 @@ def run(  # type: ignore[type-var]
     flat = (*given[:-1], *out) if is_tuple else given
     parts: list[Hashable] = [operator, library, settings, threads, backend, is_tuple]
     arrays, array_type, signature = [], library.array_type, library.signature
-    for position, array in enumerate(flat):
+    position = -1
+    for array in flat:
+        position += 1
         if type(array) is not array_type:
             if array is None:
                 parts.append(None)
@@ -105,8 +108,8 @@ def _execute(plan: Plan, operator: Operator, library: ArrayLibrary, arrays: list
                     copies.append((buffer, array))
             buffers.append(buffer)
     pointers = [*map(library.pointer, buffers)]
-    for source, source_size, target, target_size in plan.may_overlap:
-        if -target_size < pointers[target] - pointers[source] < source_size:
+    for source, target, low, high in plan.may_overlap:
+        if low < pointers[target] - pointers[source] < high:
             return _execute(plan.with_copied_sources(), operator, library, arrays)
     if copies:  # otherwise the plugin sees every output, and refuses those that overlap
         _require_disjoint(library, arrays, plan.targets)
@@ -156,7 +159,7 @@ def _launch_on_device(
             "capture Plugin.enqueue instead"
         )
     # The library's allocator knows the stream, so it will not reuse this memory too early.
-    scratch = library.empty((2 * WORKSPACE_ALIGNMENT + kernel.workspace_size,), "uint8", like)
+    scratch = library.empty((2 * WORKSPACE_ALIGNMENT + kernel.workspace_size,), _BYTE, like)
     fault_word = -(-library.address(scratch) // WORKSPACE_ALIGNMENT) * WORKSPACE_ALIGNMENT
     if operator.can_fault:
         device.clear_faults(fault_word, stream)

@@ -1,4 +1,4 @@
-"""Borrows an array through DLPack. NumPy's own reader lacks bfloat16 and device memory."""
+"""Borrows an array through DLPack. NumPy's own reader lacks bfloat16, devices and flags."""
 
 from __future__ import annotations
 

@@ -80,16 +80,22 @@ class Kernel:
         if workspace is not None:
             struct.workspace = pointer_cast()(workspace)
         elif size:
-            borrowed = _borrow_workspace(size)
+            try:
+                borrowed = _idle_workspaces.pop()
+            except IndexError:
+                borrowed = _HostWorkspace(size)
+            if borrowed.size < size:
+                borrowed = _HostWorkspace(size)
             struct.workspace = borrowed.pointer
         struct.parallel_for = _held_pool = parallel_for(self.threads)
         launch.pointers[launch.all] = pointers
-        launch.fault_word[0] = 0
         try:
             self._native.enqueue(struct)
         except NativeError as error:
             raise _public(error) from None
         faults: int = launch.fault_word[0]
+        if faults:
+            launch.fault_word[0] = 0
         self._idle_launches.append(launch)
         if borrowed is not None:
             _idle_workspaces.append(borrowed)
@@ -118,11 +124,3 @@ class Kernel:
 def _public(error: NativeError) -> Error:
     """A null, misaligned or overlapping buffer is the caller's mistake."""
     return refusal(error.reason) if error.status == open_library(CORE).SP_BAD_ARGUMENT else error
-
-
-def _borrow_workspace(size: int) -> _HostWorkspace:
-    try:
-        workspace = _idle_workspaces.pop()
-    except IndexError:
-        return _HostWorkspace(size)
-    return workspace if workspace.size >= size else _HostWorkspace(size)

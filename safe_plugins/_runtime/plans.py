@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+
 from checkers import Format, Tensor, check
 from safe_plugins._runtime.devices import open_device
 from safe_plugins._runtime.kernel import Kernel, checked_call
@@ -22,6 +24,7 @@ from safe_plugins._runtime.operator import Operator
 from safe_plugins.errors import refusal
 
 Declared: TypeAlias = tuple[Format, tuple[int, ...]]  # the format and shape of a Formatted
+Storage: TypeAlias = tuple[tuple[int, ...], np.dtype[Any]]  # a physical shape and a type
 
 
 class Operand(NamedTuple):
@@ -49,7 +52,7 @@ class Argument(NamedTuple):
     order: tuple[int, ...] | None  # of its axes in the kernel's format, if they move
     is_dense: bool  # if not, it passes through a copy
     shape: tuple[int, ...]  # physical
-    dtype: str
+    dtype: np.dtype[Any]
 
 
 class Result(NamedTuple):
@@ -63,15 +66,16 @@ class Result(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class Plan:
     kernel: Kernel
-    allocations: tuple[tuple[tuple[int, ...], str], ...]
-    """The physical shape and the type of each output that the caller did not give."""
+    allocations: tuple[Storage, ...]
+    """For each output that the caller did not give."""
     sources: tuple[Argument, ...]  # the inputs, then the weights
     targets: tuple[Argument, ...]  # the outputs
     results: tuple[Result, ...]
     select: Callable[[Sequence[Any]], Sequence[Any]] | None
     """Puts the arrays in the kernel's order, if none is copied or permuted."""
     may_overlap: tuple[tuple[int, int, int, int], ...]
-    """The kernel's index and the bytes of a source, then of an `out`, where neither is copied."""
+    """For a source and an `out` that are not copied: the kernel's index of each, and the
+    distances from the first to the second between which they overlap."""
 
     def with_copied_sources(self) -> Plan:
         sources = tuple(source._replace(is_dense=False) for source in self.sources)
@@ -99,7 +103,7 @@ def make_plan(
         tensors[first.name] = _in_best_format(operator, tensors, settings, first.layout)
     checked = checked_call(operator.call(tensors, settings))
 
-    allocations: list[tuple[tuple[int, ...], str]] = []
+    allocations: list[Storage] = []
     targets, results = [], []
     for output, operand in zip(checked.outputs, _for_each(checked.outputs, out), strict=True):
         declared = _declared(output, first)
@@ -107,7 +111,7 @@ def make_plan(
             _check_out(operand, output, declared, first)
             targets.append(_argument(operand, output))
         else:
-            storage = output.physical_shape, output.dtype.value
+            storage = _storage(output)
             targets.append(Argument(len(given) + len(allocations), None, True, *storage))
             allocations.append(storage)
         is_permuted = not declared and output.format is not Format.LINEAR
@@ -122,7 +126,7 @@ def make_plan(
     sizes = [tensor.nbytes for tensor in (*(tensors[name] for name in names), *checked.outputs)]
     shared = [at for at, one in enumerate(arguments) if one.is_dense and one.position < len(given)]
     may_overlap = tuple(
-        (read, sizes[read], written, sizes[written])
+        (read, written, -sizes[written], sizes[read])
         for read in shared
         for written in shared
         if read < len(sources) <= written
@@ -176,7 +180,11 @@ def _check_out(out: Operand, output: Tensor, declared: Declared | None, first: O
         raise refusal(f"for this {first.name}, {out.name} must be {kind}")
 
 
+def _storage(tensor: Tensor) -> Storage:
+    return tensor.physical_shape, np.dtype(tensor.dtype.value)
+
+
 def _argument(operand: Operand, tensor: Tensor) -> Argument:
     order = None if operand.declared or tensor.format is Format.LINEAR else CHANNELS_LAST
     is_dense = operand.layout.is_dense(order)
-    return Argument(operand.position, order, is_dense, tensor.physical_shape, tensor.dtype.value)
+    return Argument(operand.position, order, is_dense, *_storage(tensor))

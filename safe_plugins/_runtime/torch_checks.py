@@ -40,11 +40,14 @@ class TensorChecks:
                 (keys | thread_keys().raw_repr()) & unusual
                 or forward_ad._current_level >= 0
                 or (tensor.requires_grad and is_grad_enabled())
-                or not tensor.untyped_storage().nbytes()
             ) and problem("", tensor):
                 return ()
+            address = tensor.data_ptr()
+            # Storage that has been freed starts at address 0.
+            if address <= tensor.storage_offset() * LARGEST_ITEM and problem("", tensor):
+                return ()
             # The keys name the kind of device, and its index is quicker to compare than itself.
-            offset = tensor.data_ptr() % LARGEST_ITEM
+            offset = address % LARGEST_ITEM
             return tensor.dtype, tensor.shape, tensor.stride(), tensor.get_device(), keys, offset
 
         return signature
