@@ -14,6 +14,6 @@ def child_environment(scratch: str | PathLike[str]) -> dict[str, str]:
     return os.environ | {"PYTHONPATH": modules, "TMPDIR": os.fspath(scratch)}
 
 
-def ending(status: int) -> str:
+def describe_exit(status: int) -> str:
     """How a process ended, given its exit code as `subprocess` states it."""
     return f"exit status {status}" if status >= 0 else signal.strsignal(-status) or "a signal"

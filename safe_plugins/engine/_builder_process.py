@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from checkers import Code, Finding, Place, Registry
-from safe_plugins._processes import child_environment, ending
+from safe_plugins._processes import child_environment, describe_exit
 from safe_plugins.errors import BackendError
 from safe_plugins.tensorrt.jobs import Job
 from safe_plugins.tensorrt.library import VARIABLE
@@ -62,7 +62,7 @@ def run_builder(
         return dict(last["built"]), list(_warnings(warnings, registry))
     if faults := last.get("findings"):
         return None, [*_parser_faults(faults, said), *_warnings(warnings, registry)]
-    crash = f"TensorRT crashed ({ending(child.returncode)}) at the step {last['step']!r}"
+    crash = f"TensorRT crashed ({describe_exit(child.returncode)}) at the step {last['step']!r}"
     cause = last.get("failed") or crash
     if any("exceeding workspace limit" in warning for warning in warnings):
         cause = "a layer needs more workspace than TensorRT allows at the profile's largest shapes"

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from checkers import Code
-from safe_plugins._processes import ending
+from safe_plugins._processes import describe_exit
 from safe_plugins.fuzz._cases import Case, FuzzError
 from safe_plugins.fuzz._targets import Answer, Failure, Target
 
@@ -70,7 +70,7 @@ class Sandbox:
         try:
             answer, seconds = connection.recv()
         except (EOFError, ConnectionError):
-            how, words = ending(self.close()), output_tail(self._output.fileno())
+            how, words = describe_exit(self.close()), output_tail(self._output.fileno())
             message = f"The plugin ends the process: {how}." + f" It said: {words}" * bool(words)
             return Answer(failure=Failure(Code.CRASH, how, message))
         if not isinstance(answer, Answer):

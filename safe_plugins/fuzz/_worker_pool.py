@@ -12,7 +12,7 @@ from contextlib import ExitStack, suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import wait
 
-from safe_plugins._processes import child_environment, ending
+from safe_plugins._processes import child_environment, describe_exit
 from safe_plugins.fuzz._cases import Case, FuzzError, PluginUnderTest
 from safe_plugins.fuzz._sandbox import output_tail
 from safe_plugins.fuzz._statistics import Settings, Statistics
@@ -78,7 +78,7 @@ class _Worker:
             message = self.connection.recv()
         except (EOFError, ConnectionError):
             when = "while it loaded the plugin" if self.stats is None else "unexpectedly"
-            how, words = ending(self._process.wait()), output_tail(self._output.fileno())
+            how, words = describe_exit(self._process.wait()), output_tail(self._output.fileno())
             raise FuzzError(f"a worker ended {when}: {how}. {words}") from None
         if isinstance(message, str):
             raise FuzzError(message)

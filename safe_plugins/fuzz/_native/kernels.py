@@ -44,7 +44,7 @@ def is_runnable(checked: Checked) -> bool:
 def run_kernels(case: Case, checked: Checked) -> Answer:
     if case.data_kind not in DATA_KINDS:
         raise FuzzError(
-            f"there is no trouble {case.data_kind!r}; choose from {', '.join(DATA_KINDS)}"
+            f"there is no data kind {case.data_kind!r}; choose from {', '.join(DATA_KINDS)}"
         )
     call = case.call
     plugin = NativePlugin().create(call).configure(call.inputs)

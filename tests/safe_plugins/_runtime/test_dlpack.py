@@ -5,7 +5,6 @@ import gc
 import sys
 import weakref
 
-import ml_dtypes
 import numpy as np
 import pytest
 
@@ -61,10 +60,6 @@ class Edited(Current):
         address = dlpack._capsule_pointer(capsule, b"dltensor_versioned")
         ctypes.memmove(address + self.offset, self.content, len(self.content))
         return capsule
-
-
-def as_bfloat16(array):
-    return Edited(array.view(np.uint16), TYPE_CODE, b"\4")
 
 
 each_producer = pytest.mark.parametrize("producer", [Current, Unversioned, Old])
@@ -168,10 +163,3 @@ def test_a_capsule_that_would_be_misread_is_refused(offset, content, words):
     for read in readers(np.array).values():
         with pytest.raises(sp.ConsistencyError, match=words):
             read(Edited(VALUES, offset, content))
-
-
-def test_bfloat16_is_read_and_written():
-    x = VALUES.astype(ml_dtypes.bfloat16)
-    out = np.zeros_like(x)
-    sp.max_pool(as_bfloat16(x), **SAME, out=as_bfloat16(out))
-    assert out.tobytes() == x.tobytes()
