@@ -7,7 +7,6 @@ import signal
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from enum import IntEnum
-from pathlib import Path
 from typing import NoReturn
 
 from evidence.mutation.mutants import Mutant
@@ -25,45 +24,43 @@ class MutantStatus(IntEnum):
     TIMED_OUT = -signal.SIGPROF
 
 
-MutantTest = Callable[[Mutant, Path], MutantStatus]
+_BY_EXIT_CODE = {status.value: status for status in MutantStatus} | {
+    -signal.SIGALRM: MutantStatus.SURVIVED,  # a stalled machine looks the same as a deadlock
+    -signal.SIGSEGV: MutantStatus.KILLED,
+    -signal.SIGABRT: MutantStatus.KILLED,
+}
 
 
-def in_forks(mutants: Iterable[Mutant], test: MutantTest) -> Iterator[tuple[Mutant, MutantStatus]]:
-    """`test` is given a folder that no other running fork has."""
-    free = [Path(f"worker-{number}").resolve() for number in range(os.cpu_count() or 1)]
-    running: dict[int, tuple[Mutant, Path]] = {}
+def in_forks(
+    mutants: Iterable[Mutant], test: Callable[[Mutant], MutantStatus]
+) -> Iterator[tuple[Mutant, MutantStatus]]:
+    running: dict[int, Mutant] = {}
 
-    def finish() -> tuple[Mutant, MutantStatus]:
+    def wait() -> tuple[Mutant, MutantStatus]:
         process, status = os.wait()
-        mutant, folder = running.pop(process)
-        free.append(folder)
-        if (code := os.waitstatus_to_exitcode(status)) == -signal.SIGALRM:
-            return mutant, MutantStatus.SURVIVED  # a stalled machine looks the same as a deadlock
-        if code in (-signal.SIGSEGV, -signal.SIGABRT):
-            return mutant, MutantStatus.KILLED
-        if code not in list(MutantStatus):
+        mutant, code = running.pop(process), os.waitstatus_to_exitcode(status)
+        if code not in _BY_EXIT_CODE:
             raise RuntimeError(f"the test of {mutant} ended with status {code}")
-        return mutant, MutantStatus(code)
+        return mutant, _BY_EXIT_CODE[code]
 
     gc.collect()
     gc.freeze()  # so that a collection in a fork does not copy every page
     for mutant in mutants:
-        folder = free.pop()
         if (process := os.fork()) == 0:
-            _run_and_exit(test, mutant, folder)
-        running[process] = mutant, folder
-        if not free:
-            yield finish()
+            _run_and_exit(test, mutant)
+        running[process] = mutant
+        if len(running) == (os.cpu_count() or 1):
+            yield wait()
     while running:
-        yield finish()
+        yield wait()
 
 
-def _run_and_exit(test: MutantTest, mutant: Mutant, folder: Path) -> NoReturn:
+def _run_and_exit(test: Callable[[Mutant], MutantStatus], mutant: Mutant) -> NoReturn:
     try:
         resource.setrlimit(resource.RLIMIT_DATA, (_MAX_MEMORY, _MAX_MEMORY))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         signal.alarm(_MAX_WAIT)
-        os._exit(test(mutant, folder))
+        os._exit(test(mutant))
     except BaseException:
         traceback.print_exc()
     finally:

@@ -1,10 +1,10 @@
 """A pytest session that collects and runs tests on request, with most of pytest's plugins off."""
 
 import os
-import shutil
 import signal
+import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,7 +28,6 @@ class PytestSession:
     """It is also the plugin that takes pytest's main loop over."""
 
     def __init__(self, work: Callable[["PytestSession"], None]) -> None:
-        self.folder = Path("temporary").resolve()
         self._work = work
         self._failure: BaseException | None = None
 
@@ -99,10 +98,9 @@ class PytestSession:
         return True
 
     @pytest.fixture
-    def tmp_path(self) -> Path:
-        shutil.rmtree(self.folder, ignore_errors=True)
-        self.folder.mkdir()
-        return self.folder
+    def tmp_path(self) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(dir=Path.cwd()) as folder:
+            yield Path(folder)
 
     @pytest.fixture
     def shared(self) -> None:

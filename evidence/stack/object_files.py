@@ -64,7 +64,7 @@ def read_object_file(context: StepContext, path: Path, objdump: str) -> ObjectFi
         else:
             functions[caller].callees.add(name(callee))
 
-    stated = {places[symbol]: symbol for symbol, one in functions.items() if one.frame is not None}
+    stated = {places[symbol]: symbol for symbol in functions if functions[symbol].frame is not None}
     for symbol, function in functions.items():
         if function.frame is None and places[symbol] in stated:  # a second name for the same code
             function.frame, function.callees = 0, {name(stated[places[symbol]])}

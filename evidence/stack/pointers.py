@@ -53,6 +53,7 @@ def pointers_called_at(site: str) -> list[Pointer]:
     lines = Path(file).read_text().splitlines(keepends=True)[int(line) - 1 :]
     text, start = "".join(lines), int(column) - 1
     if member := re.compile(r"[a-z_0-9]*(?=\()").match(text, start):
-        return [one for one in POINTERS if re.search(rf"{one.call}$", text[: member.end()])]
-    statement = text[start:].partition(";")[0]
-    return [one for one in POINTERS if re.search(rf"{one.call}\(", statement)]
+        call, ending = text[: member.end()], "$"
+    else:
+        call, ending = text[start:].partition(";")[0], r"\("
+    return [pointer for pointer in POINTERS if re.search(pointer.call + ending, call)]

@@ -48,7 +48,7 @@ class MutantResult(TypedDict):
 
 def run(context: StepContext) -> Outcome:
     ignored = shutil.ignore_patterns("__pycache__")
-    for folder in "checkers", "specs", "docs", "tests/checkers":
+    for folder in "checkers", "specs", "tests/checkers", "tests/support":
         shutil.copytree(ROOT / folder, context.scratch / folder, ignore=ignored)
     return score(mutate(context, "checkers"))
 
@@ -64,7 +64,7 @@ def mutate(context: StepContext, package: str) -> list[MutantResult]:
     path = context.records / "mutants.json"
     # The current folder comes first on Python's path, so the copy is what the tests import.
     variables = {"PYTHONPATH": str(ROOT), "PYTHONHASHSEED": "0", "OPENBLAS_NUM_THREADS": "1"}
-    command = sys.executable, "-m", "evidence.mutation", package, path.resolve()
+    command = sys.executable, "-m", "evidence.mutation.runner", package, path.resolve()
     context.run(*command, variables=variables, cwd=context.scratch)
     return [result for result in json.loads(path.read_text()) if result["status"] != "INVALID"]
 

@@ -30,11 +30,11 @@ def test_it_meets_the_schema(text):
 def test_it_lists_libraries_packages_and_tools(text):
     bill = json.loads(text)
     root = bill["metadata"]["component"]
-    components = {one["name"]: one for one in (root, *bill["components"])}
-    names = {one["bom-ref"]: name for name, one in components.items()}
+    components = {entry["name"]: entry for entry in (root, *bill["components"])}
+    names = {entry["bom-ref"]: name for name, entry in components.items()}
     uses = {
-        names[one["ref"]]: {names[used] for used in one.get("dependsOn", [])}
-        for one in bill["dependencies"]
+        names[entry["ref"]]: {names[used] for used in entry.get("dependsOn", [])}
+        for entry in bill["dependencies"]
     }
     digest = hashlib.sha256((library.DIRECTORY / library.CORE).read_bytes()).hexdigest()
     assert components[library.CORE]["hashes"] == [{"alg": "SHA-256", "content": digest}]
