@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import TypeAlias
 
 from checkers import expressions as ex
@@ -34,23 +34,6 @@ def as_number(value: Value) -> int | float:
     if not isinstance(value, int | float):
         raise EvaluationError(f"{value!r} is not a number")
     return value
-
-
-def every(truths: Iterable[Dim]) -> Dim:
-    """Stops at the first that is false, so that earlier terms can guard later ones."""
-    result: Dim = 1
-    for truth in truths:
-        if (result := ex.apply(ex.Operation.MIN, result, truth)) == 0:
-            break
-    return result
-
-
-def some(truths: Iterable[Dim]) -> Dim:
-    result: Dim = 0
-    for truth in truths:
-        if (result := ex.apply(ex.Operation.MAX, result, truth)) == 1:
-            break
-    return result
 
 
 _ON_DIMS: Mapping[type[ast.AST], Callable[[Dim, Dim], Dim]] = {
@@ -105,10 +88,10 @@ def compare(sign: type[ast.AST], left: Value, right: Value) -> Dim:
     if sign in (ast.NotEq, ast.NotIn):
         return ex.negation(compare(ast.Eq if sign is ast.NotEq else ast.In, left, right))
     if sign is ast.In and isinstance(right, tuple):
-        return some(compare(ast.Eq, left, item) for item in right)
+        return ex.any_of(compare(ast.Eq, left, item) for item in right)
     if sign is ast.Eq and isinstance(left, tuple) and isinstance(right, tuple):
-        pairs = zip(left, right, strict=True)
-        return every(compare(sign, *pair) for pair in pairs) if len(left) == len(right) else 0
+        equalities = (compare(sign, *pair) for pair in zip(left, right, strict=True))
+        return ex.all_of(equalities) if len(left) == len(right) else 0
     if sign is ast.Eq and isinstance(left, str) and isinstance(right, str):
         return int(left == right)
     if sign not in _ON_DIMS:

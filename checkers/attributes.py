@@ -1,4 +1,4 @@
-"""Checks a call's attributes, each on its own, and brings them to one spelling."""
+"""Checks a call's attributes, each on its own, and normalises their values."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from checkers.tensors import round_to
 def check_attributes(
     spec: Spec, given: Mapping[str, AttributeValue]
 ) -> tuple[dict[str, AttributeValue], list[Finding]]:
-    """The valid attributes, in the spec's order and with its defaults, and what is wrong."""
+    """The valid attributes, in the spec's order and with its deerrors, and what is wrong."""
     declared = {attribute.name: attribute for attribute in spec.attributes}
     findings = [
         Finding(
@@ -32,9 +32,9 @@ def check_attributes(
     valid = {}
     for name, attribute in declared.items():
         if name in given:
-            value, faults = check_attribute(attribute, given[name])
-            findings += (replace(fault, spec=attribute.place) for fault in faults)
-            if not faults:
+            value, errors = check_attribute(attribute, given[name])
+            findings += (replace(error, spec=attribute.place) for error in errors)
+            if not errors:
                 valid[name] = value
         elif attribute.default is not None:
             valid[name] = attribute.default
@@ -61,8 +61,8 @@ def check_attribute(
         return value, [_wrong_type(attribute, value)]
     findings = list(_check_elements(attribute, elements))
     if attribute.is_weights:
-        weights, faults = _check_weights(attribute, Weights(attribute.dtypes[0], (len(elements),)))
-        return weights, faults + findings
+        weights, errors = _check_weights(attribute, Weights(attribute.dtypes[0], (len(elements),)))
+        return weights, errors + findings
     if attribute.dtypes:
         findings += _check_length(attribute, len(elements), elements)
     return elements[0] if attribute.is_scalar and elements else elements, findings

@@ -90,8 +90,8 @@ def call_operands(
     spec: Spec, call: Call, valid: Mapping[str, AttributeValue]
 ) -> dict[str, Operand]:
     return {name: attribute_operand(value) for name, value in valid.items()} | {
-        described.name: Operand(tensor.shape, tensor.dtype, tensor.format)
-        for described, tensor in zip(spec.inputs, call.inputs, strict=False)
+        name: Operand(tensor.shape, tensor.dtype, tensor.format)
+        for name, tensor in spec.named_inputs(call).items()
     }
 
 
@@ -120,14 +120,13 @@ def _extent_limit(
 class _Check:
     def __init__(self, spec: Spec, call: Call) -> None:
         self._spec, self._call = spec, call
-        self._inputs = {
-            of.name: tensor for of, tensor in zip(spec.inputs, call.inputs, strict=False)
-        }
+        self._inputs = spec.named_inputs(call)
         self._attributes, self._findings = check_attributes(spec, call.attributes)
         self._obligations: list[Obligation] = []
         operands = call_operands(spec, call, self._attributes)
         self._evaluator = Evaluator(spec.definitions, operands)
-        declared = {of.name for of in spec.inputs} | {of.name for of in spec.attributes}
+        declared = {tensor.name for tensor in spec.inputs}
+        declared |= {attr.name for attr in spec.attributes}
         self._absent = spec.omissible - operands.keys() - call.attributes.keys()
         # Rules are not applied to what is already refused: they would only repeat the finding.
         self._refused = declared - operands.keys() - self._absent
@@ -144,7 +143,10 @@ class _Check:
             self._check_rule(rule)
         shapes = () if self._is_refused() else self._check_outputs()
         shapes = () if self._is_refused() else shapes
-        outputs = [self._output(of, shape) for of, shape in zip(spec.outputs, shapes, strict=False)]
+        outputs = [
+            None if shape is None else output.tensor(self._inputs, shape)
+            for output, shape in zip(spec.outputs, shapes, strict=False)
+        ]
         return Checked(
             self._call,
             spec,
@@ -199,7 +201,7 @@ class _Check:
                     finding = Finding(Code.CONSTRAINT, message, text, actual, fix)
                     self._require(holds, finding, rule.formula.place)
         except EvaluationError as error:
-            self._give_up(rule.formula, error)
+            self._report_undecided(rule.formula, error)
 
     def _check_outputs(self) -> tuple[tuple[Dim, ...] | None, ...]:
         # An output has a shape only where the inputs are valid.
@@ -216,15 +218,8 @@ class _Check:
         try:
             return output_shape(self._evaluator, described.dims)
         except EvaluationError as error:
-            self._give_up(described.dims, error)
+            self._report_undecided(described.dims, error)
             return None
-
-    def _output(self, described: Output, shape: tuple[Dim, ...] | None) -> Tensor | None:
-        if shape is None:
-            return None
-        if described.like is not None:
-            return replace(self._inputs[described.like], shape=shape)
-        return None if described.dtype is None else Tensor(described.dtype, shape)
 
     def _applies(self, formula: Formula) -> bool:
         if (formula.reads | formula.guards) & self._refused:
@@ -245,7 +240,7 @@ class _Check:
         elif not holds:
             self._findings.append(finding)
 
-    def _give_up(self, formula: Formula, error: EvaluationError) -> None:
+    def _report_undecided(self, formula: Formula, error: EvaluationError) -> None:
         message = f"The rule at {formula.place} cannot be decided here: {error}."
         self._findings.append(Finding(Code.UNPROVED, message, formula.text, spec=formula.place))
 

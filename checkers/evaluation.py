@@ -19,8 +19,6 @@ from checkers.arithmetic import (
     calculate,
     call_function,
     compare,
-    every,
-    some,
 )
 from checkers.expressions import Dim, Expr
 from checkers.intervals import enclose
@@ -111,22 +109,22 @@ class Evaluator:
                 return ex.negation(self._truth(operand, variables))
             case ast.BoolOp(connective, parts):
                 truths = (self._truth(part, variables) for part in parts)
-                return every(truths) if isinstance(connective, ast.And) else some(truths)
+                return ex.all_of(truths) if isinstance(connective, ast.And) else ex.any_of(truths)
             case ast.Compare(left, signs, rights):
                 sides = [value(side) for side in (left, *rights)]
-                return every(map(compare, map(type, signs), sides, sides[1:]))
+                return ex.all_of(map(compare, map(type, signs), sides, sides[1:]))
             case ast.IfExp(test, then, otherwise):
                 condition = self._truth(test, variables)
                 if isinstance(condition, int):
                     return value(then if condition else otherwise)
                 return ex.choose(condition, as_dim(value(then)), as_dim(value(otherwise)))
             case ast.Tuple(parts):
-                return tuple(item for part in parts for item in self._spread(part, variables))
+                return tuple(item for part in parts for item in self._unpack(part, variables))
             case ast.Call(ast.Name(quantifier), [ast.GeneratorExp(body, [loop])]):
                 cases = self._iterations(loop, variables)
                 if quantifier == "any":
-                    return some(ex.all_of((on, self._truth(body, at))) for at, on in cases)
-                return every(
+                    return ex.any_of(ex.all_of((on, self._truth(body, at))) for at, on in cases)
+                return ex.all_of(
                     ex.any_of((ex.negation(on), self._truth(body, at))) for at, on in cases
                 )
             case ast.Call(ast.Name(name), arguments) if name in self._definitions:
@@ -134,10 +132,10 @@ class Evaluator:
             case ast.Call(ast.Name(name), arguments) if name in FUNCTIONS:
                 return call_function(name, list(map(value, arguments)))
             case ast.Call(ast.Name(function), [ast.Name(name)]):
-                return self._note(f"{function}({name})", self._property(function, name))
+                return self._record(f"{function}({name})", self._property(function, name))
         raise AssertionError(f"the parser let {ast.dump(tree)} through")
 
-    def _spread(self, part: ast.expr, variables: Variables) -> tuple[Scalar, ...]:
+    def _unpack(self, part: ast.expr, variables: Variables) -> tuple[Scalar, ...]:
         value = self._value(part.value if isinstance(part, ast.Starred) else part, variables)
         if isinstance(value, tuple) != isinstance(part, ast.Starred):
             raise EvaluationError("a list inside a list, and nothing else, takes a *")
@@ -165,8 +163,8 @@ class Evaluator:
             value = self._value(definition.formula.tree, variables)
             # A reader wants the operands and the rule's own terms, not every step between them.
             read = {
-                label: of
-                for label, of in self.trace.items()
+                label: term
+                for label, term in self.trace.items()
                 if label.partition("(")[0] not in self._definitions
             }
             listed = f"({', '.join(map(str, arguments))})" if arguments else ""
@@ -183,7 +181,7 @@ class Evaluator:
 
     def _attribute(self, name: str) -> Value:
         elements = tuple(_known(item, name) for item in _known(self._operand(name).elements, name))
-        return self._note(name, elements[0] if self._operand(name).shape == () else elements)
+        return self._record(name, elements[0] if self._operand(name).shape == () else elements)
 
     def _element(self, name: str, index: Value) -> Value:
         operand, position = self._operand(name), as_dim(index)
@@ -192,7 +190,7 @@ class Evaluator:
             raise UndecidedError(f"the index of {name} is symbolic")
         if not -len(items) <= position < len(items):
             raise EvaluationError(f"{name} has no index {position}")
-        return self._note(f"{name}_{position % len(items)}", _known(items[position], name))
+        return self._record(f"{name}_{position % len(items)}", _known(items[position], name))
 
     def _property(self, function: str, name: str) -> Value:
         if function == "present":
@@ -212,7 +210,7 @@ class Evaluator:
         dtype = _known(operand.dtype, name)
         return dtype.code if dtype in TENSORRT_TYPES else -1
 
-    def _note(self, label: str, value: Value) -> Value:
+    def _record(self, label: str, value: Value) -> Value:
         self.trace[label] = value
         return value
 
@@ -227,7 +225,7 @@ def _upper_bound(count: Dim) -> int | float:
         case int():
             return count
         case ex.Compound(ex.Operation.MIN, _, int(most)) if most <= MAX_ITERATIONS:
-            return most  # spares a walk through all the layers behind `count`
+            return most  # avoids traversing all the layers behind `count`
     return enclose(count, {}).high
 
 

@@ -7,7 +7,7 @@ from itertools import chain
 
 from checkers.checking import Checked
 from checkers.findings import Code, Finding
-from checkers.spec import Input, Spec, TypeCombination
+from checkers.spec import Input, Output, Spec, TypeCombination
 
 
 def contract_gaps(checked: Checked) -> list[Finding]:
@@ -18,21 +18,21 @@ def contract_gaps(checked: Checked) -> list[Finding]:
     spec, call = checked.spec, checked.call
     if spec is None:
         return []
-    given = list(zip(spec.inputs, call.inputs, strict=False))
-    fitting = [
+    given = spec.named_inputs(call)
+    matching = [
         combination
         for combination in spec.type_combinations
-        if all(one.dtype in combination.dtypes.get(of.name, [one.dtype]) for of, one in given)
+        if all(combination.allows(name, tensor.dtype) for name, tensor in given.items())
     ]
-    fullest = max(
-        fitting or spec.type_combinations,
-        key=lambda combination: sum(of.name in combination.dtypes for of, _ in given),
+    most_complete = max(
+        matching or spec.type_combinations,
+        key=lambda combination: len(given.keys() & combination.dtypes.keys()),
         default=None,
     )
-    parts = missing_parts(spec, [of for of, _ in given], [fullest] if fullest else [])
+    parts = missing_parts(spec, spec.inputs[: len(given)], [most_complete] if most_complete else [])
 
-    absent = spec.omissible - {of.name for of, _ in given} - call.attributes.keys()
-    needed = {name for one in spec.formulas for name in (one.reads - one.guards) & absent}
+    absent = spec.omissible - given.keys() - call.attributes.keys()
+    needed = {name for rule in spec.formulas for name in (rule.reads - rule.guards) & absent}
     if needed:
         names = ", ".join(sorted(needed))
         parts[f"what holds without {names}"] = "attribute_defaults or a test with present()"
@@ -54,21 +54,20 @@ def missing_parts(
     """Each part that is missing for these inputs and the outputs, with the keys for it."""
     if not spec.describes_inputs:
         return {"its inputs": "inputs"} | ({} if spec.outputs else {"its outputs": "outputs"})
-    unranked = [of.name for of in inputs if of.ranks is None or of.is_rank_unbounded]
+    unranked = [tensor for tensor in inputs if tensor.ranks is None or tensor.is_rank_unbounded]
     untyped = [
-        of.name
-        for of in inputs
-        if not combinations or any(of.name not in one.dtypes for one in combinations)
+        tensor
+        for tensor in inputs
+        if not combinations or any(tensor.name not in types.dtypes for types in combinations)
     ]
-    untyped_outputs = [of.name for of in spec.outputs if of.like is None and of.dtype is None]
-    missing = {
+    untyped_outputs = [output for output in spec.outputs if not (output.like or output.dtype)]
+    missing: dict[str, dict[str, Sequence[Input | Output]]] = {
         "rank": {"input_dims": unranked},
         "type": {"supported_input_types": untyped, "output_types": untyped_outputs},
-        "shape": {"output_dims": [of.name for of in spec.outputs if of.dims is None]},
+        "shape": {"output_dims": [output for output in spec.outputs if output.dims is None]},
     }
-    parts = {
-        f"the {aspect} of {', '.join(chain(*by_key.values()))}": ", ".join(keys)
-        for aspect, by_key in missing.items()
-        if (keys := [key for key, names in by_key.items() if names])
-    }
+    parts = {}
+    for aspect, by_key in missing.items():
+        if names := ", ".join(tensor.name for tensor in chain(*by_key.values())):
+            parts[f"the {aspect} of {names}"] = ", ".join(key for key in by_key if by_key[key])
     return parts if spec.outputs else parts | {"its outputs": "outputs"}

@@ -10,13 +10,12 @@ from checkers.tensors import MAX_RANK, DType, Format, Tensor
 
 
 def check_count(spec: Spec, count: int) -> Iterator[Finding]:
-    fewest = sum(not described.is_optional for described in spec.inputs)
-    if spec.describes_inputs and not fewest <= count <= len(spec.inputs):
-        names = [f"{of.name} (optional)" if of.is_optional else of.name for of in spec.inputs]
+    if spec.describes_inputs and count not in spec.input_counts:
+        names = [tensor.name + " (optional)" * tensor.is_optional for tensor in spec.inputs]
         yield Finding(
             Code.INPUT_COUNT,
             f"{spec} cannot take {count} input(s).",
-            Bounds(fewest, len(spec.inputs)).format("inputs"),
+            Bounds(spec.input_counts[0], len(spec.inputs)).format("inputs"),
             {"inputs": str(count)},
             f"Pass, in this order: {', '.join(names) or 'nothing'}.",
             spec=spec.place,
@@ -52,23 +51,23 @@ def check_format(described: Input, tensor: Tensor) -> Iterator[Finding]:
         rule = f"{format} needs rank({name}) >= {format.min_rank}"
     else:
         return
-    fitting = [of for of in accepted if of.min_rank <= len(tensor.shape)]
+    fitting = [other for other in accepted if other.min_rank <= len(tensor.shape)]
     fix = f"Convert it to {fitting[0]}." if fitting else f"Make it {accepted[0]}, of a higher rank."
     yield Finding(Code.INPUT_FORMAT, message, rule, {name: str(tensor)}, fix, spec=described.place)
 
 
 def check_types(spec: Spec, dtypes: Mapping[str, DType]) -> Iterator[Finding]:
-    """Blames the inputs that differ from the nearest combination, and later ones by preference."""
+    """Reports the inputs that differ from the nearest combination. Earlier inputs break ties."""
 
-    def misfits(combination: TypeCombination) -> list[bool]:
-        return [of not in combination.dtypes.get(name, [of]) for name, of in dtypes.items()]
+    def wrong(combination: TypeCombination) -> list[bool]:
+        return [not combination.allows(name, dtype) for name, dtype in dtypes.items()]
 
     if not spec.type_combinations:
         return
-    nearest = min(spec.type_combinations, key=lambda of: (sum(misfits(of)), misfits(of)))
+    nearest = min(spec.type_combinations, key=lambda types: (sum(wrong(types)), wrong(types)))
     rule = "one of " + "; ".join(f"({combination})" for combination in spec.type_combinations)
-    for (name, dtype), is_misfit in zip(dtypes.items(), misfits(nearest), strict=True):
-        if is_misfit:
+    for (name, dtype), is_wrong in zip(dtypes.items(), wrong(nearest), strict=True):
+        if is_wrong:
             wanted = " or ".join(nearest.dtypes[name])
             message = f"The input {name!r} is {dtype}, where {wanted} is needed."
             actual = {other: str(given) for other, given in dtypes.items()}

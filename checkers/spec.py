@@ -8,12 +8,12 @@ from __future__ import annotations
 import ast
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from checkers.calls import AttributeValue
+from checkers.calls import AttributeValue, Call
 from checkers.expressions import Dim, Expr, all_of, less_equal
 from checkers.findings import Finding, Place
-from checkers.tensors import DType, Format
+from checkers.tensors import DType, Format, Tensor
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,6 +124,12 @@ class Output:
     """The input whose type and format it has. Otherwise it is linear, of type `dtype`."""
     dtype: DType | None = None
 
+    def tensor(self, inputs: Mapping[str, Tensor], shape: tuple[Dim, ...]) -> Tensor | None:
+        """The output with this shape, or None if the spec does not give its type."""
+        if self.like is not None:
+            return replace(inputs[self.like], shape=shape)
+        return None if self.dtype is None else Tensor(self.dtype, shape)
+
 
 @dataclass(frozen=True, slots=True)
 class Attribute:
@@ -153,6 +159,9 @@ class TypeCombination:
     place: Place
     dtypes: Mapping[str, tuple[DType, ...]]
     """By input. An input that is not listed may have any type."""
+
+    def allows(self, name: str, dtype: DType) -> bool:
+        return dtype in self.dtypes.get(name, [dtype])
 
     def __str__(self) -> str:
         return ", ".join(f"{name} {'|'.join(dtypes)}" for name, dtypes in self.dtypes.items())
@@ -214,13 +223,26 @@ class Spec:
     test_values: Mapping[str, tuple[ValueRule, ...]] = field(default_factory=dict)
     configs: tuple[Config, ...] = ()
     defects: tuple[Finding, ...] = ()
-    """Errors met in reading it. No call is proved against a contract that has any."""
+    """Errors found while reading it. No call is proved against a contract that has any."""
 
     def __str__(self) -> str:
         return f"{self.name} {self.version}"
 
     def __repr__(self) -> str:
         return f"<Spec {self}>"
+
+    def named_inputs(self, call: Call) -> dict[str, Tensor]:
+        """Leaves out the inputs that the call lacks, and those that the spec does not declare."""
+        pairs = zip(self.inputs, call.inputs, strict=False)
+        return {described.name: tensor for described, tensor in pairs}
+
+    @property
+    def input_counts(self) -> range:
+        return range(sum(not tensor.is_optional for tensor in self.inputs), len(self.inputs) + 1)
+
+    @property
+    def defaults(self) -> dict[str, AttributeValue]:
+        return {attr.name: attr.default for attr in self.attributes if attr.default is not None}
 
     @property
     def weights(self) -> tuple[Attribute, ...]:
@@ -229,11 +251,12 @@ class Spec:
     @property
     def formulas(self) -> list[Formula]:
         """The rules, and the shapes of the outputs."""
-        return [rule.formula for rule in self.rules] + [of.dims for of in self.outputs if of.dims]
+        shapes = [output.dims for output in self.outputs if output.dims]
+        return [rule.formula for rule in self.rules] + shapes
 
     @property
     def omissible(self) -> frozenset[str]:
         """The inputs and attributes that a valid call may lack, with no default in their place."""
-        inputs = (of.name for of in self.inputs if of.is_optional)
-        others = (of.name for of in self.attributes if not of.is_required and of.default is None)
-        return frozenset((*inputs, *others))
+        inputs = (tensor.name for tensor in self.inputs if tensor.is_optional)
+        others = (attr.name for attr in self.attributes if not attr.is_required)
+        return frozenset((*inputs, *others)).difference(self.defaults)

@@ -5,13 +5,12 @@ Each raises SpecError for a spec that has errors or describes no inputs.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from random import Random
 
 from hypothesis import strategies as st
 
 from checkers.calls import Call
-from checkers.checking import Checked, check_against
+from checkers.checking import check_against
 from checkers.findings import Code, Finding, SpecError
 from checkers.generation.arguments import Arguments
 from checkers.generation.generator import Generator, require_usable
@@ -23,21 +22,21 @@ from checkers.spec import Spec
 __all__ = ["near_misses", "tensor_data", "valid_calls"]
 
 _SEEDS = st.integers(0, 2**32 - 1)
-_MAX_BREACHES = 200
+_MAX_ATTEMPTS = 200
 
 
 def valid_calls(spec: Spec, *, small: bool = False) -> st.SearchStrategy[Call]:
-    """Calls that the checker accepts. Unless `small`, some have an integer at a far limit."""
+    """Calls that the checker accepts. Unless `small`, some have a boundary value."""
     require_usable(spec)
 
-    def construct(draft: Call, is_far: bool, seed: int) -> Call:
+    def construct(sample: Call, is_boundary: bool, seed: int) -> Call:
         generator = Generator(spec, Random(seed))
-        *_, valid = generator.valid_call(draft)
-        walk = [valid, *(generator.boundary_call(valid.call) if is_far else ())]
-        return walk[-1].call if walk[-1].ok else valid.call
+        *_, valid = generator.valid_call(sample)
+        tried = [valid, *(generator.boundary_call(valid.call) if is_boundary else ())]
+        return tried[-1].call if tried[-1].ok else valid.call
 
-    drafts = st.randoms().map(lambda random: Sampler(Arguments(spec), random).call())
-    return st.builds(construct, drafts, st.just(False) if small else st.booleans(), _SEEDS)
+    samples = st.randoms().map(lambda random: Sampler(Arguments(spec), random).call())
+    return st.builds(construct, samples, st.just(False) if small else st.booleans(), _SEEDS)
 
 
 def near_misses(spec: Spec) -> st.SearchStrategy[Call]:
@@ -45,25 +44,22 @@ def near_misses(spec: Spec) -> st.SearchStrategy[Call]:
 
     def construct(valid: Call, seed: int) -> Call:
         generator = Generator(spec, Random(seed))
-        for checked in _breaches(generator, valid):
-            if len(broken_by(checked)) == 1:
-                return checked.call
+        for _ in range(_MAX_ATTEMPTS):
+            requirement = generator.sampler.pick(generator.requirements)
+            for checked in generator.near_miss(valid, requirement):
+                if len(broken_by(checked)) == 1:
+                    return checked.call
         message = f"No rule of {spec} can be broken alone."
         raise SpecError(Finding(Code.UNSATISFIABLE, message, place=spec.place))
 
     return st.builds(construct, valid_calls(spec, small=True), _SEEDS)
 
 
-def _breaches(generator: Generator, valid: Call) -> Iterator[Checked]:
-    for _ in range(_MAX_BREACHES):
-        yield from generator.near_miss(valid, generator.sampler.pick(generator.requirements))
-
-
 def tensor_data(spec: Spec, call: Call) -> st.SearchStrategy[dict[str, Values]]:
     """An array for each input and weight of a valid call, by name and in logical shape.
 
-    Beside the spec's test values come NaN, infinities, subnormals, large means, constant rows,
-    degenerate boxes and stray indices.
+    They hold the spec's test values. Some also hold NaN, infinities, subnormals, large means,
+    constant rows, degenerate boxes or stray indices.
     """
     checked = check_against(spec, call)
     if not checked.ok:

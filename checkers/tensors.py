@@ -241,9 +241,12 @@ class Tensor:
 
 
 def round_to(dtype: DType, value: float) -> float:
-    """`value` as a floating-point type stores it. Types that `struct` lacks count as float32."""
+    """`value` as a floating-point type stores it. Types of under 16 bits count as float32."""
     code = {DType.FLOAT16: "<e", DType.FLOAT64: "<d"}.get(dtype, "<f")
     try:
+        if dtype is DType.BFLOAT16 and value and math.isfinite(value):
+            step = 2.0 ** (max(math.frexp(value)[1], -125) - 8)  # float32's range, with 8 bits
+            value = round(value / step) * step
         return float(struct.unpack(code, struct.pack(code, float(value)))[0])
     except OverflowError:
         return math.inf if value > 0 else -math.inf

@@ -37,7 +37,7 @@ Choice = TypeVar("Choice", bound=StrEnum)
 
 
 class Log(list[Finding]):
-    """The findings of one file. A malformed entry costs that entry alone."""
+    """The findings of one file. A malformed entry is skipped, and reading goes on."""
 
     def append(self, finding: Finding) -> None:
         if len(self) >= MAX_FINDINGS:

@@ -85,12 +85,13 @@ def _parse(node: Node, template: str = "{}") -> ast.expr:
     if len(text) > MAX_LENGTH:
         message = f"The expression is longer than {MAX_LENGTH} characters."
         raise SpecError(node.finding(Code.SPEC_LIMIT, message, "Split it into definitions."))
-    # MULTIPLE_OF borrows the place of Python's `is`, which is of no other use here.
+    # MULTIPLE_OF is parsed as Python's `is`, which has no other use here.
     source = re.sub(r"\bMULTIPLE_OF\b", "is", text)
     try:
         if stray := re.search(r"#|\bis\b", text):
             raise SyntaxError(f"unexpected {stray[0]!r}")
-        with warnings.catch_warnings(action="error"):
+        with warnings.catch_warnings():
+            warnings.simplefilter("error")
             return ast.parse(template.format(source), mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         reason = error.msg if isinstance(error, SyntaxError) else "it is too complex"
@@ -204,13 +205,13 @@ class _Resolver:
         if definition is not None:
             self._reads |= definition.formula.reads
             self._guards |= definition.formula.guards
-            fits = len(arguments) == len(definition.parameters)
+            has_right_arity = len(arguments) == len(definition.parameters)
         elif function in RESERVED:
-            fits = len(arguments) in ARITIES.get(function, ())
+            has_right_arity = len(arguments) in ARITIES.get(function, ())
         else:
             fix = suggest(function, [*RESERVED, *self._names.definitions])
             raise self._error(Code.UNDECLARED_NAME, f"There is no function {function!r}.", fix)
-        if not fits:
+        if not has_right_arity:
             raise self._error(Code.BAD_EXPRESSION, f"{function!r} is given the wrong arguments.")
         return ast.Call(ast.Name(function), arguments, [])
 

@@ -29,7 +29,7 @@ class SpecFile:
 
 
 def read_spec_file(path: Path) -> SpecFile:
-    """Raises OSError or SpecError if nothing can be read. Lesser defects become findings."""
+    """Raises OSError or SpecError if nothing can be read. Other defects become findings."""
     log = Log()
     root = read_document(path, log)
     name, versions = root.required("name"), root.required("versions")
@@ -105,7 +105,7 @@ def _read_version(common: Spec, block: Block) -> Spec:
         max_extent=block.get("max_extent", lambda node: node.integer(1), None),
         max_elements=block.get("max_elements", lambda node: node.integer(1), None),
     )
-    # A mistake in the rest spoils a test, but no proof.
+    # An error in the remaining keys affects tests, but not proofs.
     defects = common.defects + _errors(block.log)
     by_name = {attribute.name: attribute for attribute in attributes}
     return replace(
@@ -142,7 +142,7 @@ def _read_rules(block: Block, names: Names) -> Iterator[Rule]:
 
 def _with_nvidia_conventions(spec: Spec) -> Spec:
     """Adds what NVIDIA's files mean but cannot say. A file with `extensions` says it itself."""
-    # A config that stops short of the last inputs shows that they are optional.
+    # A config that omits the last inputs shows that they are optional.
     order = [described.name for described in spec.inputs]
     counts = [
         len(config.input_types)

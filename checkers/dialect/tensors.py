@@ -97,7 +97,7 @@ def read_type_combinations(block: Block, inputs: Collection[str]) -> tuple[TypeC
     combinations = []
     for label, node in block.table("supported_input_types").items():
         with block.log.recovering():
-            dtypes = block.each_in(node.table(), label, inputs, lambda _, of: read_dtypes(of))
+            dtypes = block.each_in(node.table(), label, inputs, lambda _, entry: read_dtypes(entry))
             combinations.append(TypeCombination(label, node.place, dtypes))
     return tuple(combinations)
 

@@ -53,7 +53,7 @@ def read_test_values(block: Block, names: Names) -> dict[str, tuple[ValueRule, .
             names.formula(node.required("min")),
             names.formula(node.required("max")),
             entry.get("when", names.formula, None),
-            entry.get("columns", lambda of: tuple(part.integer() for part in of.parts()), None),
+            entry.get("columns", lambda node: tuple(part.integer() for part in node.parts()), None),
             entry.get("whole", Node.flag, False),
             entry.get("ascending", Node.flag, False),
         )
@@ -62,7 +62,9 @@ def read_test_values(block: Block, names: Names) -> dict[str, tuple[ValueRule, .
         return tuple(map(read_one, node.value if isinstance(node.value, tuple) else [node]))
 
     tensors = [
-        name for name, of in names.operands.items() if isinstance(of, Input) or of.is_weights
+        name
+        for name, operand in names.operands.items()
+        if isinstance(operand, Input) or operand.is_weights
     ]
     return block.each("test_values", tensors, read)
 
@@ -81,8 +83,8 @@ def read_configs(
     for label, node in table.items():
         with log.recovering():
             block = Block(node, log, CONFIG_KEYS)
-            input_types = block.each("input_types", inputs, lambda _, of: read_dtype(of))
-            output_types = block.each("output_types", outputs, lambda _, of: read_dtype(of))
+            input_types = block.each("input_types", inputs, lambda _, entry: read_dtype(entry))
+            output_types = block.each("output_types", outputs, lambda _, entry: read_dtype(entry))
             settings = block.each("attribute_options", attributes, read_setting)
             configs.append(Config(label, node.place, input_types, output_types, settings))
     return tuple(configs)

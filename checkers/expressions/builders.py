@@ -56,11 +56,20 @@ def truth(dim: Dim) -> Dim:
 
 
 def all_of(conditions: Iterable[Dim]) -> Dim:
-    return minimum(1, *map(truth, conditions))
+    """Stops at the first that is false, so that earlier terms can guard later ones."""
+    return _connect(Operation.MIN, conditions, decisive=0)
 
 
 def any_of(conditions: Iterable[Dim]) -> Dim:
-    return maximum(0, *map(truth, conditions))
+    return _connect(Operation.MAX, conditions, decisive=1)
+
+
+def _connect(operation: Operation, conditions: Iterable[Dim], decisive: int) -> Dim:
+    result: Dim = 1 - decisive
+    for condition in conditions:
+        if (result := apply(operation, result, truth(condition))) == decisive:
+            break
+    return result
 
 
 def choose(condition: Dim, then: Dim, otherwise: Dim) -> Dim:

@@ -1,1 +1,1 @@
-"""Makes calls and test data from a spec alone. `checkers.strategies` is its public face."""
+"""Generates calls and test data from a spec alone. The public part is `checkers.strategies`."""

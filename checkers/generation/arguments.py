@@ -14,7 +14,7 @@ from checkers.tensors import MAX_RANK, DType, Format, Tensor
 
 Argument: TypeAlias = Tensor | AttributeValue
 
-INT32_MAX = 2**31 - 1  # of an extent that the spec does not limit, and of a field's length
+INT32_MAX = 2**31 - 1  # the limit of a field's length, and of an extent that the spec leaves open
 
 
 class Slot(NamedTuple):
@@ -24,60 +24,64 @@ class Slot(NamedTuple):
     position: int
 
 
-def integers(part: Argument | None) -> tuple[int, ...]:
-    match part:
+def integers(arg: Argument | None) -> tuple[int, ...]:
+    match arg:
         case Tensor():
-            return part.extents
+            return arg.extents
         case Weights():
-            return part.shape
+            return arg.shape
         case int():
-            return (part,)
+            return (arg,)
         case tuple():
-            return tuple(element for element in part if isinstance(element, int))
+            return tuple(element for element in arg if isinstance(element, int))
     return ()
 
 
-def with_integers(part: Argument, values: Sequence[int]) -> Argument:
-    if isinstance(part, Tensor | Weights):
-        return replace(part, shape=tuple(values))
-    return tuple(values) if isinstance(part, tuple) else values[0]
+def with_integers(arg: Argument, values: Sequence[int]) -> Argument:
+    if isinstance(arg, Tensor | Weights):
+        return replace(arg, shape=tuple(values))
+    return tuple(values) if isinstance(arg, tuple) else values[0]
+
+
+def with_linear_inputs(call: Call) -> Call:
+    return replace(call, inputs=tuple(Tensor(tensor.dtype, tensor.shape) for tensor in call.inputs))
 
 
 class Arguments:
-    """The named parts of the calls to one spec."""
+    """The arguments of the calls to one spec: their inputs and attributes."""
 
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
-        self.inputs = {of.name: of for of in spec.inputs}
-        self.attributes = {of.name: of for of in spec.attributes}
+        self.inputs = {tensor.name: tensor for tensor in spec.inputs}
+        self.attributes = {attr.name: attr for attr in spec.attributes}
         self._positions = {name: position for position, name in enumerate(self.inputs)}
 
-    def of(self, call: Call) -> dict[str, Argument]:
-        return {**dict(zip(self.inputs, call.inputs, strict=False)), **call.attributes}
+    def by_name(self, call: Call) -> dict[str, Argument]:
+        return {**self.spec.named_inputs(call), **call.attributes}
 
-    def put(self, call: Call, name: str, part: Argument | None) -> Call:
-        """None removes the part, and with an input those after it."""
+    def put(self, call: Call, name: str, arg: Argument | None) -> Call:
+        """None removes the argument, and with an input those after it."""
         if name in self._positions:
             position = self._positions[name]
-            rest = (part, *call.inputs[position + 1 :]) if isinstance(part, Tensor) else ()
+            rest = (arg, *call.inputs[position + 1 :]) if isinstance(arg, Tensor) else ()
             return replace(call, inputs=(*call.inputs[:position], *rest))
         attributes = {key: value for key, value in call.attributes.items() if key != name}
-        if part is not None and not isinstance(part, Tensor):
-            attributes = {**call.attributes, name: part}
+        if arg is not None and not isinstance(arg, Tensor):
+            attributes = {**call.attributes, name: arg}
         return replace(call, attributes=attributes)
 
     def slots(self, call: Call) -> dict[Slot, int]:
         return {
             Slot(name, position): value
-            for name, part in self.of(call).items()
-            for position, value in enumerate(integers(part))
+            for name, arg in self.by_name(call).items()
+            for position, value in enumerate(integers(arg))
         }
 
     def put_slot(self, call: Call, slot: Slot, value: int) -> Call:
-        part = self.of(call)[slot.name]
-        values = list(integers(part))
+        arg = self.by_name(call)[slot.name]
+        values = list(integers(arg))
         values[slot.position] = value
-        return self.put(call, slot.name, with_integers(part, values))
+        return self.put(call, slot.name, with_integers(arg, values))
 
     def is_extent(self, name: str) -> bool:
         return name in self.inputs or (name in self.attributes and self.attributes[name].is_weights)
@@ -96,7 +100,7 @@ class Arguments:
             return sorted(option for option in described.options if isinstance(option, int))
         else:
             bounds = bounds_at(described.value_ranges, slot.position)
-            dtype = next((of for of in described.dtypes if not of.is_float), DType.INT32)
+            dtype = next((dtype for dtype in described.dtypes if not dtype.is_float), DType.INT32)
             # A range's length must fit a machine word.
             least, most = max(dtype.limits[0], -(2**61)), min(dtype.limits[1], 2**61)
         return range(math.ceil(max(bounds.low, least)), math.floor(min(bounds.high, most)) + 1)
@@ -117,11 +121,11 @@ class Arguments:
 
     def retyped(self, call: Call, name: str, dtype: DType) -> Iterator[Call]:
         """The call with this input's type, and with the other types and formats that go with it."""
-        for dtypes in [one.dtypes for one in self.spec.type_combinations] or [{}]:
+        for dtypes in [types.dtypes for types in self.spec.type_combinations] or [{}]:
             if dtype not in dtypes.get(name, [dtype]):
                 continue
             inputs = []
-            for other, tensor in zip(self.inputs, call.inputs, strict=False):
+            for other, tensor in self.spec.named_inputs(call).items():
                 choices = [dtype] if other == name else dtypes.get(other, [tensor.dtype])
                 chosen = tensor.dtype if tensor.dtype in choices else choices[0]
                 formats = self.formats(other, chosen, len(tensor.shape)) or [Format.LINEAR]

@@ -1,4 +1,4 @@
-"""Constructs valid calls and near misses: a draft, then an edit for each rule that it breaks."""
+"""Constructs valid calls and near misses: it samples a call, then repairs the rules it breaks."""
 
 from __future__ import annotations
 
@@ -9,14 +9,14 @@ from checkers.calls import Call
 from checkers.checking import Checked, check_against
 from checkers.findings import Code, Finding, SpecError
 from checkers.generation.arguments import Arguments, Slot, integers, with_integers
-from checkers.generation.repair import WHOLE, Repairer
+from checkers.generation.repair import NON_INTEGER, Repairer
 from checkers.generation.requirements import Requirement, broken_by, requirements
 from checkers.generation.sampling import Sampler
 from checkers.generation.violations import violate
 from checkers.spec import Spec
 
 _MAX_ROUNDS = 6  # of edits to one call
-_MAX_DRAFTS = 200
+_MAX_ATTEMPTS = 200
 
 
 def require_usable(spec: Spec) -> None:
@@ -29,63 +29,64 @@ def require_usable(spec: Spec) -> None:
 
 
 class Generator:
-    """Each walk yields every call on its way, checked. The last is where it was going."""
+    """Each method yields every call that it tries, checked. The last one is its result."""
 
     def __init__(self, spec: Spec, random: Random) -> None:
-        self.spec, self.parts = spec, Arguments(spec)
-        self.sampler = Sampler(self.parts, random)
+        self.spec, self.args = spec, Arguments(spec)
+        self.sampler = Sampler(self.args, random)
         self.requirements = requirements(spec)
         self._formulas = {str(rule): rule.formula for rule in spec.rules}
 
-    def valid_call(self, draft: Call | None = None) -> Iterator[Checked]:
+    def valid_call(self, start: Call | None = None) -> Iterator[Checked]:
         """Ends at a valid call of modest size, or raises SpecError."""
-        for _ in range(_MAX_DRAFTS):
-            for checked in self.mend(draft or self.sampler.call()):
+        for _ in range(_MAX_ATTEMPTS):
+            for checked in self.repair(start or self.sampler.call()):
                 yield checked
             if checked.ok:
                 return
-            draft = None
+            start = None
         last = ", ".join(map(str, broken_by(checked))) or checked.findings[0].message
         message = f"No valid call to {self.spec} could be constructed. The last one broke: {last}"
         fix = "Run `safe-plugins lint` on the spec."
         raise SpecError(Finding(Code.UNSATISFIABLE, f"{message}.", fix=fix, place=self.spec.place))
 
     def boundary_call(self, call: Call) -> Iterator[Checked]:
-        """Takes one integer of a valid call far away. It may end at a call that is not valid."""
-        slots = [slot for slot in self.parts.slots(call) if len(self.parts.allowed(slot)) > 1]
+        """Moves one integer of a valid call to a boundary value. The result may not be valid."""
+        slots = [slot for slot in self.args.slots(call) if len(self.args.allowed(slot)) > 1]
         if slots:
             slot = self.sampler.pick(slots)
-            far = self.parts.put_slot(call, slot, self.sampler.boundary_integer(slot))
-            yield from self.mend(far, frozenset([slot]))
+            edited = self.args.put_slot(call, slot, self.sampler.boundary_integer(slot))
+            yield from self.repair(edited, frozenset([slot]))
 
     def near_miss(self, call: Call, requirement: Requirement) -> Iterator[Checked]:
         """Tries to end at a call that breaks this requirement and no other."""
         edited = violate(self.sampler, call, requirement)
-        yield from self.mend(edited, self.differences(call, edited), requirement)
+        yield from self.repair(edited, self.differences(call, edited), requirement)
 
-    def mend(
-        self, call: Call, pinned: frozenset[Slot] = frozenset(), spared: Requirement | None = None
+    def repair(
+        self, call: Call, pinned: frozenset[Slot] = frozenset(), skip: Requirement | None = None
     ) -> Iterator[Checked]:
-        """Edits the call towards meeting every rule but `spared`."""
+        """Edits the call towards meeting every rule but `skip`."""
         for _ in range(_MAX_ROUNDS):
             yield (checked := check_against(self.spec, call))
-            unmet = [of for of in broken_by(checked) if of.code is Code.CONSTRAINT and of != spared]
+            rules = (rule for rule in broken_by(checked) if rule.code is Code.CONSTRAINT)
+            unmet = [rule for rule in rules if rule != skip]
             if not unmet:
                 return
-            steering = Repairer(self.sampler, call, pinned)
+            repairer = Repairer(self.sampler, call, pinned)
             for requirement in unmet:
-                steering.force(self._formulas[requirement.subject], True)
-            if steering.call == call:
+                repairer.force(self._formulas[requirement.subject], True)
+            if repairer.call == call:
                 return
-            call = steering.call
+            call = repairer.call
 
     def differences(self, before: Call, after: Call) -> frozenset[Slot]:
-        old, new = self.parts.of(before), self.parts.of(after)
+        old, new = self.args.by_name(before), self.args.by_name(after)
         changed = set()
         for name in old.keys() | new.keys():
             was, now = integers(old.get(name)), integers(new.get(name))
             if was and len(was) == len(now) and with_integers(old[name], now) == new[name]:
                 changed |= {Slot(name, at) for at in range(len(now)) if was[at] != now[at]}
             elif old.get(name) != new.get(name):
-                changed.add(Slot(name, WHOLE))
+                changed.add(Slot(name, NON_INTEGER))
         return frozenset(changed)

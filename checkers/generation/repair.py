@@ -1,4 +1,8 @@
-"""Edits a call until a formula is true, or false, working back from its value to its operands."""
+"""Edits a call until a formula is true, or false, working back from its value to its operands.
+
+z3 in its place was measured to give valid calls and near misses 2.5 to 5 times more slowly on
+NVIDIA's specs and 9 to 11 times on ours, with the same variety, and it missed one rule's near miss.
+"""
 
 from __future__ import annotations
 
@@ -20,39 +24,37 @@ from checkers.tensors import TENSORRT_TYPES, DType, Format, Tensor
 _Term: TypeAlias = tuple[ast.expr, Variables]
 
 _MAX_STEPS = 200
-_MAX_TERMS = 16  # of a quantifier
+_MAX_TERMS = 16  # of one `all` or `any`
 _TRIES = 4  # to meet one comparison: a sum of several terms may need each of them moved
 
-WHOLE = -1
+NON_INTEGER = -1
 """The position of a slot that stands for all that is not an integer: type, rank and presence."""
 
 
 class Repairer:
-    """Keeps each part within its own limits, and leaves alone the slots that are `pinned`."""
+    """Keeps each argument within its own limits, and leaves alone the slots that are `pinned`."""
 
     def __init__(self, sampler: Sampler, call: Call, pinned: frozenset[Slot]) -> None:
-        self._sampler, self._parts, self._pinned = sampler, sampler.parts, pinned
-        self._definitions = self._parts.spec.definitions
-        self._defaults = {
-            of.name: of.default for of in self._parts.spec.attributes if of.default is not None
-        }
+        self._sampler, self._args, self._pinned = sampler, sampler.args, pinned
+        self._definitions = self._args.spec.definitions
+        self._defaults = self._args.spec.defaults
         self._steps = 0
-        self._adopt(call)
+        self._set_call(call)
 
     def force(self, formula: Formula, truth: bool) -> bool:
         """Whether `call` now gives the formula this truth."""
         return self._force(formula.tree, truth, {})
 
-    def _adopt(self, call: Call) -> bool:
+    def _set_call(self, call: Call) -> bool:
         self.call = call
-        operands = call_operands(self._parts.spec, call, {**self._defaults, **call.attributes})
+        operands = call_operands(self._args.spec, call, {**self._defaults, **call.attributes})
         self._evaluator = Evaluator(self._definitions, operands)
         return True
 
     def _value(self, tree: ast.expr, variables: Variables) -> Value:
         self._steps += 1
         if self._steps > _MAX_STEPS:
-            raise EvaluationError("steering takes too many steps")
+            raise EvaluationError("the repair takes too many steps")
         return self._evaluator.term(tree, variables)
 
     def _force(self, tree: ast.expr, truth: bool, variables: Variables) -> bool:
@@ -61,53 +63,53 @@ class Repairer:
             for _ in range(_TRIES):
                 if bool(self._value(tree, variables)) == truth:
                     return True
-                if not self._towards_truth(tree, truth, variables):
+                if not self._edit_towards(tree, truth, variables):
                     break
             if bool(self._value(tree, variables)) == truth:
                 return True
-        self._adopt(before)
+        self._set_call(before)
         return False
 
-    def _towards_truth(self, tree: ast.expr, truth: bool, variables: Variables) -> bool:
+    def _edit_towards(self, tree: ast.expr, truth: bool, variables: Variables) -> bool:
         match tree:
             case ast.UnaryOp(ast.Not(), operand):
                 return self._force(operand, not truth, variables)
             case ast.BoolOp(connective, parts):
                 terms = [(part, variables) for part in parts]
-                return self._connect(terms, truth, isinstance(connective, ast.And))
+                return self._force_terms(terms, truth, isinstance(connective, ast.And))
             case ast.Call(ast.Name(quantifier), [ast.GeneratorExp(body, [loop])]):
-                count = min(_whole(self._value(loop.iter, variables)), _MAX_TERMS)
+                count = min(_integer(self._value(loop.iter, variables)), _MAX_TERMS)
                 name = loop_variable(loop)
                 terms = [(body, {**variables, name: index}) for index in range(count)]
-                return self._connect(terms, truth, quantifier == "all")
+                return self._force_terms(terms, truth, quantifier == "all")
             case ast.Compare(left, [sign], [right]):
-                return self._relate(left, type(sign), right, truth, variables)
+                return self._force_comparison(left, type(sign), right, truth, variables)
             case ast.Compare(first, signs, rights):
                 links = zip([first, *rights], signs, rights, strict=False)
                 terms = [(ast.Compare(a, [sign], [b]), variables) for a, sign, b in links]
-                return self._connect(terms, truth, is_conjunction=True)
+                return self._force_terms(terms, truth, is_conjunction=True)
         return self._move(tree, int(truth), variables)
 
-    def _connect(self, terms: Sequence[_Term], truth: bool, is_conjunction: bool) -> bool:
+    def _force_terms(self, terms: Sequence[_Term], truth: bool, is_conjunction: bool) -> bool:
         if is_conjunction == truth:
             return all(self._force(tree, truth, variables) for tree, variables in terms)
         return any(self._force(tree, truth, at) for tree, at in self._sampler.shuffled(terms))
 
-    def _relate(
+    def _force_comparison(
         self, left: ast.expr, sign: type[ast.AST], right: ast.expr, truth: bool, at: Variables
     ) -> bool:
         """Moves one side to a value, at or near the other's, that gives the wanted truth."""
         for is_left in self._sampler.shuffled([True, False]):
             moved, fixed = (left, right) if is_left else (right, left)
             other = self._value(fixed, at)
-            for target in self._near(other):
+            for target in self._candidates(other):
                 with suppress(EvaluationError):
                     pair = (target, other) if is_left else (other, target)
                     if compare(sign, *pair) == truth and self._move(moved, target, at):
                         return True
         return False
 
-    def _near(self, value: Value) -> Sequence[Value]:
+    def _candidates(self, value: Value) -> Sequence[Value]:
         pick, shuffled = self._sampler.pick, self._sampler.shuffled
         match value:
             case int():
@@ -119,7 +121,8 @@ class Repairer:
             case float():
                 return shuffled([value, value / 2, value * 2, value + 1, value - 1])
             case str():
-                options = [o for of in self._parts.spec.attributes for o in of.options or ()]
+                attributes = self._args.spec.attributes
+                options = [option for attr in attributes for option in attr.options or ()]
                 return [value, *shuffled([*map(str, (*TENSORRT_TYPES, *Format)), *options])]
             case tuple():
                 grown = [
@@ -142,10 +145,10 @@ class Repairer:
                 values = list(integers(self._current(name)))
                 if not values:
                     return False
-                values[_whole(self._value(index, at))] = target
+                values[_integer(self._value(index, at))] = target
                 return self._put_integers(name, values)
             case ast.UnaryOp(ast.USub(), operand):
-                return self._move(operand, -_whole(target), at)
+                return self._move(operand, -_integer(target), at)
             case ast.BinOp(left, sign, right):
                 return self._move_any(list(self._inverses(left, sign, right, target, at)), at)
             case ast.IfExp(test, then, otherwise):
@@ -153,15 +156,15 @@ class Repairer:
                 return self._move(then if is_taken else otherwise, target, at)
             case ast.Tuple(parts) if isinstance(target, tuple) and len(target) == len(parts):
                 return self._move_any(list(zip(parts, target, strict=True)), at)
-            case ast.Call(ast.Name(name), arguments) if name in self._definitions:
+            case ast.Call(ast.Name(name), args) if name in self._definitions:
                 definition = self._definitions[name]
-                values_given = [self._value(argument, at) for argument in arguments]
+                values_given = [self._value(arg, at) for arg in args]
                 inner = dict(zip(definition.parameters, values_given, strict=True))
                 return self._move(definition.formula.tree, target, inner)
-            case ast.Call(ast.Name("min" | "max"), arguments):
-                return self._move_any([(argument, target) for argument in arguments], at)
+            case ast.Call(ast.Name("min" | "max"), args):
+                return self._move_any([(arg, target) for arg in args], at)
             case ast.Call(ast.Name("ceil_div"), [left, right]):
-                return self._move(left, _whole(target) * _whole(self._value(right, at)), at)
+                return self._move(left, _integer(target) * _integer(self._value(right, at)), at)
             case ast.Call(ast.Name(function), [ast.Name(name)]):
                 return self._put_property(function, name, target)
             case ast.BoolOp() | ast.Compare() | ast.UnaryOp() | ast.Call() if target in (0, 1):
@@ -174,7 +177,7 @@ class Repairer:
     def _inverses(
         self, left: ast.expr, sign: ast.operator, right: ast.expr, target: Value, at: Variables
     ) -> Iterator[tuple[ast.expr, Value]]:
-        a, b, goal = _whole(self._value(left, at)), _whole(self._value(right, at)), _whole(target)
+        a, b, goal = map(_integer, (self._value(left, at), self._value(right, at), target))
         match sign:
             case ast.Add():
                 yield from ((left, goal - b), (right, goal - a))
@@ -188,69 +191,69 @@ class Repairer:
                 yield left, a - a % (b or 1) + goal + (b if a < b else 0)
 
     def _current(self, name: str) -> Argument | None:
-        return self._parts.of(self.call).get(name, self._defaults.get(name))
+        return self._args.by_name(self.call).get(name, self._defaults.get(name))
 
-    def _put(self, name: str, part: Argument | None) -> bool:
-        is_free = Slot(name, WHOLE) not in self._pinned
-        return is_free and self._adopt(self._parts.put(self.call, name, part))
+    def _put(self, name: str, arg: Argument | None) -> bool:
+        is_free = Slot(name, NON_INTEGER) not in self._pinned
+        return is_free and self._set_call(self._args.put(self.call, name, arg))
 
     def _put_integers(self, name: str, values: Sequence[int]) -> bool:
-        part = self._current(name)
-        old = integers(part)
+        arg = self._current(name)
+        old = integers(arg)
         if len(values) != len(old) and (
-            not self._parts.is_extent(name)
-            or len(values) not in self._parts.ranks(name)
+            not self._args.is_extent(name)
+            or len(values) not in self._args.ranks(name)
             or any(slot.name == name for slot in self._pinned)
         ):
             return False
         for position, value in enumerate(values):
             slot, is_kept = Slot(name, position), old[position : position + 1] == (value,)
-            if not is_kept and (slot in self._pinned or value not in self._parts.allowed(slot)):
+            if not is_kept and (slot in self._pinned or value not in self._args.allowed(slot)):
                 return False
-        if isinstance(part, Tensor) and len(values) < part.format.min_rank:
-            part = replace(part, format=Format.LINEAR)
-        return part is not None and self._adopt(
-            self._parts.put(self.call, name, with_integers(part, values))
+        if isinstance(arg, Tensor) and len(values) < arg.format.min_rank:
+            arg = replace(arg, format=Format.LINEAR)
+        return arg is not None and self._set_call(
+            self._args.put(self.call, name, with_integers(arg, values))
         )
 
     def _put_value(self, name: str, target: Value) -> bool:
-        described = self._parts.attributes[name]
+        described = self._args.attributes[name]
         if described.dtypes and not described.dtypes[0].is_float:
             items = target if isinstance(target, tuple) else (target,)
-            return self._put_integers(name, list(map(_whole, items)))
+            return self._put_integers(name, list(map(_integer, items)))
         if described.dtypes and isinstance(target, int | float):
             is_allowed = all(bounds.holds(target) for bounds in described.value_ranges)
             return is_allowed and self._put(name, float(target))
         return isinstance(target, str) and self._put(name, target)
 
     def _put_property(self, function: str, name: str, target: Value) -> bool:
-        part, parts = self._current(name), self._parts
-        shape = integers(part)
-        match function, part, target:
+        arg, args = self._current(name), self._args
+        shape = integers(arg)
+        match function, arg, target:
             case "present", None, int() if target > 0:
-                return self._put(name, self._sampler.part(self.call, name))
-            case "present", _, int() if target <= 0 and part is not None:
-                return name in parts.spec.omissible and self._put(name, None)
+                return self._put(name, self._sampler.argument(self.call, name))
+            case "present", _, int() if target <= 0 and arg is not None:
+                return name in args.spec.omissible and self._put(name, None)
             case "shape", _, tuple():
-                return self._put_integers(name, list(map(_whole, target)))
-            case "rank", _, int() if target in parts.ranks(name):
+                return self._put_integers(name, list(map(_integer, target)))
+            case "rank", _, int() if target in args.ranks(name):
                 return self._put_integers(name, (*shape, *self._sampler.shape(name, 8))[:target])
             case "size", Tensor() | Weights(), int() if shape:
                 return self._put_integers(name, (*[1] * (len(shape) - 1), target))
             case "type_code", _, int() if target in range(len(TENSORRT_TYPES)):
                 return self._put_property("dtype", name, TENSORRT_TYPES[target].value)
-            case "dtype", Weights(), str() if target in parts.attributes[name].dtypes:
+            case "dtype", Weights(), str() if target in args.attributes[name].dtypes:
                 return self._put(name, Weights(DType(target), shape))
             case "dtype", Tensor(), str() if target in TENSORRT_TYPES:
-                is_free = not any(Slot(other, WHOLE) in self._pinned for other in parts.inputs)
-                calls = parts.retyped(self.call, name, DType(target))
-                return is_free and any(map(self._adopt, calls))
-            case "format", Tensor(dtype), str() if target in parts.formats(name, dtype, len(shape)):
+                is_free = not any(Slot(other, NON_INTEGER) in self._pinned for other in args.inputs)
+                calls = args.retyped(self.call, name, DType(target))
+                return is_free and any(map(self._set_call, calls))
+            case "format", Tensor(dtype), str() if target in args.formats(name, dtype, len(shape)):
                 return self._put(name, Tensor(dtype, shape, Format(target)))
         return False
 
 
-def _whole(value: Value) -> int:
-    whole = as_dim(value)
-    assert isinstance(whole, int), "drawn calls are concrete"
-    return whole
+def _integer(value: Value) -> int:
+    integer = as_dim(value)
+    assert isinstance(integer, int), "sampled calls are concrete"
+    return integer

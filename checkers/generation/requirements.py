@@ -1,4 +1,4 @@
-"""Everything that a spec demands of a call, as a list against which findings can be counted."""
+"""Lists what a spec requires of a call, and says which of that a call meets or breaks."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from checkers.findings import Code, Finding, Severity
 from checkers.spec import Spec
 from checkers.tensors import MAX_RANK
 
-_WORDS = {
+_DESCRIPTIONS = {
     Code.INPUT_COUNT: "the number of inputs",
     Code.INPUT_TYPE: "the input types",
     Code.INPUT_RANK: "the rank of {}",
@@ -32,7 +32,7 @@ class Requirement(NamedTuple):
     """An input, output or attribute, or the text of a rule."""
 
     def __str__(self) -> str:
-        return _WORDS[self.code].format(self.subject)
+        return _DESCRIPTIONS[self.code].format(self.subject)
 
 
 def requirements(spec: Spec) -> tuple[Requirement, ...]:
@@ -49,19 +49,22 @@ def _requirements(spec: Spec) -> Iterator[Requirement]:
         if tensor.formats is not None:
             yield Requirement(Code.INPUT_FORMAT, tensor.name)
         yield Requirement(Code.DIMENSION_RANGE, tensor.name)
-    yield from (Requirement(Code.DIMENSION_RANGE, of.name) for of in spec.outputs if of.dim_ranges)
+    for output in spec.outputs:
+        if output.dim_ranges:
+            yield Requirement(Code.DIMENSION_RANGE, output.name)
     if spec.max_elements is not None:
         yield Requirement(Code.TENSOR_SIZE)
     yield Requirement(Code.UNKNOWN_ATTRIBUTE)
-    for of in spec.attributes:
-        is_real = any(dtype.is_float for dtype in of.dtypes)
+    for attr in spec.attributes:
+        is_real = any(dtype.is_float for dtype in attr.dtypes)
+        is_limited = attr.options or attr.value_ranges or is_real
         applies = {
-            Code.MISSING_ATTRIBUTE: of.is_required and of.default is None,
+            Code.MISSING_ATTRIBUTE: attr.is_required and attr.default is None,
             Code.ATTRIBUTE_TYPE: True,
-            Code.ATTRIBUTE_SHAPE: of.dtypes and (of.lengths or of.dim_ranges),
-            Code.ATTRIBUTE_VALUE: not of.is_weights and (of.options or of.value_ranges or is_real),
+            Code.ATTRIBUTE_SHAPE: attr.dtypes and (attr.lengths or attr.dim_ranges),
+            Code.ATTRIBUTE_VALUE: is_limited and not attr.is_weights,
         }
-        yield from (Requirement(code, of.name) for code, is_stated in applies.items() if is_stated)
+        yield from (Requirement(code, attr.name) for code in applies if applies[code])
     yield from (Requirement(Code.CONSTRAINT, rule.formula.text) for rule in spec.rules)
 
 
@@ -71,19 +74,19 @@ def broken_by(checked: Checked) -> tuple[Requirement, ...]:
 
 
 def _requirement(finding: Finding) -> Requirement:
-    code, words = finding.code, _WORDS[finding.code]
+    code, description = finding.code, _DESCRIPTIONS[finding.code]
     if code is Code.CONSTRAINT:
         return Requirement(code, finding.rule.partition(", at ")[0])
     if code is Code.MISSING_ATTRIBUTE:
         return Requirement(code, finding.rule.removesuffix(" is required"))
-    label = next(iter(finding.actual)) if "{}" in words else ""
+    label = next(iter(finding.actual)) if "{}" in description else ""
     return Requirement(code, label[len("shape(") : -1] if code is Code.DIMENSION_RANGE else label)
 
 
 def met_by(checked: Checked, among: Iterable[Requirement]) -> Iterator[Requirement]:
-    """What a valid call exercises: nothing about a part that it lacks, and no skipped rule."""
+    """What a valid call exercises: nothing about an argument that it lacks, and no skipped rule."""
     assert checked.spec is not None
-    idle = {of.name for of in checked.spec.attributes} - checked.call.attributes.keys()
-    idle |= {of.name for of in checked.spec.inputs[len(checked.call.inputs) :]}
-    idle |= {finding.rule for finding in checked.findings if finding.code is Code.RULE_SKIPPED}
-    return (requirement for requirement in among if requirement.subject not in idle)
+    unused = {attr.name for attr in checked.spec.attributes} - checked.call.attributes.keys()
+    unused |= {tensor.name for tensor in checked.spec.inputs[len(checked.call.inputs) :]}
+    unused |= {finding.rule for finding in checked.findings if finding.code is Code.RULE_SKIPPED}
+    return (requirement for requirement in among if requirement.subject not in unused)

@@ -1,16 +1,17 @@
-"""For each requirement, an edit that takes a valid call just beyond it."""
+"""For each requirement, an edit that makes a valid call only just violate it."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import replace
+from itertools import chain
 
 from checkers.calls import AttributeValue, Call, Weights
 from checkers.findings import Code
-from checkers.generation.arguments import Slot, integers, with_integers
+from checkers.generation.arguments import INT32_MAX, Slot, integers, with_integers
 from checkers.generation.repair import Repairer
 from checkers.generation.requirements import Requirement
-from checkers.generation.sampling import Sampler, float_ends, neighbour
+from checkers.generation.sampling import Sampler, float_limits, next_float
 from checkers.spec import Attribute, bounds_at
 from checkers.tensors import MAX_RANK, TENSORRT_TYPES, DType, Format, Tensor
 
@@ -19,62 +20,69 @@ _LIKELY_TYPES = (DType.FLOAT32, DType.FLOAT16, DType.BFLOAT16, DType.INT32, DTyp
 
 
 def violate(sampler: Sampler, call: Call, requirement: Requirement) -> Call:
-    """The edit may break other requirements too, or in a corner of the spec, none."""
-    parts, name, pick = sampler.parts, requirement.subject, sampler.pick
-    spec = parts.spec
+    """The edit may break other requirements too, or none if this one cannot be broken."""
+    args, name, pick = sampler.args, requirement.subject, sampler.pick
+    spec = args.spec
     match requirement.code:
         case Code.CONSTRAINT:
-            steering = Repairer(sampler, call, frozenset())
-            steering.force(next(of.formula for of in spec.rules if str(of) == name), False)
-            return steering.call
+            repairer = Repairer(sampler, call, frozenset())
+            repairer.force(next(rule.formula for rule in spec.rules if str(rule) == name), False)
+            return repairer.call
         case Code.INPUT_COUNT:
-            fewest = sum(not of.is_optional for of in spec.inputs)
-            count = pick([len(spec.inputs) + 1, fewest - 1][: 1 + (fewest > 0)])
-            spare = call.inputs[-1:] or (Tensor(DType.FLOAT32, (1,)),)
-            return replace(call, inputs=(*call.inputs, *spare * count)[:count])
+            count = pick(_just_outside(spec.input_counts, INT32_MAX))
+            extra = call.inputs[-1:] or (Tensor(DType.FLOAT32, (1,)),)
+            return replace(call, inputs=(*call.inputs, *extra * count)[:count])
         case Code.INPUT_TYPE if call.inputs:
-            victim = pick(call.inputs)
-            listed = [t for one in spec.type_combinations for of in one.dtypes.values() for t in of]
-            dtypes = pick([listed, listed, _LIKELY_TYPES, TENSORRT_TYPES])
-            dtype = pick([of for of in dtypes if of is not victim.dtype] or TENSORRT_TYPES)
-            is_shared = sampler.one_in(3)
-            inputs = (
-                Tensor(dtype, of.shape)
-                if of is victim or (is_shared and of.dtype is victim.dtype)
-                else of
-                for of in call.inputs
-            )
-            return replace(call, inputs=tuple(inputs))
+            return _wrong_type(sampler, call)
         case Code.TENSOR_SIZE:
             return _oversized(sampler, call)
         case Code.UNKNOWN_ATTRIBUTE:
-            return parts.put(call, pick([*parts.attributes, "unknown"]) + "_", 1)
+            return args.put(call, pick([*args.attributes, "unknown"]) + "_", 1)
         case Code.MISSING_ATTRIBUTE:
-            return parts.put(call, name, None)
-    if name not in parts.inputs and name not in parts.attributes:  # an output follows the rest
-        slots = list(parts.slots(call))
-        return (
-            parts.put_slot(call, slot := pick(slots), sampler.boundary_integer(slot))
-            if slots
-            else call
-        )
-    part = parts.of(call).get(name, sampler.part(call, name))
-    if isinstance(part, Tensor):
-        broken = _tensor(sampler, requirement, part)
-        if part in call.inputs and sampler.one_in(2):  # a rule may hold inputs to be alike
-            return replace(call, inputs=tuple(broken if of == part else of for of in call.inputs))
-        return parts.put(call, name, broken)
-    return parts.put(call, name, _attribute(sampler, requirement, part))
+            return args.put(call, name, None)
+    if name not in args.inputs and name not in args.attributes:  # an output: any slot may move it
+        if not (slots := list(args.slots(call))):
+            return call
+        slot = pick(slots)
+        return args.put_slot(call, slot, sampler.boundary_integer(slot))
+    arg = args.by_name(call).get(name, sampler.argument(call, name))
+    if isinstance(arg, Tensor):
+        broken = _tensor(sampler, requirement, arg)
+        if arg in call.inputs and sampler.one_in(2):  # a rule may require equal inputs
+            inputs = (broken if tensor == arg else tensor for tensor in call.inputs)
+            return replace(call, inputs=tuple(inputs))
+        return args.put(call, name, broken)
+    return args.put(call, name, _attribute(sampler, requirement, arg))
+
+
+def _just_outside(counts: range, most: int) -> list[int]:
+    return [count for count in (counts[-1] + 1, counts[0] - 1) if 0 <= count <= most]
+
+
+def _wrong_type(sampler: Sampler, call: Call) -> Call:
+    """Changes the type of one input, and sometimes of all the others that share it."""
+    chosen, combinations = sampler.pick(call.inputs), sampler.args.spec.type_combinations
+    listed = [dtype for types in combinations for dtype in chain(*types.dtypes.values())]
+    dtypes = sampler.pick([listed, listed, _LIKELY_TYPES, TENSORRT_TYPES])
+    dtype = sampler.pick([other for other in dtypes if other is not chosen.dtype] or TENSORRT_TYPES)
+    is_shared = sampler.one_in(3)
+    inputs = (
+        Tensor(dtype, tensor.shape)
+        if tensor is chosen or (is_shared and tensor.dtype is chosen.dtype)
+        else tensor
+        for tensor in call.inputs
+    )
+    return replace(call, inputs=tuple(inputs))
 
 
 def _oversized(sampler: Sampler, call: Call) -> Call:
     """Grows the first input's extents until it has just too many elements."""
-    parts, limit = sampler.parts, sampler.parts.spec.max_elements or 0
+    args, limit = sampler.args, sampler.args.spec.max_elements or 0
     for axis in sampler.shuffled(range(len(call.inputs[0].shape) if call.inputs else 0)):
-        slot, extents = Slot(parts.spec.inputs[0].name, axis), call.inputs[0].extents
+        slot, extents = Slot(args.spec.inputs[0].name, axis), call.inputs[0].extents
         others = math.prod(max(extent, 1) for extent in extents) // max(extents[axis], 1)
-        call = parts.put_slot(call, slot, min(limit // others + 1, parts.allowed(slot)[-1]))
-        if limit // others < parts.allowed(slot)[-1]:
+        call = args.put_slot(call, slot, min(limit // others + 1, args.allowed(slot)[-1]))
+        if limit // others < args.allowed(slot)[-1]:
             break
     return call
 
@@ -82,11 +90,11 @@ def _oversized(sampler: Sampler, call: Call) -> Call:
 def _tensor(sampler: Sampler, requirement: Requirement, tensor: Tensor) -> Tensor:
     name, shape = requirement.subject, tensor.extents
     if requirement.code is Code.INPUT_FORMAT:
-        accepted = sampler.parts.formats(name, tensor.dtype, len(shape))
-        return replace(tensor, format=sampler.pick([of for of in Format if of not in accepted]))
+        accepted = sampler.args.formats(name, tensor.dtype, len(shape))
+        others = [format for format in Format if format not in accepted]
+        return replace(tensor, format=sampler.pick(others))
     if requirement.code is Code.INPUT_RANK:
-        ranks = sampler.parts.ranks(name)
-        rank = sampler.pick([of for of in (ranks[-1] + 1, ranks[0] - 1) if 0 <= of <= MAX_RANK])
+        rank = sampler.pick(_just_outside(sampler.args.ranks(name), MAX_RANK))
         ones = (1,) * MAX_RANK
         shapes = (*shape, *ones)[:rank], (*ones, *shape)[MAX_RANK + len(shape) - rank :]
         return Tensor(tensor.dtype, sampler.pick(shapes))
@@ -97,17 +105,17 @@ def _one_outside(sampler: Sampler, name: str, values: tuple[int, ...]) -> tuple[
     if not values:
         return values
     position = sampler.pick(range(len(values)))
-    allowed = sampler.parts.allowed(Slot(name, position)) or [0]
+    allowed = sampler.args.allowed(Slot(name, position)) or [0]
     edges = (allowed[0], allowed[-1]) if isinstance(allowed, range) else allowed
     outside = [edge + step for edge in edges for step in (-1, 1) if edge + step not in allowed]
-    if not sampler.parts.is_extent(name):  # a field cannot carry more than its type
-        least, most = sampler.parts.attributes[name].dtypes[0].limits
+    if not sampler.args.is_extent(name):  # a field cannot carry more than its type
+        least, most = sampler.args.attributes[name].dtypes[0].limits
         outside = [value for value in outside if least <= value <= most]
     return (*values[:position], sampler.pick(outside or edges), *values[position + 1 :])
 
 
 def _attribute(sampler: Sampler, requirement: Requirement, value: AttributeValue) -> AttributeValue:
-    described, pick = sampler.parts.attributes[requirement.subject], sampler.pick
+    described, pick = sampler.args.attributes[requirement.subject], sampler.pick
     if isinstance(value, Weights):
         if requirement.code is Code.ATTRIBUTE_TYPE:
             others = [dtype for dtype in _LIKELY_TYPES if dtype not in described.dtypes]
@@ -121,7 +129,7 @@ def _attribute(sampler: Sampler, requirement: Requirement, value: AttributeValue
     if requirement.code is Code.ATTRIBUTE_SHAPE:
         return pick([(*elements, *elements[-1:]), elements[:-1], elements * 2])
     if requirement.code is Code.ATTRIBUTE_TYPE:
-        elements = tuple(float(of) if isinstance(of, int) else 1 for of in elements)
+        elements = tuple(float(item) if isinstance(item, int) else 1 for item in elements)
     elif integers(value):
         changed = with_integers(value, _one_outside(sampler, described.name, integers(value)))
         return value if isinstance(changed, Tensor) else changed
@@ -134,8 +142,9 @@ def _attribute(sampler: Sampler, requirement: Requirement, value: AttributeValue
 
 def _reals_outside(described: Attribute, position: int) -> list[float]:
     dtype, bounds = described.dtypes[0], bounds_at(described.value_ranges, position)
-    low, high = float_ends(dtype, bounds)
-    near = [neighbour(dtype, low, -1), neighbour(dtype, high, 1), low - 1, high + 1]
+    low, high = float_limits(dtype, bounds)
+    near = [next_float(dtype, low, -1), next_float(dtype, high, 1), low - 1, high + 1]
     if described.options is not None:
         near = [float(option) + 0.5 for option in described.options]
-    return [*(of for of in near if described.options or not bounds.holds(of)), math.nan, math.inf]
+    outside = [value for value in near if described.options or not bounds.holds(value)]
+    return [*outside, math.nan, math.inf]

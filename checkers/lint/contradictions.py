@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from checkers.attributes import check_attribute
-from checkers.calls import AttributeValue
 from checkers.findings import Code, Finding, Place
 from checkers.inputs import check_types
-from checkers.lint.search import Demand, Search, Wish, formula_of
+from checkers.lint.search import Goal, Search
 from checkers.solver import SolverGaveUpError
-from checkers.spec import Config, Spec
+from checkers.spec import Config, Formula, Spec
 
 
 def find_contradictions(spec: Spec, deadline: float) -> Iterator[Finding]:
     for config in spec.configs:
-        for reason in _config_faults(spec, config):
+        for reason in _config_errors(spec, config):
             message = f"The config {config.label!r} breaks its spec: {reason.message}"
             yield Finding(Code.BAD_CONFIG, message, reason.rule, reason.actual, place=config.place)
     try:
@@ -26,30 +25,28 @@ def find_contradictions(spec: Spec, deadline: float) -> Iterator[Finding]:
 
 
 def _search(spec: Spec, search: Search) -> Iterator[Finding]:
-    demands: list[Demand] = [*spec.rules, *(output for output in spec.outputs if output.dims)]
-    if not search.exists(demands, Wish()):
-        yield _unsatisfiable(spec, search, _culprits(search, demands, Wish()))
+    if not search.exists(spec.formulas, Goal()):
+        yield _unsatisfiable(spec, search, _minimal_conflict(spec, search, Goal()))
         return
-    for wish, code, subject, place in _offers(spec):
-        if not search.exists(demands, wish):
-            culprits = [formula_of(demand) for demand in _culprits(search, demands, wish)]
-            rule = "; ".join(map(str, culprits)) or "supported_input_types"
+    for goal, code, subject, place in _declared_options(spec):
+        if not search.exists(spec.formulas, goal):
+            conflict = _minimal_conflict(spec, search, goal)
+            rule = "; ".join(map(str, conflict)) or "supported_input_types"
             fix = "Remove it, or add the types or relax the rules that exclude it."
             yield Finding(code, f"No valid call has {subject}.", rule, fix=fix, place=place)
 
 
-def _culprits(search: Search, demands: Sequence[Demand], wish: Wish) -> list[Demand]:
-    """Demands that cannot be met together, and none of which can be spared."""
-    culprits = list(demands)
-    for demand in demands:
-        others = [other for other in culprits if other is not demand]
-        if not search.exists(others, wish):
-            culprits = others
-    return culprits
+def _minimal_conflict(spec: Spec, search: Search, goal: Goal) -> list[Formula]:
+    """Formulas that cannot hold together, but can without any one of them."""
+    conflict = spec.formulas
+    for formula in spec.formulas:
+        others = [other for other in conflict if other is not formula]
+        if not search.exists(others, goal):
+            conflict = others
+    return conflict
 
 
-def _unsatisfiable(spec: Spec, search: Search, culprits: list[Demand]) -> Finding:
-    formulas = [formula_of(demand) for demand in culprits]
+def _unsatisfiable(spec: Spec, search: Search, formulas: list[Formula]) -> Finding:
     if len(formulas) == 1 and formulas[0] in search.errors:
         message = f"The expression cannot be evaluated: {search.errors[formulas[0]]}."
         return Finding(Code.BAD_EXPRESSION, message, str(formulas[0]), place=formulas[0].place)
@@ -59,55 +56,51 @@ def _unsatisfiable(spec: Spec, search: Search, culprits: list[Demand]) -> Findin
     return Finding(Code.UNSATISFIABLE, message, "; ".join(map(str, formulas)), place=place)
 
 
-def _offers(spec: Spec) -> Iterator[tuple[Wish, Code, str, Place]]:
+def _declared_options(spec: Spec) -> Iterator[tuple[Goal, Code, str, Place]]:
     """Each thing that the spec presents as possible."""
     unreachable = Code.UNREACHABLE_OPTION
     for combination in spec.type_combinations:
         subject = f"the types of {combination.label!r}"
-        yield Wish(combination.dtypes), unreachable, subject, combination.place
+        yield Goal(combination.dtypes), unreachable, subject, combination.place
     for described in spec.inputs:
         name = described.name
         if described.is_optional:
-            yield Wish(present=frozenset({name})), unreachable, repr(name), described.place
+            yield Goal(present=frozenset({name})), unreachable, repr(name), described.place
         for dtype, formats in (described.formats or {}).items():
             for format in formats:
-                wish = Wish({name: [dtype]}, {name: format}, present=frozenset({name}))
-                yield wish, unreachable, f"{name} as {dtype} {format}", described.place
+                goal = Goal({name: [dtype]}, {name: format}, present=frozenset({name}))
+                yield goal, unreachable, f"{name} as {dtype} {format}", described.place
     for attribute in spec.attributes:
         name = attribute.name
         if name in spec.omissible:
-            yield Wish(present=frozenset({name})), unreachable, repr(name), attribute.place
+            yield Goal(present=frozenset({name})), unreachable, repr(name), attribute.place
         for option in attribute.options or () if attribute.is_scalar else ():
-            wish = Wish(attributes={name: option})
-            yield (
-                wish,
-                unreachable,
-                f"{name} = {option!r}",
-                attribute.options_place or attribute.place,
-            )
+            place = attribute.options_place or attribute.place
+            yield Goal(attributes={name: option}), unreachable, f"{name} = {option!r}", place
     for config in spec.configs:
-        if not any(_config_faults(spec, config)):
-            for wish, swept in _config_wishes(spec, config):
-                subject = f"the settings of the config {config.label!r}{swept}"
-                yield wish, Code.BAD_CONFIG, subject, config.place
+        if not any(_config_errors(spec, config)):
+            for goal, alternative in _config_goals(spec, config):
+                subject = f"the settings of the config {config.label!r}{alternative}"
+                yield goal, Code.BAD_CONFIG, subject, config.place
 
 
-def _config_wishes(spec: Spec, config: Config) -> Iterator[tuple[Wish, str]]:
+def _config_goals(spec: Spec, config: Config) -> Iterator[tuple[Goal, str]]:
     """The config's fixed settings, alone and then with each of its alternatives."""
     dtypes = {name: [dtype] for name, dtype in config.input_types.items()}
-    settings: dict[str, list[AttributeValue]] = {
-        of.name: [check_attribute(of, value)[0] for value in config.attributes.get(of.name, ())]
-        for of in spec.attributes
+    settings = {
+        attr.name: [check_attribute(attr, value)[0] for value in config.attributes[attr.name]]
+        for attr in spec.attributes
+        if attr.name in config.attributes
     }
     fixed = {name: values[0] for name, values in settings.items() if len(values) == 1}
     present = frozenset(dtypes)
-    yield Wish(dtypes, {}, fixed, present), ""
+    yield Goal(dtypes, {}, fixed, present), ""
     for name, values in settings.items():
         for value in values if len(values) > 1 else ():
-            yield Wish(dtypes, {}, {**fixed, name: value}, present), f" with {name} = {value!r}"
+            yield Goal(dtypes, {}, {**fixed, name: value}, present), f" with {name} = {value!r}"
 
 
-def _config_faults(spec: Spec, config: Config) -> Iterator[Finding]:
+def _config_errors(spec: Spec, config: Config) -> Iterator[Finding]:
     """What is wrong with each setting on its own."""
     yield from check_types(spec, config.input_types)
     for attribute in spec.attributes:

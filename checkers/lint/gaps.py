@@ -20,7 +20,7 @@ def find_gaps(spec: Spec) -> Iterator[Finding]:
 
 
 def _untied_dimensions(spec: Spec) -> Iterator[Finding]:
-    """The first input sets the sizes. Every other tensor should answer to something."""
+    """The first input sets the sizes. Those of every other tensor should be constrained."""
     used = uses(spec)
     tensors: tuple[Input | Attribute, ...] = (*spec.inputs[1:], *spec.weights)
     for tensor in tensors:

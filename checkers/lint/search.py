@@ -21,23 +21,15 @@ from checkers.findings import Code
 from checkers.inputs import formats_of
 from checkers.lint.usage import Use, uses
 from checkers.solver import Solver, SolverGaveUpError
-from checkers.spec import Attribute, Bounds, Formula, Input, Output, Rule, Spec, bounds_at
+from checkers.spec import Attribute, Bounds, Formula, Input, Spec, bounds_at
 from checkers.tensors import MAX_RANK, DType, Format
 
 _MAX_SYMBOLIC_LENGTH = 64
 _MAX_TRIED_OPTIONS = 4
 
-Demand: TypeAlias = Rule | Output
-
-
-def formula_of(demand: Demand) -> Formula:
-    formula = demand.formula if isinstance(demand, Rule) else demand.dims
-    assert formula is not None, "an output with no shape demands nothing"
-    return formula
-
 
 @dataclass(frozen=True)
-class Wish:
+class Goal:
     """What the call must have."""
 
     dtypes: Mapping[str, Sequence[DType]] = field(default_factory=dict)
@@ -59,53 +51,51 @@ _Chosen: TypeAlias = Mapping[str, _Choice]
 class Search:
     def __init__(self, spec: Spec, deadline: float) -> None:
         self._spec, self._deadline = spec, deadline
-        self._declared = {of.name: of for of in spec.attributes} | {
-            of.name: of for of in spec.inputs
-        }
+        arguments: tuple[Input | Attribute, ...] = (*spec.attributes, *spec.inputs)
+        self._declared = {declared.name: declared for declared in arguments}
         self._uses = uses(spec)
         self._solver = Solver()
         self._answers: dict[frozenset[Dim], bool] = {}
         self.errors: dict[Formula, str] = {}
         """Why a formula could not be evaluated, for some choice."""
 
-    def exists(self, demands: Sequence[Demand], wish: Wish) -> bool:
-        """Whether a call meets both. Raises SolverGaveUpError if that stays open."""
-        if not self._has_types(wish, {}):
+    def exists(self, formulas: Sequence[Formula], goal: Goal) -> bool:
+        """Whether a call meets the goal and these of `Spec.formulas`. Raises SolverGaveUpError."""
+        if not self._has_types(goal, {}):
             return False
         pending: list[Iterator[tuple[_Chosen, tuple[Dim, ...]]]] = [iter([({}, ())])]
         while pending:
             state = next(pending[-1], None)
             if state is None:
                 pending.pop()
-            elif len(pending) <= len(demands):
-                pending.append(self._extend(*state, demands[len(pending) - 1], wish))
+            elif len(pending) <= len(formulas):
+                pending.append(self._extend(*state, formulas[len(pending) - 1], goal))
             elif self._is_satisfiable(*state):
                 return True
         return False
 
     def _extend(
-        self, chosen: _Chosen, conditions: tuple[Dim, ...], demand: Demand, wish: Wish
+        self, chosen: _Chosen, conditions: tuple[Dim, ...], formula: Formula, goal: Goal
     ) -> Iterator[tuple[_Chosen, tuple[Dim, ...]]]:
-        """The ways to settle what `demand` reads that do not plainly break it."""
-        formula = formula_of(demand)
+        """The choices for what `formula` reads, but for those that break it at every size."""
         names = sorted((formula.reads | formula.guards) - chosen.keys())
-        for choices in itertools.product(*(self._choices(name, wish) for name in names)):
+        for choices in itertools.product(*(self._choices(name, goal) for name in names)):
             if time.monotonic() > self._deadline:
                 raise SolverGaveUpError("the time limit was reached")
             extended = {**chosen, **dict(zip(names, choices, strict=True))}
-            if self._has_types(wish, extended) and (holds := self._holds(demand, extended)) != 0:
+            if self._has_types(goal, extended) and (holds := self._holds(formula, extended)) != 0:
                 yield extended, (*conditions, holds)
 
-    def _holds(self, demand: Demand, chosen: _Chosen) -> Dim:
-        formula = formula_of(demand)
+    def _holds(self, formula: Formula, chosen: _Chosen) -> Dim:
         operands = {name: choice.operand for name, choice in chosen.items() if choice.operand}
         if formula.reads - formula.guards - operands.keys():
             return 1
         evaluator = Evaluator(self._spec.definitions, operands)
         try:
-            if isinstance(demand, Rule):
-                return all_of(holds for _, holds in evaluator.conditions(formula))
-            return self._in_range(output_shape(evaluator, formula), demand.dim_ranges)
+            for output in self._spec.outputs:
+                if output.dims is formula:
+                    return self._in_range(output_shape(evaluator, formula), output.dim_ranges)
+            return all_of(holds for _, holds in evaluator.conditions(formula))
         except UndecidedError:
             return 1
         except EvaluationError as error:
@@ -119,35 +109,35 @@ class Search:
             self._answers[key] = self._solver.solve(question, {}, self._deadline) is not None
         return self._answers[key]
 
-    def _has_types(self, wish: Wish, chosen: _Chosen) -> bool:
-        wanted = dict(wish.dtypes)
+    def _has_types(self, goal: Goal, chosen: _Chosen) -> bool:
+        wanted = dict(goal.dtypes)
         for name, (operand, _) in chosen.items():
             if operand and operand.dtype:
                 wanted[name] = [operand.dtype]
         return not self._spec.type_combinations or any(
-            all(set(of) & set(one.dtypes.get(name, of)) for name, of in wanted.items())
-            for one in self._spec.type_combinations
+            all(any(types.allows(name, dtype) for dtype in wanted[name]) for name in wanted)
+            for types in self._spec.type_combinations
         )
 
-    def _choices(self, name: str, wish: Wish) -> Iterator[_Choice]:
+    def _choices(self, name: str, goal: Goal) -> Iterator[_Choice]:
         described = self._declared[name]
-        if name in wish.attributes:
-            yield _Choice(attribute_operand(wish.attributes[name]))
+        if name in goal.attributes:
+            yield _Choice(attribute_operand(goal.attributes[name]))
             return
         if isinstance(described, Input):
-            yield from self._input_choices(described, wish)
+            yield from self._input_choices(described, goal)
         elif described.is_weights:
             yield from self._weights_choices(described)
         else:
             yield from _value_choices(described)
-        if name in self._spec.omissible and name not in wish.present:
+        if name in self._spec.omissible and name not in goal.present:
             yield _Choice(None)
 
-    def _input_choices(self, described: Input, wish: Wish) -> Iterator[_Choice]:
+    def _input_choices(self, described: Input, goal: Goal) -> Iterator[_Choice]:
         name = described.name
         storage: list[tuple[DType | None, Format | None]] = []
-        for dtype in wish.dtypes.get(name) or self._listed_dtypes(name):
-            formats = [wish.formats[name]] if name in wish.formats else formats_of(described, dtype)
+        for dtype in goal.dtypes.get(name) or self._listed_dtypes(name):
+            formats = [goal.formats[name]] if name in goal.formats else formats_of(described, dtype)
             is_read = Use(name, "format") in self._uses
             storage += [(dtype, format) for format in formats] if is_read else [(dtype, None)]
         for stored, format in storage or [(None, None)]:
@@ -159,7 +149,7 @@ class Search:
 
     def _listed_dtypes(self, name: str) -> list[DType]:
         """Empty if the input may have any type."""
-        listed = [one.dtypes.get(name, ()) for one in self._spec.type_combinations]
+        listed = [types.dtypes.get(name, ()) for types in self._spec.type_combinations]
         return list(dict.fromkeys(itertools.chain(*listed))) if all(listed) else []
 
     def _weights_choices(self, described: Attribute) -> Iterator[_Choice]:
@@ -194,7 +184,7 @@ def _value_choices(described: Attribute) -> Iterator[_Choice]:
     else:
         for length in described.lengths:
             elements = _symbols(described.name, length)
-            limits = all_of(_allows(described, index, of) for index, of in enumerate(elements))
+            limits = all_of(_allows(described, *indexed) for indexed in enumerate(elements))
             yield _Choice(
                 Operand(() if described.is_scalar else (length,), elements=elements), limits
             )

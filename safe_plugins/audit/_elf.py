@@ -19,7 +19,7 @@ from elftools.elf.sections import Symbol, SymbolTableSection
 from safe_plugins.errors import Error
 
 # pyelftools trusts the offsets and counts that it reads, so damage shows in all these ways.
-_DAMAGE = (
+_PARSE_ERRORS = (
     *(ELFError, ConstructError, struct.error, ValueError, LookupError, TypeError),
     *(ArithmeticError, AssertionError, AttributeError, RuntimeError, StopIteration, OSError),
 )
@@ -60,7 +60,7 @@ def read_library(path: Path) -> Library:
             problem = _why_not_loadable(elf)
             if not problem:
                 return _read(path, elf)
-        except _DAMAGE as error:
+        except _PARSE_ERRORS as error:
             raise LibraryError(f"{path} is a damaged or truncated ELF file") from error
     raise LibraryError(f"{path} {problem}")
 
@@ -81,7 +81,7 @@ def _why_not_loadable(elf: ELFFile) -> str:
     if elf["e_type"] not in ("ET_DYN", "ET_EXEC") or elf["e_machine"] == "EM_CUDA":
         return "is an ELF file, but not a library or a program for a CPU"
     segments = list(elf.iter_segments())
-    ends = [one["p_offset"] + one["p_filesz"] for one in segments if one["p_filesz"]]
+    ends = [part["p_offset"] + part["p_filesz"] for part in segments if part["p_filesz"]]
     if max(ends, default=0) > elf.stream_len:
         return "is a truncated ELF file"
     if not any(segment["p_type"] == "PT_LOAD" for segment in segments) or any(
@@ -92,7 +92,7 @@ def _why_not_loadable(elf: ELFFile) -> str:
 
 
 def _read(path: Path, elf: ELFFile) -> Library:
-    dynamic = next((one for one in elf.iter_segments() if isinstance(one, DynamicSegment)), None)
+    dynamic = next((part for part in elf.iter_segments() if isinstance(part, DynamicSegment)), None)
     tags = list(dynamic.iter_tags()) if dynamic else []
     values = {tag["d_tag"]: tag["d_val"] for tag in tags}
     needs = tuple(vars(tag)["needed"] for tag in tags if tag["d_tag"] == "DT_NEEDED")

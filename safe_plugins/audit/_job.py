@@ -1,4 +1,4 @@
-"""Turns what libraries import and define into findings."""
+"""The job behind `safe-plugins audit`: turns what libraries import and define into findings."""
 
 from __future__ import annotations
 
@@ -15,8 +15,8 @@ from safe_plugins.audit._known_functions import (
     AUDITED,
     LAUNCH_STUBS,
     UNKNOWN,
-    Kind,
-    kind_of,
+    Group,
+    group_of,
     runtimes_among,
 )
 
@@ -36,7 +36,7 @@ _REGISTRATION = "__cudaRegisterFatBinary"
 class Import:
     symbol: str
     name: str
-    kind: Kind | None
+    group: Group | None
     """None if it is harmless."""
 
 
@@ -47,16 +47,17 @@ class Audit:
     findings: Sequence[Finding]
 
 
-def kernel_libraries() -> list[Path]:
-    """The installed ones. The CUDA library is optional."""
+def _kernel_libraries() -> list[Path]:
+    """The CUDA library is optional."""
     core, cuda = (installation.DIRECTORY / name for name in (installation.CORE, installation.CUDA))
     if not core.exists():
         raise LibraryError(f"this installation has no {core}; run `make native`")
     return [core, cuda] if cuda.exists() else [core]
 
 
-def audit_libraries(paths: Sequence[Path]) -> list[Audit]:
-    libraries = [read_library(path) for path in dict.fromkeys(paths)]
+def audit_libraries(paths: Sequence[Path] | None = None) -> list[Audit]:
+    """By default, the installed kernel libraries."""
+    libraries = [read_library(path) for path in dict.fromkeys(paths or _kernel_libraries())]
     return [_audit(library, libraries) for library in libraries]
 
 
@@ -64,44 +65,46 @@ def _audit(library: Library, audited: Sequence[Library]) -> Audit:
     needed = [other for other in audited if other.name in library.needs]
     imports = [_import(symbol, library, needed) for symbol in sorted(library.imports)]
     place = Place(file=str(library.path))
-    findings = [finding.at(place) for finding in (*_of_imports(imports), *_of_hidden(library))]
-    findings.sort(key=lambda one: (list(Severity).index(one.severity), list(Code).index(one.code)))
+    findings = [found.at(place) for found in (*_group_imports(imports), *_hidden_calls(library))]
+    findings.sort(key=lambda f: (list(Severity).index(f.severity), list(Code).index(f.code)))
     return Audit(library, imports, findings)
 
 
 def _import(symbol: str, library: Library, needed: Sequence[Library]) -> Import:
     name = readable(symbol)
-    kind = kind_of(name)
-    if kind is UNKNOWN and any(symbol in other.exports for other in needed):
-        kind = AUDITED
+    group = group_of(name)
+    if group is UNKNOWN and any(symbol in other.exports for other in needed):
+        group = AUDITED
     elif symbol == "__cxa_atexit" and _REGISTRATION in library.imports:
-        kind = LAUNCH_STUBS  # they unregister the kernels at exit
-    return Import(symbol, name, kind)
+        group = LAUNCH_STUBS  # they unregister the kernels at exit
+    return Import(symbol, name, group)
 
 
-def _of_imports(imports: Sequence[Import]) -> Iterator[Finding]:
+def _group_imports(imports: Sequence[Import]) -> Iterator[Finding]:
     names = defaultdict(set)
-    for one in imports:
-        if one.kind:
-            names[one.kind].add(one.name)
-    for kind, found in names.items():
-        yield Finding(kind.code, f"{kind.description}: {', '.join(sorted(found))}.", fix=kind.fix)
+    for imported in imports:
+        if imported.group:
+            names[imported.group].add(imported.name)
+    for group, found in names.items():
+        yield Finding(
+            group.code, f"{group.description}: {', '.join(sorted(found))}.", fix=group.fix
+        )
 
 
-def _of_hidden(library: Library) -> Iterator[Finding]:
-    """The signs that the imports are not the whole story."""
+def _hidden_calls(library: Library) -> Iterator[Finding]:
+    """The signs that the library makes calls that are not among its imports."""
 
     def hidden(message: str, fix: str = "Link it dynamically, and audit that build.") -> Finding:
         return Finding(Code.HIDDEN_CALLS, message, fix=fix)
 
     if library.is_static:
-        yield hidden("Has no imports to judge: it is linked statically, or calls nothing.")
+        yield hidden("Has no imports to check: it is linked statically, or calls nothing.")
     for what, symbols in runtimes_among(library.definitions).items():
         names = ", ".join(sorted(set(map(readable, symbols))))
         yield hidden(f"Contains {what}, and calls to that are not imports: {names}.")
     if library.has_device_code and _REGISTRATION not in library.imports | library.definitions:
         message = "Has device code but imports no CUDA runtime, which must be linked in."
         yield hidden(message, "Build with nvcc --cudart=shared, and audit that build.")
-    if library.has_lazy_thread_storage and not any("tls_get_" in one for one in library.imports):
+    if library.has_lazy_thread_storage and not any("tls_get_" in name for name in library.imports):
         message = "Has thread-local storage, which the loader may allocate at a thread's first use."
         yield hidden(message, "Keep that state in memory from the caller.")

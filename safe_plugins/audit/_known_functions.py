@@ -9,8 +9,8 @@ from checkers import Code
 
 
 @dataclass(frozen=True)
-class Kind:
-    """A group of imports that gets one finding."""
+class Group:
+    """Imports that share one finding."""
 
     code: Code
     description: str
@@ -21,20 +21,20 @@ def _names(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.VERBOSE)
 
 
-HARDENING = Kind(
+HARDENING = Group(
     Code.HARDENING_ABORT,
     "Has the compiler's checks, which abort the process when they find a memory error",
     "Account for that, or build with -fno-stack-protector -U_FORTIFY_SOURCE.",
 )
-LAUNCH_STUBS = Kind(
+LAUNCH_STUBS = Group(
     Code.ASSUMED_IMPORT,
     "Assumes that nvcc's stubs, which register kernels at load time and launch them, are safe",
 )
-AUDITED = Kind(
+AUDITED = Group(
     Code.ASSUMED_IMPORT,
     "Imports from another library of this audit, whose findings therefore apply",
 )
-UNKNOWN = Kind(
+UNKNOWN = Group(
     Code.UNKNOWN_IMPORT,
     "Imports what is not known to be harmless",
     "Audit the library that defines it in the same command, or review it.",
@@ -63,9 +63,9 @@ _HARMLESS = _names(r"""
 """)
 
 # The first match counts.
-_KINDS = {
+_GROUPS = {
     HARDENING: _names(r"stack_chk_fail(_local)? | chk_fail | fortify_fail"),
-    Kind(
+    Group(
         Code.CUDA_ALLOCATION,
         "Makes or frees CUDA memory or another CUDA resource",
         "Take memory, streams and events from the caller.",
@@ -76,12 +76,12 @@ _KINDS = {
         | cuDevicePrimaryCtx(Retain|Release|Reset) | cu(da)?(Module|Library)(Load|Unload)\w*
         | cu(blas|blasLt|dnn|fft|rand|sparse|solverDn)(Create|Destroy)\w*
     """),
-    Kind(
+    Group(
         Code.CUDA_COPY,
         "Has CUDA copy or fill memory, which may stage it or wait",
         "Pass small values as kernel arguments, and copy or fill in a kernel.",
     ): _names(r"cu(da)?Mem(cpy|set|Prefetch)\w*"),
-    Kind(
+    Group(
         Code.CUDA_SYNC,
         "Waits for the device, or polls it",
         "Queue the work on the caller's stream, and let the caller wait.",
@@ -90,14 +90,14 @@ _KINDS = {
           cuda(Un[rR]|R)egister(FatBinary(End)?|Function|Var) | cudaInitModule
         | cuda(Push|Pop)CallConfiguration
     """),
-    Kind(
+    Group(
         Code.ASSUMED_IMPORT,
         "Assumes that the CUDA runtime and driver launch kernels and report errors safely",
     ): _names(r"""
           cu(da)?(Launch(Cooperative)?Kernel(ExC?)? | GetError(Name|String))
         | cuda(Get|PeekAt)LastError
     """),
-    Kind(
+    Group(
         Code.EXCEPTION_CALL,
         "Throws, catches or unwinds exceptions",
         "Return a status, build with -fno-exceptions, and avoid members such as at() that throw.",
@@ -109,7 +109,7 @@ _KINDS = {
         | (\w+\ for\ )?std::(invalid_argument|out_of_range)(::.*)?
         | (sig)?longjmp
     """),
-    Kind(
+    Group(
         Code.HEAP_CALL,
         "Uses the heap",
         "Take memory from the caller, as a workspace.",
@@ -122,7 +122,7 @@ _KINDS = {
         | std::(__shared_weak_count|__detail::_Prime_rehash_policy)::.* | std::__next_prime
         | (\w+\ for\ )?std::([io]?stringstream|stringbuf)(::.*)?
     """),
-    Kind(
+    Group(
         Code.HEAP_CALL,
         "Calls library functions that may use the heap",
         "Use one that does not, such as std::sort or std::to_chars, and keep no global object.",
@@ -131,12 +131,12 @@ _KINDS = {
         | (set|new|dup|free)locale | std::locale::.* | iconv\w* | (set|put)env | cxa_demangle
         | (cxa_|aeabi_)?atexit | cxa_thread_atexit(_impl)? | backtrace\w* | pthread_setspecific
     """),
-    Kind(
+    Group(
         Code.HEAP_CALL,
         "Uses thread-local storage, which the loader may allocate at a thread's first use",
         "Keep that state in memory from the caller.",
     ): _names(r"tls_get_(addr(_opt)?|offset) | emutls_get_address"),
-    Kind(
+    Group(
         Code.ABORT_CALL,
         "Can end the process",
         "Return a status. -DNDEBUG removes assertions.",
@@ -146,12 +146,12 @@ _KINDS = {
         | std::(terminate|unexpected|__glibcxx_assert_fail|__libcpp_verbose_abort)
         | __gnu_cxx::__verbose_terminate_handler | (add|sub|mul|neg|abs)v[sdt]i[23]
     """),
-    Kind(
+    Group(
         Code.LOCK_CALL,
         "Locks to initialise a function's static variable",
         "Make it constexpr. For those in nvcc's stubs, build with -fno-threadsafe-statics.",
     ): _names(r"cxa_guard_(acquire|release|abort)"),
-    Kind(
+    Group(
         Code.LOCK_CALL,
         "Locks, waits or starts threads",
         "Share no mutable state, and take threads from the caller.",
@@ -164,7 +164,7 @@ _KINDS = {
         | std::(__future_base|__atomic_futex_\w+|__assoc_sub_state|__thread_\w+)(::.*)?
         | std::__(call_once|once_\w+) | once_proxy
     """),
-    Kind(
+    Group(
         Code.LOADER_CALL,
         "Loads code or looks it up, which locks, allocates and hides what is called",
         "Link what is needed.",
@@ -172,7 +172,7 @@ _KINDS = {
           dl(m?open|v?sym|close|error|addr1?|info|_iterate_phdr|_find_object)
         | cuGetProcAddress | cudaGetDriverEntryPoint\w*
     """),
-    Kind(
+    Group(
         Code.IO_CALL,
         "Uses files, streams, sockets or processes",
         "Give messages to the caller's recorder.",
@@ -200,7 +200,7 @@ _VARIANT = _names(r"""
     | (_time64|(?<=[a-z])64)?(_unlocked)?(_v[2-9])?(_ptsz|_ptds)?(_chk|_2|_finite)?$
 """)
 
-# Definitions that show that a runtime was linked in. Symbols, since there may be very many.
+# Definitions that show that a runtime was linked in. They are not demangled: there may be many.
 _RUNTIMES = {
     "an allocator": _names(r"""
         (__libc_|je_|tc_|mi_|dl)?(malloc|calloc|realloc) | _Zn[wa][mj](St11align_val_t)?
@@ -211,15 +211,15 @@ _RUNTIMES = {
 }
 
 
-def kind_of(name: str) -> Kind | None:
-    """None for a harmless import. `name` is readable."""
+def group_of(name: str) -> Group | None:
+    """None for a harmless import. `name` is demangled."""
     plain = name if "::" in name else _VARIANT.sub("", name)
     # Only the toolchain's reserved names have variants: a user's `_log` is not libm's.
     if _HARMLESS.fullmatch(plain if re.match("_[_A-Z]", name) else name):
         return HARDENING if name.endswith("_chk") else None
     if name.startswith(("__cudaLaunchKernel", "__cudaGetKernel")):  # unlike the plain names
         return LAUNCH_STUBS
-    return next((kind for kind, names in _KINDS.items() if names.fullmatch(plain)), UNKNOWN)
+    return next((group for group, names in _GROUPS.items() if names.fullmatch(plain)), UNKNOWN)
 
 
 def runtimes_among(definitions: frozenset[str]) -> dict[str, list[str]]:

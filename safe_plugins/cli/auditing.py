@@ -23,10 +23,10 @@ def audit(
     They are heap, exception, abort, lock, I/O and loader calls, and CUDA's allocations, copies and
     waits. A library is read, and never loaded.
     """
-    from safe_plugins.audit._job import audit_libraries, kernel_libraries
+    from safe_plugins.audit._job import audit_libraries
     from safe_plugins.reports import audits, terminal
 
-    results = audit_libraries(paths or kernel_libraries())
+    results = audit_libraries(paths)
     if report_format is ReportFormat.TEXT:
         terminal.show(audits.lines(results, is_installation=not paths))
     findings = [finding for result in results for finding in result.findings]

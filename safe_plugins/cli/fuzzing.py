@@ -1,15 +1,15 @@
-"""The command that holds an implementation against its spec."""
+"""The command that fuzzes an implementation against its spec."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from checkers import Spec
 from safe_plugins.cli.options import FormatOption, ReportFormat, finish
 from safe_plugins.engine import Report
 
@@ -61,22 +61,15 @@ def fuzz(
 
     Without --library, the plugins are this library's own.
     """
-    from safe_plugins.fuzz import _case_files, _job, _statistics
+    from safe_plugins.fuzz import _job
+    from safe_plugins.fuzz._settings import Settings
     from safe_plugins.reports import campaigns, terminal
 
-    case = None
-    if replay is None:
-        subjects = _job.subjects(plugin, spec, library)
-    else:
-        saved, case = _case_files.load(replay)
-        spec, library, workers = spec or saved.spec_path, library or saved.library, 1
-        subjects = [replace(saved, spec_path=spec, library=library)]
     seconds = seconds or (None if cases else _DEFAULT_SECONDS)
-    settings, results = _statistics.Settings(seed, seconds, cases, workers, timeout), []
-    for subject in subjects:
-        with _progress(f"{subject.plugin} {subject.version}") as progress:
-            folder = None if replay else save
-            result = _job.run(subject, settings, case=case, folder=folder, progress=progress)
+    settings, results = Settings(seed, seconds, cases, workers, timeout), []
+    for result in _job.fuzz(
+        settings, plugin, spec, library, replay=replay, save=save, progress=_progress
+    ):
         results.append(result)
         if report_format is ReportFormat.TEXT:
             terminal.show(campaigns.lines(result))
@@ -87,7 +80,7 @@ def fuzz(
 
 
 @contextmanager
-def _progress(title: str) -> Iterator[Callable[[Statistics], None]]:
+def _progress(spec: Spec) -> Iterator[Callable[[Statistics], None]]:
     """On standard error: one live line on a terminal, or else a line each minute."""
     from rich.console import Console
 
@@ -95,11 +88,11 @@ def _progress(title: str) -> Iterator[Callable[[Statistics], None]]:
     from safe_plugins.reports.terminal import styled
 
     console, minutes = Console(stderr=True, soft_wrap=True), {0}
-    with console.status(styled(f"{title}: loading")) as status:
+    with console.status(styled(f"{spec}: loading")) as status:
 
         def show(stats: Statistics) -> None:
             faults = f"{len(stats.faults)} fault(s)"
-            line = styled(f"{title}: {stats.seconds:.0f} s, {totals(stats)}, {faults}")
+            line = styled(f"{spec}: {stats.seconds:.0f} s, {totals(stats)}, {faults}")
             status.update(line)
             if not console.is_terminal and int(stats.seconds / _LOG_SECONDS) not in minutes:
                 minutes.add(int(stats.seconds / _LOG_SECONDS))

@@ -64,4 +64,6 @@ def describe(
         print(json.document("describe", {"plugins": list(map(contracts.facts, specs))}))
     else:
         gap = terminal.styled("")
-        terminal.show([line for one in specs for line in (gap, *contracts.description(one))][1:])
+        terminal.show(
+            [line for text in map(contracts.description, specs) for line in (gap, *text)][1:]
+        )

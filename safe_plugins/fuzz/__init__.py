@@ -1,4 +1,4 @@
-"""Holds a plugin to its spec from a test. `safe-plugins fuzz` does the same from a shell."""
+"""Fuzzes a plugin against its spec from a test. `safe-plugins fuzz` does the same from a shell."""
 
 from __future__ import annotations
 
@@ -21,14 +21,13 @@ def assert_conforms(
     `library` is an IPluginV3 library or a Python plugin module. It is loaded in another process.
     `plugin` picks one of several specs. The same arguments give the same cases.
     """
-    from safe_plugins.fuzz._job import run, subjects
-    from safe_plugins.fuzz._statistics import Settings
+    from safe_plugins.fuzz._job import fuzz
+    from safe_plugins.fuzz._settings import Settings
 
     __tracebackhide__ = True  # pytest then shows the caller's line
     if cases < 1:
         raise ValueError(f"cases is {cases}, but must be at least 1")
-    settings = Settings(seed, seconds=None, cases=cases)
-    results = [run(of, settings) for of in subjects(plugin, Path(spec), Path(library))]
+    results = list(fuzz(Settings(seed, cases=cases), plugin, Path(spec), Path(library)))
     if findings := [finding for result in results for finding in result.findings]:
         gaps = [f"  {gap}" for result in results for gap in result.not_exercised]
         raise AssertionError("\n".join([*map(str, findings), "Not exercised:", *gaps]))

@@ -11,31 +11,33 @@ from itertools import islice
 from random import Random
 from typing import TypeAlias
 
-from checkers import Call, Checked, Code, Format, Spec
+from checkers import Call, Checked, Code, Finding, Spec
 from checkers.checking import check_against
+from checkers.generation.arguments import with_linear_inputs
 from checkers.generation.generator import Generator
 from checkers.generation.requirements import broken_by, met_by
 from checkers.generation.shrinking import shrink
 from checkers.generation.tensor_data import DATA_KINDS
 from safe_plugins.fuzz._cases import Case, Kind
-from safe_plugins.fuzz._comparison import Fault, judge
+from safe_plugins.fuzz._comparison import find_faults
 from safe_plugins.fuzz._native.kernels import is_runnable
 from safe_plugins.fuzz._native.life_cycle import STEPS
 from safe_plugins.fuzz._sandbox import Sandbox
-from safe_plugins.fuzz._statistics import Settings, Statistics
-from safe_plugins.fuzz._targets import Answer, Target
+from safe_plugins.fuzz._settings import Settings
+from safe_plugins.fuzz._statistics import Statistics
+from safe_plugins.fuzz._targets import Answer, FaultKey, Target
 
-_Trial: TypeAlias = tuple[Case, Checked]
+_CheckedCase: TypeAlias = tuple[Case, Checked]
 
-_LIMITS, _NEAR_MISSES = 2, 3  # in each round, from its one valid call
-_BARE_LIMITS, _BARE_MISSES = 6, 14  # edits that are not mended, which cost much less to make
+_BOUNDARY_CALLS, _NEAR_MISSES = 2, 3  # in each round, from its one valid call
+_RAW_BOUNDARY_CALLS, _RAW_NEAR_MISSES = 6, 14  # not repaired, so much cheaper to make
 _LIFE_CYCLE_ROUNDS, _LIFE_CYCLE_STEPS = 8, 16
 _TYPE_TURNS = 4
 _MAX_FAULTS = 20
 _MAX_SHRINKS = 300
 _SHRINK_TIMEOUTS = 5  # the time that shrinking one fault may spend on hangs
 _MAX_IDLE_ROUNDS = 200  # in a row, in which no case reaches the plugin
-_LEAST_PATIENCE = 0.1
+_MIN_TIMEOUT = 0.1
 
 
 class Campaign:
@@ -45,7 +47,7 @@ class Campaign:
         self._generator = Generator(spec, self._random)
         # One requirement covers every wrong type of every input, so it gets more turns.
         rules = self._generator.requirements
-        turns = [*rules, *(of for of in rules * _TYPE_TURNS if of.code is Code.INPUT_TYPE)]
+        turns = [*rules, *[rule for rule in rules if rule.code is Code.INPUT_TYPE] * _TYPE_TURNS]
         self._to_break = itertools.cycle(self._generator.sampler.shuffled(turns))
         self.sandbox = Sandbox(target)
         self.stats = Statistics(not_covered=tuple(target.not_covered))
@@ -64,7 +66,7 @@ class Campaign:
             if is_spent or len(stats.faults) >= _MAX_FAULTS or idle >= _MAX_IDLE_ROUNDS:
                 return
             shapes, others = self._round(number)
-            self._try([*shapes[: int(min(share - done, len(shapes)))], *others])
+            self._run_cases([*shapes[: int(min(share - done, len(shapes)))], *others])
             idle = 0 if stats.cases[Kind.SHAPES] > done else idle + 1
 
     def replay(self, case: Case) -> None:
@@ -74,29 +76,17 @@ class Campaign:
             return
         [answer] = self.sandbox.answers([case], self._settings.timeout)
         self._count(case, checked, answer)
-        for key, finding in judge(case, checked, answer):
+        for key, finding in find_faults(case, checked, answer).items():
             self.stats.faults[key] = finding, case
 
-    def _round(self, number: int) -> tuple[list[_Trial], list[_Trial]]:
-        generator, random = self._generator, self._random
-        walks = [list(generator.valid_call())]
-        valid = walks[0][-1]
-        if self._target.skip_reason(valid):  # most often its format
-            inputs = tuple(replace(of, format=Format.LINEAR) for of in valid.call.inputs)
-            walks = [list(generator.valid_call(replace(valid.call, inputs=inputs)))]
-            valid = walks[0][-1]
-        walks += [list(generator.boundary_call(valid.call)) for _ in range(_LIMITS)]
-        for requirement in islice(self._to_break, _NEAR_MISSES):
-            walks.append(list(generator.near_miss(valid.call, requirement)))
-        if self._target.is_cheap:
-            edits = [generator.boundary_call(valid.call) for _ in range(_BARE_LIMITS)]
-            for requirement in random.choices(generator.requirements, k=_BARE_MISSES):
-                edits.append(generator.near_miss(valid.call, requirement))
-            calls = [*itertools.chain(*walks), *(of for edit in edits for of in islice(edit, 1))]
-        else:
-            calls = [of for walk in walks for of in walk[-1:] if len(broken_by(of)) <= 1]
-        shapes = []
-        for checked in {repr(of.call): of for of in calls}.values():
+    def _round(self, number: int) -> tuple[list[_CheckedCase], list[_CheckedCase]]:
+        """The shape cases around one valid call, and the other cases that use it."""
+        random, tried = self._random, list(self._generator.valid_call())
+        if self._target.skip_reason(tried[-1]):  # most often its format
+            tried = list(self._generator.valid_call(with_linear_inputs(tried[-1].call)))
+        valid, shapes = tried[-1], []
+        distinct = {repr(checked.call): checked for checked in self._calls_around(tried)}
+        for checked in distinct.values():
             case = Case(Kind.SHAPES, checked.call)
             if skip_reason := self._skip_reason(case, checked):
                 self.stats.skipped[skip_reason] += 1
@@ -108,6 +98,20 @@ class Campaign:
             others.append(Case(Kind.LIFE_CYCLE, valid.call, steps=steps))
         return shapes, [(case, valid) for case in others if not self._skip_reason(case, valid)]
 
+    def _calls_around(self, tried: list[Checked]) -> list[Checked]:
+        """The calls that led to a valid one, with its boundary calls and near misses."""
+        generator, valid = self._generator, tried[-1].call
+        searches = [tried, *(list(generator.boundary_call(valid)) for _ in range(_BOUNDARY_CALLS))]
+        for requirement in islice(self._to_break, _NEAR_MISSES):
+            searches.append(list(generator.near_miss(valid, requirement)))
+        if not self._target.is_cheap:
+            results = (search[-1] for search in searches if search)
+            return [checked for checked in results if len(broken_by(checked)) <= 1]
+        edits = [generator.boundary_call(valid) for _ in range(_RAW_BOUNDARY_CALLS)]
+        for requirement in self._random.choices(generator.requirements, k=_RAW_NEAR_MISSES):
+            edits.append(generator.near_miss(valid, requirement))
+        return list(itertools.chain(*searches, *(islice(edit, 1) for edit in edits)))
+
     def _skip_reason(self, case: Case, checked: Checked) -> str:
         if case.kind not in self._target.kinds:
             return f"this implementation takes no {case.kind} case"
@@ -117,13 +121,13 @@ class Campaign:
             return "the call is not valid, or is too large to run"
         return self._target.skip_reason(checked)
 
-    def _try(self, trials: Sequence[_Trial]) -> None:
-        answers = list(self.sandbox.answers([case for case, _ in trials], self._patience()))
-        for (case, checked), answer in zip(trials, answers, strict=True):
+    def _run_cases(self, cases: Sequence[_CheckedCase]) -> None:
+        answers = list(self.sandbox.answers([case for case, _ in cases], self._timeout()))
+        for (case, checked), answer in zip(cases, answers, strict=True):
             self._count(case, checked, answer)
-            for fault in judge(case, checked, answer):
-                if fault.key not in self.stats.faults:
-                    self._keep(fault, case)
+            for key, finding in find_faults(case, checked, answer).items():
+                if key not in self.stats.faults:
+                    self._record_and_shrink(key, finding, case)
 
     def _count(self, case: Case, checked: Checked, answer: Answer) -> None:
         stats = self.stats
@@ -139,30 +143,30 @@ class Campaign:
             stats.broken.update(broken := broken_by(checked))
             stats.broken_alone.update(broken if len(broken) == 1 else ())
 
-    def _patience(self) -> float:
+    def _timeout(self) -> float:
         """Once the plugin is known to hang, waiting the whole timeout would use up the budget."""
         if (Code.HANG, "") not in self.stats.faults:
             return self._settings.timeout
-        return min(max(3 * self.sandbox.slowest, _LEAST_PATIENCE), self._settings.timeout)
+        return min(max(3 * self.sandbox.slowest, _MIN_TIMEOUT), self._settings.timeout)
 
-    def _keep(self, fault: Fault, case: Case) -> None:
-        key, faults, attempts = fault.key, self.stats.faults, itertools.count()
-        deadline = self.sandbox.waited + _SHRINK_TIMEOUTS * self._settings.timeout
-        first = faults[key] = fault.finding, case
+    def _record_and_shrink(self, key: FaultKey, finding: Finding, case: Case) -> None:
+        faults, attempts = self.stats.faults, itertools.count()
+        deadline = self.sandbox.seconds_hung + _SHRINK_TIMEOUTS * self._settings.timeout
+        first = faults[key] = finding, case
 
-        def shows_fault(simpler: Case, checked: Checked, patience: float) -> bool:
+        def shows_fault(simpler: Case, checked: Checked, timeout: float) -> bool:
             if self._skip_reason(simpler, checked):
                 return False
-            [answer] = self.sandbox.answers([simpler], patience)
-            found = dict(judge(simpler, checked, answer))
+            [answer] = self.sandbox.answers([simpler], timeout)
+            found = find_faults(simpler, checked, answer)
             if key in found:
                 faults[key] = found[key], simpler
             return key in found
 
         def attempt(checked: Checked, like: Case = case) -> bool:
             simpler = replace(like, call=checked.call)
-            may_go_on = next(attempts) < _MAX_SHRINKS and self.sandbox.waited < deadline
-            return may_go_on and shows_fault(simpler, checked, self._patience())
+            may_go_on = next(attempts) < _MAX_SHRINKS and self.sandbox.seconds_hung < deadline
+            return may_go_on and shows_fault(simpler, checked, self._timeout())
 
         smallest = check_against(self._spec, shrink(self._spec, case.call, attempt))
         if case.data_kind != DATA_KINDS[0]:
@@ -170,7 +174,7 @@ class Campaign:
         for position in reversed(range(len(case.steps))):
             steps = faults[key][1].steps
             attempt(smallest, replace(case, steps=steps[:position] + steps[position + 1 :]))
-        # Shrinking was impatient, so what it found must be shown to hang for the whole timeout.
+        # Shrinking used a short timeout, so its result must also hang for the full one.
         timeout = self._settings.timeout
         if key[0] is Code.HANG and not shows_fault(faults[key][1], smallest, timeout):
             faults[key] = first

@@ -10,42 +10,43 @@ from pathlib import Path
 from typing import Any
 
 from checkers import AttributeValue, Call, Tensor, Weights
-from safe_plugins.fuzz._cases import Case, FuzzError, Kind, PluginUnderTest
+from safe_plugins.fuzz._cases import Case, FuzzError, Kind
+from safe_plugins.fuzz._settings import PluginUnderTest
 
 VERSION = 1
 _MAX_FILE_BYTES = 1 << 20
 
 
-def save(subject: PluginUnderTest, case: Case, folder: Path, label: str) -> Path:
+def save(plugin: PluginUnderTest, case: Case, folder: Path, label: str) -> Path:
     """Paths are kept relative to the file, so that it can be committed beside them."""
     folder.mkdir(parents=True, exist_ok=True)
     spec, library = (
         path and os.path.relpath(path.resolve(), folder.resolve())
-        for path in (subject.spec_path, subject.library)
+        for path in (plugin.spec_path, plugin.library)
     )
     content = {
         "version": VERSION,
-        "plugin": subject.plugin,
-        "plugin_version": subject.version,
-        "namespace": subject.namespace,
+        "plugin": plugin.name,
+        "plugin_version": plugin.version,
+        "namespace": plugin.namespace,
         "spec": spec,
         "library": library,
         "kind": case.kind,
-        "inputs": [[of.dtype, of.extents, of.format] for of in case.call.inputs],
-        "attributes": {name: _stored(value) for name, value in case.call.attributes.items()},
+        "inputs": [[tensor.dtype, tensor.extents, tensor.format] for tensor in case.call.inputs],
+        "attributes": {name: _encode(value) for name, value in case.call.attributes.items()},
         "seed": case.seed,
         "trouble": case.data_kind,
         "steps": case.steps,
     }
     lines = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in content.items())
     text = "{\n" + ",\n".join(lines) + "\n}\n"
-    name = re.sub(r"\W", "_", subject.plugin, flags=re.ASCII)[:80]
+    name = re.sub(r"\W", "_", plugin.name, flags=re.ASCII)[:80]
     path = folder / f"{name}-{label}-{hashlib.sha256(text.encode()).hexdigest()[:8]}.json"
     path.write_text(text)
     return path
 
 
-def _stored(value: AttributeValue) -> object:
+def _encode(value: AttributeValue) -> object:
     """A float is text: JSON has no NaN, and its tools rewrite 1.0 as 1."""
     match value:
         case Weights(dtype, shape):
@@ -53,7 +54,7 @@ def _stored(value: AttributeValue) -> object:
         case float():
             return {"float": repr(value)}
         case tuple():
-            return list(map(_stored, value))
+            return list(map(_encode, value))
     return value
 
 
@@ -73,7 +74,7 @@ def load(path: Path) -> tuple[PluginUnderTest, Case]:
 
 
 def _read(content: Any, folder: Path) -> tuple[PluginUnderTest, Case]:
-    plugin, version, namespace = (
+    name, version, namespace = (
         str(content[key]) for key in ("plugin", "plugin_version", "namespace")
     )
     spec, library = (
@@ -83,18 +84,18 @@ def _read(content: Any, folder: Path) -> tuple[PluginUnderTest, Case]:
     inputs = tuple(
         Tensor(dtype, tuple(map(int, shape)), format) for dtype, shape, format in content["inputs"]
     )
-    attributes = {name: _restored(value) for name, value in content["attributes"].items()}
-    call = Call(plugin, version, inputs, attributes, namespace)
+    attributes = {key: _decode(value) for key, value in content["attributes"].items()}
+    call = Call(name, version, inputs, attributes, namespace)
     rest = abs(int(content["seed"])), str(content["trouble"]), tuple(map(str, content["steps"]))
-    subject = PluginUnderTest(plugin, version, namespace, spec, library)
-    return subject, Case(Kind(content["kind"]), call, *rest)
+    plugin = PluginUnderTest(name, version, namespace, spec, library)
+    return plugin, Case(Kind(content["kind"]), call, *rest)
 
 
-def _restored(value: Any) -> AttributeValue:
+def _decode(value: Any) -> AttributeValue:
     if isinstance(value, dict) and "dtype" in value:
         return Weights(value["dtype"], value["shape"])
-    return tuple(map(_element, value)) if isinstance(value, list) else _element(value)
+    return tuple(map(_decode_scalar, value)) if isinstance(value, list) else _decode_scalar(value)
 
 
-def _element(value: Any) -> int | float | str:
+def _decode_scalar(value: Any) -> int | float | str:
     return value if isinstance(value, int | float | str) else float(value["float"])

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
 
-from checkers import Checked, Code, Finding, Place, Spec, Tensor
+from checkers import Checked, Code, Finding, Spec, Tensor
 from checkers.generation.requirements import broken_by
 from safe_plugins.fuzz._cases import Case
-from safe_plugins.fuzz._targets import Answer, Failure
+from safe_plugins.fuzz._targets import Answer, Failure, FaultKey
 
 _FIXES = {
     Code.FIELD_MISMATCH: "Make the creator's fields and the spec's attributes the same.",
@@ -23,85 +22,71 @@ _FIXES = {
 }
 
 
-class Fault(NamedTuple):
-    key: tuple[Code, str]
-    finding: Finding
-
-
-def judge(case: Case, checked: Checked, answer: Answer) -> list[Fault]:
+def find_faults(case: Case, checked: Checked, answer: Answer) -> dict[FaultKey, Finding]:
     assert checked.spec is not None
-    return [
-        Fault(
-            (code, subject),
-            Finding(code, message, rule, case.describe(), _FIXES.get(code, ""), place),
-        )
-        for (code, subject, message), rule, place in _disagreements(checked.spec, checked, answer)
-    ]
+    faults = {}
+    for code, subject, message, rule, place in _failures(checked.spec, checked, answer):
+        fix, place = _FIXES.get(code, ""), place or checked.spec.place
+        faults[code, subject] = Finding(code, message, rule, case.describe(), fix, place)
+    return faults
 
 
-def _disagreements(
-    spec: Spec, checked: Checked, answer: Answer
-) -> Iterator[tuple[Failure, str, Place]]:
+def _failures(spec: Spec, checked: Checked, answer: Answer) -> Iterator[Failure]:
     if answer.failure:
-        yield answer.failure, "", spec.place
+        yield answer.failure
     elif answer.fields is not None:
-        yield from _fields(spec, answer.fields)
+        yield from _compare_fields(spec, answer.fields)
     elif answer.skip_reason:
         return
     elif answer.outputs is None and checked.ok:
+        cause = re.sub(r"\[.*?\]|-?\d[\d.e+-]*", "", answer.refusal)  # without the values
         message = f"The plugin refuses a valid call: {answer.refusal}"
-        cause = re.sub(r"\[.*?\]|-?\d[\d.e+-]*", "", answer.refusal)  # one cause, whatever values
-        yield Failure(Code.WRONGLY_REFUSED, cause, message), "", spec.place
+        yield Failure(Code.WRONGLY_REFUSED, cause, message)
     elif answer.outputs is not None and not checked.ok:
-        first, subject = checked.findings[0], broken_by(checked)[0]
+        first, broken = checked.findings[0], broken_by(checked)[0]
         places = {str(rule): rule.formula.place for rule in spec.rules}
-        places |= {of.name: of.place for of in spec.inputs}
-        places |= {of.name: of.options_place or of.place for of in spec.attributes}
+        places |= {tensor.name: tensor.place for tensor in spec.inputs}
+        places |= {attr.name: attr.options_place or attr.place for attr in spec.attributes}
         message = f"The plugin accepts a call that the spec refuses: {first.message}"
-        failure = Failure(Code.WRONGLY_ACCEPTED, str(subject), message)
-        yield failure, first.rule, places.get(subject.subject, spec.place)
+        place = places.get(broken.subject)
+        yield Failure(Code.WRONGLY_ACCEPTED, str(broken), message, first.rule, place)
     elif answer.outputs is not None:
-        yield from _outputs(spec, checked, answer.outputs)
+        yield from _compare_outputs(spec, checked, answer.outputs)
 
 
-def _fields(spec: Spec, declared: Mapping[str, str]) -> Iterator[tuple[Failure, str, Place]]:
-    for of in spec.attributes:
-        wanted = list(map(str, of.dtypes)) or ["char"]
-        if of.name not in declared:
-            message = f"The creator declares no field {of.name!r}, so TensorRT never passes it."
-        elif declared[of.name] not in wanted:
-            message = f"The creator declares {of.name!r} as {declared[of.name]}."
+def _compare_fields(spec: Spec, declared: Mapping[str, str]) -> Iterator[Failure]:
+    for attr in spec.attributes:
+        name, expected = attr.name, list(map(str, attr.dtypes)) or ["char"]
+        if name not in declared:
+            message = f"The creator declares no field {name!r}, so TensorRT never passes it."
+        elif declared[name] not in expected:
+            message = f"The creator declares {name!r} as {declared[name]}."
         else:
             continue
-        rule = f"{of.name} is {' or '.join(wanted)}"
-        yield Failure(Code.FIELD_MISMATCH, of.name, message), rule, of.place
-    for name in sorted(declared.keys() - {of.name for of in spec.attributes}):
+        rule = f"{name} is {' or '.join(expected)}"
+        yield Failure(Code.FIELD_MISMATCH, name, message, rule, attr.place)
+    for name in sorted(declared.keys() - {attr.name for attr in spec.attributes}):
         message = f"The creator declares a field {name!r}, which the spec lacks."
-        yield Failure(Code.FIELD_MISMATCH, name, message), "", spec.place
+        yield Failure(Code.FIELD_MISMATCH, name, message)
 
 
-def _outputs(
-    spec: Spec, checked: Checked, outputs: tuple[Tensor, ...]
-) -> Iterator[tuple[Failure, str, Place]]:
-    if spec.outputs and len(outputs) != len(spec.outputs):
-        message = f"The plugin has {len(outputs)} output(s), and the spec {len(spec.outputs)}."
-        yield Failure(Code.OUTPUT_COUNT, "", message), "", spec.place
+def _compare_outputs(spec: Spec, checked: Checked, given: tuple[Tensor, ...]) -> Iterator[Failure]:
+    if spec.outputs and len(given) != len(spec.outputs):
+        message = f"The plugin has {len(given)} output(s), and the spec {len(spec.outputs)}."
+        yield Failure(Code.OUTPUT_COUNT, "", message)
         return
-    inputs = dict(zip((of.name for of in spec.inputs), checked.call.inputs, strict=False))
-    for of, shape, given in zip(spec.outputs, checked.output_shapes, outputs, strict=False):
-        if of.dims is not None and shape is not None and shape != given.shape:
-            pairs = enumerate(zip(shape, given.shape, strict=False))
-            axes = (f"Dimension {axis}" for axis, (ours, theirs) in pairs if ours != theirs)
-            what = next(axes) if len(shape) == len(given.shape) else "The rank"
-            message = f"{what} of {of.name!r} differs: the plugin gives {list(given.shape)}"
-            failure = Failure(
-                Code.OUTPUT_SHAPE, f"{what} {of.name}", f"{message}, and the spec {list(shape)}."
-            )
-            yield failure, f"{of.name}: {of.dims}", of.dims.place
-        like = inputs.get(of.like or "")
-        wanted = Tensor(of.dtype, ()) if of.dtype else like
-        if wanted and (wanted.dtype, wanted.format) != (given.dtype, given.format):
-            message = f"The plugin gives {of.name!r} as {given.format} {given.dtype}"
-            message += f", and the spec as {wanted.format} {wanted.dtype}."
-            rule = f"{of.name}: {of.dtype or f'like {of.like}'}"
-            yield Failure(Code.OUTPUT_TYPE, of.name, message), rule, of.place
+    for output, shape, actual in zip(spec.outputs, checked.output_shapes, given, strict=False):
+        name, dims = output.name, output.dims
+        if dims is not None and shape is not None and shape != actual.shape:
+            axes = (f"Dimension {i}" for i in range(len(shape)) if shape[i] != actual.shape[i])
+            what = next(axes) if len(shape) == len(actual.shape) else "The rank"
+            message = f"{what} of {name!r} differs: the plugin gives {list(actual.shape)}"
+            message += f", and the spec {list(shape)}."
+            rule = f"{name}: {dims}"
+            yield Failure(Code.OUTPUT_SHAPE, f"{what} {name}", message, rule, dims.place)
+        expected = output.tensor(spec.named_inputs(checked.call), actual.shape)
+        if expected and expected != actual:
+            message = f"The plugin gives {name!r} as {actual.format} {actual.dtype}"
+            message += f", and the spec as {expected.format} {expected.dtype}."
+            rule = f"{name}: {output.dtype or f'like {output.like}'}"
+            yield Failure(Code.OUTPUT_TYPE, name, message, rule, output.place)

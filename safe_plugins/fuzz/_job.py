@@ -1,19 +1,23 @@
-"""Chooses what to fuzz, runs it, and saves the cases that show faults."""
+"""The job behind `safe-plugins fuzz`: runs the campaigns, and saves the cases that show faults."""
 
 from __future__ import annotations
 
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from checkers import Code, Finding, Spec
-from checkers.generation.generator import require_usable
 from checkers.generation.requirements import requirements
-from safe_plugins.fuzz import _worker_pool
-from safe_plugins.fuzz._case_files import save
-from safe_plugins.fuzz._cases import Case, FuzzError, PluginUnderTest, specs_at
-from safe_plugins.fuzz._statistics import Settings, Statistics
+from safe_plugins.fuzz import _case_files
+from safe_plugins.fuzz._cases import Case
+from safe_plugins.fuzz._settings import PluginUnderTest, Settings, select_plugins
+from safe_plugins.fuzz._statistics import Statistics
+from safe_plugins.fuzz._worker_pool import run_workers
+
+Progress = Callable[[Spec], AbstractContextManager[Callable[[Statistics], None]]]
+"""Entered for each campaign. What it gives is called whenever a worker reports."""
 
 
 @dataclass(frozen=True)
@@ -31,50 +35,53 @@ class Result:
             counts = ("met", stats.met[rule]), ("broken", stats.broken[rule])
             if never := " or ".join(word for word, count in counts if not count):
                 gaps.append(f"never {never}: {rule}")
-        gaps += [
-            f"not in the spec: the shape of {of.name}" for of in self.spec.outputs if not of.dims
-        ]
-        untyped = (of.name for of in self.spec.outputs if not (of.like or of.dtype))
-        return gaps + [f"not in the spec: the type of {name}" for name in untyped]
+        for output in self.spec.outputs:
+            if not output.dims:
+                gaps.append(f"not in the spec: the shape of {output.name}")
+            if not (output.like or output.dtype):
+                gaps.append(f"not in the spec: the type of {output.name}")
+        return gaps
 
 
-def subjects(
-    plugin: str | None, spec_path: Path | None, library: Path | None
-) -> list[PluginUnderTest]:
-    """Every version of `plugin`, or of every plugin that the specs describe."""
-    registry = specs_at(spec_path)
-    specs = tuple(registry) if plugin is None else registry.named(plugin)
-    if not specs:
-        missing = registry.explain_missing(plugin or "", version="")
-        raise FuzzError(f"{missing.message} {missing.fix}" if plugin else "the spec has no version")
-    for spec in specs:
-        require_usable(spec)
-    return [
-        PluginUnderTest(of.name, of.version, of.namespaces[0], spec_path, library) for of in specs
-    ]
-
-
-def run(
-    subject: PluginUnderTest,
+def fuzz(
     settings: Settings,
+    name: str | None = None,
+    spec: Path | None = None,
+    library: Path | None = None,
     *,
-    case: Case | None = None,
-    folder: Path | None = None,
-    progress: Callable[[Statistics], None] = lambda stats: None,
+    replay: Path | None = None,
+    save: Path | None = None,
+    progress: Progress = lambda spec: nullcontext(lambda stats: None),
+) -> Iterator[Result]:
+    """The result of each plugin version's campaign as it ends, or that of one saved case."""
+    if replay is None:
+        for plugin in select_plugins(name, spec, library):
+            yield _run(plugin, settings, None, save, progress)
+    else:
+        saved, case = _case_files.load(replay)
+        plugin = replace(saved, spec_path=spec or saved.spec_path, library=library or saved.library)
+        yield _run(plugin, replace(settings, workers=1), case, None, progress)
+
+
+def _run(
+    plugin: PluginUnderTest,
+    settings: Settings,
+    case: Case | None,
+    save: Path | None,
+    progress: Progress,
 ) -> Result:
-    """A campaign, or `case` alone. Cases that show faults are saved in `folder`."""
-    spec, stats = subject.spec(), Statistics()
-    require_usable(spec)
-    if subject.library is not None:
-        subject.library.open("rb").close()
-    for stats in _worker_pool.run(subject, settings, case):
-        progress(stats)
+    spec, stats = plugin.spec(), Statistics()
+    if plugin.library is not None:
+        plugin.library.open("rb").close()
+    with progress(spec) as show:
+        for stats in run_workers(plugin, settings, case):
+            show(stats)
     findings = []
     for finding, smallest in stats.faults.values():
-        if folder is not None:
-            path = shlex.quote(str(save(subject, smallest, folder, finding.code)))
-            replay = f"{finding.fix} Replay: safe-plugins fuzz --replay {path}"
-            finding = replace(finding, fix=replay.strip())
+        if save is not None:
+            path = shlex.quote(str(_case_files.save(plugin, smallest, save, finding.code)))
+            fix = f"{finding.fix} Replay: safe-plugins fuzz --replay {path}"
+            finding = replace(finding, fix=fix.strip())
         findings.append(finding)
     if not (stats.cases if case else stats.valid):
         message = f"No {'' if case else 'valid '}call reached {spec}."

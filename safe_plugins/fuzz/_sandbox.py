@@ -1,4 +1,4 @@
-"""Puts cases to a target in a forked process, so that a crash or a hang is only an answer."""
+"""Runs a target's cases in a forked process, so that the campaign survives a crash or a hang."""
 
 from __future__ import annotations
 
@@ -20,14 +20,14 @@ from safe_plugins._processes import describe_exit
 from safe_plugins.fuzz._cases import Case, FuzzError
 from safe_plugins.fuzz._targets import Answer, Failure, Target
 
-_TICK = 0.05  # seconds between looks at a child that has not answered
-_LAST_WORDS = 300
+_POLL_SECONDS = 0.05
+_TAIL_BYTES = 300
 
 
 def output_tail(descriptor: int) -> str:
     """The last line in a file of a process's output."""
     size = os.fstat(descriptor).st_size
-    tail = os.pread(descriptor, _LAST_WORDS, max(size - _LAST_WORDS, 0))
+    tail = os.pread(descriptor, _TAIL_BYTES, max(size - _TAIL_BYTES, 0))
     return "".join(tail.decode(errors="replace").strip().splitlines()[-1:])
 
 
@@ -40,17 +40,16 @@ class Sandbox:
         self._output = tempfile.TemporaryFile("a+b")  # noqa: SIM115
         self.slowest = 0.0
         """The longest that an answer has taken."""
-        self.waited = 0.0
-        """The seconds spent on cases that hung."""
+        self.seconds_hung = 0.0
 
-    def answers(self, cases: Sequence[Case], patience: float) -> Iterator[Answer]:
+    def answers(self, cases: Sequence[Case], timeout: float) -> Iterator[Answer]:
         """One for each case. The caller must take them all before it asks again."""
         done = 0
         while done < len(cases):
             process, connection = self._child = self._child or self._fork()
             connection.send(cases[done:])
             while self._child and done < len(cases):
-                yield self._receive(process, connection, patience)
+                yield self._receive(process, connection, timeout)
                 done += 1
 
     def close(self) -> int:
@@ -62,16 +61,16 @@ class Sandbox:
         connection.close()
         return os.waitstatus_to_exitcode(os.waitpid(process, 0)[1])
 
-    def _receive(self, process: int, connection: Connection, patience: float) -> Answer:
-        if _hangs(process, connection, patience):
+    def _receive(self, process: int, connection: Connection, timeout: float) -> Answer:
+        if _hangs(process, connection, timeout):
             self.close()
-            self.waited += patience
+            self.seconds_hung += timeout
             return Answer(failure=Failure(Code.HANG, "", "The plugin does not return."))
         try:
             answer, seconds = connection.recv()
         except (EOFError, ConnectionError):
-            how, words = describe_exit(self.close()), output_tail(self._output.fileno())
-            message = f"The plugin ends the process: {how}." + f" It said: {words}" * bool(words)
+            how, tail = describe_exit(self.close()), output_tail(self._output.fileno())
+            message = f"The plugin ends the process: {how}." + (tail and f" Last output: {tail}")
             return Answer(failure=Failure(Code.CRASH, how, message))
         if not isinstance(answer, Answer):
             raise FuzzError(answer)
@@ -79,12 +78,12 @@ class Sandbox:
         return answer
 
     def _fork(self) -> tuple[int, Connection]:
-        ours, theirs = Pipe()
+        connection, child_end = Pipe()
         if (process := os.fork()) == 0:
-            ours.close()
-            self._serve(theirs)
-        theirs.close()
-        return process, ours
+            connection.close()
+            self._serve(child_end)
+        child_end.close()
+        return process, connection
 
     def _serve(self, connection: Connection) -> NoReturn:
         try:
@@ -105,14 +104,14 @@ class Sandbox:
             os._exit(1)
 
 
-def _hangs(process: int, connection: Connection, patience: float) -> bool:
-    """Counts the time that the child runs or sleeps, so that a busy machine makes no hang."""
+def _hangs(process: int, connection: Connection, timeout: float) -> bool:
+    """Counts only the time that the child runs or sleeps, so a busy machine causes no hang."""
     start, asleep = None, 0.0
-    while not connection.poll(_TICK):
+    while not connection.poll(_POLL_SECONDS):
         state, *fields = Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()
         running = (int(fields[10]) + int(fields[11])) / os.sysconf("SC_CLK_TCK")
         start = running if start is None else start
-        asleep += _TICK * (state not in "RD")
-        if running - start + asleep >= patience:
+        asleep += _POLL_SECONDS * (state not in "RD")
+        if running - start + asleep >= timeout:
             return True
     return False

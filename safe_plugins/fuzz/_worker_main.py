@@ -2,34 +2,33 @@
 
 from __future__ import annotations
 
-import sys
 import time
 from multiprocessing.connection import Connection
 
 from checkers import Spec, SpecError
 from safe_plugins.errors import Error
 from safe_plugins.fuzz._campaign import Campaign
-from safe_plugins.fuzz._cases import PluginUnderTest
+from safe_plugins.fuzz._settings import PluginUnderTest
 from safe_plugins.fuzz._targets import Target
 
 _REPORT_SECONDS = 0.2
 
 
-def _open(subject: PluginUnderTest, spec: Spec) -> Target:
-    if subject.library is None:
+def _open(plugin: PluginUnderTest, spec: Spec) -> Target:
+    if plugin.library is None:
         from safe_plugins.fuzz._native.target import NativeTarget
 
         return NativeTarget(spec)
     from safe_plugins.fuzz._tensorrt.target import BuilderTarget
 
-    return BuilderTarget(spec, subject.library)
+    return BuilderTarget(spec, plugin.library)
 
 
 def _work(connection: Connection) -> None:
-    """Sends tallies and then None, or the text of an error."""
-    subject, settings, number, case = connection.recv()
-    spec = subject.spec()
-    campaign = Campaign(spec, _open(subject, spec), settings, number)
+    """Sends statistics and then None, or the text of an error."""
+    plugin, settings, number, case = connection.recv()
+    spec = plugin.spec()
+    campaign = Campaign(spec, _open(plugin, spec), settings, number)
     connection.send(campaign.stats)
     try:
         if case is not None:
@@ -46,9 +45,9 @@ def _work(connection: Connection) -> None:
     connection.send(None)
 
 
-if __name__ == "__main__":
-    _connection = Connection(int(sys.argv[1]))
+def main(descriptor: int) -> None:
+    connection = Connection(descriptor)
     try:
-        _work(_connection)
+        _work(connection)
     except (Error, SpecError) as error:
-        _connection.send(str(error))
+        connection.send(str(error))

@@ -13,24 +13,31 @@ from multiprocessing import Pipe
 from multiprocessing.connection import wait
 
 from safe_plugins._processes import child_environment, describe_exit
-from safe_plugins.fuzz._cases import Case, FuzzError, PluginUnderTest
+from safe_plugins.fuzz._cases import Case, FuzzError
 from safe_plugins.fuzz._sandbox import output_tail
-from safe_plugins.fuzz._statistics import Settings, Statistics
+from safe_plugins.fuzz._settings import PluginUnderTest, Settings
+from safe_plugins.fuzz._statistics import Statistics
 
 _LOADING_SECONDS = 120
+# The first entry of the path is the working folder, whose files must not stand in for modules.
+_PROGRAM = """import sys
+del sys.path[0]
+from safe_plugins.fuzz._worker_main import main
+main(int(sys.argv[1]))"""
 
 
-def run(
-    subject: PluginUnderTest, settings: Settings, case: Case | None = None
+def run_workers(
+    plugin: PluginUnderTest, settings: Settings, case: Case | None = None
 ) -> Iterator[Statistics]:
-    """The sum of the workers' tallies, each time that one reports. A `case` is run alone."""
+    """The sum of the workers' statistics, each time that one reports. A `case` is run alone."""
     with ExitStack() as stack:
         workers = [stack.enter_context(_Worker()) for _ in range(settings.workers)]
         for number, worker in enumerate(workers):
-            worker.connection.send((subject, settings, number, case))
+            worker.connection.send((plugin, settings, number, case))
         while busy := [worker for worker in workers if not worker.is_done]:
             is_loading = any(worker.stats is None for worker in busy)
-            ready = wait([of.connection for of in busy], _LOADING_SECONDS if is_loading else None)
+            connections = [worker.connection for worker in busy]
+            ready = wait(connections, _LOADING_SECONDS if is_loading else None)
             if not ready:
                 raise FuzzError(f"the plugin did not load within {_LOADING_SECONDS} seconds")
             for worker in busy:
@@ -46,20 +53,20 @@ class _Worker:
         self._output = tempfile.TemporaryFile()  # noqa: SIM115
         # What a worker leaves behind when it is killed goes with this folder.
         self._folder = tempfile.TemporaryDirectory(prefix="safe-plugins-")
-        self.connection, theirs = Pipe()
+        self.connection, child_end = Pipe()
         environment = child_environment(self._folder.name) | {
             "PYTHONHASHSEED": "0",  # so that a seed gives the same cases every time
             "OPENBLAS_NUM_THREADS": "1",
         }
-        with theirs:
+        with child_end:
             self._process = subprocess.Popen(
-                [sys.executable, "-Pum", "safe_plugins.fuzz._worker_main", str(theirs.fileno())],
+                [sys.executable, "-uc", _PROGRAM, str(child_end.fileno())],
                 stdin=subprocess.DEVNULL,
                 stdout=self._output,
                 stderr=self._output,
                 env=environment,
-                pass_fds=[theirs.fileno()],
-                process_group=0,
+                pass_fds=[child_end.fileno()],
+                start_new_session=True,
             )
 
     def __enter__(self) -> _Worker:
@@ -78,8 +85,8 @@ class _Worker:
             message = self.connection.recv()
         except (EOFError, ConnectionError):
             when = "while it loaded the plugin" if self.stats is None else "unexpectedly"
-            how, words = describe_exit(self._process.wait()), output_tail(self._output.fileno())
-            raise FuzzError(f"a worker ended {when}: {how}. {words}") from None
+            how, tail = describe_exit(self._process.wait()), output_tail(self._output.fileno())
+            raise FuzzError(f"a worker ended {when}: {how}. {tail}") from None
         if isinstance(message, str):
             raise FuzzError(message)
         self.stats, self.is_done = message or self.stats, message is None

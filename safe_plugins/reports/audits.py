@@ -18,7 +18,7 @@ _SCOPE = (
 def lines(audits: Sequence[Audit], *, is_installation: bool) -> Iterator[Text]:
     for audit in audits:
         library = audit.library
-        harmless = sorted({one.name for one in audit.imports if one.kind is None})
+        harmless = sorted({entry.name for entry in audit.imports if entry.group is None})
         facts = f": {library.machine}, {library.bits}-bit, {len(audit.imports)} imports"
         yield styled(library.path, "bold") + styled(facts)
         rows = {"needs": library.needs, "harmless": harmless}
@@ -45,7 +45,7 @@ def _library(audit: Audit) -> dict[str, object]:
         "bits": library.bits,
         "needs": library.needs,
         "imports": [
-            {"symbol": one.symbol, "name": one.name, "code": one.kind and one.kind.code}
-            for one in audit.imports
+            {"symbol": entry.symbol, "name": entry.name, "code": entry.group and entry.group.code}
+            for entry in audit.imports
         ],
     }

@@ -39,44 +39,44 @@ def facts(spec: Spec) -> dict[str, object]:
         **summary(spec),
         "inputs": [
             {
-                "name": of.name,
-                "description": of.description,
-                "optional": of.is_optional,
-                "ranks": None if of.ranks is None else list(of.ranks),
-                "limits": _limits(of.name, of.dim_ranges),
-                "formats": of.formats,
+                "name": tensor.name,
+                "description": tensor.description,
+                "optional": tensor.is_optional,
+                "ranks": None if tensor.ranks is None else list(tensor.ranks),
+                "limits": _limits(tensor.name, tensor.dim_ranges),
+                "formats": tensor.formats,
             }
-            for of in spec.inputs
+            for tensor in spec.inputs
         ],
         "outputs": [
             {
-                "name": of.name,
-                "description": of.description,
-                "shape": of.dims and of.dims.text,
-                "like": of.like,
-                "dtype": of.dtype,
+                "name": output.name,
+                "description": output.description,
+                "shape": output.dims and output.dims.text,
+                "like": output.like,
+                "dtype": output.dtype,
             }
-            for of in spec.outputs
+            for output in spec.outputs
         ],
         "attributes": [
             {
-                "name": of.name,
-                "description": of.description,
-                "dtypes": of.dtypes,
-                "weights": of.is_weights,
-                "required": of.is_required,
-                "default": of.default,
-                "lengths": of.lengths,
-                "values": _values(of),
+                "name": attr.name,
+                "description": attr.description,
+                "dtypes": attr.dtypes,
+                "weights": attr.is_weights,
+                "required": attr.is_required,
+                "default": attr.default,
+                "lengths": attr.lengths,
+                "values": _values(attr),
             }
-            for of in spec.attributes
+            for attr in spec.attributes
         ],
         "type_combinations": [combination.dtypes for combination in spec.type_combinations],
         "definitions": list(map(str, spec.definitions.values())),
         "rules": [term for rule in _rules(spec) for term in rule.terms],
         "tolerances": {
-            dtype: {"absolute": of.absolute, "relative": of.relative, "reason": of.reason}
-            for dtype, of in spec.tolerances.items()
+            dtype: {"absolute": tol.absolute, "relative": tol.relative, "reason": tol.reason}
+            for dtype, tol in spec.tolerances.items()
         },
     }
 
@@ -84,7 +84,9 @@ def facts(spec: Spec) -> dict[str, object]:
 def listing(specs: Iterable[Spec]) -> Iterator[Text]:
     rows = [[styled(title, "dim") for title in ("Plugin", "Version", "Types", "Tensors")]]
     for spec in specs:
-        sides = (", ".join(of.name for of in side) or "?" for side in (spec.inputs, spec.outputs))
+        sides = (
+            ", ".join(tensor.name for tensor in side) or "?" for side in (spec.inputs, spec.outputs)
+        )
         types = styled(", ".join(_types(spec)), "cyan")
         tensors = styled(" -> ".join(sides))
         if spec not in builtin_specs():
@@ -98,13 +100,13 @@ def sections(spec: Spec) -> dict[str, list[Entry]]:
     found = {
         "Inputs": list(map(_input, spec.inputs)),
         "Outputs": list(map(_output, spec.outputs)),
-        "Types": [Entry(of.label, terms=[str(of)]) for of in spec.type_combinations],
+        "Types": [Entry(types.label, terms=[str(types)]) for types in spec.type_combinations],
         "Attributes": list(map(_attribute, spec.attributes)),
         "Rules": _rules(spec),
-        "Where": [Entry(terms=[str(of)]) for of in spec.definitions.values()],
+        "Where": [Entry(terms=[str(term)]) for term in spec.definitions.values()],
         "Tolerances": [
-            Entry(dtype, of.reason, [f"{of.absolute:g} + {of.relative:g} * |reference|"])
-            for dtype, of in spec.tolerances.items()
+            Entry(dtype, tol.reason, [f"{tol.absolute:g} + {tol.relative:g} * |reference|"])
+            for dtype, tol in spec.tolerances.items()
         ],
     }
     return {title: entries for title, entries in found.items() if entries}
@@ -126,40 +128,41 @@ def _rows(entry: Entry) -> list[list[Text]]:
         lines = textwrap.wrap(" ".join(entry.terms), _WIDTH, subsequent_indent="    ")
         return [[styled(line)] for line in lines]
     first, *others = [line for line in (entry.remark, *entry.terms) if line] or [""]
-    return [[styled(entry.name, "cyan"), styled(first)], *([Text(), styled(of)] for of in others)]
+    return [
+        [styled(entry.name, "cyan"), styled(first)],
+        *([Text(), styled(line)] for line in others),
+    ]
 
 
-def _input(of: Input) -> Entry:
-    notes = ["optional"] if of.is_optional else []
-    if of.ranks:
-        notes.append("rank " + " to ".join(map(str, sorted({of.ranks[0], of.ranks[-1]}))))
-    formats = (f"{dtype}: {', '.join(named)}" for dtype, named in (of.formats or {}).items())
-    shape = ", ".join(notes + _limits(of.name, of.dim_ranges))
-    return Entry(of.name, of.description, [shape, *formats])
+def _input(tensor: Input) -> Entry:
+    notes = ["optional"] if tensor.is_optional else []
+    if tensor.ranks:
+        notes.append("rank " + " to ".join(map(str, sorted({tensor.ranks[0], tensor.ranks[-1]}))))
+    formats = (f"{dtype}: {', '.join(named)}" for dtype, named in (tensor.formats or {}).items())
+    shape = ", ".join(notes + _limits(tensor.name, tensor.dim_ranges))
+    return Entry(tensor.name, tensor.description, [shape, *formats])
 
 
-def _output(of: Output) -> Entry:
-    kind = f"type and format of {of.like}" if of.like else of.dtype
-    notes = (f"shape [{of.dims}]" if of.dims else None, kind)
-    return Entry(of.name, of.description, [", ".join(filter(None, notes))])
+def _output(output: Output) -> Entry:
+    kind = f"type and format of {output.like}" if output.like else output.dtype
+    notes = (f"shape [{output.dims}]" if output.dims else None, kind)
+    return Entry(output.name, output.description, [", ".join(filter(None, notes))])
 
 
-def _attribute(of: Attribute) -> Entry:
-    kind = " or ".join(of.dtypes) or "string"
-    if not of.is_scalar:
-        kind += f"[{' or '.join(map(str, of.lengths or ()))}]"
-    presence = "required" if of.is_required else "optional"
-    if of.default is not None:
-        presence = (
-            f"default {of.default:g}" if isinstance(of.default, float) else f"default {of.default}"
-        )
-    return Entry(of.name, of.description, [", ".join([kind, presence, *_values(of)])])
+def _attribute(attr: Attribute) -> Entry:
+    kind = " or ".join(attr.dtypes) or "string"
+    if not attr.is_scalar:
+        kind += f"[{' or '.join(map(str, attr.lengths or ()))}]"
+    presence = "required" if attr.is_required else "optional"
+    if attr.default is not None:
+        presence = f"default {attr.default:{'g' if isinstance(attr.default, float) else ''}}"
+    return Entry(attr.name, attr.description, [", ".join([kind, presence, *_values(attr)])])
 
 
 def _types(spec: Spec) -> list[DType]:
-    """Those of the first input."""
+    """The types of the first input."""
     first = spec.inputs[0].name if spec.inputs else ""
-    found = (dtype for one in spec.type_combinations for dtype in one.dtypes.get(first, ()))
+    found = (dtype for types in spec.type_combinations for dtype in types.dtypes.get(first, ()))
     return list(dict.fromkeys(found))
 
 
@@ -171,13 +174,13 @@ def _limits(name: str, ranges: Sequence[Bounds]) -> list[str]:
     ]
 
 
-def _values(of: Attribute) -> list[str]:
-    if of.options is not None:
-        return [f"one of {list(of.options)}"]
-    labels = (
-        f"{of.name}_{i}" if of.value_ranges[1:] else of.name for i in range(len(of.value_ranges))
-    )
-    return [bounds.format(label) for bounds, label in zip(of.value_ranges, labels, strict=True)]
+def _values(attr: Attribute) -> list[str]:
+    if attr.options is not None:
+        return [f"one of {list(attr.options)}"]
+    return [
+        bounds.format(f"{attr.name}_{index}" if len(attr.value_ranges) > 1 else attr.name)
+        for index, bounds in enumerate(attr.value_ranges)
+    ]
 
 
 def _rules(spec: Spec) -> list[Entry]:

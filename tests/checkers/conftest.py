@@ -56,7 +56,7 @@ def complaints(spec_file):
         path = spec_file(block)
         findings = read_spec_file(path).findings
         last = len(path.read_text().splitlines())
-        assert {of.place for of in findings} <= {Place(file=str(path), line=line or last)}
-        return [f"{of.code}: {of.message} {of.fix}".strip() for of in findings]
+        assert {found.place for found in findings} <= {Place(file=str(path), line=line or last)}
+        return [f"{found.code}: {found.message} {found.fix}".strip() for found in findings]
 
     return read

@@ -10,10 +10,8 @@ from checkers.arithmetic import (
     calculate,
     call_function,
     compare,
-    every,
-    some,
 )
-from checkers.expressions import evaluate, less, symbol
+from checkers.expressions import evaluate, symbol
 
 COMPARISONS = {
     ast.Lt: operator.lt,
@@ -91,10 +89,3 @@ def test_functions_of_reals():
         call_function("ceil_div", [2, 0.5])
     with pytest.raises(UndecidedError, match=r"^it mixes a symbolic dimension with real numbers$"):
         call_function("min", [n, 0.5])
-
-
-@pytest.mark.parametrize(("connect", "deciding"), [(every, 0), (some, 1)])
-def test_a_connective_stops_at_the_term_that_decides_it(connect, deciding):
-    terms = iter([1 - deciding, less(n, 3), deciding, "unread"])
-    assert (connect(terms), list(terms)) == (deciding, ["unread"])
-    assert connect([]) == 1 - deciding

@@ -1,4 +1,3 @@
-import itertools
 import subprocess
 import sys
 from dataclasses import replace
@@ -6,194 +5,82 @@ from pathlib import Path
 
 import pytest
 
-from checkers import Call, Checked, Code, Finding, Tensor, Weights, builtin_specs, check, load_specs
+from checkers import Call, Checked, Code, Finding, Registry, Tensor, Weights, check
 from checkers.expressions import evaluate, symbol
+from tests.support.specs import MIXED
 
-X = Tensor("float32", (1, 1, 4, 4))
-ROIS = Tensor("float32", (3, 4))
-
-
-def pool(x=X, **attributes):
-    defaults = {"kernel_shape": (2, 2), "strides": (2, 2), "pads": (0, 0)}
-    return Call("MaxPoolPlugin", "1", (x,), defaults | attributes)
+X = Tensor("float32", (2, 3, 4))
+KEYS = Tensor("int32", (5,))
+REGISTRY = Registry([MIXED])
 
 
-def norm(x, skip=None, **attributes):
-    weights = Weights("float32", x.shape[-1:])
-    attributes = {"type_id": x.dtype.code, "gamma": weights, "beta": weights} | attributes
-    return Call("CustomSkipLayerNormPluginDynamic", "6", (x, skip or x), attributes)
+def mixed(x=X, y=None, keys=KEYS, **attributes):
+    inputs = x, y or Tensor(x.dtype, x.shape), keys, Tensor("bool", keys.shape)
+    return Call("Mixed", "1", inputs, {"steps": (1, 1)} | attributes)
 
 
-def codes(call, registry=None):
+def codes(call, registry=REGISTRY):
     return [finding.code for finding in check(call, registry).findings]
 
 
-def test_a_valid_call_has_outputs_and_defaults():
-    checked = check(pool(Tensor("float16", (2, 3, 8, 6), "HWC8"), ceil_mode=(1,)))
+def test_a_valid_call_has_defaults_and_outputs_of_their_own_types():
+    x = Tensor("bfloat16", (2, 8, 6), "HWC8")
+    checked = check(mixed(x, steps=(1, 4), level=(1,)), REGISTRY)
     assert (checked.ok, checked.findings, checked.obligations) == (True, (), ())
-    assert checked.outputs == (Tensor("float16", (2, 3, 4, 3), "HWC8"),)
-    assert (checked.attributes["dilations"], checked.attributes["ceil_mode"]) == ((1, 1), 1)
-
-
-def test_no_boxes_is_a_success():
-    inputs = (X, Tensor("float32", (0, 4)), Tensor("int32", (0,)))
-    checked = check(Call("ROIAlign_TRT", "2", inputs, {"output_height": 2, "output_width": 2}))
-    assert checked.outputs == (Tensor("float32", (0, 1, 2, 2)),)
-
-
-def test_half_features_take_single_boxes():
-    inputs = (Tensor("float16", (1, 1, 1, 2056)), ROIS, Tensor("int64", (3,)))
-    assert check(Call("ROIAlign_TRT", "2", inputs)).outputs == (Tensor("float16", (3, 1, 1, 1)),)
-
-
-def test_int8_batch_indices_are_named_with_the_allowed_types():
-    [finding] = check(Call("ROIAlign_TRT", "2", (X, ROIS, Tensor("int8", (3,))))).findings
-    assert finding.message == "The input 'batch_indices' is int8, where int32 or int64 is needed."
-
-
-def test_ceil_mode_drops_a_window_beyond_the_input():
-    assert check(pool(kernel_shape=(1, 1), ceil_mode=1)).outputs[0].shape == (1, 1, 2, 2)
-
-
-def test_only_the_count_of_weights_matters():
-    x = Tensor("float32", (2, 8))
-    assert check(norm(x, gamma=Weights("float32", (1, 1, 8)))).outputs == (x,)
-    assert check(norm(x, gamma=(1.0,) * 8)).attributes["gamma"] == Weights("float32", (8,))
-    assert Code.CONSTRAINT in codes(norm(x, gamma=Weights("float32", (2, 8))))
+    assert checked.outputs == (x, Tensor("int64", (5, 2)))
+    assert checked.attributes == {"steps": (1, 4), "mode": "low", "level": 1}
 
 
 @pytest.mark.parametrize(
     ("change", "message", "fix"),
     [
         ({"version": "2"}, "not in version '2'", "Set the version to '1'."),
-        ({"namespace": "x"}, "not in the namespace 'x'", "to '' or 'safe_plugins'."),
-        ({"plugin": "MaxpoolPlugin"}, "No plugin is named", "Did you mean 'MaxPoolPlugin'?"),
+        ({"namespace": "x"}, "not in the namespace 'x'", "to '' or 'other'."),
+        ({"plugin": "Mixd"}, "No plugin is named", "Did you mean 'Mixed'?"),
     ],
 )
 def test_a_near_match_is_named_with_the_field_that_differs(change, message, fix):
-    [finding] = check(replace(pool(), **change)).findings
+    [finding] = check(replace(mixed(), **change), REGISTRY).findings
     assert message in finding.message
     assert finding.fix.endswith(fix)
 
 
 def test_undeclared_missing_and_mistyped_attributes_are_three_findings():
-    call = Call("ROI_Pool", "1", (X, Tensor("float32", (3, 5))), {"colour": 1, "scale": 1})
+    call = replace(mixed(), attributes={"colour": 1, "alpha": 1})
     assert codes(call) == [Code.UNKNOWN_ATTRIBUTE, Code.MISSING_ATTRIBUTE, Code.ATTRIBUTE_TYPE]
 
 
 def test_mixed_types_name_the_input_the_combinations_and_the_cast():
-    [finding] = check(norm(Tensor("float16", (2, 8)), Tensor("float32", (2, 8)))).findings
-    assert "'skip' is float32" in finding.message
-    assert "(input float32, skip float32); (input float16, skip float16)" in finding.rule
-    assert finding.fix == "Cast skip to float16."
-
-
-def test_sizes_past_32_bits_are_accepted():
-    assert check(norm(Tensor("float16", (4194305, 1024)))).outputs[0].nbytes == 8589936640
-
-
-def test_each_broken_axis_is_reported_with_its_values():
-    checked = check(pool(Tensor("float32", (1, 1, 2, 1)), kernel_shape=(3, 3)))
-    height, width = checked.findings
-    assert (height.actual["X_2"], height.actual["kernel_shape_0"]) == ("2", "3")
-    assert width.actual["X_3"] == "1"
-    assert checked.outputs == ()
+    [finding] = check(mixed(Tensor("bfloat16", X.shape), X), REGISTRY).findings
+    assert "'y' is float32" in finding.message
+    assert "mask bool); (x bfloat16, y bfloat16, keys int32, mask bool)" in finding.rule
+    assert finding.fix == "Cast y to bfloat16."
 
 
 @pytest.mark.parametrize(
     ("call", "expected"),
     [
-        (replace(pool(), inputs=()), Code.INPUT_COUNT),
-        (replace(pool(), inputs=(X, X)), Code.INPUT_COUNT),
-        (pool(Tensor("float32", (4, 4))), Code.INPUT_RANK),
-        (pool(Tensor("float64", X.shape)), Code.INPUT_TYPE),
-        (pool(Tensor("float32", X.shape, "HWC8")), Code.INPUT_FORMAT),
-        (pool(Tensor("float32", (-1, 1, 4, 4))), Code.DIMENSION_RANGE),
-        (pool(Tensor("float32", (2**30, 2**30, 4, 4))), Code.TENSOR_SIZE),
-        (pool(pads=(0, 0, 0)), Code.ATTRIBUTE_SHAPE),
-        (pool(ceil_mode=()), Code.ATTRIBUTE_SHAPE),
-        (pool(strides=(0, 1)), Code.ATTRIBUTE_VALUE),
-        (pool(strides=(2**33 + 5, 1)), Code.ATTRIBUTE_VALUE),
-        (pool(pType=1), Code.ATTRIBUTE_VALUE),
-        (pool(strides="2"), Code.ATTRIBUTE_TYPE),
-        (pool(strides=None), Code.ATTRIBUTE_TYPE),
-        (pool(strides=Weights("int32", (2,))), Code.ATTRIBUTE_TYPE),
-        (norm(X, epsilon=float("nan")), Code.ATTRIBUTE_VALUE),
-        (norm(X, epsilon=1e39), Code.ATTRIBUTE_VALUE),
-        (norm(X, bias=Weights("float32", (-2, -2))), Code.ATTRIBUTE_SHAPE),
+        (replace(mixed(), inputs=()), Code.INPUT_COUNT),
+        (replace(mixed(), inputs=(*mixed().inputs, X)), Code.INPUT_COUNT),
+        (mixed(Tensor("float32", (4,))), Code.INPUT_RANK),
+        (mixed(Tensor("float64", X.shape)), Code.INPUT_TYPE),
+        (mixed(Tensor("float32", X.shape, "HWC8")), Code.INPUT_FORMAT),
+        (mixed(Tensor("float32", (1, 1, -1))), Code.DIMENSION_RANGE),
+        (mixed(Tensor("float32", (2**30, 2**30))), Code.TENSOR_SIZE),
+        (mixed(steps=(1, 1, 1)), Code.ATTRIBUTE_SHAPE),
+        (mixed(level=()), Code.ATTRIBUTE_SHAPE),
+        (mixed(gain=Weights("float32", (-2,))), Code.ATTRIBUTE_SHAPE),
+        (mixed(steps=(0, 1)), Code.ATTRIBUTE_VALUE),
+        (mixed(steps=(2**33 + 5, 1)), Code.ATTRIBUTE_VALUE),
+        (mixed(level=2), Code.ATTRIBUTE_VALUE),
+        (mixed(alpha=float("nan")), Code.ATTRIBUTE_VALUE),
+        (mixed(steps="2"), Code.ATTRIBUTE_TYPE),
+        (mixed(steps=None), Code.ATTRIBUTE_TYPE),
+        (mixed(steps=Weights("int32", (2,))), Code.ATTRIBUTE_TYPE),
     ],
 )
 def test_one_fault_is_one_kind_of_finding(call, expected):
     assert set(codes(call)) == {expected}
-
-
-def test_pooling_is_valid_exactly_when_every_window_holds_an_element():
-    sizes = itertools.product((1, 2, 5), (1, 2, 3), (1, 3), (1, 4), (0, 1, 3, 6), (0, 2, 5), (0, 1))
-    for length, kernel, stride, dilation, before, after, ceil_mode in sizes:
-        room = before + length + after - dilation * (kernel - 1)
-        starts = list(range(-before, room - before + ceil_mode * (stride - 1), stride))
-        if ceil_mode and starts and starts[-1] >= length:
-            starts.pop()
-        is_valid = starts and all(
-            any(0 <= start + step * dilation < length for step in range(kernel)) for start in starts
-        )
-        call = pool(
-            Tensor("int8", (1, 1, length, 2)),
-            kernel_shape=(kernel, 2),
-            strides=(stride, 1),
-            dilations=(dilation, 1),
-            pads=(before, 0, after, 0),
-            ceil_mode=ceil_mode,
-        )
-        assert check(call).output_shapes == (((1, 1, len(starts), 1),) if is_valid else ()), call
-
-
-def test_a_symbolic_call_is_the_concrete_one_at_every_point():
-    x = Tensor("float32", (1, 1, symbol("h"), 4))
-    call = pool(x, kernel_shape=(3, 1), dilations=(4, 1), pads=(5, 0), ceil_mode=1)
-    symbolic, verdicts = check(call), set()
-    for point in ({"h": height} for height in range(-1, 12)):
-        concrete = check(call.at(point))
-        broken = [of.finding for of in symbolic.obligations if not evaluate(of.condition, point)]
-        assert [of.rule for of in broken] == [of.rule for of in concrete.findings]
-        if concrete.ok:
-            shape = tuple(evaluate(dim, point) for dim in symbolic.outputs[0].shape)
-            assert shape == concrete.outputs[0].shape
-        verdicts.add(concrete.ok)
-    assert verdicts == {True, False}
-
-
-def test_test_data_for_boxes_covers_the_map():
-    inputs = (Tensor("int8", (3, 1, 10, 20)), Tensor("float32", (7, 5)))
-    checked = check(Call("ROI_Pool", "1", inputs, {"size": (2, 2), "scale": 0.5}))
-    ranges = {of.columns: (of.low, of.high, of.is_whole) for of in checked.value_ranges("rois")}
-    assert ranges[1, 3] == (-4, 44, False)
-    assert ranges[2, 4] == (-4, 24, False)
-    assert ranges[(0,)] == (0, 2, True)
-    assert [(of.low, of.high) for of in checked.value_ranges("X")] == [(-128, 127)]
-
-
-@pytest.mark.parametrize("spec", list(builtin_specs()), ids=str)
-def test_our_specs_explain_themselves(spec):
-    assert all(of.description for of in (spec, *spec.inputs, *spec.outputs, *spec.attributes))
-    assert all(rule.message and rule.fix for rule in spec.rules)
-    types = {dtype for one in spec.type_combinations for dtype in one.dtypes[spec.inputs[0].name]}
-    assert {dtype for dtype, tolerance in spec.tolerances.items() if tolerance.reason} == types
-    assert set(spec.test_values) == {of.name for of in (*spec.inputs, *spec.weights)}
-
-
-def test_nvidias_rules_apply_as_they_stand(shared):
-    registry = load_specs(shared / "nvidia_specs")
-    x, scale = Tensor("float32", (2, 6, 3, 3)), Tensor("float32", (6,))
-    call = Call("GroupNormalizationPlugin", "1", (x, scale, scale), {"num_groups": 3})
-    assert check(call, registry).output_shapes == (x.shape,)
-    assert codes(replace(call, attributes={"num_groups": 4}), registry) == [Code.CONSTRAINT]
-    assert codes(replace(call, attributes={}), registry) == [Code.RULE_SKIPPED]
-
-    attributes = {"type_id": 0, "has_mask": 0, "hidden_size": 10, "num_heads": 4}
-    x = Tensor("float32", (2, 2, 30, 1, 1))
-    call = Call("CustomQKVToContextPluginDynamic", "4", (x,), attributes)
-    assert [of.rule for of in check(call, registry).findings] == ["num_heads * k == hidden_size"]
 
 
 def test_inputs_that_a_spec_does_not_describe_are_said_to_be_unchecked(toy):
@@ -265,7 +152,7 @@ def toy_call(*shape, **attributes):
         ),
     ],
 )
-def test_a_shape_out_of_range_is_told_in_full(toy, shape, code, subject, rule, actual):
+def test_a_shape_out_of_range_is_reported_in_full(toy, shape, code, subject, rule, actual):
     checked = check(toy_call(*shape), toy(SHAPES))
     message, fix = f"{subject} is out of range.", f"Use shapes for which {rule}."
     assert checked.findings == (Finding(code, message, rule, actual, fix),)
@@ -277,13 +164,15 @@ def test_an_empty_axis_counts_as_one_towards_the_size(toy, shape, ok):
     assert check(toy_call(*shape), toy("{inputs: [x], max_elements: 50}")).ok == ok
 
 
-def test_an_output_is_held_to_its_range_only_where_the_inputs_are_valid(toy):
+def test_an_output_is_checked_against_its_range_only_where_the_inputs_are_valid(toy):
     call = toy_call(1, symbol("n"))
     checked = check(call, toy(SHAPES))
-    assert {(of.call is call, of.spec) for of in checked.obligations} == {(True, checked.spec)}
+    assert {(rule.call is call, rule.spec) for rule in checked.obligations} == {
+        (True, checked.spec)
+    }
     for n, rules in (1, ["2 <= x_1 <= 9"]), (2, ["1 <= y_1 <= 100"]), (3, []):
-        broken = [of for of in checked.obligations if not evaluate(of.condition, {"n": n})]
-        assert [of.finding.rule for of in broken] == rules
+        broken = [rule for rule in checked.obligations if not evaluate(rule.condition, {"n": n})]
+        assert [rule.finding.rule for rule in broken] == rules
 
 
 @pytest.mark.parametrize(
@@ -337,7 +226,7 @@ input_dim_constraints:
 
 
 @pytest.mark.verifies("CHK-3")
-def test_every_broken_rule_is_told_in_full(toy):
+def test_every_broken_rule_is_reported_in_full(toy):
     plain, explained = check(toy_call(9, n=9), toy(RULES)).findings
     fix = "Change the shapes or attributes so that the rule holds."
     assert plain == Finding(

@@ -28,7 +28,7 @@ def gaps(toy):
         block = {key: value for key, value in (COMPLETE | changes).items() if value is not None}
         checked = check(Call("Toy", "1", inputs, attributes), toy(yaml.dump(block)))
         assert checked.ok
-        return [f"{one.message} {one.fix}" for one in contract_gaps(checked)]
+        return [f"{gap.message} {gap.fix}" for gap in contract_gaps(checked)]
 
     return find
 

@@ -55,7 +55,7 @@ def test_a_true_rule_holds_and_its_negation_does_not(toy, rule):
         symbolic = apply_rule(toy, text, symbol("n"))
         assert Code.UNPROVED not in [finding.code for finding in symbolic.findings]
         for rows in 3, 6, 7:
-            holds = all(evaluate(of.condition, {"n": rows}) for of in symbolic.obligations)
+            holds = all(evaluate(rule.condition, {"n": rows}) for rule in symbolic.obligations)
             assert (symbolic.ok and holds) == apply_rule(toy, text, rows).ok
 
 

@@ -168,3 +168,10 @@ def test_a_memo_carries_values_from_one_call_to_the_next(read):
 
 def test_a_walk_gives_each_expression_once():
     assert list(walk(x * x + 1, y, x, 5)) == [x * x + 1, x * x, x, y]
+
+
+@pytest.mark.parametrize(("connect", "deciding"), [(all_of, 0), (any_of, 1)])
+def test_a_connective_stops_at_the_term_that_decides_it(connect, deciding):
+    terms = iter([1 - deciding, less(symbol("n"), 3), deciding, "unread"])
+    assert (connect(terms), list(terms)) == (deciding, ["unread"])
+    assert connect([]) == 1 - deciding

@@ -101,7 +101,11 @@ def test_the_fix_is_no_format_that_the_rank_rules_out(toy):
 
 def test_every_wrong_input_is_reported(toy):
     found = findings(toy(BLOCK), Tensor("int32", (1,)), Tensor("float32", (1,) * 9))
-    assert [of.code for of in found] == [Code.INPUT_TYPE, Code.INPUT_RANK, Code.INPUT_RANK]
+    assert [finding.code for finding in found] == [
+        Code.INPUT_TYPE,
+        Code.INPUT_RANK,
+        Code.INPUT_RANK,
+    ]
 
 
 def test_the_fewest_inputs_are_blamed(toy):

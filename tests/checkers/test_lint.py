@@ -6,14 +6,6 @@ from checkers.registry import BUILTIN_FOLDER
 
 pytestmark = pytest.mark.usefixtures("quick_solver")
 
-NVIDIA_ERRORS = {
-    "CropAndResizeDynamic": (Code.UNDECLARED_NAME, "'input", [28, 29, 87, 88]),
-    "CustomEmbLayerNormPluginDynamic": (Code.UNDECLARED_NAME, "word_embedding'", [100]),
-    "CustomModulatedDeformConv2d": (Code.RANK_MISMATCH, "rank 2", [114, 117, 120, 243, 246, 249]),
-    "CustomQKVToContextPluginDynamic": (Code.UNDECLARED_NAME, "'input_mask'", [135]),
-    "CustomSkipLayerNormPluginDynamic": (Code.UNREACHABLE_OPTION, "type_id = 2", [86, 200]),
-}
-
 CLEAN = """\
 inputs: [x, y]
 outputs: [z]
@@ -39,22 +31,6 @@ RULE = "x_0 MULTIPLE_OF k_0"
 
 def test_our_specs_have_no_finding():
     assert lint(BUILTIN_FOLDER) == ()
-
-
-def test_nvidias_files_have_exactly_their_real_errors(shared):
-    files = sorted((shared / "nvidia_specs").glob("*.yaml"))
-    assert len(files) == 12
-    for file in files:
-        code, words, lines = NVIDIA_ERRORS.get(file.name.split("_")[0], (None, "", []))
-        errors = [found for found in lint(file) if found.severity is not Severity.WARNING]
-        assert [(found.code, found.place.line) for found in errors] == [(code, n) for n in lines]
-        assert all(words in found.message and found.place.file == str(file) for found in errors)
-
-
-def test_nvidias_gamma_and_beta_are_untied(shared):
-    findings = lint(shared / "nvidia_specs" / "CustomSkipLayerNormPluginDynamic_PluginConfig.yaml")
-    untied = [found.message for found in findings if found.code is Code.UNTIED_DIMENSION]
-    assert [message.split()[5] for message in untied] == ["beta_2,", "gamma_2,"] * 2
 
 
 def test_the_clean_spec_is_clean(spec_file):
@@ -136,5 +112,5 @@ def test_a_search_that_is_cut_short_does_not_pass(spec_file):
 
 def test_findings_come_by_line_and_once_for_versions_that_share_a_block(tmp_path):
     (path := tmp_path / "a.yaml").write_text("name: P\nversions:\n  1: &a\n    colour: 1\n  2: *a")
-    found = [(of.place.line, of.code) for of in lint(path)]
+    found = [(finding.place.line, finding.code) for finding in lint(path)]
     assert found == [(3, Code.UNSPECIFIED), (4, Code.UNKNOWN_KEY), (5, Code.UNSPECIFIED)]

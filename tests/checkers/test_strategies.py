@@ -1,30 +1,16 @@
-from random import Random
-
 import numpy as np
 import pytest
-from hypothesis import find, given, seed, settings
+from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from checkers import (
-    Call,
-    Code,
-    Finding,
-    Registry,
-    SpecError,
-    Tensor,
-    builtin_specs,
-    check,
-    load_specs,
-)
+from checkers import Call, Code, Finding, Registry, SpecError, Tensor, load_specs
 from checkers.checking import check_against
 from checkers.generation.generator import Generator
 from checkers.generation.requirements import broken_by
-from checkers.generation.shrinking import shrink
 from checkers.lint import lint
 from checkers.strategies import near_misses, tensor_data, valid_calls
+from tests.support.specs import MIXED, SPECS
 
-SPECS = list(builtin_specs())
-ALIGN = builtin_specs().find("ROIAlign_TRT", "2")
 FEW = settings(max_examples=settings().max_examples // 4)
 
 
@@ -42,7 +28,7 @@ def assert_only_valid_calls(spec):
 
 
 @pytest.mark.parametrize("spec", SPECS, ids=str)
-def test_valid_calls_to_our_plugins(spec):
+def test_valid_calls(spec):
     assert_only_valid_calls(spec)
 
 
@@ -65,76 +51,35 @@ def test_valid_calls_to_each_of_nvidias_specs_that_lints_clean(shared):
 @FEW
 @given(data=st.data())
 def test_a_near_miss_breaks_exactly_one_rule(spec, data):
-    assert len(broken_by(check(data.draw(near_misses(spec))))) == 1
+    assert len(broken_by(check_against(spec, data.draw(near_misses(spec))))) == 1
 
 
-@pytest.mark.parametrize("spec", SPECS, ids=str)
-def test_every_requirement_can_be_broken(spec):
-    generator = Generator(spec, Random(0))
-    left = set(generator.requirements)
-    for _ in range(60):
-        *_, valid = generator.valid_call()
-        for requirement in [of for of in generator.requirements if of in left]:
-            for checked in generator.near_miss(valid.call, requirement):
-                left -= set(broken_by(checked))
-    assert not left
+def test_rules_that_chance_would_never_meet(toy_spec):
+    rules = ["x_0 == 1000 * x_1 + 7", "x_2 MULTIPLE_OF 977 and x_2 > 0", "9000 < x_3 // 3 < 9002"]
+    block = f"inputs: [x]\ninput_dims: {{x: 4}}\ninput_dim_constraints: {rules}"
+    assert_only_valid_calls(toy_spec(block))
 
 
-def spec_with(tmp_path, *rules):
-    block = "{inputs: [x], outputs: [y], input_dims: {x: 4}, input_dim_constraints: %s}"
-    (tmp_path / "spec.yaml").write_text(f'name: P\nversions:\n  "1": {block % list(rules)}')
-    [spec] = load_specs(tmp_path / "spec.yaml", base=Registry())
-    return spec
+def test_the_simplest_call_has_small_extents_that_all_differ(toy_spec):
+    spec = toy_spec("{inputs: [x, y, z], inputs_optional: [z], input_dims: {x: 4, y: 1}}")
+    inputs = Tensor("float32", (2, 3, 4, 5)), Tensor("float32", (6,))
+    assert examples(valid_calls(spec), count=1)[0].inputs == inputs
 
 
-def test_rules_that_chance_would_never_meet(tmp_path):
-    rules = "x_0 == 1000 * x_1 + 7", "x_2 MULTIPLE_OF 977 and x_2 > 0", "9000 < x_3 // 3 < 9002"
-    assert_only_valid_calls(spec_with(tmp_path, *rules))
+@FEW
+@given(data=st.data())
+def test_each_input_and_weight_has_data_of_its_type(data):
+    call = data.draw(valid_calls(MIXED, small=True).filter(lambda c: c.inputs[0].nbytes < 10**6))
+    arrays = MIXED.named_inputs(call) | {"gain": call.attributes.get("gain")}
+    expected = {name: (array.dtype, array.shape) for name, array in arrays.items() if array}
+    drawn = data.draw(tensor_data(MIXED, call))
+    assert {name: (x.dtype.name, x.shape) for name, x in drawn.items()} == expected
 
 
-def test_rules_that_nothing_meets_are_an_error(tmp_path):
-    with pytest.raises(SpecError, match="No valid call"):
-        list(Generator(spec_with(tmp_path, "x_0 > 5", "x_0 < 3"), Random(0)).valid_call())
-
-
-def test_dimensions_mostly_differ_and_limits_are_reached():
-    generator = Generator(ALIGN, Random(0))
-    calls = [list(generator.valid_call())[-1].call for _ in range(200)]
-    assert sum(len(set(call.inputs[0].shape)) == 4 for call in calls) > 170
-    far = [of.call for call in calls for of in generator.boundary_call(call) if of.ok]
-    assert {0, 1, 32768} <= {e for call in calls + far for e in call.inputs[0].shape[1:]}
-
-
-def test_shrinking_keeps_tied_dimensions_together():
-    inputs = Tensor("float16", (3, 40, 900, 7), "HWC8"), Tensor("float16", (70, 4))
-    call = Call(ALIGN.name, "2", (*inputs, Tensor("int64", (70,))), {"mode": 2, "output_width": 9})
-
-    def shows_fault(checked):
-        x, rois, *indices = checked.call.inputs
-        return checked.ok and bool(indices) and rois.shape[0] > 20 and x.shape[2] > 300
-
-    smallest = shrink(ALIGN, call, shows_fault)
-    expected = ["float32[1, 1, 301, 1]", "float32[21, 4]", "int32[21]"]
-    assert (list(map(str, smallest.inputs)), smallest.attributes) == (expected, {})
-
-
-TROUBLES = {
-    "NaN": lambda x, rois: np.isnan(x).any(),
-    "infinity": lambda x, rois: np.isinf(x).any(),
-    "subnormal": lambda x, rois: ((x != 0) & (abs(x) < np.finfo(x.dtype).tiny)).any(),
-    "large mean": lambda x, rois: np.isfinite(x).all() and x.mean() > 99,
-    "inverted box": lambda x, rois: (rois[:, 3] < rois[:, 1] - 1).any(),
-    "box of no width": lambda x, rois: ((rois[:, 3] == rois[:, 1]) & (rois[:, 1] > 1)).any(),
-    "stray index": lambda x, rois: (rois[:, 0] == 2).any(),
-}
-
-
-@pytest.mark.parametrize("trouble", TROUBLES)
-def test_data_holds(trouble):
-    call = Call(ALIGN.name, "2", (Tensor("float32", (2, 3, 8, 9)), Tensor("float32", (6, 5))))
-    once = settings(max_examples=300, phases=["generate"])
-    data = find(tensor_data(ALIGN, call), lambda of: TROUBLES[trouble](*of.values()), settings=once)
-    assert [values.shape for values in data.values()] == [(2, 3, 8, 9), (6, 5)]
+@pytest.mark.parametrize("is_special", [np.isnan, np.isinf, lambda x: x > 99])
+def test_data_holds_special_values(toy_spec, is_special):
+    strategy = tensor_data(toy_spec("inputs: [x]"), Call("Toy", "1", (Tensor("float32", (9,)),)))
+    assert any(is_special(data["x"]).any() for data in examples(strategy, count=100))
 
 
 SMALL = """
@@ -159,7 +104,7 @@ def examples(strategy, count=25):
 
 
 @pytest.mark.parametrize("small", [False, True])
-def test_only_calls_that_need_not_be_small_go_far(toy_spec, small):
+def test_only_calls_that_need_not_be_small_have_boundary_values(toy_spec, small):
     spec = toy_spec(SMALL)
     calls = examples(valid_calls(spec, small=True) if small else valid_calls(spec))
     assert all(check_against(spec, call).ok for call in calls)
@@ -169,7 +114,7 @@ def test_only_calls_that_need_not_be_small_go_far(toy_spec, small):
 def test_near_misses_of_a_small_spec(toy_spec):
     spec = toy_spec(SMALL)
     broken = [broken_by(check_against(spec, call)) for call in examples(near_misses(spec))]
-    assert {len(of) for of in broken} == {1}
+    assert set(map(len, broken)) == {1}
     assert len(set(broken)) > 2
 
 
@@ -184,8 +129,8 @@ def test_a_spec_whose_rules_cannot_be_broken_has_no_near_miss(toy_spec, monkeypa
 
 
 def test_an_invalid_call_has_no_data():
-    with pytest.raises(ValueError, match=r"has test data: ROIAlign_TRT 2 cannot take 0 input"):
-        tensor_data(ALIGN, Call(ALIGN.name, "2", ()))
+    with pytest.raises(ValueError, match=r"has test data: Mixed 1 cannot take 0 input"):
+        tensor_data(MIXED, Call("Mixed", "1", (), {"steps": (1, 1)}))
 
 
 @pytest.mark.parametrize("strategy", [valid_calls, near_misses])

@@ -46,7 +46,7 @@ def test_type_codes_are_tensorrts():
         _ = DType.FLOAT64.code
 
 
-@pytest.mark.parametrize("dtype", [of for of in DType if of is not DType.BOOL])
+@pytest.mark.parametrize("dtype", [dtype for dtype in DType if dtype is not DType.BOOL])
 def test_widths_and_limits_are_those_of_ml_dtypes(dtype):
     kind = getattr(ml_dtypes, dtype, dtype.value)
     info = (ml_dtypes.finfo if dtype.is_float else ml_dtypes.iinfo)(kind)
@@ -91,7 +91,7 @@ def test_a_wrong_descriptor_says_what_is_right(arguments, error, message):
         Tensor(*arguments)
 
 
-@pytest.mark.parametrize("format", [of for of in Format if of is not Format.LINEAR])
+@pytest.mark.parametrize("format", [format for format in Format if format is not Format.LINEAR])
 def test_a_formats_name_tells_its_layout(format):
     is_volume = "D" in format
     assert (format.min_rank, format.is_blocked) == (3 + is_volume, "HWC" not in format[:4])
@@ -116,7 +116,10 @@ def test_a_truth_value_takes_a_byte():
     assert (DType.BOOL.bits, DType.BOOL.limits) == (8, (0, 1))
 
 
-@pytest.mark.parametrize("dtype", [DType.FLOAT16, DType.FLOAT32, DType.FLOAT64])
-def test_rounding_is_numpys(dtype):
-    assert round_to(dtype, 0.1) == float(np.array(0.1, dtype.value))
+@pytest.mark.parametrize("kind", [np.float16, ml_dtypes.bfloat16, np.float32, np.float64])
+def test_rounding_is_numpys(kind):
+    dtype = DType(kind)
+    for value in 0.1, -1 - 2**-8, 1 + 3 * 2**-8, 3 * 2.0**-134, 1e-39, 3.4e38, math.inf:
+        with np.errstate(over="ignore"):
+            assert round_to(dtype, value) == float(kind(value))
     assert [round_to(dtype, sign * 10**400) for sign in (1, -1)] == [math.inf, -math.inf]

@@ -1,1 +1,1 @@
-"""Anyone's plugin as a target, through TensorRT's parser and builder. It needs no GPU."""
+"""The target for any plugin, tested through TensorRT's parser and builder. It needs no GPU."""

@@ -14,7 +14,7 @@ _held: list[object] = []  # the registry does not own its creators
 
 
 def load_creator(spec: Spec, library: Path) -> tuple[trt.IPluginCreatorV3One, str]:
-    """With the namespace in which it is registered."""
+    """The creator, and the namespace in which it is registered."""
     registry = trt.get_plugin_registry()
     # One of TensorRT's own plugins may have this name, and must not answer for the user's.
     for namespace in spec.namespaces:
@@ -44,13 +44,11 @@ def register(creator: trt.IPluginCreatorV3One) -> None:
 
 def _identities() -> set[str]:
     creators = trt.get_plugin_registry().all_creators or ()
-    return {
-        f"{of.name} {of.plugin_version} in namespace {of.plugin_namespace!r}" for of in creators
-    }
+    return {f"{c.name} {c.plugin_version} in namespace {c.plugin_namespace!r}" for c in creators}
 
 
 def _import(path: Path) -> None:
-    """A module that registers no creator has those that it defines registered for it."""
+    """If the module registers no creator, this registers those that it defines."""
     for name in ("tensorrt", "tensorrt_rtx"):  # whichever it was written for
         sys.modules[name] = trt
     sys.path.insert(0, str(path.resolve().parent))

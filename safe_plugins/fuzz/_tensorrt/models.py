@@ -7,8 +7,8 @@ import math
 import onnx
 from onnx import helper
 
-from checkers import AttributeValue, Call, DType, Format, Weights
-from checkers.generation.arguments import INT32_MAX, integers
+from checkers import AttributeValue, Call, DType, Weights
+from checkers.generation.arguments import integers, with_linear_inputs
 from safe_plugins.onnx.ir.constants import ELEMENT_TYPES
 
 _MAX_WEIGHTS = 1 << 20
@@ -21,31 +21,28 @@ def why_unwritable(call: Call) -> str:
     values = call.attributes.values()
     weights = [value for value in values if isinstance(value, Weights)]
     numbers = [number for value in values for number in integers(value)]
-    skipped = {
-        "the builder chooses formats itself": any(of.format != Format.LINEAR for of in call.inputs),
-        "a model cannot state the extent": any(
-            not 0 <= extent < 2**63 for of in call.inputs for extent in of.extents
-        ),
-        "a model cannot state the type": any(of.dtype not in ELEMENT_TYPES for of in call.inputs),
-        "the parser passes only 32-bit integers": any(
-            not ~INT32_MAX <= n <= INT32_MAX for n in numbers
-        ),
+    dims = [extent for tensor in call.inputs for extent in tensor.extents]
+    reasons = {
+        "the builder chooses formats itself": call.inputs != with_linear_inputs(call).inputs,
+        "a model cannot state the extent": any(not 0 <= extent < 2**63 for extent in dims),
+        "a model cannot state the type": any(x.dtype not in ELEMENT_TYPES for x in call.inputs),
+        "the parser passes only 32-bit integers": any(not -(2**31) <= n < 2**31 for n in numbers),
         "the parser drops an empty attribute": () in values,
         "the weights are too large, or empty": any(
-            min(of.shape, default=1) < 1 or math.prod(of.shape) > _MAX_WEIGHTS for of in weights
+            min(w.shape, default=1) < 1 or math.prod(w.shape) > _MAX_WEIGHTS for w in weights
         ),
-        "the parser mislabels such weights": any(of.dtype not in _WEIGHT_TYPES for of in weights),
+        "the parser mislabels such weights": any(w.dtype not in _WEIGHT_TYPES for w in weights),
     }
-    return next((reason for reason, applies in skipped.items() if applies), "")
+    return next((reason for reason, applies in reasons.items() if applies), "")
 
 
 def model_of(call: Call, output_count: int) -> bytes:
     inputs = [
-        helper.make_tensor_value_info(f"x{index}", ELEMENT_TYPES[of.dtype], of.extents)
-        for index, of in enumerate(call.inputs)
+        helper.make_tensor_value_info(f"x{index}", ELEMENT_TYPES[tensor.dtype], tensor.extents)
+        for index, tensor in enumerate(call.inputs)
     ]
     outputs = [f"y{index}" for index in range(output_count)]
-    node = helper.make_node(call.plugin, [of.name for of in inputs], outputs, "plugin")
+    node = helper.make_node(call.plugin, [value.name for value in inputs], outputs, "plugin")
     node.domain = "trt.plugins"
     identity = {"plugin_version": call.version, "plugin_namespace": call.namespace}
     node.attribute.extend(_attribute(*pair) for pair in {**call.attributes, **identity}.items())

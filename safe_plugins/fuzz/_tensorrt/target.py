@@ -66,8 +66,8 @@ class BuilderTarget:
             return "the parser drops an attribute that the creator does not declare"
         outputs = (Tensor(DType.INT8, shape) for shape in checked.output_shapes if shape)
         return why_unwritable(call) or "a tensor is too large for the builder" * any(
-            max(of.extents, default=0) > _MAX_EXTENT or math.prod(of.extents) > _MAX_ELEMENTS
-            for of in (*call.inputs, *outputs)
+            max(shape, default=0) > _MAX_EXTENT or math.prod(shape) > _MAX_ELEMENTS
+            for shape in (tensor.extents for tensor in (*call.inputs, *outputs))
         )
 
     def answer(self, case: Case) -> Answer:
@@ -77,17 +77,21 @@ class BuilderTarget:
         answer = self._build(replace(call, namespace=self._namespace), len(self._spec.outputs))
         if (answer.outputs is not None) == checked.ok:
             return answer
-        # They disagree, which is the plugin's doing only if TensorRT left the choice to it.
+        # They disagree, but the plugin is at fault only if TensorRT itself takes the call.
         if self._reaches_control(call, answer.outputs or self._expected(checked)):
             return answer
-        return Answer(
-            skip_reason=f"TensorRT itself {'refuses' if checked.ok else 'skips'} the call"
-        )
+        action = "refuses" if checked.ok else "skips"
+        return Answer(skip_reason=f"TensorRT itself {action} the call")
 
     def _expected(self, checked: Checked) -> tuple[Tensor, ...]:
-        dtype = checked.call.inputs[0].dtype if checked.call.inputs else DType.FLOAT32
-        guessed = (Tensor(dtype, shape or (1,)) for shape in checked.output_shapes or [None])
-        return checked.outputs or tuple(guessed)
+        """Where the spec is silent, an output is a vector of one, of the first input's type."""
+        inputs = self._spec.named_inputs(checked.call)
+        dtype = checked.call.inputs[0].dtype if inputs else DType.FLOAT32
+        shapes = [(1,) if shape is None else shape for shape in checked.output_shapes]
+        return tuple(
+            output.tensor(inputs, shape) or Tensor(dtype, shape)
+            for output, shape in zip(self._spec.outputs, shapes, strict=False)
+        ) or (Tensor(dtype, (1,)),)
 
     def _reaches_control(self, call: Call, outputs: tuple[Tensor, ...]) -> bool:
         control = self._control
@@ -112,7 +116,7 @@ class BuilderTarget:
         return Answer(tuple(Tensor(TENSORRT_TYPES[int(t.dtype)], tuple(t.shape)) for t in tensors))
 
     def _refusal(self, stage: str) -> Answer:
-        """The plugin's own words say more than TensorRT's."""
+        """The plugin's own message says more than TensorRT's."""
         reason = output_tail(_STANDARD_ERROR) or next(
             iter(self._logger.errors), "it gave no reason"
         )

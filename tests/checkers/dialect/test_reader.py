@@ -38,7 +38,7 @@ def test_a_version_adds_to_what_the_file_says(read, tmp_path):
 
 def test_the_least_that_a_file_can_say(read):
     specs = read(versions(64)).specs
-    assert {(of.namespaces, of.interface, of.description) for of in specs} == {(("",), "", "")}
+    assert {(s.namespaces, s.interface, s.description) for s in specs} == {(("",), "", "")}
     assert len(specs) == 64
 
 
@@ -123,11 +123,11 @@ def test_a_mistake_is_named_on_its_line(complaints, text, complaint):
     ],
 )
 def test_in_nvidias_files_a_short_config_shows_optional_inputs(read, header, configs, optional):
-    listed = {of: {"input_types": dict.fromkeys(of.split(), "int8")} for of in configs}
+    listed = {key: {"input_types": dict.fromkeys(key.split(), "int8")} for key in configs}
     [spec] = read(
         f"{header}\nname: P\nversions: {{1: {{inputs: [x, y, z], configs: {listed}}}}}"
     ).specs
-    assert [of.name for of in spec.inputs if of.is_optional] == optional.split()
+    assert [x.name for x in spec.inputs if x.is_optional] == optional.split()
 
 
 TYPE_ID = """

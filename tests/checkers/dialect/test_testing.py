@@ -28,16 +28,16 @@ weights: [w]
 )
 def test_the_most_specific_tolerance_counts(toy_spec, text, single, half, brain):
     tolerances = toy_spec(HEAD + text).tolerances
-    found = [tolerances.get(of) for of in (DType.FLOAT32, DType.FLOAT16, DType.BFLOAT16)]
-    assert found == [of and Tolerance(*of) for of in (single, half, brain)]
+    found = [tolerances.get(dtype) for dtype in (DType.FLOAT32, DType.FLOAT16, DType.BFLOAT16)]
+    assert found == [pair and Tolerance(*pair) for pair in (single, half, brain)]
 
 
 def test_rules_for_test_data(toy_spec):
     full = "{min: 3, max: 4, when: k_0, columns: '0, -1', whole: true, ascending: true}"
     spec = toy_spec(HEAD + f"test_values: {{x: [{{min: 1, max: 2}}, {full}]}}")
     assert [
-        (str(of.low), str(of.high), str(of.when), of.columns, of.is_whole, of.is_ascending)
-        for of in spec.test_values["x"]
+        (str(r.low), str(r.high), str(r.when), r.columns, r.is_whole, r.is_ascending)
+        for r in spec.test_values["x"]
     ] == [("1", "2", "None", None, False, False), ("3", "4", "k_0", (0, -1), True, True)]
 
 

@@ -30,23 +30,23 @@ def call(*inputs, **attributes):
 
 
 @pytest.fixture
-def parts(toy_spec):
+def args(toy_spec):
     return Arguments(toy_spec(BLOCK))
 
 
-def test_every_integer_of_a_call_is_a_slot(parts):
+def test_every_integer_of_a_call_is_a_slot(args):
     given = call(Tensor("int8", (3,)), n=(4, 5), byte=6, alpha=(0.5,), row=Weights("float32", (7,)))
-    slots = parts.slots(given)
+    slots = args.slots(given)
     assert slots == {("x", 0): 3, ("n", 0): 4, ("n", 1): 5, ("byte", 0): 6, ("row", 0): 7}
     for slot in slots:
-        given = parts.put_slot(given, slot, slots[slot] * 10)
+        given = args.put_slot(given, slot, slots[slot] * 10)
     assert given == call(
         Tensor("int8", (30,)), n=(40, 50), byte=60, alpha=(0.5,), row=Weights("float32", (70,))
     )
 
 
 @pytest.mark.parametrize(
-    ("name", "part", "expected"),
+    ("name", "arg", "expected"),
     [
         ("x", Y, call(Y, Y, MASK, n=1, few=4)),
         ("y", None, call(X, n=1, few=4)),
@@ -54,8 +54,8 @@ def test_every_integer_of_a_call_is_a_slot(parts):
         ("n", None, call(X, Y, MASK, few=4)),
     ],
 )
-def test_a_part_is_replaced_or_removed(parts, name, part, expected):
-    assert parts.put(call(X, Y, MASK, n=1, few=4), name, part) == expected
+def test_an_argument_is_replaced_or_removed(args, name, arg, expected):
+    assert args.put(call(X, Y, MASK, n=1, few=4), name, arg) == expected
 
 
 @pytest.mark.parametrize(
@@ -74,19 +74,19 @@ def test_a_part_is_replaced_or_removed(parts, name, part, expected):
         ("undeclared", 0, range(2**31), False),
     ],
 )
-def test_what_a_slot_may_hold(parts, name, position, allowed, is_extent):
-    assert (parts.allowed(Slot(name, position)), parts.is_extent(name)) == (allowed, is_extent)
+def test_what_a_slot_may_hold(args, name, position, allowed, is_extent):
+    assert (args.allowed(Slot(name, position)), args.is_extent(name)) == (allowed, is_extent)
 
 
-def test_the_ranks_of_inputs_and_weights(parts):
-    ranks = {name: list(parts.ranks(name)) for name in ("x", "table", "cube", "row")}
+def test_the_ranks_of_inputs_and_weights(args):
+    ranks = {name: list(args.ranks(name)) for name in ("x", "table", "cube", "row")}
     assert ranks == {"x": [2, 3, 4], "table": [2], "cube": [3], "row": [1]}
-    assert parts.ranks("mask") == range(9)
+    assert args.ranks("mask") == range(9)
 
 
-def test_only_promised_formats_that_the_rank_allows(parts, toy_spec):
-    assert parts.formats("x", DType.FLOAT32, 3) == [Format.LINEAR, Format.HWC]
-    assert parts.formats("x", DType.FLOAT32, 2) == [Format.LINEAR]
+def test_only_promised_formats_that_the_rank_allows(args, toy_spec):
+    assert args.formats("x", DType.FLOAT32, 3) == [Format.LINEAR, Format.HWC]
+    assert args.formats("x", DType.FLOAT32, 2) == [Format.LINEAR]
     assert Arguments(toy_spec("inputs: [x]")).formats("x", DType.FLOAT32, 3) == [Format.LINEAR]
 
 
@@ -99,12 +99,12 @@ def test_only_promised_formats_that_the_rank_allows(parts, toy_spec):
     ],
 )
 def test_a_new_type_brings_the_types_and_formats_that_go_with_it(
-    parts, inputs, name, dtype, expected
+    args, inputs, name, dtype, expected
 ):
-    [retyped] = parts.retyped(call(*inputs), name, DType(dtype))
+    [retyped] = args.retyped(call(*inputs), name, DType(dtype))
     assert ", ".join(map(str, retyped.inputs)) == expected
 
 
 def test_any_type_will_do_where_the_spec_lists_none(toy_spec):
-    parts = Arguments(toy_spec("inputs: [x, y]"))
-    assert list(parts.retyped(call(Y, Y), "y", DType.INT8)) == [call(Y, Tensor("int8", Y.shape))]
+    args = Arguments(toy_spec("inputs: [x, y]"))
+    assert list(args.retyped(call(Y, Y), "y", DType.INT8)) == [call(Y, Tensor("int8", Y.shape))]

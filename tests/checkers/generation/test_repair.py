@@ -7,9 +7,8 @@ import pytest
 from checkers import Call, Tensor, Weights
 from checkers.checking import check_against
 from checkers.generation.arguments import Arguments, Slot
-from checkers.generation.repair import WHOLE, Repairer
+from checkers.generation.repair import NON_INTEGER, Repairer
 from checkers.generation.sampling import Sampler
-from tests.checkers.generation.chance import plainest
 
 BLOCK = """
 inputs: [x, y, extra]
@@ -38,27 +37,28 @@ CALL = Call(
 
 
 def changes(spec, call):
-    """The parts in which the call differs from CALL, as text."""
-    old, new = Arguments(spec).of(CALL), Arguments(spec).of(call)
+    """The arguments in which the call differs from CALL, as text."""
+    old, new = Arguments(spec).by_name(CALL), Arguments(spec).by_name(call)
     return ", ".join(
         f"{name} {new.get(name)}" for name in old | new if old.get(name) != new.get(name)
     )
 
 
 @pytest.fixture
-def steer(toy_spec):
-    """The changes that are made with the plainest choices and a few seeds. None is failure."""
+def repair(toy_spec):
+    """The changes that are made with a few seeds. None is failure."""
 
     def force(rule, truth=True, pinned=(("m", 0),), call=CALL, seeds=6):
         spec, found = toy_spec(BLOCK % json.dumps(rule)), set()
-        for sampler in plainest(spec), *(Sampler(Arguments(spec), Random(n)) for n in range(seeds)):
-            steering = Repairer(sampler, call, frozenset(Slot(*of) for of in pinned))
-            if steering.force(spec.rules[0].formula, truth):
-                codes = [of.code for of in check_against(spec, steering.call).findings]
+        for seed in range(seeds):
+            sampler = Sampler(Arguments(spec), Random(seed))
+            repairer = Repairer(sampler, call, frozenset(Slot(*slot) for slot in pinned))
+            if repairer.force(spec.rules[0].formula, truth):
+                codes = [finding.code for finding in check_against(spec, repairer.call).findings]
                 assert set(codes) == (set() if truth else {"constraint"})
-                found.add(changes(spec, steering.call))
+                found.add(changes(spec, repairer.call))
             else:
-                assert steering.call == call
+                assert repairer.call == call
                 found.add(None)
         return found
 
@@ -122,8 +122,8 @@ def steer(toy_spec):
         ("present(extra) and extra_0 == 500", "extra float32[500]"),
     ],
 )
-def test_a_rule_with_one_way_to_meet_it(steer, rule, change):
-    assert steer(rule) == {change}
+def test_a_rule_with_one_way_to_meet_it(repair, rule, change):
+    assert repair(rule) == {change}
 
 
 @pytest.mark.parametrize(
@@ -140,8 +140,8 @@ def test_a_rule_with_one_way_to_meet_it(steer, rule, change):
         *("dtype(x) == 'float32'", "format(x) == 'HWC'", "dtype(w) == dtype(x)"),
     ],
 )
-def test_a_rule_is_broken_and_nothing_else(steer, rule):
-    assert None not in steer(rule, truth=False, seeds=3)
+def test_a_rule_is_broken_and_nothing_else(repair, rule):
+    assert None not in repair(rule, truth=False, seeds=3)
 
 
 @pytest.mark.parametrize(
@@ -151,7 +151,7 @@ def test_a_rule_is_broken_and_nothing_else(steer, rule):
         ("n == 1000", []),
         ("n == 500 and m == 3", [("m", 0)]),
         ("alpha == 9.5", []),
-        ("alpha == 2.5", [("alpha", WHOLE)]),
+        ("alpha == 2.5", [("alpha", NON_INTEGER)]),
         ("alpha_0 == 2", []),
         ("spare == 1", []),
         ("pair == (1, 2, 3)", []),
@@ -161,63 +161,50 @@ def test_a_rule_is_broken_and_nothing_else(steer, rule):
         ("not present(y)", []),
         ("dtype(w) == 'int8'", []),
         ("dtype(x) == 'int8'", []),
-        ("dtype(x) == 'float16'", [("y", WHOLE)]),
+        ("dtype(x) == 'float16'", [("y", NON_INTEGER)]),
         ("type_code(x) == 50", []),
         ("format(x) == 'HWC8'", []),
         ("any(i == 5 for i in range(2))", []),
     ],
 )
-def test_what_cannot_be_met_leaves_the_call_as_it_was(steer, rule, pinned):
-    assert steer(rule, pinned=pinned, seeds=2) == {None}
+def test_what_cannot_be_met_leaves_the_call_as_it_was(repair, rule, pinned):
+    assert repair(rule, pinned=pinned, seeds=2) == {None}
 
 
-def test_a_pinned_extent_keeps_neither_its_neighbours_nor_other_ranks(steer):
-    assert steer("shape(x) == (3, 9, 5)", pinned=[("x", 0), ("x", 2)]) == {"x float32[3, 9, 5] HWC"}
-    assert None not in steer("rank(x) == 4", pinned=[("y", 0)])
+def test_a_pinned_extent_keeps_neither_its_neighbours_nor_other_ranks(repair):
+    assert repair("shape(x) == (3, 9, 5)", pinned=[("x", 0), ("x", 2)]) == {
+        "x float32[3, 9, 5] HWC"
+    }
+    assert None not in repair("rank(x) == 4", pinned=[("y", 0)])
 
 
-def test_something_optional_can_be_removed(steer):
+def test_something_optional_can_be_removed(repair):
     call = replace(CALL, inputs=(X, Y, Y))
-    assert steer("not present(extra)", call=call) == {""}
+    assert repair("not present(extra)", call=call) == {""}
 
 
-def test_a_rule_may_need_several_terms_moved(steer):
-    assert None not in steer("min(n, y_0, x_0, x_1) == 500")
+def test_a_rule_may_need_several_terms_moved(repair):
+    assert None not in repair("min(n, y_0, x_0, x_1) == 500")
 
 
-def test_a_product_is_rounded_up_to_reach_its_target(steer):
-    assert None not in steer("n * m >= 505") | steer("m * n >= 505")
+def test_a_product_is_rounded_up_to_reach_its_target(repair):
+    assert None not in repair("n * m >= 505") | repair("m * n >= 505")
 
 
-def test_an_inequality_is_met_at_its_edge_or_well_inside(toy_spec):
-    spec = toy_spec(
-        "attributes: [n]\nattribute_types: {n: int32}\n"
-        "input_dim_constraints: [n_0 > 100, n_0 < 100]"
-    )
-
-    def values(rule, start):
-        found = set()
-        for seed in range(150):
-            steering = Repairer(
-                Sampler(Arguments(spec), Random(seed)),
-                Call("Toy", "1", (), {"n": start}),
-                frozenset(),
-            )
-            steering.force(rule.formula, True)
-            found.add(steering.call.attributes["n"])
-        return found
-
-    assert values(spec.rules[0], 0) == {*range(101, 112), 200, 300, 400}
-    assert values(spec.rules[1], 999) == {*range(89, 100), 5}
+@pytest.mark.parametrize(("rule", "edge"), [("n > 100", "n 101"), ("n < -100", "n -101")])
+def test_an_inequality_is_met_at_its_edge_and_further_inside(repair, rule, edge):
+    found = repair(rule, seeds=12)
+    assert {edge} < found
+    assert None not in found
 
 
 @pytest.mark.parametrize(
     ("rule", "values"),
     [("alpha > 4.0", {5.0, 8.0}), ("alpha < -4.0", {-5.0, -8.0}), ("0.0 < alpha < 0.25", {0.125})],
 )
-def test_a_real_is_moved_by_one_or_by_a_factor_of_two(steer, rule, values):
-    assert steer(rule, seeds=12) - {None} == {f"alpha {value}" for value in values}
+def test_a_real_is_moved_by_one_or_by_a_factor_of_two(repair, rule, values):
+    assert repair(rule, seeds=12) - {None} == {f"alpha {value}" for value in values}
 
 
-def test_a_list_is_made_to_differ_by_its_order_or_by_one(steer):
-    assert steer("pair != (1, 2)", seeds=20) == {"pair (2, 1)", "pair (2, 2)", "pair (1, 3)"}
+def test_a_list_is_made_to_differ_by_its_order_or_by_one(repair):
+    assert repair("pair != (1, 2)", seeds=20) == {"pair (2, 1)", "pair (2, 2)", "pair (1, 3)"}

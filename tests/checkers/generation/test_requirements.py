@@ -25,12 +25,12 @@ X = Tensor("int8", (2, 2))
 RULE = "all(x[i] > 1 for i in range(2))"
 
 
-def told(requirements):
+def texts(requirements):
     return list(map(str, requirements))
 
 
-def test_the_least_that_a_spec_demands(toy_spec):
-    assert told(requirements(toy_spec("inputs: [x]"))) == [
+def test_the_least_that_a_spec_requires(toy_spec):
+    assert texts(requirements(toy_spec("inputs: [x]"))) == [
         "the number of inputs",
         "the extents of x",
         "no unknown attribute",
@@ -38,7 +38,7 @@ def test_the_least_that_a_spec_demands(toy_spec):
 
 
 def test_each_thing_that_a_spec_states_is_a_requirement(toy_spec):
-    assert told(requirements(toy_spec(BLOCK))) == [
+    assert texts(requirements(toy_spec(BLOCK))) == [
         *("the number of inputs", "the input types"),
         *("the rank of x", "the format of x", "the extents of x"),
         *("the format of y", "the extents of y", "the extents of z"),
@@ -64,12 +64,12 @@ def test_each_thing_that_a_spec_states_is_a_requirement(toy_spec):
 def test_each_error_counts_against_one_requirement(toy_spec, x, attributes, broken):
     spec = toy_spec(BLOCK)
     found = broken_by(check_against(spec, Call("Toy", "1", (x,), attributes)))
-    assert told(found) == broken
+    assert texts(found) == broken
     assert set(found) <= set(requirements(spec))
 
 
 def test_a_call_exercises_nothing_about_what_it_lacks(toy_spec):
     spec = toy_spec(BLOCK)
     checked = check_against(spec, Call("Toy", "1", (X,), {"n": 1}))
-    subjects = {of.subject for of in met_by(checked, requirements(spec))}
+    subjects = {rule.subject for rule in met_by(checked, requirements(spec))}
     assert subjects == {"", "x", "z", "n", RULE}

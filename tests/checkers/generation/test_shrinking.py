@@ -2,6 +2,7 @@ import pytest
 
 from checkers import Call, Tensor, Weights
 from checkers.generation.shrinking import shrink
+from tests.support.specs import MIXED
 
 BLOCK = """
 inputs: [x, y]
@@ -81,7 +82,7 @@ def test_an_empty_tensor_is_kept_only_if_the_fault_needs_it(smallest):
     assert smallest(call(vector(0)), lambda x: x.shape == (0,)) == call(vector(0))
 
 
-def test_integers_that_the_fault_ties_fall_together(smallest):
+def test_integers_that_the_fault_ties_shrink_together(smallest):
     start = call(vector(3), n=90, high=90)
     assert smallest(start, lambda x, n=0, high=1: n == high > 20, 90) == call(n=21, high=21)
 
@@ -135,3 +136,17 @@ def test_a_tied_input_follows(toy_spec):
 def test_a_format_that_the_fault_does_not_need_goes(smallest):
     start = call(Tensor("float32", (1, 1, 1), "HWC"))
     assert smallest(start, lambda x: len(x.shape) == 3) == call(Tensor("float32", (1, 1, 1)))
+
+
+def test_tied_dimensions_and_types_shrink_together():
+    x, keys = Tensor("bfloat16", (3, 40, 900)), Tensor("int32", (70,))
+    attributes = {"steps": (2, 9), "gain": Weights("bfloat16", (40,))}
+    start = Call("Mixed", "1", (x, x, keys, Tensor("bool", (70,))), attributes)
+
+    def shows_fault(checked):
+        x, _, keys, *mask = checked.call.inputs
+        return checked.ok and bool(mask) and keys.shape[0] > 20 and x.shape[-1] > 300
+
+    smallest = shrink(MIXED, start, shows_fault)
+    expected = ["float32[1, 301]", "float32[1, 301]", "int32[21]", "bool[21]"]
+    assert (list(map(str, smallest.inputs)), smallest.attributes) == (expected, {"steps": (1, 1)})

@@ -31,7 +31,7 @@ def contradictions(toy_spec):
 
     def find(text, head=HEAD, deadline=math.inf):
         findings = find_contradictions(toy_spec(head + text), deadline)
-        return [(of.place.line, of.at(Place())) for of in findings]
+        return [(found.place.line, found.at(Place())) for found in findings]
 
     return find
 
@@ -104,7 +104,7 @@ def test_a_config_that_breaks_its_spec(contradictions, config, reason, rule, act
 
 
 @pytest.mark.parametrize(
-    ("config", "swept"),
+    ("config", "alternatives"),
     [
         ("attribute_options: {mode: [0], n: [1, 2]}, output_types: {z: int8, count: int32}", []),
         ("attribute_options: {mode: [1], n: [1]}", [""]),
@@ -113,11 +113,13 @@ def test_a_config_that_breaks_its_spec(contradictions, config, reason, rule, act
         ("attribute_options: {mode: [0], n: [1, 2]}, input_types: {y: int8}", [" with n = 2"]),
     ],
 )
-def test_a_config_whose_settings_do_not_go_together(contradictions, config, swept):
+def test_a_config_whose_settings_do_not_go_together(contradictions, config, alternatives):
     rule = "n > mode and (n == 1 or not present(y))"
     found = contradictions(f"configs: {{a: {{{config}}}}}\ninput_dim_constraints: [{rule}]")
-    subjects = (f"No valid call has the settings of the config 'a'{of}." for of in swept)
-    assert found == [(18, Finding(Code.BAD_CONFIG, of, rule, fix=FIX)) for of in subjects]
+    subjects = (
+        f"No valid call has the settings of the config 'a'{value}." for value in alternatives
+    )
+    assert found == [(18, Finding(Code.BAD_CONFIG, text, rule, fix=FIX)) for text in subjects]
 
 
 def test_a_search_that_runs_out_of_time(contradictions):

@@ -3,7 +3,7 @@ import math
 import pytest
 
 from checkers import DType, Format
-from checkers.lint.search import Search, Wish
+from checkers.lint.search import Goal, Search
 
 pytestmark = pytest.mark.usefixtures("quick_solver")
 
@@ -30,9 +30,9 @@ def options(text):
 
 @pytest.fixture
 def can_hold(toy_spec):
-    def search(block, *rules, **wish):
+    def search(block, *rules, **goal):
         spec = toy_spec(f"{block}\ninput_dim_constraints: {list(rules)}")
-        return Search(spec, math.inf).exists(spec.rules, Wish(**wish))
+        return Search(spec, math.inf).exists(spec.formulas, Goal(**goal))
 
     return search
 
@@ -86,7 +86,7 @@ def test_a_rule_with_no_symbolic_form_counts_as_met(can_hold, block, rule):
 
 
 @pytest.mark.parametrize(
-    ("rule", "wish"),
+    ("rule", "goal"),
     [
         ("dtype(x) == 'float16'", {"dtypes": {"x": [DType.FLOAT32]}}),
         ("dtype(x) == 'float32'", {"dtypes": {"y": [DType.INT8]}}),
@@ -95,9 +95,9 @@ def test_a_rule_with_no_symbolic_form_counts_as_met(can_hold, block, rule):
         ("not present(k)", {"present": frozenset("k")}),
     ],
 )
-def test_a_wish_narrows_the_search(can_hold, rule, wish):
+def test_a_goal_narrows_the_search(can_hold, rule, goal):
     block = TYPED + "attributes: [k]\nattribute_types: {k: int8}"
-    assert (can_hold(block, rule), can_hold(block, rule, **wish)) == (True, False)
+    assert (can_hold(block, rule), can_hold(block, rule, **goal)) == (True, False)
 
 
 def test_the_search_goes_back_on_an_earlier_choice(can_hold):

@@ -3,7 +3,7 @@
 import pytest
 
 from safe_plugins.audit._demangling import readable
-from safe_plugins.audit._known_functions import kind_of
+from safe_plugins.audit._known_functions import group_of
 
 SYMBOLS = {
     None: """
@@ -57,8 +57,8 @@ SYMBOLS = {
 
 @pytest.mark.parametrize("code", SYMBOLS)
 def test_each_symbol_has_its_code(code):
-    kinds = {symbol: kind_of(readable(symbol)) for symbol in SYMBOLS[code].split()}
-    assert {symbol: kind and kind.code for symbol, kind in kinds.items()} == dict.fromkeys(
+    kinds = {symbol: group_of(readable(symbol)) for symbol in SYMBOLS[code].split()}
+    assert {symbol: group and group.code for symbol, group in kinds.items()} == dict.fromkeys(
         kinds, code
     )
 

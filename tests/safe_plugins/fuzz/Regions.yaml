@@ -3,13 +3,13 @@ interface: IPluginV3
 extensions: 1
 versions:
   "1":
-    inputs: [maps, boxes]
+    inputs: [maps, boxes, labels, mask]
     outputs: [crops, coarse]
-    input_dims: {maps: 4, boxes: 2}
+    input_dims: {maps: 4, boxes: 2, labels: 1, mask: 1}
     input_dim_range:
       maps: {min: "=1, =1, =1, =1", max: "=pinf, =pinf, =4096, =4096"}
     supported_input_types:
-      any: {maps: [float32, float16], boxes: float32}
+      any: {maps: [float32, float16, bfloat16], boxes: float32, labels: int32, mask: bool}
 
     attributes: [size, stride, groups, scale]
     attributes_required: [size, stride]

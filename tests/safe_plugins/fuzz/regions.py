@@ -5,6 +5,7 @@ import tensorrt as trt
 
 ROLES = trt.IPluginV3, trt.IPluginV3OneCore, trt.IPluginV3OneBuild, trt.IPluginV3OneRuntime
 FIELDS = {"size": "INT32", "stride": "INT32", "groups": "INT32", "scale": "FLOAT32"}
+FLOATS = trt.float32, trt.float16, trt.bfloat16
 Op = trt.DimensionOperation
 
 
@@ -31,8 +32,8 @@ class Regions(*ROLES):
         return [types[0], trt.float32]
 
     def get_output_shapes(self, inputs, shape_inputs, builder):
-        require([len(shape) for shape in inputs] == [4, 2], "ranks")
-        maps, boxes = inputs
+        require([len(shape) for shape in inputs] == [4, 2, 1, 1], "ranks")
+        maps, boxes, *_ = inputs
         stride, groups = builder.constant(self.stride), builder.constant(self.groups)
         rows, columns = map(builder.constant, self.size)
         height, width = (builder.operation(Op.CEIL_DIV, maps[axis], stride) for axis in (2, 3))
@@ -46,11 +47,11 @@ class Regions(*ROLES):
 
     def supports_format_combination(self, position, tensors, input_count):
         tensor = tensors[position].desc
-        types = (trt.float32,) if position == 1 else (trt.float32, trt.float16)
+        types = {1: [trt.float32], 2: [trt.int32], 3: [trt.bool]}.get(position, FLOATS)
         return tensor.format == trt.TensorFormat.LINEAR and tensor.type in types
 
     def configure_plugin(self, inputs, outputs):
-        maps, boxes = (tuple(tensor.desc.dims) for tensor in inputs)
+        maps, boxes, *_ = (tuple(tensor.desc.dims) for tensor in inputs)
         require(min(maps) >= 1 and max(maps[2:]) <= 4096, "maps")
         require(boxes[1] == 4, "boxes")
         require(maps[1] % self.groups == 0, "channels")

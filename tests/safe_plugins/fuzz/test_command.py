@@ -7,12 +7,16 @@ import shutil
 from pathlib import Path
 
 import pytest
+import yaml
 
-from checkers import Call, Tensor, Weights
+from checkers import Call, Tensor, Weights, builtin_specs
 from safe_plugins.fuzz import _case_files, _cases, assert_conforms
+from safe_plugins.fuzz._settings import PluginUnderTest
 from tests.conftest import ROOT
 from tests.safe_plugins.tensorrt import support
 
+# Any plugin of ours that has one version will do.
+*_, OURS = (spec for spec in builtin_specs() if len(builtin_specs().named(spec.name)) == 1)
 YOURS = "--spec", "Subsample.yaml", "--library", "subsample.py"
 
 
@@ -24,7 +28,7 @@ def fuzz(run, tmp_path, monkeypatch):
 
 
 @pytest.mark.verifies("TOOL-5")
-def test_a_fault_is_saved_and_replays_until_it_is_mended(fuzz, builder):
+def test_a_fault_is_saved_and_replays_until_it_is_fixed(fuzz, builder):
     status, text, _ = fuzz(*YOURS, "--cases=60")
     assert (status, "[output-shape] Dimension" in text) == (1, True)
     assert "never broken: no unknown attribute" in text
@@ -42,18 +46,19 @@ def test_a_fault_is_saved_and_replays_until_it_is_mended(fuzz, builder):
 
 def test_a_cpp_library(fuzz, builder):
     library = support.plugin_library()
-    status, text, _ = fuzz("ROI_Pool", "--library", library, "--cases=60", "--format=json")
+    status, text, _ = fuzz(OURS.name, "--library", library, "--cases=60", "--format=json")
     assert (status, json.loads(text)["findings"]) == (0, [])
-    wrong = (ROOT / "specs/ROI_Pool_PluginConfig.yaml").read_text().replace("Y: rois_0", "Y: X_0")
-    Path("wrong.yaml").write_text(wrong)
+    output, wrong = OURS.outputs[0], yaml.safe_load(Path(OURS.place.file).read_text())
+    wrong["versions"] = {OURS.version: wrong["versions"][OURS.version]}
+    wrong["versions"][OURS.version]["output_dims"][output.name] += ", 1"
+    Path("wrong.yaml").write_text(yaml.safe_dump(wrong, sort_keys=False))
     status, text, _ = fuzz("--spec=wrong.yaml", "--library", library, "--cases=20")
-    assert status == 1
-    assert "Dimension 0 of 'Y' differs" in text
+    assert (status, f"The rank of {output.name!r} differs" in text) == (1, True)
 
 
 def test_workers_share_a_budget_and_a_seed_repeats_it(fuzz):
     def campaign(seed):
-        status, text, _ = fuzz("ROI_Pool", "--cases=201", "--workers=2", seed, "--format=json")
+        status, text, _ = fuzz(OURS.name, "--cases=201", "--workers=2", seed, "--format=json")
         [facts] = json.loads(text)["campaigns"]
         assert (status, facts["cases"]["shapes"]) == (0, 201)
         return facts["rules"]
@@ -78,7 +83,7 @@ def test_a_module_that_cannot_be_fuzzed(fuzz, builder, source, words):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        (["ROIPool"], "Did you mean 'ROI_Pool'?"),
+        ([OURS.name[:-1]], f"Did you mean {OURS.name!r}?"),
         (["--spec=Subsample.yaml"], "name yours with --library"),
         (["--spec=Subsample.yaml", "--library=absent.so"], "absent.so: No such file"),
         (["--seconds=nan"], "above 0"),
@@ -92,6 +97,11 @@ def test_bad_arguments(fuzz, arguments, words):
     assert (status, words in error) == (2, True), error
 
 
+def test_a_file_in_the_working_folder_does_not_replace_a_module(fuzz):
+    Path("random.py").write_text("raise SystemExit(9)")
+    assert fuzz(OURS.name, "--cases=20")[0] == 0
+
+
 def test_a_saved_case_is_restored_exactly(tmp_path):
     attributes = {
         "a": (1, 2),
@@ -102,7 +112,7 @@ def test_a_saved_case_is_restored_exactly(tmp_path):
     }
     call = Call("../P", "1", (Tensor("int8", (0, 2, 3), "CHW4"),), attributes, "space")
     case = _cases.Case(_cases.Kind.LIFE_CYCLE, call, 7, "constant", ("create", "clone"))
-    subject = _cases.PluginUnderTest("../P", "1", "space", None, None)
-    path = _case_files.save(subject, case, tmp_path, "crash")
+    plugin = PluginUnderTest("../P", "1", "space", None, None)
+    path = _case_files.save(plugin, case, tmp_path, "crash")
     assert path.parent == tmp_path
-    assert repr(_case_files.load(path)) == repr((subject, case))
+    assert repr(_case_files.load(path)) == repr((plugin, case))

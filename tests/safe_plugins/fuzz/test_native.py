@@ -15,7 +15,7 @@ from safe_plugins.fuzz._native.guarded_buffers import Buffer
 from safe_plugins.fuzz._native.life_cycle import run_life_cycle
 from safe_plugins.fuzz._native.target import NativeTarget
 from safe_plugins.fuzz._sandbox import Sandbox
-from safe_plugins.fuzz._statistics import Settings
+from safe_plugins.fuzz._settings import Settings
 from safe_plugins.verification import compare
 
 NORM = "CustomSkipLayerNormPluginDynamic"
@@ -33,17 +33,17 @@ def failure(call, seed=0, trouble="none"):
     return kernels.run_kernels(Case(Kind.KERNELS, call, seed, trouble), check(call)).failure
 
 
-@pytest.mark.parametrize("subject", _job.subjects(None, None, None), ids=lambda of: of.plugin)
-def test_a_short_campaign_finds_nothing(subject):
-    result = _job.run(subject, Settings(cases=600))
-    assert result.findings == ()
-    assert all(result.stats.cases[kind] for kind in Kind)
-    assert result.stats.runs > 30
+@pytest.mark.parametrize("name", sorted({spec.name for spec in builtin_specs()}))
+def test_a_short_campaign_finds_nothing(name):
+    for result in _job.fuzz(Settings(cases=600), name):
+        assert result.findings == ()
+        assert all(result.stats.cases[kind] for kind in Kind)
+        assert result.stats.runs > 30
 
 
 def test_nvidias_roi_align_spec_has_the_wrong_first_dimension(shared):
-    [subject] = _job.subjects(None, shared / "nvidia_specs/ROIAlign_PluginConfig.yaml", None)
-    faults = _job.run(subject, Settings(cases=300)).stats.faults
+    spec = shared / "nvidia_specs/ROIAlign_PluginConfig.yaml"
+    [faults] = [result.stats.faults for result in _job.fuzz(Settings(cases=300), spec=spec)]
     [(finding, case)] = [of for of in faults.values() if of[0].code is Code.OUTPUT_SHAPE]
     assert finding.message.startswith("Dimension 0 of 'Y' differs")
     assert (finding.rule[:6], finding.place.line) == ("Y: X_0", 36)

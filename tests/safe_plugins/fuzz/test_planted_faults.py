@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 from checkers import Code
-from safe_plugins.fuzz import _job, _worker_pool, assert_conforms
-from safe_plugins.fuzz._statistics import Settings
+from safe_plugins.fuzz import _job, assert_conforms
+from safe_plugins.fuzz._settings import Settings, select_plugins
+from safe_plugins.fuzz._worker_pool import run_workers
 
 pytestmark = pytest.mark.usefixtures("builder")
 
@@ -17,8 +18,8 @@ LAST_CHECK = 'require(maps[1] % self.groups == 0, "channels")'
 SHAPE, ACCEPTED, REFUSED = Code.OUTPUT_SHAPE, Code.WRONGLY_ACCEPTED, Code.WRONGLY_REFUSED
 CLAMP = "rows, columns = map(builder.constant, self.size)"
 
-# Name: the text, its replacement, the code, and how a smallest case may differ from `PLAINEST`.
-PLAINEST = {"maps": "float32[1, 1, 1, 1]", "boxes": "float32[1, 4]", "size": (1, 1), "stride": 1}
+# Name: the text, its replacement, the code, and how a smallest case may differ from `SIMPLEST`.
+SIMPLEST = {"maps": "float32[1, 1, 1, 1]", "boxes": "float32[1, 4]", "size": (1, 1), "stride": 1}
 FAULTS = {
     "swapped axes": (
         "in (2, 3))",
@@ -47,18 +48,8 @@ FAULTS = {
     ),
     "lost axis": ("[maps[0], channels,", "[channels,", SHAPE, [{}]),
     "wrong default": ('"groups": [1]', '"groups": [2]', REFUSED, [{}]),
-    "missing type": (
-        "else (trt.float32, trt.float16)",
-        "else (trt.float32,)",
-        REFUSED,
-        [{"maps": "float16[1, 1, 1, 1]"}],
-    ),
-    "extra type": (
-        "(trt.float32,) if position == 1",
-        "(trt.float32, trt.float16) if position == 1",
-        ACCEPTED,
-        [{"boxes": "float16[1, 4]"}],
-    ),
+    "missing type": (", trt.bfloat16", "", REFUSED, [{"maps": "bfloat16[1, 1, 1, 1]"}]),
+    "extra type": ("1: [trt.float32]", "1: FLOATS[:2]", ACCEPTED, [{"boxes": "float16[1, 4]"}]),
     "wrong output type": (
         "[types[0], trt.float32]",
         "[types[0], types[0]]",
@@ -104,13 +95,14 @@ def planted(folder, *names):
         assert text.count(old) == 1
         text = text.replace(old, new)
     (folder / PLUGIN.name).write_text(text)
-    [subject] = _job.subjects(None, SPEC, folder / PLUGIN.name)
-    return subject
+    return folder / PLUGIN.name
 
 
 def smallest_cases(stats, code):
-    calls = [case.call for finding, case in stats.faults.values() if finding.code is code]
-    return [dict(zip(PLAINEST, map(str, of.inputs), strict=False), **of.attributes) for of in calls]
+    for finding, case in stats.faults.values():
+        if finding.code is code:
+            inputs = zip(("maps", "boxes"), map(str, case.call.inputs), strict=False)
+            yield dict(inputs, **case.call.attributes)
 
 
 @pytest.mark.verifies("TOOL-5")
@@ -118,11 +110,12 @@ def smallest_cases(stats, code):
 def test_a_fault_is_found_and_shrunk(name, tmp_path):
     *_, code, smallest = FAULTS[name]
     settings = Settings(cases=CASES, timeout=1)
-    with closing(_worker_pool.run(planted(tmp_path, name), settings)) as tallies:
-        found = next(filter(None, (smallest_cases(stats, code) for stats in tallies)), [])
+    [plugin] = select_plugins(None, SPEC, planted(tmp_path, name))
+    with closing(run_workers(plugin, settings)) as reports:
+        found = next(filter(None, ([*smallest_cases(stats, code)] for stats in reports)), [])
     assert found
     if smallest is not None:
-        assert any(PLAINEST | change in found for change in smallest), found
+        assert any(SIMPLEST | change in found for change in smallest), found
 
 
 def test_a_correct_plugin_gives_no_finding():
@@ -130,6 +123,7 @@ def test_a_correct_plugin_gives_no_finding():
 
 
 def test_the_campaign_goes_on_after_an_abort(tmp_path):
-    result = _job.run(planted(tmp_path, "abort", "floor for ceiling"), Settings(cases=80))
+    library = planted(tmp_path, "abort", "floor for ceiling")
+    [result] = _job.fuzz(Settings(cases=80), spec=SPEC, library=library)
     assert {finding.code for finding in result.findings} == {Code.CRASH, SHAPE}
     assert result.stats.cases["shapes"] == 80

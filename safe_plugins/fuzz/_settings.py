@@ -1,0 +1,63 @@
+"""What a campaign tests, and for how long."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from checkers import Registry, Spec, load_specs
+from checkers.generation.generator import require_usable
+from safe_plugins.fuzz._cases import FuzzError
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A campaign ends when either budget is spent."""
+
+    seed: int = 0
+    seconds: float | None = None
+    cases: int | None = None
+    """The number of shape cases. The other kinds come with them."""
+    workers: int = 1
+    timeout: float = 2.0
+
+
+@dataclass(frozen=True)
+class PluginUnderTest:
+    """A contract and its implementation. A path of None stands for this library's own."""
+
+    name: str
+    version: str
+    namespace: str
+    spec_path: Path | None
+    library: Path | None
+
+    def spec(self) -> Spec:
+        registry = _registry(self.spec_path)
+        spec = registry.find(self.name, self.version, self.namespace)
+        if spec is None:
+            missing = registry.explain_missing(self.name, self.version, self.namespace)
+            raise FuzzError(f"{missing.message} {missing.fix}")
+        require_usable(spec)
+        return spec
+
+
+def select_plugins(
+    name: str | None, path: Path | None, library: Path | None
+) -> list[PluginUnderTest]:
+    """Every version of the named plugin, or of every plugin that the specs at `path` describe."""
+    registry = _registry(path)
+    specs = tuple(registry) if name is None else registry.named(name)
+    if not specs:
+        missing = registry.explain_missing(name or "", version="")
+        raise FuzzError(f"{missing.message} {missing.fix}" if name else "the spec has no version")
+    for spec in specs:
+        require_usable(spec)  # before any campaign starts
+    return [
+        PluginUnderTest(spec.name, spec.version, spec.namespaces[0], path, library)
+        for spec in specs
+    ]
+
+
+def _registry(path: Path | None) -> Registry:
+    return load_specs() if path is None else load_specs(path, base=Registry())
