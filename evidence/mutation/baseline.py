@@ -28,7 +28,7 @@ class Baseline:
         """Also gives the tests. Raises RuntimeError unless they all pass."""
         tracer = coverage.Coverage(data_file=None, config_file=False, include=f"{package}/*")
         with tracer.collect():
-            items = session.collect(f"tests/{package}")
+            items = session.collect("tests")
 
         def passing(name: str) -> float:
             run = session.run(items[name])

@@ -1,6 +1,6 @@
-"""Each mutant is the checker with one small change. The tests in tests/checkers kill it if one of
-them fails. The step passes if they catch at least 90% of the mutants, by failing or by running
-without end. Those that timed out are counted apart.
+"""Each mutant is the checker with one small change. It is killed if a test in tests/checkers or
+tests/specs fails. The step passes if the tests catch at least 90% of the mutants, by failing or by
+running without end. Those that timed out are counted apart.
 
 The changes are mutmut's operators, applied wherever they fit in every file of checkers/: in
 functions, decorators, default values, tables and constants. None is sampled or exempted. Two
@@ -48,13 +48,13 @@ class MutantResult(TypedDict):
 
 def run(context: StepContext) -> Outcome:
     ignored = shutil.ignore_patterns("__pycache__")
-    for folder in "checkers", "specs", "tests/checkers", "tests/support":
+    for folder in "checkers", "specs", "tests/checkers", "tests/specs", "tests/support":
         shutil.copytree(ROOT / folder, context.scratch / folder, ignore=ignored)
     return score(mutate(context, "checkers"))
 
 
 def mutate(context: StepContext, package: str) -> list[MutantResult]:
-    """Mutates a package in the context's scratch folder, whose tests are in tests/PACKAGE."""
+    """Mutates a package in the scratch folder, and runs the tests in tests/ there."""
     for name in "mutmut", "coverage":
         try:
             context.tools[name] = importlib.metadata.version(name)
