@@ -57,7 +57,7 @@ class PytestSession:
     def collect(self, path: str) -> dict[str, pytest.Item]:
         """Raises ImportError if a test file, or what it imports, cannot be loaded."""
         # As plugins their fixtures serve every collection, and not only the first.
-        for conftest in Path("tests").glob("*/conftest.py"):
+        for conftest in sorted(Path("tests").rglob("conftest.py")):
             name = ".".join(conftest.with_suffix("").parts)
             self._session.config.pluginmanager.import_plugin(name)
         items = self._session.perform_collect([path])
