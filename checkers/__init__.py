@@ -11,7 +11,7 @@ from checkers.gaps import contract_gaps
 from checkers.registry import Registry, builtin_specs, load_specs
 from checkers.spec import Spec, Tolerance
 from checkers.tensors import DType, Format, Tensor
-from checkers.values import ValueRange
+from checkers.value_ranges import ValueRange
 
 __all__ = [
     "AttributeValue",

@@ -17,7 +17,7 @@ from checkers.inputs import check_count, check_format, check_rank, check_types
 from checkers.registry import Registry, builtin_specs
 from checkers.spec import Bounds, Formula, Input, Output, Rule, Spec, bounds_at
 from checkers.tensors import MAX_RANK, Tensor
-from checkers.values import ValueRange, value_ranges
+from checkers.value_ranges import ValueRange, value_ranges
 
 _MAX_ACTUAL_VALUES = 16
 

@@ -4,5 +4,7 @@ from enum import Enum
 
 
 class StrEnum(str, Enum):  # noqa: UP042
+    value: str  # also where a member is defined by a tuple
+
     def __str__(self) -> str:
-        return str(self.value)
+        return self.value

@@ -9,6 +9,7 @@ import ast
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from checkers.calls import AttributeValue, Call
 from checkers.expressions import Dim, Expr, all_of, less_equal
@@ -60,6 +61,16 @@ def bounds_at(ranges: tuple[Bounds, ...], index: int) -> Bounds:
     return ranges[index] if index < len(ranges) else Bounds()
 
 
+class Use(NamedTuple):
+    """A property of an input or attribute that a formula mentions."""
+
+    name: str
+    aspect: str
+    """A function such as "rank", "index" for `name_N`, or "value" for the bare name."""
+    position: int | None = None
+    """None where the index is computed."""
+
+
 @dataclass(frozen=True, slots=True)
 class Formula:
     """A parsed expression. `checkers.evaluation` interprets its tree; nothing executes it."""
@@ -67,8 +78,10 @@ class Formula:
     text: str
     tree: ast.expr = field(repr=False, compare=False)
     place: Place
+    uses: frozenset[Use]
+    """Through definitions too."""
     reads: frozenset[str]
-    """The inputs and attributes that it needs, through definitions too."""
+    """The inputs and attributes that it needs."""
     guards: frozenset[str]
     """The names that it tests with `present`."""
 
@@ -253,6 +266,10 @@ class Spec:
         """The rules, and the shapes of the outputs."""
         shapes = [output.dims for output in self.outputs if output.dims]
         return [rule.formula for rule in self.rules] + shapes
+
+    @property
+    def uses(self) -> frozenset[Use]:
+        return frozenset(use for formula in self.formulas for use in formula.uses)
 
     @property
     def omissible(self) -> frozenset[str]:

@@ -8,7 +8,7 @@ import struct
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple, NoReturn, SupportsIndex
+from typing import Any, NoReturn, SupportsIndex
 
 from checkers.enums import StrEnum
 from checkers.expressions import Dim, Expr
@@ -19,23 +19,31 @@ MAX_RANK = 8
 class DType(StrEnum):
     """An element type, by NumPy's name. Those after `E8M0` exist so that they can be refused."""
 
-    FLOAT32 = "float32"
-    FLOAT16 = "float16"
-    INT8 = "int8"
-    INT32 = "int32"
-    BOOL = "bool"
-    UINT8 = "uint8"
-    FP8 = "float8_e4m3fn"
-    BFLOAT16 = "bfloat16"
-    INT64 = "int64"
-    INT4 = "int4"
-    FP4 = "float4_e2m1fn"
-    E8M0 = "float8_e8m0fnu"
-    FLOAT64 = "float64"
-    INT16 = "int16"
-    UINT16 = "uint16"
-    UINT32 = "uint32"
-    UINT64 = "uint64"
+    bits: int
+    _largest: float
+
+    def __new__(cls, value: Any, bits: int = 0, largest: float = 0) -> DType:
+        dtype = str.__new__(cls, value)
+        dtype._value_, dtype.bits, dtype._largest = value, bits, largest
+        return dtype
+
+    FLOAT32 = "float32", 32, (2 - 2**-23) * 2.0**127
+    FLOAT16 = "float16", 16, 65504.0
+    INT8 = "int8", 8
+    INT32 = "int32", 32
+    BOOL = "bool", 8
+    UINT8 = "uint8", 8
+    FP8 = "float8_e4m3fn", 8, 448.0
+    BFLOAT16 = "bfloat16", 16, (2 - 2**-7) * 2.0**127
+    INT64 = "int64", 64
+    INT4 = "int4", 4
+    FP4 = "float4_e2m1fn", 4, 6.0
+    E8M0 = "float8_e8m0fnu", 8, 2.0**127
+    FLOAT64 = "float64", 64, sys.float_info.max
+    INT16 = "int16", 16
+    UINT16 = "uint16", 16
+    UINT32 = "uint32", 32
+    UINT64 = "uint64", 64
 
     @classmethod
     def _missing_(cls, value: object) -> DType:
@@ -54,10 +62,6 @@ class DType(StrEnum):
         return TENSORRT_TYPES.index(self)
 
     @property
-    def bits(self) -> int:
-        return _BITS[self]
-
-    @property
     def is_float(self) -> bool:
         return "float" in self.value
 
@@ -67,106 +71,55 @@ class DType(StrEnum):
         if self is DType.BOOL:
             return 0, 1
         if self.is_float:
-            return -_LARGEST[self], _LARGEST[self]
+            return -self._largest, self._largest
         count = 1 << self.bits
         return (0, count - 1) if self.startswith("u") else (-count // 2, count // 2 - 1)
 
 
 TENSORRT_TYPES = tuple(DType)[: tuple(DType).index(DType.E8M0) + 1]
-
-_BITS = {
-    dtype: bits
-    for bits, dtypes in {
-        4: (DType.INT4, DType.FP4),
-        8: (DType.INT8, DType.UINT8, DType.BOOL, DType.FP8, DType.E8M0),
-        16: (DType.FLOAT16, DType.BFLOAT16, DType.INT16, DType.UINT16),
-        32: (DType.FLOAT32, DType.INT32, DType.UINT32),
-        64: (DType.FLOAT64, DType.INT64, DType.UINT64),
-    }.items()
-    for dtype in dtypes
-}
-_LARGEST = {
-    DType.FP4: 6.0,
-    DType.FP8: 448.0,
-    DType.E8M0: 2.0**127,
-    DType.FLOAT16: 65504.0,
-    DType.BFLOAT16: (2 - 2**-7) * 2.0**127,
-    DType.FLOAT32: (2 - 2**-23) * 2.0**127,
-    DType.FLOAT64: sys.float_info.max,
-}
+_HALVES = (DType.FLOAT16, DType.BFLOAT16)
+_COMMON = (DType.FLOAT32, DType.FLOAT16, DType.INT8)
 
 
 class Format(StrEnum):
     """TensorRT's formats outside DLA, and Ascend's NC1HWC0."""
 
-    LINEAR = "linear"
-    CHW2 = "CHW2"
-    HWC8 = "HWC8"
-    CHW4 = "CHW4"
-    CHW16 = "CHW16"
-    CHW32 = "CHW32"
-    DHWC8 = "DHWC8"
-    CDHW32 = "CDHW32"
-    HWC = "HWC"
-    HWC16 = "HWC16"
-    DHWC = "DHWC"
-    NC1HWC0 = "NC1HWC0"
+    code: int
+    """The number in TensorRT's TensorFormat, and in the C interface."""
+    min_rank: int
+    """The channel axis is this far from the end of a shape. Linear has none."""
+    is_blocked: bool
+    """Whether channels are split into blocks, [N, C/V, H, W, V], rather than moved last."""
+    _width: int
+    dtypes: tuple[DType, ...]
+    """The types of TensorRT's header, and those that TensorRT-RTX offers to plugins besides."""
+
+    def __new__(cls, value: str, *layout: Any) -> Format:
+        format = str.__new__(cls, value)
+        format._value_ = value
+        format.code, format.min_rank, format.is_blocked, format._width, format.dtypes = layout
+        return format
+
+    LINEAR = "linear", 0, 0, False, 1, tuple(DType)
+    CHW2 = "CHW2", 1, 3, True, 2, _HALVES
+    HWC8 = "HWC8", 2, 3, False, 8, _HALVES
+    CHW4 = "CHW4", 3, 3, True, 4, (DType.INT8, *_HALVES)
+    CHW16 = "CHW16", 4, 3, True, 16, (DType.FLOAT16,)
+    CHW32 = "CHW32", 5, 3, True, 32, _COMMON
+    DHWC8 = "DHWC8", 6, 4, False, 8, _HALVES
+    CDHW32 = "CDHW32", 7, 4, True, 32, (DType.FLOAT16, DType.INT8)
+    HWC = "HWC", 8, 3, False, 1, (DType.FLOAT32, DType.FLOAT16, DType.UINT8)
+    HWC16 = "HWC16", 11, 3, False, 16, (DType.FLOAT16, DType.INT8, DType.FP8)
+    DHWC = "DHWC", 12, 4, False, 1, (DType.FLOAT32,)
+    NC1HWC0 = "NC1HWC0", 64, 3, True, 16, (*_COMMON, DType.UINT8)
 
     @classmethod
     def _missing_(cls, value: object) -> NoReturn:
         raise ValueError(f"there is no format {value!r}; choose from {', '.join(cls)}")
 
-    @property
-    def code(self) -> int:
-        """The number in TensorRT's TensorFormat, and in the C interface."""
-        return _LAYOUTS[self].code
-
-    @property
-    def dtypes(self) -> tuple[DType, ...]:
-        """The types that can be stored in this format."""
-        return _LAYOUTS[self].dtypes
-
-    @property
-    def min_rank(self) -> int:
-        """The channel axis is this far from the end of a shape. Linear has none."""
-        return _LAYOUTS[self].min_rank
-
-    @property
-    def is_blocked(self) -> bool:
-        """Whether channels are split into blocks, [N, C/V, H, W, V], rather than moved last."""
-        return _LAYOUTS[self].is_blocked
-
     def vector_width(self, dtype: DType) -> int:
         """The channel count is padded to a multiple of this."""
-        return 32 if self is Format.NC1HWC0 and dtype.bits == 8 else _LAYOUTS[self].width
-
-
-class _Layout(NamedTuple):
-    code: int
-    min_rank: int
-    is_blocked: bool
-    width: int
-    dtypes: tuple[DType, ...]
-
-
-_HALVES = (DType.FLOAT16, DType.BFLOAT16)
-_COMMON = (DType.FLOAT32, DType.FLOAT16, DType.INT8)
-
-# The types are those of TensorRT's header, and those that TensorRT-RTX offers to plugins besides.
-_LAYOUTS = {
-    Format.LINEAR: _Layout(0, 0, False, 1, tuple(DType)),
-    Format.CHW2: _Layout(1, 3, True, 2, _HALVES),
-    Format.HWC8: _Layout(2, 3, False, 8, _HALVES),
-    Format.CHW4: _Layout(3, 3, True, 4, (DType.INT8, *_HALVES)),
-    Format.CHW16: _Layout(4, 3, True, 16, (DType.FLOAT16,)),
-    Format.CHW32: _Layout(5, 3, True, 32, _COMMON),
-    Format.DHWC8: _Layout(6, 4, False, 8, _HALVES),
-    Format.CDHW32: _Layout(7, 4, True, 32, (DType.FLOAT16, DType.INT8)),
-    Format.HWC: _Layout(8, 3, False, 1, (DType.FLOAT32, DType.FLOAT16, DType.UINT8)),
-    Format.HWC16: _Layout(11, 3, False, 16, (DType.FLOAT16, DType.INT8, DType.FP8)),
-    Format.DHWC: _Layout(12, 4, False, 1, (DType.FLOAT32,)),
-    Format.NC1HWC0: _Layout(64, 3, True, 16, (*_COMMON, DType.UINT8)),
-}
+        return 32 if self is Format.NC1HWC0 and dtype.bits == 8 else self._width
 
 
 @dataclass(frozen=True, slots=True, init=False)

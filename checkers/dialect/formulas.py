@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 
 from checkers.dialect.document import Log, Node
 from checkers.findings import Code, SpecError, suggest
-from checkers.spec import Attribute, Definition, Formula, Input
+from checkers.spec import Attribute, Definition, Formula, Input, Use
 from checkers.tensors import DType, Format
 
 MAX_LENGTH = 1000
@@ -102,14 +102,14 @@ def _parse(node: Node, template: str = "{}") -> ast.expr:
 class _Resolver:
     def __init__(self, names: Names, node: Node) -> None:
         self._names, self._node = names, node
-        self._reads: set[str] = set()
-        self._guards: set[str] = set()
+        self._uses: set[Use] = set()
 
     def formula(self, tree: ast.expr, parameters: tuple[str, ...]) -> Formula:
         resolved = self.resolve(tree, frozenset(parameters), 0)
         text = " ".join(self._node.text().split())
-        reads, guards = frozenset(self._reads), frozenset(self._guards)
-        return Formula(text, resolved, self._node.place, reads, guards)
+        reads = frozenset(use.name for use in self._uses if use.aspect != "present")
+        guards = frozenset(use.name for use in self._uses if use.aspect == "present")
+        return Formula(text, resolved, self._node.place, frozenset(self._uses), reads, guards)
 
     def resolve(self, tree: ast.expr, local: frozenset[str], depth: int) -> ast.expr:
         if depth > MAX_DEPTH:
@@ -144,7 +144,7 @@ class _Resolver:
                 return ast.Tuple([ast.Starred(value) if star else value for value, star in pairs])
             case ast.Call(ast.Name(function), [ast.Name(name)], []) if function in PROPERTIES:
                 self._operand(name)
-                (self._guards if function == "present" else self._reads).add(name)
+                self._uses.add(Use(name, function))
                 return tree
             case ast.Call(ast.Name(function), [ast.GeneratorExp(body, [loop])], []) if (
                 function in QUANTIFIERS
@@ -177,7 +177,7 @@ class _Resolver:
         if isinstance(operand, Input) or operand.is_weights:
             fix = f"Write {name}_0 for a dimension, or shape({name})."
             raise self._error(Code.BAD_EXPRESSION, f"{name!r} is a tensor, not a value.", fix)
-        self._reads.add(name)
+        self._uses.add(Use(name, "value"))
         return ast.Name(name)
 
     def _operand(self, name: str) -> Input | Attribute:
@@ -189,22 +189,22 @@ class _Resolver:
 
     def _element(self, name: str, index: ast.expr) -> ast.expr:
         operand = self._operand(name)
-        self._reads.add(name)
         if isinstance(operand, Input):
             count = operand.ranks[-1] if operand.ranks else None
         else:
             count = operand.rank if operand.is_weights else max(operand.lengths or [0]) or None
-        match index:
-            case ast.Constant(int(position)) if count is not None and position >= count:
-                message = f"{name}_{position} does not exist: {name!r} has only {count}."
-                raise self._error(Code.RANK_MISMATCH, message, "Indices start at zero.")
+        constant = index.value if isinstance(index, ast.Constant) else None
+        position = constant if isinstance(constant, int) else None
+        if position is not None and count is not None and position >= count:
+            message = f"{name}_{position} does not exist: {name!r} has only {count}."
+            raise self._error(Code.RANK_MISMATCH, message, "Indices start at zero.")
+        self._uses.add(Use(name, "index", position))
         return ast.Subscript(ast.Name(name), index)
 
     def _call(self, function: str, arguments: list[ast.expr]) -> ast.expr:
         definition = self._names.definitions.get(function)
         if definition is not None:
-            self._reads |= definition.formula.reads
-            self._guards |= definition.formula.guards
+            self._uses |= definition.formula.uses
             has_right_arity = len(arguments) == len(definition.parameters)
         elif function in RESERVED:
             has_right_arity = len(arguments) in ARITIES.get(function, ())

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from checkers.calls import Weights
 from checkers.checking import Checked
 from checkers.tensors import DType
-from checkers.values import ValueRange
+from checkers.value_ranges import ValueRange
 
 Values: TypeAlias = NDArray[np.generic]
 

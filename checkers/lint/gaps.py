@@ -6,8 +6,7 @@ from collections.abc import Iterator
 
 from checkers.findings import Code, Finding
 from checkers.gaps import missing_parts
-from checkers.lint.usage import Use, uses
-from checkers.spec import Attribute, Input, Spec, bounds_at
+from checkers.spec import Attribute, Input, Spec, Use, bounds_at
 
 
 def find_gaps(spec: Spec) -> Iterator[Finding]:
@@ -21,7 +20,7 @@ def find_gaps(spec: Spec) -> Iterator[Finding]:
 
 def _untied_dimensions(spec: Spec) -> Iterator[Finding]:
     """The first input sets the sizes. Those of every other tensor should be constrained."""
-    used = uses(spec)
+    used = spec.uses
     tensors: tuple[Input | Attribute, ...] = (*spec.inputs[1:], *spec.weights)
     for tensor in tensors:
         name = tensor.name

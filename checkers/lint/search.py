@@ -19,9 +19,8 @@ from checkers.evaluation import Evaluator, Operand
 from checkers.expressions import Dim, all_of, any_of, equal, product, symbol
 from checkers.findings import Code
 from checkers.inputs import formats_of
-from checkers.lint.usage import Use, uses
 from checkers.solver import Solver, SolverGaveUpError
-from checkers.spec import Attribute, Bounds, Formula, Input, Spec, bounds_at
+from checkers.spec import Attribute, Bounds, Formula, Input, Spec, Use, bounds_at
 from checkers.tensors import MAX_RANK, DType, Format
 
 _MAX_SYMBOLIC_LENGTH = 64
@@ -53,7 +52,7 @@ class Search:
         self._spec, self._deadline = spec, deadline
         arguments: tuple[Input | Attribute, ...] = (*spec.attributes, *spec.inputs)
         self._declared = {declared.name: declared for declared in arguments}
-        self._uses = uses(spec)
+        self._uses = spec.uses
         self._solver = Solver()
         self._answers: dict[frozenset[Dim], bool] = {}
         self.errors: dict[Formula, str] = {}

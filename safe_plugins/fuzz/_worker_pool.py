@@ -31,7 +31,7 @@ def run_workers(
 ) -> Iterator[Statistics]:
     """The sum of the workers' statistics, each time that one reports. A `case` is run alone."""
     with ExitStack() as stack:
-        workers = [stack.enter_context(_Worker()) for _ in range(settings.workers)]
+        workers = [_Worker(stack) for _ in range(settings.workers)]
         for number, worker in enumerate(workers):
             worker.connection.send((plugin, settings, number, case))
         while busy := [worker for worker in workers if not worker.is_done]:
@@ -47,14 +47,15 @@ def run_workers(
 
 
 class _Worker:
-    def __init__(self) -> None:
+    def __init__(self, stack: ExitStack) -> None:
         self.stats: Statistics | None = None
         self.is_done = False
-        self._output = tempfile.TemporaryFile()  # noqa: SIM115
+        self._output = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         # What a worker leaves behind when it is killed goes with this folder.
-        self._folder = tempfile.TemporaryDirectory(prefix="safe-plugins-")
+        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="safe-plugins-"))
         self.connection, child_end = Pipe()
-        environment = child_environment(self._folder.name) | {
+        stack.enter_context(self.connection)
+        environment = child_environment(folder) | {
             "PYTHONHASHSEED": "0",  # so that a seed gives the same cases every time
             "OPENBLAS_NUM_THREADS": "1",
         }
@@ -68,17 +69,12 @@ class _Worker:
                 pass_fds=[child_end.fileno()],
                 start_new_session=True,
             )
+        stack.callback(self._kill)
 
-    def __enter__(self) -> _Worker:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
+    def _kill(self) -> None:
         with suppress(ProcessLookupError):
             os.killpg(self._process.pid, signal.SIGKILL)  # with a child that may be hanging
         self._process.wait()
-        self.connection.close()
-        self._output.close()
-        self._folder.cleanup()
 
     def receive(self) -> None:
         try:

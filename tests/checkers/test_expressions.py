@@ -3,7 +3,6 @@ import itertools
 import pytest
 from hypothesis import given
 
-from checkers import expressions
 from checkers.expressions import (
     Operation,
     all_of,
@@ -149,10 +148,6 @@ def test_a_truth_value_is_0_or_1(dim, is_its_own_truth):
 def test_the_operations_have_tensorrts_numbers():
     names = "SUM PROD MAX MIN SUB EQUAL LESS FLOOR_DIV CEIL_DIV"
     assert [Operation(number).name for number in range(9)] == names.split()
-
-
-def test_each_exported_name_exists():
-    assert set(expressions.__all__) <= set(vars(expressions))
 
 
 def test_substituting_leaves_other_symbols_alone():

@@ -4,7 +4,7 @@ import pytest
 
 import checkers
 from checkers.expressions import evaluate, symbol
-from checkers.spec import Bounds, bounds_at
+from checkers.spec import Bounds, Use, bounds_at
 
 
 @pytest.mark.parametrize(
@@ -70,3 +70,14 @@ def test_what_checks_share_cannot_be_changed(toy):
     for part in kinds.values():
         with pytest.raises(dataclasses.FrozenInstanceError):
             setattr(part, dataclasses.fields(part)[0].name, None)
+
+
+def test_what_rules_and_outputs_mention_through_their_definitions(toy_spec):
+    spec = toy_spec("""
+        inputs: [x, y]
+        outputs: [z]
+        definitions: {unused: x_0, side(i): "y[i]", outer: side(x_1)}
+        input_dim_constraints: [outer > 0]
+        output_dims: {z: rank(x)}
+    """)
+    assert spec.uses == {Use("x", "index", 1), Use("y", "index", None), Use("x", "rank", None)}

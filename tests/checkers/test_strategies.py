@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, seed, settings
+from hypothesis import Phase, given, seed, settings
 from hypothesis import strategies as st
 
 from checkers import Call, Code, Finding, Registry, SpecError, Tensor, load_specs
@@ -94,7 +94,7 @@ def examples(strategy, count=25):
     found = []
 
     @seed(0)
-    @settings(max_examples=count, phases=["generate"])
+    @settings(max_examples=count, phases=[Phase.generate])
     @given(strategy)
     def collect(example):
         found.append(example)

@@ -15,8 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from checkers.expressions import Compound, Dim, Operation, apply, fold, product, symbol
-from checkers.expressions.terms import is_truth
+from checkers.expressions import Compound, Dim, Operation, apply, fold, is_truth, product, symbol
 from checkers.tables import Integers, Tables
 
 _MAX_PARTS = 32  # of a sum or a product; a longer one is an atom

@@ -1,13 +1,24 @@
-"""The expression types, and `apply`, which makes them in their simplest known form."""
+"""Dimension expressions: TensorRT's nine operations over unbounded integers.
+
+A `Dim` is an `int` or an `Expr`. Constants fold to plain integers, so concrete shapes are the
+constant case of symbolic ones. A truth value is a `Dim` that is 0 or 1. Every operation is total:
+division by zero gives 0.
+
+Equal structure means the same object. `==` and `hash` therefore take constant time and say nothing
+about values; `equal` and `less` build comparisons. Nothing here recurses on an expression's depth.
+"""
 
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from enum import IntEnum
+from functools import reduce
 from threading import Lock
-from typing import NoReturn, TypeAlias
+from typing import NoReturn, TypeAlias, TypeVar
 from weakref import WeakValueDictionary
+
+T = TypeVar("T")
 
 
 class Operation(IntEnum):
@@ -96,7 +107,7 @@ _symbols: WeakValueDictionary[str, Symbol] = WeakValueDictionary()
 _compounds: WeakValueDictionary[tuple[Operation, Dim, Dim], Compound] = WeakValueDictionary()
 _interning = Lock()
 
-ON_INTEGERS: Mapping[Operation, Callable[[int, int], int]] = {
+_ON_INTEGERS: Mapping[Operation, Callable[[int, int], int]] = {
     Operation.SUM: operator.add,
     Operation.PROD: operator.mul,
     Operation.MAX: max,
@@ -125,7 +136,7 @@ def apply(operation: Operation, left: Dim, right: Dim) -> Dim:
     """One operation, folded where its value or a simpler form is known."""
     if not isinstance(left, Expr):
         if not isinstance(right, Expr):
-            return ON_INTEGERS[operation](int(left), int(right))
+            return _ON_INTEGERS[operation](int(left), int(right))
         if operation in _COMMUTATIVE:
             left, right = right, left
     simpler = _simplify(operation, left, right)
@@ -196,6 +207,142 @@ def _merge_constants(
 def _absorbs_shift(dim: Dim) -> bool:
     """Whether adding a constant to `dim` cannot start another merge further down."""
     return not (isinstance(dim, Compound) and dim.operation is Operation.FLOOR_DIV)
+
+
+def floor_div(left: Dim, right: Dim) -> Dim:
+    return apply(Operation.FLOOR_DIV, left, right)
+
+
+def ceil_div(left: Dim, right: Dim) -> Dim:
+    return apply(Operation.CEIL_DIV, left, right)
+
+
+def modulo(left: Dim, right: Dim) -> Dim:
+    """The remainder of `floor_div`, with the divisor's sign."""
+    return left - floor_div(left, right) * right
+
+
+def maximum(first: Dim, *others: Dim) -> Dim:
+    return reduce(lambda left, right: apply(Operation.MAX, left, right), others, first)
+
+
+def minimum(first: Dim, *others: Dim) -> Dim:
+    return reduce(lambda left, right: apply(Operation.MIN, left, right), others, first)
+
+
+def product(factors: Iterable[Dim]) -> Dim:
+    result: Dim = 1
+    for factor in factors:
+        result = result * factor
+    return result
+
+
+def equal(left: Dim, right: Dim) -> Dim:
+    return apply(Operation.EQUAL, left, right)
+
+
+def less(left: Dim, right: Dim) -> Dim:
+    return apply(Operation.LESS, left, right)
+
+
+def less_equal(left: Dim, right: Dim) -> Dim:
+    return less(left - 1, right) if isinstance(left, int) else less(left, right + 1)
+
+
+def negation(dim: Dim) -> Dim:
+    return equal(dim, 0)
+
+
+def truth(dim: Dim) -> Dim:
+    """1 where `dim` is not zero."""
+    return dim if is_truth(dim) else negation(negation(dim))
+
+
+def all_of(conditions: Iterable[Dim]) -> Dim:
+    """Stops at the first that is false, so that earlier terms can guard later ones."""
+    return _connect(Operation.MIN, conditions, decisive=0)
+
+
+def any_of(conditions: Iterable[Dim]) -> Dim:
+    return _connect(Operation.MAX, conditions, decisive=1)
+
+
+def _connect(operation: Operation, conditions: Iterable[Dim], decisive: int) -> Dim:
+    result: Dim = 1 - decisive
+    for condition in conditions:
+        if (result := apply(operation, result, truth(condition))) == decisive:
+            break
+    return result
+
+
+def choose(condition: Dim, then: Dim, otherwise: Dim) -> Dim:
+    if then == otherwise:
+        return then
+    return truth(condition) * then + negation(condition) * otherwise
+
+
+def fold(
+    dim: Dim,
+    constant: Callable[[int], T],
+    variable: Callable[[str], T],
+    combine: Callable[[Operation, T, T], T],
+    memo: dict[Dim, T] | None = None,
+) -> T:
+    """Rebuilds `dim` bottom-up in another domain, visiting each shared part once.
+
+    Pass one `memo` to several calls to share the work between them.
+    """
+    done = {} if memo is None else memo
+    pending = [dim]
+    while pending:
+        top = pending.pop()
+        if top in done:
+            continue
+        if isinstance(top, Symbol):
+            done[top] = variable(top.name)
+        elif not isinstance(top, Compound):
+            done[top] = constant(operator.index(top))  # type: ignore[arg-type]
+        elif top.left in done and top.right in done:
+            done[top] = combine(top.operation, done[top.left], done[top.right])
+        else:
+            pending += (top, top.right, top.left)
+    return done[dim]
+
+
+def substitute(dim: Dim, values: Mapping[str, Dim], memo: dict[Dim, Dim] | None = None) -> Dim:
+    """`dim` with the named symbols replaced."""
+
+    def replace(name: str) -> Dim:
+        return values[name] if name in values else symbol(name)
+
+    return fold(dim, int, replace, apply, memo)
+
+
+def evaluate(dim: Dim, values: Mapping[str, int], memo: dict[Dim, int] | None = None) -> int:
+    """The value of `dim`. A symbol that `values` lacks is a KeyError."""
+
+    def compute(operation: Operation, left: int, right: int) -> int:
+        return _ON_INTEGERS[operation](left, right)
+
+    return fold(dim, int, values.__getitem__, compute, memo)
+
+
+def walk(*dims: Dim) -> Iterator[Expr]:
+    """Each distinct expression inside `dims`, once."""
+    seen: set[Expr] = set()
+    pending = list(reversed(dims))
+    while pending:
+        top = pending.pop()
+        if isinstance(top, Expr) and top not in seen:
+            seen.add(top)
+            yield top
+            if isinstance(top, Compound):
+                pending += (top.right, top.left)
+
+
+def symbols(*dims: Dim) -> frozenset[str]:
+    """The names on which `dims` depend."""
+    return frozenset(part.name for part in walk(*dims) if isinstance(part, Symbol))
 
 
 _INFIX = {
