@@ -11,7 +11,7 @@ from checkers.dialect.reader import read_spec_file
 from checkers.findings import Code, Finding, Place, SpecError, suggest
 from checkers.spec import Spec
 
-BUILTIN_FOLDER = Path(__file__).parent.parent / "specs"
+BUILTIN_FOLDER = Path(__file__).parent / "specs"  # in a checkout, a link to the top-level folder
 
 
 class Registry:
