@@ -3,7 +3,7 @@
 from enum import Enum
 
 
-class StrEnum(str, Enum):  # noqa: UP042
+class StrEnum(str, Enum):
     value: str  # also where a member is defined by a tuple
 
     def __str__(self) -> str:

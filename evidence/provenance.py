@@ -5,7 +5,7 @@ import os
 import platform
 import subprocess
 from collections.abc import Iterable, Mapping
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from importlib import metadata
 from pathlib import Path
 
@@ -43,7 +43,7 @@ def identify(root: Path, libraries: Mapping[str, str], tools: Mapping[str, str])
         uncommitted=sorted(changed + new),
         sources_sha256=hashlib.sha256(checksum_list(source_hashes(root)).encode()).hexdigest(),
         libraries=libraries,
-        started=datetime.now(UTC).isoformat(timespec="seconds"),
+        started=datetime.now(timezone.utc).isoformat(timespec="seconds"),
         machine=f"{platform.system()} {platform.machine()} with {os.cpu_count()} cores",
         tools={"python": platform.python_version(), **tools},
     )

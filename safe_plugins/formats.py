@@ -38,14 +38,14 @@ def from_format(formatted: Formatted[Array]) -> NDArray[np.generic]:
     require_physical_shape("data", tensor, data.shape)
     axis = tensor.channel_axis
     if axis is None:
-        return data.copy()
+        return np.copy(data, "C")
     shape = formatted.shape
     if tensor.format.is_blocked:
         padded_shape = (*shape[:axis], data.shape[axis] * data.shape[-1], *shape[axis + 1 :])
         padded = np.moveaxis(data, -1, axis + 1).reshape(padded_shape)
     else:
         padded = np.moveaxis(data, -1, axis)
-    return padded[tuple(map(slice, shape))].copy()
+    return np.copy(padded[tuple(map(slice, shape))], "C")
 
 
 def _host_values(name: str, array: Array) -> NDArray[np.generic]:

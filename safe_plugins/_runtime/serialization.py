@@ -87,7 +87,8 @@ def _read(header: Any, payload: memoryview) -> tuple[Call, WeightValues]:
 
 
 def _stored(weights: Weights) -> np.dtype[np.generic]:
-    return np.dtype(weights.dtype.value).newbyteorder("<")
+    stored: np.dtype[np.generic] = np.dtype(weights.dtype.value).newbyteorder("<")
+    return stored
 
 
 def _shape(extents: Any) -> tuple[int, ...]:
