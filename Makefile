@@ -3,7 +3,7 @@ PYTHON ?= python3
 SHARED ?= ../shared
 BUILD ?= build/native
 CUDA ?= AUTO
-# One architecture keeps rebuilds quick, and its PTX runs on later GPUs. CI builds them all.
+# One architecture keeps rebuilds quick, and its PTX runs on later GPUs. CI builds up to Hopper.
 CUDA_ARCHITECTURES ?= $(if $(CI),80-real;87-real;89-real;90,80)
 
 VENV := $(CURDIR)/.venv
@@ -48,7 +48,7 @@ benchmark: $(VENV)/with-benchmark native
 
 # $(call build,environment,folder,options) puts the libraries where the package looks for them.
 define build
-	$(1) cmake -S . -B $(2) -G Ninja --log-level=WARNING $(3)
+	$(1) cmake -S . -B $(2) -G Ninja --log-level=WARNING -DSP_PYTHON_PACKAGE=ON $(3)
 	$(1) cmake --build $(2)
 	$(1) cmake --install $(2) --prefix . > /dev/null
 endef

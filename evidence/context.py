@@ -60,7 +60,7 @@ class StepContext:
 
     def build(self, name: str, *options: str) -> Path:
         """Builds the CPU libraries in `scratch / name`. Returns the folder that holds them."""
-        folder = self.configure(name, ROOT, "-DSP_CUDA=OFF", *options)
+        folder = self.configure(name, ROOT, "-DSP_CUDA=OFF", "-DSP_PYTHON_PACKAGE=ON", *options)
         self.run("cmake", "--build", folder)
         self.run("cmake", "--install", folder, "--prefix", folder)
         return folder / "safe_plugins" / "lib"

@@ -1,5 +1,5 @@
 # An operator is a folder in ops with rules.cpp, and with kernels in cpu*.cpp and cuda*.cu.
-set(SP_LIBRARY_DIR safe_plugins/lib)
+include(install.cmake)
 
 # Contraction stays off so that every instruction set rounds alike; kernels write their FMAs out.
 add_library(safe_runtime INTERFACE)
@@ -16,8 +16,8 @@ target_link_libraries(life_cycle PUBLIC safe_runtime)
 
 add_library(safe_plugins SHARED)
 target_link_libraries(safe_plugins PRIVATE life_cycle)
-install(TARGETS safe_plugins DESTINATION ${SP_LIBRARY_DIR})
-install(DIRECTORY include/ DESTINATION ${SP_LIBRARY_DIR})
+install_library(safe_plugins)
+install(DIRECTORY include/ TYPE INCLUDE)
 
 include(cpu/cpu.cmake)
 include(threads/threads.cmake)

@@ -1,6 +1,6 @@
 set(SP_CUDA AUTO CACHE STRING "Build the CUDA kernels: ON, OFF, or AUTO if nvcc is found")
-set(SP_CUDA_ARCHITECTURES "80-real;87-real;89-real;90" CACHE STRING
-    "As CMAKE_CUDA_ARCHITECTURES; the default ends with PTX for later GPUs")
+set(SP_CUDA_ARCHITECTURES "" CACHE STRING
+    "As CMAKE_CUDA_ARCHITECTURES; if empty, Ampere to Blackwell, as far as nvcc knows them")
 
 if(SP_CUDA)
   include(cuda/toolchain.cmake)
@@ -14,6 +14,18 @@ if(NOT SP_CUDA OR NOT CMAKE_CUDA_COMPILER)
   return()
 endif()
 
+if(NOT SP_CUDA_ARCHITECTURES)
+  # Hopper's PTX serves every later GPU. Thor is 101 in CUDA 12, and 110 in CUDA 13.
+  execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code OUTPUT_VARIABLE known
+                  COMMAND_ERROR_IS_FATAL ANY)
+  set(SP_CUDA_ARCHITECTURES 80-real 87-real 89-real 90)
+  foreach(number 100 101 110 120)
+    if(known MATCHES "sm_${number}\n")
+      list(APPEND SP_CUDA_ARCHITECTURES ${number}-real)
+    endif()
+  endforeach()
+endif()
+message(STATUS "CUDA architectures: ${SP_CUDA_ARCHITECTURES}")
 set(CMAKE_CUDA_ARCHITECTURES ${SP_CUDA_ARCHITECTURES})
 set(CMAKE_CUDA_STANDARD 17)
 set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
@@ -23,6 +35,7 @@ enable_language(CUDA)
 # unversioned name.
 find_library(SP_CUDART NAMES cudart libcudart.so.13 REQUIRED
              HINTS ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES} ${CMAKE_CUDA_COMPILER_TOOLKIT_ROOT}/lib)
+cmake_path(GET SP_CUDART PARENT_PATH cudart_folder)
 
 file(GLOB cuda_sources CONFIGURE_DEPENDS cuda/*.cu ops/*/cuda*.cu)
 add_library(safe_plugins_cuda SHARED ${cuda_sources})
@@ -30,8 +43,11 @@ target_link_libraries(safe_plugins_cuda PRIVATE safe_runtime ${SP_CUDART})
 target_compile_definitions(safe_plugins_cuda PRIVATE SP_TARGET=cuda)
 target_compile_options(safe_plugins_cuda PRIVATE
   --fmad=false -Xcompiler=-fno-exceptions,-fno-rtti,-fno-threadsafe-statics,-Wall,-Wextra)
-set_target_properties(safe_plugins_cuda PROPERTIES
-  CUDA_RUNTIME_LIBRARY None
-  INSTALL_RPATH "$ORIGIN/../../nvidia/cu13/lib"
-  INSTALL_RPATH_USE_LINK_PATH ON)
-install(TARGETS safe_plugins_cuda DESTINATION ${SP_LIBRARY_DIR})
+set_target_properties(safe_plugins_cuda PROPERTIES CUDA_RUNTIME_LIBRARY None)
+
+# The runtime is looked for where pip puts CUDA 13's and 12's, then where the build found it.
+if(SP_PYTHON_PACKAGE)
+  set(pip_folders "$ORIGIN/../../nvidia/cu13/lib" "$ORIGIN/../../nvidia/cuda_runtime/lib")
+endif()
+set_property(TARGET safe_plugins_cuda PROPERTY INSTALL_RPATH ${pip_folders} ${cudart_folder})
+install_library(safe_plugins_cuda)

@@ -1,18 +1,7 @@
 # The TensorRT plugin library. It allocates and throws inside, so it is apart from the kernel
 # libraries. It needs TensorRT's headers, and links none of TensorRT's libraries.
-set(SP_TENSORRT_INCLUDE "" CACHE PATH "The folder of NvInferRuntime.h; or set it in the environment")
-set(tensorrt_include "${SP_TENSORRT_INCLUDE}")
+include(tensorrt/headers.cmake)
 if(NOT tensorrt_include)
-  set(tensorrt_include "$ENV{SP_TENSORRT_INCLUDE}")
-endif()
-if(NOT tensorrt_include)
-  return()
-endif()
-if(NOT EXISTS "${tensorrt_include}/NvInferRuntime.h")
-  message(FATAL_ERROR "SP_TENSORRT_INCLUDE is ${tensorrt_include}, which has no NvInferRuntime.h.")
-endif()
-if(NOT TARGET safe_plugins_cuda)
-  message(WARNING "The TensorRT library needs the CUDA kernels, so it is not built either.")
   return()
 endif()
 
@@ -27,5 +16,5 @@ target_link_options(safe_plugins_tensorrt PRIVATE LINKER:--no-undefined LINKER:-
   "LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map")
 target_link_libraries(safe_plugins_tensorrt PRIVATE safe_plugins safe_plugins_cuda ${CMAKE_DL_LIBS})
 set_target_properties(safe_plugins_tensorrt PROPERTIES INSTALL_RPATH "$ORIGIN")
-install(TARGETS safe_plugins_tensorrt DESTINATION ${SP_LIBRARY_DIR})
-install(FILES tensorrt/safe_plugins_tensorrt.h DESTINATION ${SP_LIBRARY_DIR})
+install_library(safe_plugins_tensorrt)
+install(FILES tensorrt/safe_plugins_tensorrt.h TYPE INCLUDE)

@@ -23,6 +23,7 @@ DIRECTORY = Path(__file__).parent.parent / "lib"
 CORE = "libsafe_plugins.so"
 THREADS = "libsafe_plugins_threads.so"
 CUDA = "libsafe_plugins_cuda.so"
+TENSORRT_SONAME = "libsafe_plugins_tensorrt.so.0"
 _HEADERS = ("safe_plugins.h", "safe_plugins_threads.h")
 
 # Types from two parses do not mix, so threads that race to parse must agree on one.
@@ -59,29 +60,17 @@ def buffer_cast() -> Callable[[Any], Pointer]:
 @functools.cache
 def open_library(name: str) -> CData:
     path = _path(name)
-    if name == CUDA:
-        _open_cuda_runtime()
     try:
         # Pool threads and plugins point into the libraries until the process ends.
         return ffi().dlopen(str(path), os.RTLD_NOW | os.RTLD_NODELETE)
     except OSError as error:
-        raise BackendError(str(error)) from error
+        fix = "; install that version of the CUDA runtime" if "libcudart" in str(error) else ""
+        raise BackendError(f"{error}{fix}") from error
 
 
 def _path(name: str) -> Path:
     path = DIRECTORY / name
     if not path.is_file():
-        cure = "build again with nvcc on the PATH" if name == CUDA else "run `make native`"
-        raise BackendError(f"this installation has no {name} in {DIRECTORY}; {cure}")
+        fix = "build again with nvcc on the PATH" if name == CUDA else "run `make native`"
+        raise BackendError(f"this installation has no {name} in {DIRECTORY}; {fix}")
     return path
-
-
-def _open_cuda_runtime() -> None:
-    from cuda import pathfinder
-
-    try:
-        pathfinder.load_nvidia_dynamic_lib("cudart")
-    except pathfinder.DynamicLibNotFoundError as error:
-        raise BackendError(
-            "the CUDA runtime, libcudart.so.13, was not found; install nvidia-cuda-runtime"
-        ) from error

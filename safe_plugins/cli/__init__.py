@@ -10,6 +10,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from checkers import SpecError
+from safe_plugins._runtime import library
 from safe_plugins.cli import auditing, engines, fuzzing, models, specs
 from safe_plugins.cli.profiles import ProfileCommand
 from safe_plugins.engine._json import TOOL, tool_version
@@ -45,10 +46,24 @@ def _print_version(is_asked: bool) -> None:
         raise typer.Exit
 
 
+def _print_cmake_dir(is_asked: bool) -> None:
+    if is_asked:
+        print(library.DIRECTORY / "cmake" / "SafePlugins")
+        raise typer.Exit
+
+
 @_app.callback()
 def _overview(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+    cmake_dir: Annotated[
+        bool,
+        typer.Option(
+            "--cmake-dir",
+            callback=_print_cmake_dir,
+            help="Show the folder for CMake's -DSafePlugins_DIR and exit.",
+        ),
     ] = False,
 ) -> None:
     """Check TensorRT plugins, and the models that use them, against their contracts.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import os
 
-from safe_plugins._runtime.library import CORE, open_library
+from safe_plugins._runtime.library import CORE, TENSORRT_SONAME, open_library
 from safe_plugins.errors import BackendError, Fault
 
 LIBRARY = "libsafe_plugins_tensorrt.so"
@@ -41,6 +41,6 @@ def _taken(status: int, faults: ctypes.c_uint32) -> Fault:
 
 def _opened() -> ctypes.CDLL | None:
     try:
-        return ctypes.CDLL(LIBRARY, os.RTLD_NOLOAD)
+        return ctypes.CDLL(TENSORRT_SONAME, os.RTLD_NOLOAD)
     except OSError:
         return None

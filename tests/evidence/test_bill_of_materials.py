@@ -37,9 +37,10 @@ def test_it_lists_libraries_packages_and_tools(text):
         for entry in bill["dependencies"]
     }
     digest = hashlib.sha256((library.DIRECTORY / library.CORE).read_bytes()).hexdigest()
-    assert components[library.CORE]["hashes"] == [{"alg": "SHA-256", "content": digest}]
-    assert {library.CORE, "cffi", "numpy"} <= uses["safe-plugins"]
-    assert "libc.so.6" in uses[library.CORE]
+    soname = f"{library.CORE}.0"
+    assert components[soname]["hashes"] == [{"alg": "SHA-256", "content": digest}]
+    assert {soname, "cffi", "numpy"} <= uses["safe-plugins"]
+    assert "libc.so.6" in uses[soname]
     assert uses["cffi"] == {"pycparser"}
     assert components["rich"]["purl"] == f"pkg:pypi/rich@{metadata.version('rich')}"
     assert components["rich"]["licenses"][0]["license"]["id"] == "MIT"

@@ -30,7 +30,7 @@ def test_the_library_exports_its_entry_points_and_needs_none_of_tensorrts():
     needed = re.findall(
         r"NEEDED.*\[(.*)\]", subprocess.check_output(["readelf", "-d", path], text=True)
     )
-    assert library.CORE in needed
+    assert f"{library.CORE}.0" in needed
     assert not any(re.search("nvinfer|tensorrt|libcuda.so", name) for name in needed)
 
 
