@@ -12,12 +12,7 @@ from safe_plugins._registry.fields import FieldMap
 from safe_plugins._registry.onnx_forms import OnnxContext, OnnxNode
 from safe_plugins._registry.torch_ops import TORCH_OPS, Autocast, JoinAxis, TorchOp
 from safe_plugins._registry.windows import AUTO_PADS, Window
-from safe_plugins._runtime.arguments import (
-    Pair,
-    flag,
-    pair,
-    sides,
-)
+from safe_plugins._runtime.arguments import Pair, flag, pair, sides
 from safe_plugins._runtime.devices import Stream
 from safe_plugins._runtime.dispatch import run
 from safe_plugins.ops import Features

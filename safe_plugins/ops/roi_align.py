@@ -9,27 +9,13 @@ from safe_plugins._registry import OpDef, register
 from safe_plugins._registry.fields import Enumerated, FieldMap
 from safe_plugins._registry.onnx_forms import OnnxContext, OnnxNode
 from safe_plugins._registry.torch_ops import TORCH_OPS, Autocast, Linear, TorchOp
-from safe_plugins._runtime.arguments import (
-    Pair,
-    choice,
-    flag,
-    integer,
-    number,
-    pair,
-)
+from safe_plugins._runtime.arguments import Pair, choice, flag, integer, number, pair
 from safe_plugins._runtime.arrays import Array
 from safe_plugins._runtime.devices import Stream
 from safe_plugins._runtime.dispatch import run
 from safe_plugins.errors import refusal
 from safe_plugins.ops import Features
-from safe_plugins.ops._regions import (
-    ALIGNED,
-    BOXES,
-    INDICES,
-    SHARED_BOXES,
-    SHARED_MAPS,
-    UNALIGNED,
-)
+from safe_plugins.ops._regions import ALIGNED, BOXES, INDICES, SHARED_BOXES, SHARED_MAPS, UNALIGNED
 
 if TYPE_CHECKING:
     import torch

@@ -10,23 +10,13 @@ from checkers.expressions import Dim
 from safe_plugins._registry import OpDef, register
 from safe_plugins._registry.fields import FieldMap
 from safe_plugins._registry.torch_ops import TORCH_OPS, Autocast, JoinAxis, Linear, TorchOp
-from safe_plugins._runtime.arguments import (
-    Integers,
-    extents,
-    integer,
-    number,
-)
+from safe_plugins._runtime.arguments import Integers, extents, integer, number
 from safe_plugins._runtime.arrays import Array
 from safe_plugins._runtime.devices import Stream
 from safe_plugins._runtime.dispatch import run
 from safe_plugins.errors import refusal
 from safe_plugins.ops import Features
-from safe_plugins.ops._regions import (
-    BOXES,
-    INCLUSIVE_END,
-    INDICES,
-    UNALIGNED,
-)
+from safe_plugins.ops._regions import BOXES, INCLUSIVE_END, INDICES, UNALIGNED
 
 if TYPE_CHECKING:
     import torch

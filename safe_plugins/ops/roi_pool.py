@@ -8,21 +8,12 @@ from safe_plugins._registry import OpDef, register
 from safe_plugins._registry.fields import FieldMap
 from safe_plugins._registry.onnx_forms import OnnxContext, OnnxNode
 from safe_plugins._registry.torch_ops import TORCH_OPS, Autocast, TorchOp
-from safe_plugins._runtime.arguments import (
-    Pair,
-    number,
-    pair,
-)
+from safe_plugins._runtime.arguments import Pair, number, pair
 from safe_plugins._runtime.arrays import Array
 from safe_plugins._runtime.devices import Stream
 from safe_plugins._runtime.dispatch import run
 from safe_plugins.ops import Features
-from safe_plugins.ops._regions import (
-    BOXES,
-    INDICES,
-    SHARED_BOXES,
-    SHARED_MAPS,
-)
+from safe_plugins.ops._regions import BOXES, INDICES, SHARED_BOXES, SHARED_MAPS
 
 if TYPE_CHECKING:
     import torch

@@ -12,10 +12,7 @@ from checkers import DType
 from safe_plugins._registry import OpDef, register
 from safe_plugins._registry.fields import FieldMap
 from safe_plugins._registry.torch_ops import TORCH_OPS, Autocast, NewAxis, TorchOp
-from safe_plugins._runtime.arguments import (
-    number,
-    numbers,
-)
+from safe_plugins._runtime.arguments import number, numbers
 from safe_plugins._runtime.arrays import Array
 from safe_plugins._runtime.devices import Stream
 from safe_plugins._runtime.dispatch import run

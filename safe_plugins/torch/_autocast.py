@@ -1,7 +1,7 @@
 """The ops under `torch.autocast`.
 
 `register_autocast` casts every float to one type, and leaves the result in it. That either rounds
-the boxes, or widens a map that the kernel could read as it is and every layer after it.
+the boxes, or copies a map that the kernel could read as it is and widens the result.
 """
 
 from __future__ import annotations
