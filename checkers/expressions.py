@@ -270,8 +270,10 @@ def any_of(conditions: Iterable[Dim]) -> Dim:
 def _connect(operation: Operation, conditions: Iterable[Dim], decisive: int) -> Dim:
     result: Dim = 1 - decisive
     for condition in conditions:
-        if (result := apply(operation, result, truth(condition))) == decisive:
-            break
+        if isinstance(condition, Expr):
+            result = apply(operation, result, truth(condition))
+        elif bool(condition) == decisive:
+            return decisive
     return result
 
 
