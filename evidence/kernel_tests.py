@@ -44,7 +44,7 @@ class Build:
 
 @dataclass(frozen=True)
 class PlantedFault:
-    """A sound test, run with a deliberate fault. It must fail, and with the expected message."""
+    """A passing test, run with a deliberate fault. It must fail, with the expected message."""
 
     name: str
     where: str
