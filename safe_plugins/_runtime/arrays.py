@@ -109,7 +109,11 @@ class NumPy:
 
         def signature(array: Native) -> Hashable:
             flags = array.flags.num  # aligned, writable, and so on
-            return array.dtype, array.shape, flags, flags & _C_CONTIGUOUS or array.strides
+            return (
+                array.dtype,
+                array.shape,
+                flags if flags & _C_CONTIGUOUS else (flags, array.strides),
+            )
 
         return signature
 

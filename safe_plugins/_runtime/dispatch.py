@@ -81,7 +81,9 @@ def run(  # type: ignore[type-var]
     for shape, dtype in plan.allocations:
         arrays.append(library.empty(shape, dtype, arrays[0]))
     faults = _execute(plan, operator, library, arrays)
-    if len(plan.results) == 1:
+    if type(out) is np.ndarray:
+        result: Any = out
+    elif len(plan.results) == 1:
         result = _result(library, arrays, plan.results[0], out)
     else:
         pairs = zip(plan.results, out or itertools.repeat(None), strict=False)
@@ -93,11 +95,11 @@ def run(  # type: ignore[type-var]
 
 def _execute(plan: Plan, operator: Operator, library: ArrayLibrary, arrays: list[Native]) -> int:
     """Fills the outputs, and returns the fault word."""
-    copies: list[tuple[Native, Native]] = []
+    copies: list[tuple[Native, Native]] | None
     if plan.select:
-        buffers = plan.select(arrays)
+        buffers, copies = plan.select(arrays), None
     else:
-        buffers = []
+        buffers, copies = [], []
         for position, order, is_dense, shape, dtype in plan.sources + plan.targets:
             array = buffer = library.permute(arrays[position], order) if order else arrays[position]
             if not is_dense:
@@ -117,8 +119,9 @@ def _execute(plan: Plan, operator: Operator, library: ArrayLibrary, arrays: list
         faults = plan.kernel.run_on_host(pointers)
     else:
         faults = _launch_on_device(plan, operator, library, arrays[0], pointers)
-    for buffer, array in copies:
-        library.copy(buffer, array)
+    if copies:
+        for buffer, array in copies:
+            library.copy(buffer, array)
     return faults
 
 
@@ -137,9 +140,8 @@ def _require_disjoint(
 
 def _result(library: ArrayLibrary, arrays: list[Native], result: Result, out: Any) -> Any:
     if out is not None:
-        if type(out) is not np.ndarray:
-            written = _data(out)
-            library_of(written).note_write(written)
+        written = out.data if type(out) is Formatted else out
+        library_of(written).note_write(written)
         return out
     position, declared, is_permuted = result
     if declared:

@@ -18,6 +18,7 @@ _USUAL_KEYS = (
     *("ADInplaceOrView", "BackendSelect"),
 )
 _LAZY_KEYS = ("Negative", "Conjugate", "ZeroTensor")  # a copy of such a tensor has its values
+_LARGEST_STORAGE = 2**44  # bytes; most real addresses are higher
 _USE_OPS = "use safe_plugins.torch"
 
 LARGEST_ITEM = 8  # bytes: an address modulo this says whether an array of any type is aligned
@@ -43,8 +44,12 @@ class TensorChecks:
             ) and problem("", tensor):
                 return ()
             address = tensor.data_ptr()
-            # Storage that has been freed starts at address 0.
-            if address <= tensor.storage_offset() * LARGEST_ITEM and problem("", tensor):
+            # Freed storage starts at 0, which leaves the tensor's offset as its address.
+            if (
+                address < _LARGEST_STORAGE
+                and not tensor.untyped_storage().nbytes()
+                and problem("", tensor)
+            ):
                 return ()
             # The keys name the kind of device, and its index is quicker to compare than itself.
             offset = address % LARGEST_ITEM
