@@ -13,7 +13,7 @@ import numpy as np
 from cuda.bindings import driver
 from numpy.typing import NDArray
 
-from safe_plugins._runtime.devices import Memory, Scalar
+from safe_plugins._runtime.host import Memory, Scalar
 from safe_plugins.errors import BackendError, Fault
 
 _SUCCESS = driver.CUresult.CUDA_SUCCESS

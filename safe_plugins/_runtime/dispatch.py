@@ -11,8 +11,9 @@ import numpy as np
 
 from safe_plugins._runtime.arguments import integer
 from safe_plugins._runtime.arrays import NUMPY, ArrayLibrary, Native, library_of
-from safe_plugins._runtime.devices import HOST, Host, open_device, stream_handle
+from safe_plugins._runtime.devices import HOST, open_device, stream_handle
 from safe_plugins._runtime.dlpack import Borrowed
+from safe_plugins._runtime.host import Host
 from safe_plugins._runtime.kernel import WORKSPACE_ALIGNMENT
 from safe_plugins._runtime.layouts import CHANNELS_FIRST, Formatted
 from safe_plugins._runtime.library import Pointer

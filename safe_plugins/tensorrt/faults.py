@@ -16,7 +16,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from safe_plugins._runtime.devices import Device, Memory
+from safe_plugins._runtime.devices import Device
+from safe_plugins._runtime.host import Memory
 from safe_plugins.errors import BackendError, Fault
 
 _NO_FAULTS = Fault(0)

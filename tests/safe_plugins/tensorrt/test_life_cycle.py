@@ -8,7 +8,8 @@ import pytest
 
 from checkers import Format, Tensor, builtin_specs
 from safe_plugins import Error, Fault
-from safe_plugins._runtime.devices import Host, open_device
+from safe_plugins._runtime.devices import open_device
+from safe_plugins._runtime.host import Host
 from tests.kernels import cases, tester
 from tests.safe_plugins.tensorrt import support
 from tests.safe_plugins.tensorrt.compiling import simulated_cuda
