@@ -16,18 +16,18 @@
 namespace sp {
 
 template <class T>
-SP_INLINE constexpr T lesser(T a, T b) {
+SP_INLINE constexpr T min(T a, T b) {
   return b < a ? b : a;
 }
 
 template <class T>
-SP_INLINE constexpr T greater(T a, T b) {
+SP_INLINE constexpr T max(T a, T b) {
   return a < b ? b : a;
 }
 
 template <class T>
-SP_INLINE constexpr T clamped(T value, T lowest, T highest) {
-  return lesser(greater(value, lowest), highest);
+SP_INLINE constexpr T clamp(T value, T lowest, T highest) {
+  return min(max(value, lowest), highest);
 }
 
 SP_INLINE bool is_finite(float value) { return fabsf(value) <= FLT_MAX; }

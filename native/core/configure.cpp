@@ -10,7 +10,7 @@ namespace {
 template <class Input>
 sp_status check_input_list(const sp_plugin& plugin, const Input* inputs, int32_t count) {
   const Table<InputRule> rules = plugin.rules->inputs;
-  if (!is_usable(inputs, count)) {
+  if (!is_valid_pointer(inputs, count)) {
     return plugin.reporter.refuse(SP_BAD_ARGUMENT,
                                   "the inputs are null, misaligned or of negative count");
   }
@@ -25,7 +25,7 @@ sp_status check_input_list(const sp_plugin& plugin, const Input* inputs, int32_t
 
 template <class Result>
 sp_status check_result(const sp_plugin& plugin, const Result* result, int32_t count = 1) {
-  if (count == 1 && is_usable(result)) return SP_OK;
+  if (count == 1 && is_valid_pointer(result)) return SP_OK;
   return plugin.reporter.refuse(SP_BAD_ARGUMENT, "an aligned place for one result is needed");
 }
 
@@ -66,7 +66,7 @@ sp_status derive_output(const sp_plugin& plugin, const sp_tensor* inputs, int32_
 }
 
 bool is_backend(const sp_backend* backend) {
-  return is_usable(backend) && backend->signature == kBackendSignature;
+  return is_valid_pointer(backend) && backend->signature == kBackendSignature;
 }
 
 }  // namespace
@@ -109,7 +109,7 @@ sp_status sp_output_shapes(const sp_plugin* plugin, const sp_shape_builder* buil
                            const sp_shape* inputs, int32_t input_count, sp_shape* outputs,
                            int32_t output_count) {
   SP_RETURN_IF_REFUSED(check_created(plugin));
-  if (!is_usable(builder) || builder->constant == nullptr || builder->field == nullptr ||
+  if (!is_valid_pointer(builder) || builder->constant == nullptr || builder->field == nullptr ||
       builder->operation == nullptr) {
     return plugin->reporter.refuse(SP_BAD_ARGUMENT, "the shape builder is null or incomplete");
   }

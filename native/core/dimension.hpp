@@ -47,7 +47,7 @@ struct ShapeScope {
 };
 
 template <class... Dimensions>
-sp_shape shape_of(Dimensions... dimensions) {
+sp_shape make_shape(Dimensions... dimensions) {
   return {sizeof...(dimensions), {dimensions.handle...}};
 }
 

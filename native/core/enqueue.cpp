@@ -50,25 +50,26 @@ class BufferList {
   int written_count_ = 0;
 };
 
-bool is_weight_of(const sp_plugin& plugin, int32_t index) {
+bool is_given_weight(const sp_plugin& plugin, int32_t index) {
   return plugin.fields[index].is_given && plugin.rules->fields[index].kind == FieldKind::weights;
 }
 
 sp_status check_lists(const sp_plugin& plugin, const sp_launch& launch) {
   int32_t weight_count = 0;
-  for (int32_t index = 0; index < kMaxFields; ++index) weight_count += is_weight_of(plugin, index);
+  for (int32_t index = 0; index < kMaxFields; ++index)
+    weight_count += is_given_weight(plugin, index);
   const int32_t input_count = plugin.configuration.input_count;
   if (launch.input_count != input_count || launch.weight_count != weight_count ||
       launch.output_count != 1) {
     return plugin.reporter.refuse(SP_BAD_ARGUMENT, "the launch needs ", input_count, " inputs, ",
                                   weight_count, " weights and 1 output");
   }
-  if (!is_usable(launch.inputs, input_count) || !is_usable(launch.weights, weight_count) ||
-      !is_usable(launch.outputs)) {
+  if (!is_valid_pointer(launch.inputs, input_count) ||
+      !is_valid_pointer(launch.weights, weight_count) || !is_valid_pointer(launch.outputs)) {
     return plugin.reporter.refuse(SP_BAD_ARGUMENT, "a list of pointers is null or misaligned");
   }
   if (launch.parallel_for != nullptr &&
-      (!is_usable(launch.parallel_for) || launch.parallel_for->run == nullptr)) {
+      (!is_valid_pointer(launch.parallel_for) || launch.parallel_for->run == nullptr)) {
     return plugin.reporter.refuse(SP_BAD_ARGUMENT, "parallel_for is misaligned or incomplete");
   }
   return SP_OK;
@@ -103,7 +104,7 @@ sp_status bind_buffers(const sp_plugin& plugin, const sp_launch& given, Launch& 
                                           configuration.inputs[index]));
   }
   for (int32_t index = 0, weight = 0; index < kMaxFields; ++index) {
-    if (!is_weight_of(plugin, index)) continue;
+    if (!is_given_weight(plugin, index)) continue;
     const Field& field = plugin.fields[index];
     const int64_t bytes = element_bytes(field.type);
     bound.weights[weight] = given.weights[weight];
@@ -120,7 +121,7 @@ using namespace sp;
 
 sp_status sp_enqueue(const sp_plugin* plugin, const sp_launch* launch) {
   SP_RETURN_IF_REFUSED(check_configured(plugin));
-  if (!is_usable(launch)) {
+  if (!is_valid_pointer(launch)) {
     return plugin->reporter.refuse(SP_BAD_ARGUMENT, "the launch is null or misaligned");
   }
   SP_RETURN_IF_REFUSED(check_lists(*plugin, *launch));

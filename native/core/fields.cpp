@@ -73,7 +73,7 @@ int32_t find_field(Table<FieldRule> rules, const char* name) {
 
 sp_status read_fields(Table<FieldRule> rules, const sp_field* given, int32_t count,
                       const Reporter& reporter, Fields& fields) {
-  if (!is_usable(given, count)) {
+  if (!is_valid_pointer(given, count)) {
     return reporter.refuse(SP_BAD_ARGUMENT, "the fields are null, misaligned or of negative count");
   }
   for (Field& field : fields) field = {};
@@ -87,8 +87,8 @@ sp_status read_fields(Table<FieldRule> rules, const sp_field* given, int32_t cou
   for (int32_t index = 0; index < rules.size(); ++index) {
     if (fields[index].is_given) continue;
     const FieldRule& rule = rules[index];
-    if (!rule.fallback) return reporter.refuse(SP_BAD_FIELD, rule.name, " is required");
-    fields[index] = default_field(rule, *rule.fallback);
+    if (!rule.default_value) return reporter.refuse(SP_BAD_FIELD, rule.name, " is required");
+    fields[index] = default_field(rule, *rule.default_value);
   }
   return SP_OK;
 }

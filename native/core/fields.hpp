@@ -23,7 +23,7 @@ struct FieldRule {
   int32_t length;
   double lowest;
   double highest;
-  std::optional<double> fallback = std::nullopt;  // without one, the field is required
+  std::optional<double> default_value = std::nullopt;  // without one, the field is required
   int32_t other_length = 0;
 
   constexpr FieldRule or_default(double value) const {
@@ -31,7 +31,7 @@ struct FieldRule {
   }
   constexpr FieldRule optional() const { return or_default(0); }
   constexpr FieldRule or_length(int32_t other) const {
-    return {name, kind, length, lowest, highest, fallback, other};
+    return {name, kind, length, lowest, highest, default_value, other};
   }
 };
 

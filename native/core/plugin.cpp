@@ -12,8 +12,8 @@ constexpr uint64_t kPluginSignature = 0x5350'504C'5547'494E;
 
 }  // namespace
 
-sp_status claim_memory(sp_plugin* plugin, size_t bytes, const Reporter& reporter) {
-  if (!is_usable(plugin) || bytes < SP_PLUGIN_BYTES) {
+sp_status reset_plugin(sp_plugin* plugin, size_t bytes, const Reporter& reporter) {
+  if (!is_valid_pointer(plugin) || bytes < SP_PLUGIN_BYTES) {
     return reporter.refuse(SP_BAD_ARGUMENT, "a plugin needs ", int32_t{SP_PLUGIN_BYTES},
                            " bytes, aligned to ", int32_t{SP_PLUGIN_ALIGNMENT});
   }
@@ -22,7 +22,7 @@ sp_status claim_memory(sp_plugin* plugin, size_t bytes, const Reporter& reporter
 }
 
 sp_status check_created(const sp_plugin* plugin) {
-  if (!is_usable(plugin)) return SP_BAD_ARGUMENT;
+  if (!is_valid_pointer(plugin)) return SP_BAD_ARGUMENT;
   return plugin->signature == kPluginSignature ? SP_OK : SP_CORRUPT_STATE;
 }
 
@@ -33,7 +33,7 @@ sp_status check_configured(const sp_plugin* plugin) {
 }
 
 Reporter anonymous_reporter(const sp_recorder* recorder) {
-  return {is_usable(recorder) ? *recorder : sp_recorder{}, "safe-plugins"};
+  return {is_valid_pointer(recorder) ? *recorder : sp_recorder{}, "safe-plugins"};
 }
 
 }  // namespace sp
@@ -44,7 +44,7 @@ sp_status sp_create(sp_plugin* plugin, size_t plugin_bytes, const char* name, co
                     const sp_field* fields, int32_t field_count, const sp_recorder* recorder) {
   const DefaultFloatEnvironment environment;
   Reporter reporter = anonymous_reporter(recorder);
-  SP_RETURN_IF_REFUSED(claim_memory(plugin, plugin_bytes, reporter));
+  SP_RETURN_IF_REFUSED(reset_plugin(plugin, plugin_bytes, reporter));
   if (!is_aligned(recorder, alignof(sp_recorder))) return SP_BAD_ARGUMENT;
   if (name == nullptr || version == nullptr) {
     return reporter.refuse(SP_BAD_ARGUMENT, "the plugin's name or version is null");

@@ -5,8 +5,8 @@
 #include <cstdint>
 
 #include "core/backend.hpp"
-#include "core/catalogue.hpp"
 #include "core/fields.hpp"
+#include "core/registry.hpp"
 #include "core/report.hpp"
 #include "core/rules.hpp"
 #include "safe_plugins.h"
@@ -30,7 +30,7 @@ struct Configuration {
 };
 
 // Marks the memory as holding no plugin, so that nothing stale survives a failed creation.
-sp_status claim_memory(sp_plugin* plugin, size_t bytes, const Reporter& reporter);
+sp_status reset_plugin(sp_plugin* plugin, size_t bytes, const Reporter& reporter);
 
 // The first check of every entry point that takes a plugin.
 sp_status check_created(const sp_plugin* plugin);

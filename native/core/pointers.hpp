@@ -15,7 +15,7 @@ SP_INLINE bool is_aligned(const T* pointer, size_t alignment) {
 
 // Whether `count` objects could be at `pointer`. No objects need no pointer.
 template <class T>
-bool is_usable(const T* pointer, int64_t count = 1) {
+bool is_valid_pointer(const T* pointer, int64_t count = 1) {
   return count == 0 || (count > 0 && pointer != nullptr && is_aligned(pointer, alignof(T)));
 }
 

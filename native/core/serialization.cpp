@@ -92,7 +92,7 @@ size_t write_state(const sp_plugin& plugin, char* buffer) {
   return writer.size;
 }
 
-sp_status check_envelope(const char* state, size_t bytes, const Reporter& reporter) {
+sp_status check_header(const char* state, size_t bytes, const Reporter& reporter) {
   Reader reader{state, bytes};
   if (bytes < 3 * kWordBytes || bytes > kMaxStateBytes || reader.word() != kMagic) {
     return reporter.refuse(SP_CORRUPT_STATE, "this is not serialised plugin state");
@@ -125,7 +125,7 @@ using namespace sp;
 
 sp_status sp_serialize(const sp_plugin* plugin, void* state, size_t capacity, size_t* state_bytes) {
   SP_RETURN_IF_REFUSED(check_created(plugin));
-  if (!is_usable(state_bytes)) {
+  if (!is_valid_pointer(state_bytes)) {
     return plugin->reporter.refuse(SP_BAD_ARGUMENT, "state_bytes is null or misaligned");
   }
   *state_bytes = write_state(*plugin, nullptr);
@@ -141,10 +141,10 @@ sp_status sp_serialize(const sp_plugin* plugin, void* state, size_t capacity, si
 sp_status sp_restore(sp_plugin* plugin, size_t plugin_bytes, const void* state, size_t state_bytes,
                      const sp_recorder* recorder) {
   const Reporter reporter = anonymous_reporter(recorder);
-  SP_RETURN_IF_REFUSED(claim_memory(plugin, plugin_bytes, reporter));
+  SP_RETURN_IF_REFUSED(reset_plugin(plugin, plugin_bytes, reporter));
   if (state == nullptr) return reporter.refuse(SP_BAD_ARGUMENT, "the state is null");
   const auto* bytes = static_cast<const char*>(state);
-  SP_RETURN_IF_REFUSED(check_envelope(bytes, state_bytes, reporter));
+  SP_RETURN_IF_REFUSED(check_header(bytes, state_bytes, reporter));
 
   Reader reader{bytes + 2 * kWordBytes, state_bytes - 3 * kWordBytes};
   const char* name = reader.text();
@@ -156,7 +156,7 @@ sp_status sp_restore(sp_plugin* plugin, size_t plugin_bytes, const void* state, 
                            " version ", version);
   }
   sp_field fields[kMaxFields] = {};
-  for (uint32_t index = 0; index < lesser<uint32_t>(count, kMaxFields); ++index) {
+  for (uint32_t index = 0; index < min<uint32_t>(count, kMaxFields); ++index) {
     fields[index] = read_field(reader, rules->fields);
   }
   if (count > kMaxFields || reader.overran || reader.left != 0) {

@@ -11,8 +11,8 @@ int64_t leading_product(const sp_shape& shape, int32_t axes) {
   return product;
 }
 
-int64_t lanes_of(const sp_tensor& tensor, int64_t channels) {
-  const int64_t some_channels = greater<int64_t>(channels, 1);
+int64_t lane_count(const sp_tensor& tensor, int64_t channels) {
+  const int64_t some_channels = max<int64_t>(channels, 1);
   switch (tensor.format) {
     case SP_HWC:
       return some_channels;
@@ -42,7 +42,7 @@ sp_status check_limits(const char* name, const sp_shape& shape, const Reporter& 
                              kMaxExtent);
     }
     // A zero counts as one, since strides multiply the other extents all the same.
-    const int64_t factor = greater<int64_t>(extent, 1);
+    const int64_t factor = max<int64_t>(extent, 1);
     if (elements > kMaxElements / factor) {
       return reporter.refuse(SP_BAD_TENSOR, name, " is ", shape, ", which is over 2^48 elements");
     }
@@ -96,7 +96,7 @@ int64_t byte_size(const sp_tensor& tensor) {
 Layout layout_of(const sp_tensor& tensor) {
   const int32_t channel_axis = tensor.shape.rank - 3;
   const int64_t* extents = tensor.shape.extents + channel_axis;
-  const int64_t lanes = lanes_of(tensor, extents[0]);
+  const int64_t lanes = lane_count(tensor, extents[0]);
   return {leading_product(tensor.shape, channel_axis),
           extents[0],
           extents[1],

@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "core/half.hpp"
+#include "core/element_types.hpp"
 
 namespace sp::avx2 {
 

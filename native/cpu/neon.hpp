@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "core/half.hpp"
+#include "core/element_types.hpp"
 
 namespace sp::neon {
 

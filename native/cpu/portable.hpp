@@ -7,7 +7,7 @@
 #include <cstring>
 #include <utility>
 
-#include "core/half.hpp"
+#include "core/element_types.hpp"
 
 namespace sp::portable {
 

@@ -16,7 +16,7 @@ struct Prefetcher {
 
   SP_INLINE void advance() {
     constexpr int64_t kLinesAtATime = 4;
-    for (const int64_t end = lesser(done + kLinesAtATime, lines); done < end; ++done) {
+    for (const int64_t end = min(done + kLinesAtATime, lines); done < end; ++done) {
       __builtin_prefetch(static_cast<const char*>(data) + done * step, 0, 2);
     }
   }

@@ -5,7 +5,7 @@
 #include <type_traits>
 
 #include "core/arithmetic.hpp"
-#include "core/half.hpp"
+#include "core/element_types.hpp"
 #include "safe_plugins.h"
 
 // For a lambda in an inner loop, after its parameters.

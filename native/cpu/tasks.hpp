@@ -7,7 +7,7 @@
 #include "core/arithmetic.hpp"
 #include "core/backend.hpp"
 #include "core/float_environment.hpp"
-#include "cpu/list.hpp"
+#include "cpu/ranges.hpp"
 
 namespace sp::SP_TARGET {
 
@@ -22,15 +22,14 @@ int64_t scratch_bytes(const Problem& problem) {
 }
 
 // One of `parts` nearly equal parts of `count` items.
-inline Range share(int64_t count, int64_t part, int64_t parts) {
+inline Range split_range(int64_t count, int64_t part, int64_t parts) {
   return {count * part / parts, count * (part + 1) / parts};
 }
 
 // A task should have enough elements to repay handing it to another thread.
 inline int32_t task_count(int32_t threads, int64_t items, int64_t elements) {
-  constexpr int64_t kLeastElements = 4096;
-  return static_cast<int32_t>(
-      clamped<int64_t>(lesser(items, elements / kLeastElements), 1, threads));
+  constexpr int64_t kMinElements = 4096;
+  return static_cast<int32_t>(clamp<int64_t>(min(items, elements / kMinElements), 1, threads));
 }
 
 // Calls body(worker, task) for each task, with a Worker whose arrays are that task's alone.

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "core/arithmetic.hpp"
-#include "core/half.hpp"
+#include "core/element_types.hpp"
 
 #include SP_PRIMITIVES
 
@@ -40,7 +40,7 @@ SP_INLINE Vector lane_numbers() {
 template <class Vector>
 SP_INLINE Vector keep_first(int64_t count, Vector values) {
   using Mask = decltype(values < values);
-  const auto limit = static_cast<LaneOf<Mask>>(clamped<int64_t>(count, 0, kLanesOf<Vector>));
+  const auto limit = static_cast<LaneOf<Mask>>(clamp<int64_t>(count, 0, kLanesOf<Vector>));
   return Vector(Mask(values) & (lane_numbers<Mask>() < limit));
 }
 
@@ -182,17 +182,17 @@ SP_INLINE void store_first(T* to, Vector values) {
   for (int lane = 0; lane < kCount; ++lane) to[lane] = elements[lane];
 }
 
-// As load and store, for a buffer that has only `room` elements left.
+// As load and store, for a buffer that has only `remaining` elements left.
 template <class Vector, class T>
-SP_INLINE Vector load_within(const T* from, int64_t room) {
-  if (__builtin_expect(room >= kLanesOf<Vector>, 1)) return load<Vector>(from);
-  return gather<Vector>(from, room);
+SP_INLINE Vector load_within(const T* from, int64_t remaining) {
+  if (__builtin_expect(remaining >= kLanesOf<Vector>, 1)) return load<Vector>(from);
+  return gather<Vector>(from, remaining);
 }
 
 template <class Vector, class T>
-SP_INLINE void store_within(T* to, int64_t room, Vector values) {
-  if (__builtin_expect(room >= kLanesOf<Vector>, 1)) return store(to, values);
-  store_first(to, room, values);
+SP_INLINE void store_within(T* to, int64_t remaining, Vector values) {
+  if (__builtin_expect(remaining >= kLanesOf<Vector>, 1)) return store(to, values);
+  store_first(to, remaining, values);
 }
 
 }  // namespace sp::SP_TARGET

@@ -37,9 +37,9 @@ SP_DEVICE int64_t thread_in_grid(int64_t first_block) {
 template <class... Parameters, class... Arguments>
 DeviceError start(void (*kernel)(int64_t, Parameters...), Grid grid, const Launch& launch,
                   const Arguments&... arguments) {
-  const int64_t most_groups = greater<int64_t>(kMostBlocks / grid.blocks_per_group, 1);
-  for (int64_t first = 0; first < grid.groups; first += most_groups) {
-    const int64_t blocks = lesser(most_groups, grid.groups - first) * grid.blocks_per_group;
+  const int64_t max_groups = max<int64_t>(kMaxBlocks / grid.blocks_per_group, 1);
+  for (int64_t first = 0; first < grid.groups; first += max_groups) {
+    const int64_t blocks = min(max_groups, grid.groups - first) * grid.blocks_per_group;
     const DeviceError error =
         start_kernel(kernel, static_cast<unsigned>(blocks), static_cast<unsigned>(grid.threads),
                      static_cast<unsigned>(grid.shared_bytes), launch.stream, first, arguments...);
@@ -49,13 +49,13 @@ DeviceError start(void (*kernel)(int64_t, Parameters...), Grid grid, const Launc
 }
 
 // Each calls `visit` with a value of the element type.
-template <class Visit>
-DeviceError with_float_type(sp_type type, Visit visit) {
+template <class Visitor>
+DeviceError with_float_type(sp_type type, Visitor visit) {
   return type == SP_FLOAT16 ? visit(__half{}) : visit(float{});
 }
 
-template <class Visit>
-DeviceError with_element_type(sp_type type, Visit visit) {
+template <class Visitor>
+DeviceError with_element_type(sp_type type, Visitor visit) {
   return type == SP_INT8 ? visit(int8_t{}) : with_float_type(type, visit);
 }
 

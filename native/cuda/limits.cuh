@@ -5,7 +5,7 @@
 
 namespace sp::cuda {
 
-constexpr int64_t kMostBlocks = INT32_MAX;
+constexpr int64_t kMaxBlocks = INT32_MAX;
 constexpr int64_t kWorkspaceBudget = 1 << 28;  // bytes
 
 }  // namespace sp::cuda

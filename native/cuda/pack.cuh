@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "core/half.hpp"
+#include "core/element_types.hpp"
 #include "cuda/platform.cuh"
 
 #define SP_DEVICE __device__ __forceinline__
@@ -27,7 +27,7 @@ using WordOf =
     std::conditional_t<sizeof(T) == 1, Int8x4, std::conditional_t<sizeof(T) == 2, __half2, float>>;
 
 template <class T, int N>
-struct alignas(lesser<int>(N * sizeof(T), kWideBytes)) Pack {
+struct alignas(min<int>(N * sizeof(T), kWideBytes)) Pack {
   using Word = std::conditional_t<N == 1, T, WordOf<T>>;
   // NOLINTNEXTLINE(bugprone-sizeof-expression): where a word is one element, the quotient is 1
   static constexpr int kPerWord = sizeof(Word) / sizeof(T);
@@ -122,7 +122,7 @@ SP_DEVICE Pack<T, N> filled(float value) {
   return from_floats<T>(floats);
 }
 
-SP_DEVICE int8_t maximum(int8_t a, int8_t b) { return greater(a, b); }
+SP_DEVICE int8_t maximum(int8_t a, int8_t b) { return max(a, b); }
 SP_DEVICE Int8x4 maximum(Int8x4 a, Int8x4 b) { return {__vmaxs4(a.bits, b.bits)}; }
 
 template <class T, int N>
@@ -146,7 +146,7 @@ SP_DEVICE Pack<T, N> without_padding(Pack<T, N> pack, int32_t channels) {
   using Word = typename Pack<T, N>::Word;
 #pragma unroll
   for (int i = 0; i < Pack<T, N>::kWords; ++i) {
-    const int kept = clamped(channels - i * Pack<T, N>::kPerWord, 0, Pack<T, N>::kPerWord);
+    const int kept = clamp(channels - i * Pack<T, N>::kPerWord, 0, Pack<T, N>::kPerWord);
     const auto mask = static_cast<uint32_t>((uint64_t{1} << (8 * sizeof(T) * kept)) - 1);
     using WordBits = Bits<sizeof(Word)>;
     pack.words[i] = bit_cast<Word>(static_cast<WordBits>(bit_cast<WordBits>(pack.words[i]) & mask));

@@ -40,8 +40,8 @@ __device__ __forceinline__ void await_copies() {
 // `global` moved on by count * stride_bytes, in one instruction. Left to itself, the compiler
 // rebuilds each address from the kernel's arguments in 64 bits, at ten times the cost.
 template <class T>
-__device__ __forceinline__ T* advanced(T* global, uint32_t count,
-                                       uint32_t stride_bytes = sizeof(T)) {
+__device__ __forceinline__ T* offset_pointer(T* global, uint32_t count,
+                                             uint32_t stride_bytes = sizeof(T)) {
   T* result;
   asm("mad.wide.u32 %0, %1, %2, %3;" : "=l"(result) : "r"(count), "r"(stride_bytes), "l"(global));
   __builtin_assume(__isGlobal(result));

@@ -24,7 +24,7 @@ class StagedRun {
     const auto skew =
         static_cast<int32_t>(reinterpret_cast<uintptr_t>(global) % kWideBytes / sizeof(T));
     shared_ = static_cast<Element*>(staging) + skew;
-    head_ = lesser(count, (kWide<T> - skew) % kWide<T>);
+    head_ = min(count, (kWide<T> - skew) % kWide<T>);
     tail_ = count - (count - head_) % kWide<T>;
   }
 
@@ -44,15 +44,15 @@ class StagedRun {
   }
 
  private:
-  template <class Visit>
-  SP_DEVICE void for_each_pack(Visit visit) const {
+  template <class Visitor>
+  SP_DEVICE void for_each_pack(Visitor visit) const {
     const int32_t step = blockDim.x * kWide<T>;
 #pragma unroll 1
     for (int32_t at = head_ + threadIdx.x * kWide<T>; at < tail_; at += step) visit(at);
   }
 
-  template <class Visit>
-  SP_DEVICE void for_each_end(Visit visit) const {
+  template <class Visitor>
+  SP_DEVICE void for_each_end(Visitor visit) const {
     const int32_t thread = threadIdx.x;
     const int32_t at = thread < head_ ? thread : tail_ + thread - head_;
     if (at < count_) visit(at);

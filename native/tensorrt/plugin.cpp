@@ -21,7 +21,7 @@ static_assert(Dims::MAX_DIMS == SP_MAX_RANK);
 // Lists of tensors live on the stack, so that running allocates nothing.
 constexpr int32_t kMaxTensors = 16;
 
-sp_tensor tensor_of(const PluginTensorDesc& descriptor, const Dims& dims) {
+sp_tensor to_tensor(const PluginTensorDesc& descriptor, const Dims& dims) {
   sp_tensor tensor{{dims.nbDims, {}},
                    static_cast<sp_type>(descriptor.type),
                    static_cast<sp_format>(descriptor.format)};
@@ -30,16 +30,16 @@ sp_tensor tensor_of(const PluginTensorDesc& descriptor, const Dims& dims) {
 }
 
 // The C interface knows an expression by a 64-bit handle, which here is its address.
-int64_t handle_of(const IDimensionExpr* expression) {
+int64_t to_handle(const IDimensionExpr* expression) {
   return reinterpret_cast<intptr_t>(expression);
 }
 
-const IDimensionExpr* expression_of(int64_t handle) {
+const IDimensionExpr* to_expression(int64_t handle) {
   return reinterpret_cast<const IDimensionExpr*>(static_cast<intptr_t>(handle));
 }
 
 int64_t make_constant(void* builder, int64_t value) {
-  return handle_of(static_cast<IExprBuilder*>(builder)->constant(value));
+  return to_handle(static_cast<IExprBuilder*>(builder)->constant(value));
 }
 
 int64_t make_field(void* builder, const char*, int32_t, int64_t value) {
@@ -47,8 +47,8 @@ int64_t make_field(void* builder, const char*, int32_t, int64_t value) {
 }
 
 int64_t make_operation(void* builder, sp_operation operation, int64_t left, int64_t right) {
-  return handle_of(static_cast<IExprBuilder*>(builder)->operation(
-      static_cast<DimensionOperation>(operation), *expression_of(left), *expression_of(right)));
+  return to_handle(static_cast<IExprBuilder*>(builder)->operation(
+      static_cast<DimensionOperation>(operation), *to_expression(left), *to_expression(right)));
 }
 
 sp_status create(const Identity& identity, const Fields& fields, const sp_recorder* recorder,
@@ -94,10 +94,11 @@ class Plugin final : public IPluginV3,
   int32_t getOutputDataTypes(DataType* outputs, int32_t output_count, const DataType* inputs,
                              int32_t input_count) const noexcept override {
     if (!fits(input_count, output_count)) return SP_BAD_ARGUMENT;
-    sp_type given[kMaxTensors] = {}, due[kMaxTensors] = {};
+    sp_type given[kMaxTensors] = {}, expected[kMaxTensors] = {};
     for (int32_t i = 0; i < input_count; ++i) given[i] = static_cast<sp_type>(inputs[i]);
-    const sp_status status = sp_output_types(state_.get(), given, input_count, due, output_count);
-    for (int32_t i = 0; i < output_count; ++i) outputs[i] = static_cast<DataType>(due[i]);
+    const sp_status status =
+        sp_output_types(state_.get(), given, input_count, expected, output_count);
+    for (int32_t i = 0; i < output_count; ++i) outputs[i] = static_cast<DataType>(expected[i]);
     return status;
   }
 
@@ -105,17 +106,18 @@ class Plugin final : public IPluginV3,
                           DimsExprs* outputs, int32_t output_count,
                           IExprBuilder& expressions) noexcept override {
     if (!fits(input_count, output_count)) return SP_BAD_ARGUMENT;
-    sp_shape given[kMaxTensors] = {}, due[kMaxTensors] = {};
+    sp_shape given[kMaxTensors] = {}, expected[kMaxTensors] = {};
     for (int32_t i = 0; i < input_count; ++i) {
       given[i].rank = inputs[i].nbDims;
-      std::transform(inputs[i].d, inputs[i].d + inputs[i].nbDims, given[i].extents, handle_of);
+      std::transform(inputs[i].d, inputs[i].d + inputs[i].nbDims, given[i].extents, to_handle);
     }
     const sp_shape_builder builder{&expressions, make_constant, make_field, make_operation};
     const sp_status status =
-        sp_output_shapes(state_.get(), &builder, given, input_count, due, output_count);
+        sp_output_shapes(state_.get(), &builder, given, input_count, expected, output_count);
     for (int32_t i = 0; i < output_count; ++i) {
-      outputs[i].nbDims = due[i].rank;
-      std::transform(due[i].extents, due[i].extents + due[i].rank, outputs[i].d, expression_of);
+      outputs[i].nbDims = expected[i].rank;
+      std::transform(expected[i].extents, expected[i].extents + expected[i].rank, outputs[i].d,
+                     to_expression);
     }
     return status;
   }
@@ -124,7 +126,7 @@ class Plugin final : public IPluginV3,
                                  int32_t input_count, int32_t output_count) noexcept override {
     if (!fits(input_count, output_count) || position >= input_count + output_count) return false;
     sp_tensor given[kMaxTensors] = {};
-    for (int32_t i = 0; i <= position; ++i) given[i] = tensor_of(tensors[i].desc, {});
+    for (int32_t i = 0; i <= position; ++i) given[i] = to_tensor(tensors[i].desc, {});
     int32_t is_supported = 0;
     sp_supports_format(state_.get(), position, given, input_count, &is_supported);
     if (is_supported == 0) return false;
@@ -221,7 +223,7 @@ class Plugin final : public IPluginV3,
     for (const auto corner : {&Range::min, &Range::opt, &Range::max}) {
       if (status != SP_OK) break;
       sp_tensor given[kMaxTensors] = {};
-      for (int32_t i = 0; i < count; ++i) given[i] = tensor_of(inputs[i].desc, inputs[i].*corner);
+      for (int32_t i = 0; i < count; ++i) given[i] = to_tensor(inputs[i].desc, inputs[i].*corner);
       status = sp_configure(state.get(), given, count, platform::backend(), 1);
     }
     return status;
@@ -229,7 +231,7 @@ class Plugin final : public IPluginV3,
 
   sp_status configure(const PluginTensorDesc* inputs, const PluginTensorDesc* outputs) {
     sp_tensor given[kMaxTensors];
-    const auto convert = [](const PluginTensorDesc& one) { return tensor_of(one, one.dims); };
+    const auto convert = [](const PluginTensorDesc& one) { return to_tensor(one, one.dims); };
     sp_tensor* const results = std::transform(inputs, inputs + input_count_, given, convert);
     std::transform(outputs, outputs + output_count_, results, convert);
     const sp_status status =

@@ -14,21 +14,22 @@ class State {
 
   // Whether these are the outputs of the configured plugin.
   bool has_outputs(const sp_tensor* outputs, int32_t count) const {
-    int32_t due_count = 0;
-    if (sp_output_count(get(), &due_count) != SP_OK || count != due_count) return false;
+    int32_t expected_count = 0;
+    if (sp_output_count(get(), &expected_count) != SP_OK || count != expected_count) return false;
     for (int32_t index = 0; index < count; ++index) {
-      sp_tensor due;
-      if (sp_output_tensor(get(), index, &due) != SP_OK || !same(due, outputs[index])) return false;
+      sp_tensor expected;
+      if (sp_output_tensor(get(), index, &expected) != SP_OK || !same(expected, outputs[index]))
+        return false;
     }
     return true;
   }
 
  private:
-  static bool same(const sp_tensor& due, const sp_tensor& given) {
-    bool is_same =
-        due.type == given.type && due.format == given.format && due.shape.rank == given.shape.rank;
-    for (int32_t axis = 0; axis < due.shape.rank; ++axis) {
-      is_same = is_same && due.shape.extents[axis] == given.shape.extents[axis];
+  static bool same(const sp_tensor& expected, const sp_tensor& given) {
+    bool is_same = expected.type == given.type && expected.format == given.format &&
+                   expected.shape.rank == given.shape.rank;
+    for (int32_t axis = 0; axis < expected.shape.rank; ++axis) {
+      is_same = is_same && expected.shape.extents[axis] == given.shape.extents[axis];
     }
     return is_same;
   }

@@ -23,7 +23,7 @@ def of_sums(derive, features, *boxes, expected, **arguments):
         sums = derive(features, *boxes, **arguments, device=device)
         # The floor covers boxes so large that their samples cannot be placed.
         cap = 64 * FLOAT32_STEP * sums.magnitude + 1e-9
-        return _lesser(sums.bound, cap, expected, features.dtype.name)
+        return _capped(sums.bound, cap, expected, features.dtype.name)
 
     return on
 
@@ -32,14 +32,14 @@ def of_norm(x, skip, gamma, beta, *, expected, **arguments):
     @functools.cache
     def on(device):
         bound = bounds.skip_layer_norm(x, skip, gamma, beta, **arguments, device=device)
-        return _lesser(bound, _norm_cap(x, skip, gamma, beta, **arguments), expected, x.dtype.name)
+        return _capped(bound, _norm_cap(x, skip, gamma, beta, **arguments), expected, x.dtype.name)
 
     return on
 
 
 @np.errstate(invalid="ignore")
-def _lesser(bound, cap, expected, dtype):
-    """Of the two, once each has allowed for the rounding to the output's type."""
+def _capped(bound, cap, expected, dtype):
+    """The smaller of the two, once each has allowed for the rounding to the output's type."""
     if dtype == "int8":
         rounding = 0.5
     else:

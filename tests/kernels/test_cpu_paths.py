@@ -37,7 +37,7 @@ def test_regions_past_the_cache(rng, operator, format):
 @pytest.mark.parametrize(
     ("format", "channels", "bins"),
     [("HWC", 8, (14, 13)), ("HWC", 24, (3, 2)), ("linear", 16, (33, 32))],
-    ids=["under a cell of channels", "a cell and a half", "bins too many for the outlet"],
+    ids=["under a block of channels", "a block and a half", "too many bins to stream"],
 )
 def test_few_regions_of_a_map_past_the_cache(rng, format, channels, bins):
     image = values(rng, (1, channels, 64, 64), "float32")

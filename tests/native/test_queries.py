@@ -1,4 +1,4 @@
-"""The functions that answer questions about a plugin, a back end or the catalogue."""
+"""The functions that answer questions about a plugin, a back end or the registry."""
 
 import numpy as np
 import pytest

@@ -12,7 +12,7 @@ template <class Body>
 auto with_pooler(const MaxPool& problem, Body body) {
   return with_type(problem.type, [&](auto element) {
     using T = decltype(element);
-    if (RollingPooler<T>::suits(problem)) return body(Tag<RollingPooler<T>>{}, element);
+    if (RollingPooler<T>::is_applicable(problem)) return body(Tag<RollingPooler<T>>{}, element);
     return can_slide(problem) ? body(Tag<SlidingPooler<T>>{}, element)
                               : body(Tag<DirectPooler<T>>{}, element);
   });
@@ -41,7 +41,7 @@ DeviceError run(const MaxPool& problem, const Launch& launch) {
     using T = decltype(element);
     run_tasks<Pooler>(problem, launch, launch.workspace, tasks, [&](Pooler& worker, int32_t task) {
       worker.pool(static_cast<const T*>(launch.inputs[0]), static_cast<T*>(launch.output),
-                  share(output_rows(problem), task, tasks));
+                  split_range(output_rows(problem), task, tasks));
     });
   });
   return nullptr;

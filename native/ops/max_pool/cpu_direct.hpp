@@ -12,23 +12,23 @@ class DirectPooler {
  public:
   DirectPooler(const MaxPool& problem, Arena& arena)
       : problem_(problem),
-        outlet_(problem.output.lanes * sizeof(T), exceeds_cache(problem), arena) {}
+        writer_(problem.output.lanes * sizeof(T), exceeds_cache(problem), arena) {}
 
   // `rows` counts through the output's images, their blocks and each block's rows.
   void pool(const T* input, T* output, Range rows) {
     const Layout& in = problem_.input;
     const Layout& out = problem_.output;
-    outlet_.open(output + rows.begin * out.width * out.lanes);
+    writer_.open(output + rows.begin * out.width * out.lanes);
     for (int64_t row = rows.begin; row < rows.end; ++row) {
       const int64_t block = row / out.height;
       const Span inside = problem_.rows.inside(row % out.height, in.height);
       const T* const from = input + (block * in.height + inside.begin) * in.width * in.lanes;
-      const int64_t channels = lesser(in.channels - block % in.blocks * in.lanes, in.lanes);
+      const int64_t channels = min(in.channels - block % in.blocks * in.lanes, in.lanes);
       with_constant_if_small<kLargestUnrolled>(positions_in(inside, problem_.rows), [&](auto size) {
         pool_row(from, input + in.elements(), size, channels);
       });
     }
-    outlet_.close();
+    writer_.close();
   }
 
  private:
@@ -46,7 +46,7 @@ class DirectPooler {
     for (int32_t window = 0; window < problem_.output.width; ++window) {
       const Span inside = columns.inside(window, width);
       const T* const from = row + inside.begin * lanes;
-      T* const to = outlet_.piece<T>();
+      T* const to = writer_.piece<T>();
       const auto pool_pixel = [&](auto size, auto column_at) SP_INLINE_LAMBDA {
         for (int64_t lane = 0; lane < lanes; lane += kLanesOf<Keys>) {
           Keys best = column_at(from + lane);
@@ -67,12 +67,12 @@ class DirectPooler {
               });
             });
       }
-      outlet_.append<T>(lanes);
+      writer_.append<T>(lanes);
     }
   }
 
   const MaxPool& problem_;
-  Outlet outlet_;
+  StreamingWriter writer_;
 };
 
 }  // namespace sp::SP_TARGET

@@ -28,11 +28,11 @@ class RollingMaximum {
 template <class T>
 class RollingPooler {
  public:
-  static bool suits(const MaxPool& problem) {
+  static bool is_applicable(const MaxPool& problem) {
     const Windows& rows = problem.rows;
     return problem.input.is_planar() && rows.stride == 1 && problem.columns.stride == 1 &&
            rows.dilation == 1 && rows.size <= kTallest && has_short_margins(problem) &&
-           problem.output.height * pitch_for(problem) <= kMostKeys;
+           problem.output.height * pitch_for(problem) <= kMaxKeys;
   }
 
   RollingPooler(const MaxPool& problem, Arena& arena)
@@ -49,7 +49,7 @@ class RollingPooler {
     for (int64_t at = 0; at < key_count_; at += kStep) store(keys_ + at, lowest_keys<Keys>());
     int64_t plane = rows.begin / out.height * in.pixels();
     for (int64_t row = rows.begin, first = row % out.height; row < rows.end; first = 0) {
-      const Range windows = {first, lesser(out.height, first + rows.end - row)};
+      const Range windows = {first, min(out.height, first + rows.end - row)};
       with_constant<kTallest>(problem_.rows.size, [&](auto height) {
         reduce_down<height>(input + plane, in.elements() - plane, windows);
       });
@@ -67,19 +67,19 @@ class RollingPooler {
   static constexpr int64_t kStep = kLanesOf<Keys>;
   static constexpr int kTallest = 13;  // as many as AVX2 has registers for
   static constexpr int kWidestUnrolled = 5;
-  static constexpr int64_t kMostKeys = (32 << 10) / sizeof(T);  // lines stay in the nearest cache
+  static constexpr int64_t kMaxKeys = (32 << 10) / sizeof(T);  // lines stay in the nearest cache
 
   // A line and the margin that it shares with the next.
   static int64_t pitch_for(const MaxPool& problem) {
     return round_up(problem.input.width + problem.columns.reach() - 1, kStep);
   }
 
-  // The input has `room` elements from the start of the plane.
+  // The input has `remaining` elements from the start of the plane.
   template <int kHeight>
-  __attribute__((noinline)) void reduce_down(const T* plane, int64_t room, Range windows) {
+  __attribute__((noinline)) void reduce_down(const T* plane, int64_t remaining, Range windows) {
     const int64_t width = problem_.input.width, height = problem_.input.height, pitch = pitch_;
     const int64_t top = windows.begin - problem_.rows.padding;
-    const int64_t inside = clamped<int64_t>(height - (top + kHeight - 1), 0, windows.size());
+    const int64_t inside = clamp<int64_t>(height - (top + kHeight - 1), 0, windows.size());
     Key* const lines = keys_ + margin_;
 
     const auto make_lines = [&](auto read) SP_INLINE_LAMBDA {
@@ -90,7 +90,7 @@ class RollingPooler {
 #pragma GCC unroll 16
         for (int row = 0; row < kHeight - 1; ++row) {
           // A window that holds padding also holds the row beside it.
-          window.push(read(clamped<int64_t>(top + row, 0, height - 1) * width + x));
+          window.push(read(clamp<int64_t>(top + row, 0, height - 1) * width + x));
         }
         Key* line = lines + x;
         int64_t at = (top + kHeight - 1) * width + x;
@@ -103,17 +103,18 @@ class RollingPooler {
         }
       }
     };
-    if (room < height * width + kStep) {
-      make_lines([&](int64_t at) { return load_within<Keys>(plane + at, room - at); });
+    if (remaining < height * width + kStep) {
+      make_lines([&](int64_t at) { return load_within<Keys>(plane + at, remaining - at); });
     } else {
       make_lines([&](int64_t at) SP_INLINE_LAMBDA { return load<Keys>(plane + at); });
     }
   }
 
   // A row's last vector overruns into later rows, so that column is written first. The task owns
-  // `room` elements of the output.
+  // `remaining` elements of the output.
   template <class Width>
-  __attribute__((noinline)) void reduce_along(T* output, int64_t room, int64_t rows, Width size) {
+  __attribute__((noinline)) void reduce_along(T* output, int64_t remaining, int64_t rows,
+                                              Width size) {
     const int64_t width = problem_.output.width, pitch = pitch_, step = problem_.columns.dilation;
     const Key* const lines = keys_ + margin_ - problem_.columns.padding;
 
@@ -126,8 +127,8 @@ class RollingPooler {
         }
       }
     };
-    if (room < rows * width + kStep) {
-      make_rows([&](int64_t at, Keys keys) { store_within(output + at, room - at, keys); });
+    if (remaining < rows * width + kStep) {
+      make_rows([&](int64_t at, Keys keys) { store_within(output + at, remaining - at, keys); });
     } else {
       make_rows([&](int64_t at, Keys keys) SP_INLINE_LAMBDA { store(output + at, keys); });
     }

@@ -32,7 +32,7 @@ class SlidingPooler {
         output_length_(problem.output.width * problem.output.lanes),
         margin_(round_up((problem.columns.reach() - 1) * problem.input.lanes, kStep)),
         pitch_(round_up(length_ + (problem.columns.reach() - 1) * problem.input.lanes, kStep)),
-        band_(greater<int64_t>(kBandBytes / sizeof(T) / pitch_, 1)),
+        band_(max<int64_t>(kBandBytes / sizeof(T) / pitch_, 1)),
         turn_(ceil_div<int64_t>(kTurnBytes / sizeof(T), length_)),
         block_elements_(problem.input.block_elements()),
         whole_(whole_windows(problem)),
@@ -42,7 +42,7 @@ class SlidingPooler {
   void pool(const T* input, T* output, Range rows) {
     const int count = exceeds_cache(problem_) ? kStreams : 1;
     for (int index = 0; index < count; ++index) {
-      const Range part = share(rows.size(), index, count);
+      const Range part = split_range(rows.size(), index, count);
       open(streams_[index], input, output, {rows.begin + part.begin, rows.begin + part.end});
     }
     const T* const end = input + problem_.input.elements();
@@ -53,7 +53,7 @@ class SlidingPooler {
                          [&](auto stride) { reduce_along(count, width, stride); });
       });
     }
-    for (int index = 0; index < count; ++index) streams_[index].outlet.close();
+    for (int index = 0; index < count; ++index) streams_[index].writer.close();
   }
 
  private:
@@ -68,7 +68,7 @@ class SlidingPooler {
   static constexpr int64_t kTurnBytes = 768;
 
   struct Stream {
-    Outlet outlet;
+    StreamingWriter writer;
     Key* lines;  // a margin, then a band of lines
     const T* block = nullptr;
     int32_t window = 0;
@@ -79,14 +79,14 @@ class SlidingPooler {
   int64_t keys_per_stream() const { return margin_ + band_ * pitch_ + 2 * kStep; }
 
   Stream stream(Arena& arena) const {
-    return {Outlet(band_ * output_length_ * sizeof(T), exceeds_cache(problem_), arena),
+    return {StreamingWriter(band_ * output_length_ * sizeof(T), exceeds_cache(problem_), arena),
             arena.take<Key>(keys_per_stream())};
   }
 
   void open(Stream& stream, const T* input, T* output, Range rows) const {
     for (int64_t at = 0; at < keys_per_stream(); at += kStep)
       store(stream.lines + at, lowest_keys<Keys>());
-    stream.outlet.open(output + rows.begin * output_length_);
+    stream.writer.open(output + rows.begin * output_length_);
     stream.block = input + rows.begin / problem_.output.height * problem_.input.block_elements();
     stream.window = static_cast<int32_t>(rows.begin % problem_.output.height);
     stream.rows_left = rows.size();
@@ -96,7 +96,7 @@ class SlidingPooler {
     const int64_t turn = count == 1 ? band_ : turn_;
     for (int64_t first = 0; first < band_; first += turn) {
       for (Stream* stream = streams_; stream != streams_ + count; ++stream) {
-        const int64_t last = lesser(lesser(first + turn, band_), stream->rows_left);
+        const int64_t last = min(min(first + turn, band_), stream->rows_left);
         for (int64_t line = first; line < last;) {
           line += reduce_alike_rows(*stream, line, last - line, end);
         }
@@ -104,13 +104,13 @@ class SlidingPooler {
     }
   }
 
-  // Makes lines for up to `most` windows that are clipped alike, and returns their number.
-  SP_INLINE int64_t reduce_alike_rows(Stream& stream, int64_t first_line, int64_t most,
+  // Makes lines for up to `limit` windows that are clipped alike, and returns their number.
+  SP_INLINE int64_t reduce_alike_rows(Stream& stream, int64_t first_line, int64_t limit,
                                       const T* end) {
     const Windows& rows = problem_.rows;
     const int32_t window = stream.window;
     const bool is_whole = window >= whole_.begin && window < whole_.end;
-    const int64_t count = is_whole ? lesser<int64_t>(most, whole_.end - window) : 1;
+    const int64_t count = is_whole ? min<int64_t>(limit, whole_.end - window) : 1;
     const Span inside = rows.inside(window, static_cast<int32_t>(problem_.input.height));
     const int32_t size = is_whole ? rows.size : positions_in(inside, rows);
     const int64_t length = length_, pitch = pitch_;
@@ -130,7 +130,7 @@ class SlidingPooler {
       make_lines([&](const T* top) { return maximum_before<Keys>(end, top, size, step); });
     } else {
       with_constant_if_small<kLargestUnrolled>(size, [&](auto height) SP_INLINE_LAMBDA {
-        if (stream.outlet.bypasses_cache()) {
+        if (stream.writer.bypasses_cache()) {
           make_lines([&](const T* top) { return maximum_down<Keys>(top, height, step); });
         } else {
           make_lines([&](const T* top) { return maximum_along<Keys>(top, height, step); });
@@ -150,9 +150,9 @@ class SlidingPooler {
     const int64_t length = output_length_, pitch = pitch_;
     const int64_t step = problem_.columns.dilation * problem_.input.lanes;
     for (Stream* stream = streams_; stream != streams_ + count; ++stream) {
-      const int64_t rows = lesser(band_, stream->rows_left);
+      const int64_t rows = min(band_, stream->rows_left);
       const Key* line = stream->lines + margin_ - problem_.columns.padding * problem_.input.lanes;
-      T* to = stream->outlet.template piece<T>();
+      T* to = stream->writer.template piece<T>();
       for (int64_t row = 0; row < rows; ++row, line += pitch, to += length) {
         for (int64_t at = 0; at < length; at += kStep) {
           Keys best = maximum_along<Keys>(line + at * stride, width, step);
@@ -162,7 +162,7 @@ class SlidingPooler {
           store(to + at, best);
         }
       }
-      stream->outlet.template append<T>(rows * length);
+      stream->writer.template append<T>(rows * length);
       stream->rows_left -= rows;
     }
   }

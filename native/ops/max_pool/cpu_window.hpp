@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "cpu/outlet.hpp"
 #include "cpu/specialize.hpp"
+#include "cpu/streaming_writer.hpp"
 #include "cpu/vector.hpp"
 #include "ops/max_pool/problem.hpp"
 
@@ -18,7 +18,7 @@ constexpr int64_t kLookAhead = 1024 / sizeof(T);
 template <class Keys, class T, class Count>
 SP_INLINE Keys maximum_down(const T* top, Count rows, int64_t step) {
   // Earlier windows have usually read all but the last two rows.
-  for (int32_t row = greater<int32_t>(rows - 2, 0); row < rows; ++row) {
+  for (int32_t row = max<int32_t>(rows - 2, 0); row < rows; ++row) {
     __builtin_prefetch(top + row * step + kLookAhead<T>);
   }
   return maximum_along<Keys>(top, rows, step);

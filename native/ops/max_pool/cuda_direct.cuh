@@ -52,8 +52,8 @@ SP_DEVICE void pool_sliding_window(const MaxPool& problem, const T* input, Span 
     const T* pixels = input + row * (in.width * in.lanes);
     const auto at = [&](int offset) {
       const int32_t x =
-          clamped(problem.columns.start(column) + offset, 0, static_cast<int32_t>(in.width - 1));
-      return load<N>(advanced(pixels, static_cast<uint32_t>(in.lanes), x * sizeof(T)));
+          clamp(problem.columns.start(column) + offset, 0, static_cast<int32_t>(in.width - 1));
+      return load<N>(offset_pointer(pixels, static_cast<uint32_t>(in.lanes), x * sizeof(T)));
     };
     Pack<T, N> result = at(0);
 #pragma unroll
@@ -84,7 +84,7 @@ __global__ void __launch_bounds__(kDirectThreads, 5)
   if constexpr (std::is_same_v<Window, AnyWindow>) {
     write(first_row, pool_any_window<T, N>(problem, input, first_row, column));
   } else {
-    const Span rows{first_row, lesser<int32_t>(first_row + kStripRows<Window>, out.height)};
+    const Span rows{first_row, min<int32_t>(first_row + kStripRows<Window>, out.height)};
     pool_sliding_window<T, N, Window>(problem, input, rows, column, write);
   }
 }

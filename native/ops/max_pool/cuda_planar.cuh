@@ -13,7 +13,7 @@ namespace sp::cuda {
 
 constexpr int kTileThreads = 128;
 constexpr int kTileBytes = 14 * 1024;  // enough blocks stay resident to hide each other's loads
-constexpr int kMostTileBytes = 47 * 1024;
+constexpr int kMaxTileBytes = 47 * 1024;
 
 struct PlanarTiling {
   int32_t planes;            // per tile
@@ -36,7 +36,7 @@ struct Neighbours {
   Value values[N];
 };
 
-SP_DEVICE int32_t maximum(int32_t a, int32_t b) { return greater(a, b); }
+SP_DEVICE int32_t maximum(int32_t a, int32_t b) { return max(a, b); }
 
 template <class T, int N>
 SP_DEVICE Neighbours<T, N> maximum(Neighbours<T, N> a, const Neighbours<T, N>& b) {
@@ -63,7 +63,7 @@ SP_DEVICE void pool_strip(const MaxPool& problem, const T* input, int32_t first_
 #pragma unroll
   for (int i = 0; i < kReach; ++i) {
     sources[i] = reinterpret_cast<const char*>(
-        input + clamped(column * Window::kStride - problem.columns.padding + i, 0, width - 1));
+        input + clamp(column * Window::kStride - problem.columns.padding + i, 0, width - 1));
   }
   const auto reduce_row = [&](int32_t row) {
     const int32_t row_offset = (row - first_row) * (width * int32_t{sizeof(T)});
@@ -107,13 +107,13 @@ __global__ void __launch_bounds__(kTileThreads)
 
   int32_t tile = blockIdx.x;
   const int32_t band_start = tiling.bands.take(tile) * tiling.band_rows;
-  const Span band{band_start, lesser(band_start + tiling.band_rows,
-                                     static_cast<int32_t>(problem.output.height))};
-  const Span rows{greater(problem.rows.start(band.begin), 0),
-                  lesser(problem.rows.start(band.end - 1) + Window::kSize, height)};
+  const Span band{band_start,
+                  min(band_start + tiling.band_rows, static_cast<int32_t>(problem.output.height))};
+  const Span rows{max(problem.rows.start(band.begin), 0),
+                  min(problem.rows.start(band.end - 1) + Window::kSize, height)};
   const int64_t first_plane = (first_tile + tile) * tiling.planes;
   const auto planes = static_cast<int32_t>(
-      lesser<int64_t>(tiling.planes, problem.input.images * problem.input.blocks - first_plane));
+      min<int64_t>(tiling.planes, problem.input.images * problem.input.blocks - first_plane));
 
   char* shared = static_cast<char*>(dynamic_shared());
   const StagedRun<const T> source(input + (first_plane * height + rows.begin) * width,
@@ -129,8 +129,7 @@ __global__ void __launch_bounds__(kTileThreads)
     int32_t plane = item;
     const int32_t column = tiling.threads.take(plane) * kNeighbours<T, Window>;
     const int32_t offset = tiling.strips.take(plane) * tiling.strip_rows;
-    const Span strip{band.begin + offset,
-                     lesser(band.begin + offset + tiling.strip_rows, band.end)};
+    const Span strip{band.begin + offset, min(band.begin + offset + tiling.strip_rows, band.end)};
     if (strip.empty()) continue;
     pool_strip<T, Window>(problem, source.data() + plane * height * width, rows.begin,
                           target.data() + (plane * band.size() + offset) * output_width, strip,
@@ -145,7 +144,7 @@ template <class T>
 bool fits_in_tiles(const MaxPool& problem) {
   return problem.input.is_planar() &&
          problem.rows.size * problem.input.width + problem.output.width <=
-             int64_t{kMostTileBytes / sizeof(T)};
+             int64_t{kMaxTileBytes / sizeof(T)};
 }
 
 // The strip length that takes a block the fewest steps. Short strips keep more threads busy, but
@@ -154,7 +153,7 @@ template <class Window>
 int32_t best_strip_rows(int32_t band_rows, int32_t threads_per_strip) {
   int32_t best = band_rows;
   int64_t fewest_steps = INT64_MAX;
-  for (int32_t strips = 1; strips <= lesser(band_rows, kWarpSize); ++strips) {
+  for (int32_t strips = 1; strips <= min(band_rows, kWarpSize); ++strips) {
     const int32_t rows = ceil_div(band_rows, strips);
     const int64_t steps = int64_t{ceil_div(strips * threads_per_strip, kTileThreads)} *
                           (rows * Window::kStride + Window::kSize);
@@ -174,16 +173,15 @@ PlanarTiling plan_tiles(const MaxPool& problem) {
   const auto threads = static_cast<int32_t>(ceil_div<int64_t>(out.width, kNeighbours<T, Window>));
 
   const int64_t overlap = (Window::kSize - Window::kStride) * in.width;
-  const int64_t most_rows =
-      greater<int64_t>((kBudget - overlap) / (Window::kStride * in.width + out.width), 1);
+  const int64_t max_rows =
+      max<int64_t>((kBudget - overlap) / (Window::kStride * in.width + out.width), 1);
   const int64_t whole_planes = kBudget / (in.pixels() + out.pixels());
-  const int64_t bands = whole_planes > 0 ? 1 : ceil_div(out.height, most_rows);
+  const int64_t bands = whole_planes > 0 ? 1 : ceil_div(out.height, max_rows);
   const auto band_rows = static_cast<int32_t>(ceil_div(out.height, bands));
-  const auto planes =
-      static_cast<int32_t>(clamped<int64_t>(whole_planes, 1, in.images * in.blocks));
+  const auto planes = static_cast<int32_t>(clamp<int64_t>(whole_planes, 1, in.images * in.blocks));
   const int64_t input_rows =
       planes > 1 ? planes * in.height
-                 : lesser<int64_t>((band_rows - 1) * Window::kStride + Window::kSize, in.height);
+                 : min<int64_t>((band_rows - 1) * Window::kStride + Window::kSize, in.height);
   const int32_t strip_rows = best_strip_rows<Window>(band_rows, planes * threads);
   return {planes,
           band_rows,

@@ -25,13 +25,12 @@ struct SlidingWindow {
     int32_t next = rows.begin * kStride - problem.rows.padding;
     decltype(reduce_row(0)) recent[kSize];
 #pragma unroll
-    for (int i = kStride; i < kSize; ++i) recent[i] = reduce_row(clamped(next++, 0, last));
+    for (int i = kStride; i < kSize; ++i) recent[i] = reduce_row(clamp(next++, 0, last));
 #pragma unroll kUnroll
     for (int32_t row = rows.begin; row < rows.end; ++row) {
 #pragma unroll
       for (int i = 0; i < kSize; ++i) {
-        recent[i] =
-            i + kStride < kSize ? recent[i + kStride] : reduce_row(clamped(next++, 0, last));
+        recent[i] = i + kStride < kSize ? recent[i + kStride] : reduce_row(clamp(next++, 0, last));
       }
       auto result = recent[0];
 #pragma unroll

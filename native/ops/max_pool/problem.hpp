@@ -21,8 +21,7 @@ struct Windows {
   // The window's positions inside an axis of `extent`: step from `begin` by `dilation`.
   SP_INLINE Span inside(int32_t window, int32_t extent) const {
     const int32_t first = start(window);
-    return {first < 0 ? first + round_up(-first, dilation) : first,
-            lesser(first + reach(), extent)};
+    return {first < 0 ? first + round_up(-first, dilation) : first, min(first + reach(), extent)};
   }
 };
 

@@ -42,15 +42,15 @@ Dimension window_count(const ShapeScope& scope, int32_t axis) {
 }
 
 sp_shape output_shape(const ShapeScope& scope) {
-  return shape_of(scope.input(0, 0), scope.input(0, 1), window_count(scope, 0),
-                  window_count(scope, 1));
+  return make_shape(scope.input(0, 0), scope.input(0, 1), window_count(scope, 0),
+                    window_count(scope, 1));
 }
 
 bool every_window_holds_input(const Windows& windows, int32_t extent, int32_t count) {
   if (windows.padding >= windows.reach()) return false;
   if (int64_t{count - 1} * windows.stride - windows.padding >= extent) return false;
   // A window that starts in the padding can step right over the input. The pattern repeats.
-  for (int32_t window = 0; window < lesser(count, windows.dilation); ++window) {
+  for (int32_t window = 0; window < min(count, windows.dilation); ++window) {
     if (windows.inside(window, extent).empty()) return false;
   }
   return true;

@@ -5,7 +5,7 @@
 
 #include "cpu/vector.hpp"
 #include "ops/roi_align/problem.hpp"
-#include "ops/roi_common/cpu_cells.hpp"
+#include "ops/roi_common/cpu_channel_blocks.hpp"
 #include "ops/roi_common/cpu_stencils.hpp"
 
 namespace sp::SP_TARGET {
@@ -14,7 +14,7 @@ namespace sp::SP_TARGET {
 struct SeparateSamples : AveragedSamples {
   using AveragedSamples::AveragedSamples;
 
-  int32_t most_taps(int32_t bins, int32_t pixels) const {
+  int32_t max_taps(int32_t bins, int32_t pixels) const {
     return 2 * (sampling.ratio > 0 ? sampling.ratio * bins : 2 * pixels + 8 + bins);
   }
 
@@ -43,20 +43,20 @@ class SampleMaximum {
                      float* /*lines*/, float* bins) {
     for (int32_t row = rows.begin; row < rows.end; ++row) {
       for (int32_t column = 0; column < bin_columns; ++column) {
-        for (int32_t lane = 0; lane < map.width; lane += kCellLanes, bins += kCellLanes) {
-          reduce_bin(map, stencil.rows.of(row), stencil.columns.of(column), stencil.column_pixels,
-                     lane, bins);
+        for (int32_t lane = 0; lane < map.width; lane += kBlockLanes, bins += kBlockLanes) {
+          reduce_bin(map, stencil.rows.for_bin(row), stencil.columns.for_bin(column),
+                     stencil.column_pixels, lane, bins);
         }
       }
     }
   }
 
  private:
-  static constexpr int kParts = kCellLanes / kLanes;
+  static constexpr int kParts = kBlockLanes / kLanes;
 
   template <class View>
   SP_INLINE static void reduce_bin(const View& map, List<Tap> rows, List<Tap> columns,
-                                   List<int32_t> column_pixels, int32_t lane, float* cell) {
+                                   List<int32_t> column_pixels, int32_t lane, float* block) {
     Ints best[kParts];
     for (Ints& keys : best) keys = broadcast<Ints>(rows.count && columns.count ? INT32_MIN : 0);
     for (int32_t y = 0; y < rows.count; y += 2) {
@@ -88,7 +88,7 @@ class SampleMaximum {
         }
       }
     }
-    for (int part = 0; part < kParts; ++part) store(cell + part * int64_t{kLanes}, best[part]);
+    for (int part = 0; part < kParts; ++part) store(block + part * int64_t{kLanes}, best[part]);
   }
 };
 

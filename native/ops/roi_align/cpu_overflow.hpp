@@ -35,7 +35,7 @@ struct Float64Bins {
       for (int32_t j = 0; j < across.count; ++j) {
         const double value = interpolate(rows.sample(down, i), columns.sample(across, j));
         if (std::isnan(value)) return value;
-        largest = greater(largest, value);
+        largest = max(largest, value);
       }
     }
     return largest;

@@ -11,7 +11,7 @@ struct SampleGeometry {
   static constexpr int32_t kOutside = -1;  // one such tap stands for all of a bin's outside samples
   Sampling sampling;
 
-  int32_t most_taps(int32_t bins, int32_t pixels) const {
+  int32_t max_taps(int32_t bins, int32_t pixels) const {
     return sampling.ratio > 0 ? bins * sampling.ratio : 2 * (bins + pixels) + 8;
   }
 
@@ -24,7 +24,7 @@ struct SampleGeometry {
       for (int32_t index = 0; index < samples.count; ++index) {
         const Sample sample = axis.sample(samples, index);
         // Rounding up to 1 would take the lower pixel's weight to zero.
-        visit(Tap{sample.low, lesser(static_cast<float>(sample.weight), 1 - 0x1p-24F)});
+        visit(Tap{sample.low, min(static_cast<float>(sample.weight), 1 - 0x1p-24F)});
       }
     });
     return {0, task.pixels};
@@ -72,9 +72,9 @@ struct LargestSample {
   }
 
   // Calls visit(weight, values) for each pixel around a sample.
-  template <class T, int N, class Visit>
+  template <class T, int N, class Visitor>
   SP_DEVICE static void for_each_corner(Tap row, Tap column, const MapLanes<T, N>& map,
-                                        Visit visit) {
+                                        Visitor visit) {
 #pragma unroll
     for (int corner = 0; corner < 4; ++corner) {
       const int down = corner / 2;

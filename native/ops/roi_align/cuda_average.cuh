@@ -45,10 +45,10 @@ SP_DEVICE Floats<N> narrowed(const Doubles<N>& means) {
 template <class T, int N, class InFloat64>
 SP_DEVICE Floats<N> without_overflow(Floats<N> result, [[maybe_unused]] InFloat64 in_float64) {
   if constexpr (std::is_same_v<T, float>) {
-    bool is_sound = true;
+    bool is_valid = true;
 #pragma unroll
-    for (const float value : result.words) is_sound &= is_finite(value);
-    if (is_sound) return result;
+    for (const float value : result.words) is_valid &= is_finite(value);
+    if (is_valid) return result;
 #pragma unroll
     for (int lane = 0; lane < N; ++lane) {
       if (!is_finite(result.words[lane])) result.words[lane] = in_float64(lane);
@@ -92,7 +92,7 @@ struct Average {
   }
 
  private:
-  SP_DEVICE static bool is_long(BinTaps taps) { return taps.span.size() > kMostFloat32Taps; }
+  SP_DEVICE static bool is_long(BinTaps taps) { return taps.span.size() > kMaxFloat32Taps; }
 
   template <int N, class Read>
   SP_DEVICE static Floats<N> in_float64(BinTaps rows, BinTaps columns, Read read) {

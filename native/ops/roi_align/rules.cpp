@@ -17,8 +17,8 @@ constexpr FieldRule kFields[] = {
 constexpr InputRule kInputs[] = {{"X", 4, 4}, kRoisRule, kBatchIndicesRule};
 
 sp_shape output_shape(const ShapeScope& scope) {
-  return shape_of(scope.input(1, 0), scope.input(0, 1), scope.field(kOutputHeight),
-                  scope.field(kOutputWidth));
+  return make_shape(scope.input(1, 0), scope.input(0, 1), scope.field(kOutputHeight),
+                    scope.field(kOutputWidth));
 }
 
 sp_status plan(const Call& call, ProblemStorage& storage) {

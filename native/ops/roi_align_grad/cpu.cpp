@@ -2,15 +2,15 @@
 // float32 copy of that band, in an order that depends on the boxes alone, and writes it out once.
 // The copy is float64 where boxes are crowded, or float32 has overflowed.
 #include "core/kernels.hpp"
-#include "ops/roi_align_grad/cpu_crowding.hpp"
-#include "ops/roi_align_grad/cpu_spread.hpp"
+#include "ops/roi_align_grad/cpu_scatter.hpp"
+#include "ops/roi_align_grad/cpu_sum_length.hpp"
 #include "ops/roi_align_grad/problem.hpp"
 #include "ops/roi_common/cpu_strips.hpp"
 
 namespace sp::SP_TARGET {
 namespace {
 
-constexpr int64_t kMostBandPixels = 1 << 16;
+constexpr int64_t kMaxBandPixels = 1 << 16;
 
 class Scatterer {
  public:
@@ -18,29 +18,29 @@ class Scatterer {
       : problem_(problem),
         map_(problem.map),
         bins_(problem.bins),
-        groups_(map_, kCellLanes),
+        groups_(map_, kBlockLanes),
         table_(problem, arena),
-        strips_(bins_, table_.most_columns(), kCellLanes, arena),
-        band_height_(lesser(map_.height, kMostBandPixels / map_.width)),
-        sums_(arena.take<float>(band_height_ * map_.width * kCellLanes)),
+        strips_(bins_, table_.max_columns(), kBlockLanes, arena),
+        band_height_(min(map_.height, kMaxBandPixels / map_.width)),
+        sums_(arena.take<float>(band_height_ * map_.width * kBlockLanes)),
         float64_lines_(
-            arena.take<double>(Strips<float>::line_lanes(table_.most_columns(), kCellLanes))),
-        float64_sums_(arena.take<double>(band_height_ * map_.width * kCellLanes)) {}
+            arena.take<double>(Strips<float>::line_lanes(table_.max_columns(), kBlockLanes))),
+        float64_sums_(arena.take<double>(band_height_ * map_.width * kBlockLanes)) {}
 
   // `rows` counts through the images, their groups and each group's rows.
   template <class T>
-  void run(const Launch& launch, List<Visit> order, Range rows) {
+  void run(const Launch& launch, List<SortedBox> order, Range rows) {
     while (rows.size() > 0) {
       const int64_t plane = rows.begin / map_.height;
       const auto image = static_cast<int32_t>(plane / groups_.count());
       const ChannelGroup group = groups_[plane % groups_.count()];
       const int64_t top = rows.begin % map_.height;
-      const int64_t height = lesser(lesser(band_height_, map_.height - top), rows.size());
+      const int64_t height = min(min(band_height_, map_.height - top), rows.size());
       const Span band = {static_cast<int32_t>(top), static_cast<int32_t>(top + height)};
-      sum_band<T>(launch, image, visits_to(image, order), group, band);
+      sum_band<T>(launch, image, boxes_in_image(image, order), group, band);
       T* const channel = static_cast<T*>(launch.output) + map_.offset(image, group.first);
-      write_cells<Floats>(sums_, map_, group, height * map_.width,
-                          channel + top * map_.width * map_.lanes);
+      write_blocks<Floats>(sums_, map_, group, height * map_.width,
+                           channel + top * map_.width * map_.lanes);
       rows.begin += height;
     }
   }
@@ -49,39 +49,39 @@ class Scatterer {
   // Leaves the band's sums in `sums_`. Only those that overflowed are replaced, since the others
   // must not depend on which band they fall in.
   template <class T>
-  void sum_band(const Launch& launch, int32_t image, List<Visit> visits, ChannelGroup group,
+  void sum_band(const Launch& launch, int32_t image, List<SortedBox> sorted, ChannelGroup group,
                 Span rows) {
-    if (image != judged_image_) is_crowded_ = is_crowded(problem_, launch, visits);
-    judged_image_ = image;
-    const int64_t row_step = map_.width * kCellLanes;
-    if (!is_crowded_) {
-      add_boxes<T>(launch, visits, group, Band<float>{rows, row_step, sums_}, strips_.lines);
+    if (image != checked_image_) needs_float64_ = needs_float64(problem_, launch, sorted);
+    checked_image_ = image;
+    const int64_t row_step = map_.width * kBlockLanes;
+    if (!needs_float64_) {
+      add_boxes<T>(launch, sorted, group, Band<float>{rows, row_step, sums_}, strips_.lines);
       if (!std::is_same_v<T, float> || !has_overflowed()) return;
     }
-    add_boxes<T>(launch, visits, group, Band<double>{rows, row_step, float64_sums_},
+    add_boxes<T>(launch, sorted, group, Band<double>{rows, row_step, float64_sums_},
                  float64_lines_);
     for (int64_t at = 0; at < rows.size() * row_step; ++at) {
-      if (is_crowded_ || !std::isfinite(sums_[at]))
+      if (needs_float64_ || !std::isfinite(sums_[at]))
         sums_[at] = static_cast<float>(float64_sums_[at]);
     }
   }
 
   template <class T, class Real>
-  __attribute__((noinline)) void add_boxes(const Launch& launch, List<Visit> visits,
+  __attribute__((noinline)) void add_boxes(const Launch& launch, List<SortedBox> sorted,
                                            ChannelGroup group, Band<Real> band, Real* lines) {
     // Rows are cleared only as boxes come to need them, and so are still in the cache.
     int32_t cleared = band.rows.begin;
     const auto clear_until = [&](int32_t end) {
-      for (; cleared < lesser(end, band.rows.end); ++cleared) {
+      for (; cleared < min(end, band.rows.end); ++cleared) {
         memset(band.row(cleared), 0, band.row_step * sizeof(Real));
       }
     };
     const auto bins_of = [&](int32_t box) {
       return static_cast<const T*>(launch.inputs[0]) + bins_.offset(box, group.first);
     };
-    while (visits.count > 0) {
-      for (const Stencil& stencil : stencils_for(launch, visits)) {
-        visits = visits.after(1);
+    while (sorted.count > 0) {
+      for (const Stencil& stencil : stencils_for(launch, sorted)) {
+        sorted = sorted.after(1);
         const Span footprint = stencil.rows.footprint;
         if (footprint.end <= band.rows.begin || footprint.begin >= band.rows.end) continue;
         clear_until(footprint.end);
@@ -93,9 +93,9 @@ class Scatterer {
   }
 
   // When all of an image's stencils fit in the table, they serve each of its groups.
-  List<Stencil> stencils_for(const Launch& launch, List<Visit> visits) {
-    if (visits.items != first_tabled_) stencils_ = table_.fill(launch, visits);
-    first_tabled_ = visits.items;
+  List<Stencil> stencils_for(const Launch& launch, List<SortedBox> sorted) {
+    if (sorted.items != first_in_table_) stencils_ = table_.fill(launch, sorted);
+    first_in_table_ = sorted.items;
     return stencils_;
   }
 
@@ -110,11 +110,11 @@ class Scatterer {
   template <class T, class Real>
   void add_box(const T* bins, const Stencil& stencil, ChannelGroup group, Band<Real> band,
                Real* lines, Prefetcher next_box) const {
-    strips_.for_each(stencil, kCellLanes, [&](Span rows) {
-      read_cells<Floats>(bins + rows.begin * bins_.width * bins_.lanes, bins_, group,
-                         rows.size() * bins_.width, strips_.bins);
-      spread_bins(strips_.bins, stencil, rows, static_cast<int32_t>(bins_.width), lines, band,
-                  next_box);
+    strips_.for_each(stencil, kBlockLanes, [&](Span rows) {
+      read_blocks<Floats>(bins + rows.begin * bins_.width * bins_.lanes, bins_, group,
+                          rows.size() * bins_.width, strips_.bins);
+      scatter_bins(strips_.bins, stencil, rows, static_cast<int32_t>(bins_.width), lines, band,
+                   next_box);
     });
   }
 
@@ -128,14 +128,14 @@ class Scatterer {
   float* sums_;
   double* float64_lines_;
   double* float64_sums_;
-  int32_t judged_image_ = kNoImage;
-  bool is_crowded_ = false;
+  int32_t checked_image_ = kNoImage;
+  bool needs_float64_ = false;
   List<Stencil> stencils_ = {};
-  const Visit* first_tabled_ = nullptr;
+  const SortedBox* first_in_table_ = nullptr;
 };
 
 int64_t row_count(const Layout& map) {
-  return map.images * ChannelGroups(map, kCellLanes).count() * map.height;
+  return map.images * ChannelGroups(map, kBlockLanes).count() * map.height;
 }
 
 int32_t tasks_for(const Layout& map, int32_t threads) {
@@ -146,19 +146,19 @@ int32_t tasks_for(const Layout& map, int32_t threads) {
 
 int64_t workspace_bytes(const RoiAlignGrad& problem, int32_t threads) {
   Arena arena;
-  arena.take<Visit>(problem.boxes.count);
+  arena.take<SortedBox>(problem.boxes.count);
   return arena.bytes() + tasks_for(problem.map, threads) * scratch_bytes<Scatterer>(problem);
 }
 
 DeviceError run(const RoiAlignGrad& problem, const Launch& launch) {
   Arena arena(launch.workspace);
-  List<Visit> order = order_boxes(problem.boxes, launch, arena);
+  List<SortedBox> order = order_boxes(problem.boxes, launch, arena);
   if (problem.bins.pixels() == 0) order.count = 0;
   const int32_t tasks = tasks_for(problem.map, launch.threads);
   run_tasks<Scatterer>(problem, launch, arena.rest(), tasks, [&](auto& worker, int32_t task) {
     with_float_type(problem.type, [&](auto element) {
       worker.template run<decltype(element)>(launch, order,
-                                             share(row_count(problem.map), task, tasks));
+                                             split_range(row_count(problem.map), task, tasks));
     });
   });
   return nullptr;

@@ -9,7 +9,7 @@ namespace {
 
 [[maybe_unused]] constexpr int kResidentBlocks = 3;  // a host build has no launch bounds
 constexpr int64_t kTileSums = int64_t{kThreads} * kThreadChannels;
-constexpr int64_t kMostCarriedTiles = kWorkspaceBudget / (kTileSums * sizeof(double));
+constexpr int64_t kMaxCarriedTiles = kWorkspaceBudget / (kTileSums * sizeof(double));
 
 template <class T, int N>
 __global__ void __launch_bounds__(kThreads, kResidentBlocks)
@@ -17,14 +17,14 @@ __global__ void __launch_bounds__(kThreads, kResidentBlocks)
                    const T* __restrict__ gradient, T* __restrict__ output) {
   const Gatherer<T, N> gatherer(regions, tables, indexing, first_tile + blockIdx.x);
   typename Gatherer<T, N>::Sums sums = {};
-  const bool is_crowded = gatherer.add(gradient, sums) > kLongestFloat32Chain;
+  const bool needs_float64 = gatherer.add(gradient, sums) > kLongestFloat32Chain;
   gatherer.write(sums, output);
 
   uint32_t doubtful = 0;
 #pragma unroll
   for (int i = 0; i < kThreadChannels; ++i) {
     const bool may_have_overflowed = sizeof(T) == 4 && !is_finite(sums[i / N].words[i % N]);
-    if ((is_crowded || may_have_overflowed) && gatherer.is_channel(i)) doubtful |= 1U << i;
+    if ((needs_float64 || may_have_overflowed) && gatherer.is_channel(i)) doubtful |= 1U << i;
   }
   if (__syncthreads_or(doubtful != 0) == 0) return;
   constexpr int kAtOnce = 4;  // so that this rare work takes few registers
@@ -78,13 +78,13 @@ Tables take_tables(Arena& arena, const RoiAlignGrad& problem, int32_t boxes) {
            take_axis_tables(arena, boxes, problem.map.width, forward.columns.capacity)}};
 }
 
-Batches batches_of(const RoiAlignGrad& problem) {
+Batches box_batches(const RoiAlignGrad& problem) {
   return {problem.boxes.count,
           [&](Arena& arena, int32_t boxes) { take_tables(arena, problem, boxes); }};
 }
 
 template <int N>
-TileIndexing indexing_of(const RoiAlignGrad& problem) {
+TileIndexing tile_indexing(const RoiAlignGrad& problem) {
   const Layout& map = problem.map;
   // A thread's packs are evenly spaced: they lie in one block, or whole blocks apart.
   return {Divisor<int64_t>(ceil_div<int64_t>(map.width, kTileWidth)),
@@ -97,7 +97,7 @@ TileIndexing indexing_of(const RoiAlignGrad& problem) {
 }
 
 int64_t tile_count(const RoiAlignGrad& problem) {
-  const TileIndexing tiles = indexing_of<1>(problem);
+  const TileIndexing tiles = tile_indexing<1>(problem);
   return problem.map.images * tiles.slices.value() * tiles.rows.value() * tiles.columns.value();
 }
 
@@ -109,7 +109,7 @@ DeviceError gather_at_once(const RoiAlignGrad& problem, const Launch& launch) {
       start_tabulating(problem, {0, problem.boxes.count}, tables.adjoint, tables.forward, launch);
   if (error != nullptr) return error;
   return start(roi_align_grad<T, N>, {tile_count(problem), 1, kThreads}, launch,
-               static_cast<const Regions&>(problem), tables, indexing_of<N>(problem),
+               static_cast<const Regions&>(problem), tables, tile_indexing<N>(problem),
                static_cast<const T*>(launch.inputs[0]), static_cast<T*>(launch.output));
 }
 
@@ -118,17 +118,16 @@ DeviceError gather_in_batches(const RoiAlignGrad& problem, const Batches& batche
                               const Launch& launch) {
   Arena arena(launch.workspace);
   const Tables tables = take_tables(arena, problem, batches.size());
-  const TileIndexing indexing = indexing_of<1>(problem);
+  const TileIndexing indexing = tile_indexing<1>(problem);
   const int64_t tiles = tile_count(problem);
   DeviceError error = nullptr;
-  for (int64_t first = 0; first < tiles && error == nullptr; first += kMostCarriedTiles) {
+  for (int64_t first = 0; first < tiles && error == nullptr; first += kMaxCarriedTiles) {
     error = batches.for_each([&](Span batch) {
       const DeviceError refusal =
           start_tabulating(problem, batch, tables.adjoint, tables.forward, launch);
       if (refusal != nullptr) return refusal;
-      return start(roi_align_grad_of_batch<T>,
-                   {lesser(kMostCarriedTiles, tiles - first), 1, kThreads}, launch,
-                   part_of(problem, batch), tables, indexing,
+      return start(roi_align_grad_of_batch<T>, {min(kMaxCarriedTiles, tiles - first), 1, kThreads},
+                   launch, batch_regions(problem, batch), tables, indexing,
                    Carry{static_cast<double*>(arena.rest()), first, batch.begin == 0,
                          batch.end == problem.boxes.count},
                    static_cast<const T*>(launch.inputs[0]) + batch.begin * indexing.box_step,
@@ -141,14 +140,13 @@ DeviceError gather_in_batches(const RoiAlignGrad& problem, const Batches& batche
 }  // namespace
 
 int64_t workspace_bytes(const RoiAlignGrad& problem, int32_t) {
-  const Batches batches = batches_of(problem);
-  const int64_t carried =
-      batches.are_several() ? lesser(tile_count(problem), kMostCarriedTiles) : 0;
+  const Batches batches = box_batches(problem);
+  const int64_t carried = batches.are_several() ? min(tile_count(problem), kMaxCarriedTiles) : 0;
   return batches.table_bytes() + carried * kTileSums * int64_t{sizeof(double)};
 }
 
 DeviceError run(const RoiAlignGrad& problem, const Launch& launch) {
-  const Batches batches = batches_of(problem);
+  const Batches batches = box_batches(problem);
   return with_float_type(problem.type, [&](auto element) {
     using T = decltype(element);
     if (batches.are_several()) return gather_in_batches<T>(problem, batches, launch);

@@ -37,13 +37,14 @@ struct Tile {
   Span columns;
 };
 
-SP_DEVICE bool overlap(Span a, Span b) { return greater(a.begin, b.begin) < lesser(a.end, b.end); }
+SP_DEVICE bool overlap(Span a, Span b) { return max(a.begin, b.begin) < min(a.end, b.end); }
 SP_DEVICE bool contains(Span span, int32_t at) { return at >= span.begin && at < span.end; }
 SP_DEVICE int32_t lowest_bit(uint32_t bits) { return __ffs(static_cast<int>(bits)) - 1; }
 
 // The whole block calls visit(box) for each box that overlaps the tile, in rising order.
-template <class Visit>
-SP_DEVICE void for_each_box(const BoxTables& tables, int32_t count, const Tile& tile, Visit visit) {
+template <class Visitor>
+SP_DEVICE void for_each_box(const BoxTables& tables, int32_t count, const Tile& tile,
+                            Visitor visit) {
   __shared__ uint32_t hits[kWarpSize];  // a bit for each box of the scan
   const int32_t lane = threadIdx.x % kWarpSize;
   for (int64_t first = 0; first < count; first += kBoxesPerScan) {
@@ -151,8 +152,8 @@ class Gatherer {
 
  private:
   // Calls visit(row, column, bin) for each bin that reaches the pixel, and counts them.
-  template <class Visit>
-  SP_DEVICE int32_t for_each_bin(const T* gradient, Visit visit) const {
+  template <class Visitor>
+  SP_DEVICE int32_t for_each_bin(const T* gradient, Visitor visit) const {
     const Layout& bins = regions_.bins;
     const T* first_box = gradient + (channels_ > 0 ? block_ * bins.block_elements() + lane_ : 0);
     const auto bin_columns = static_cast<uint32_t>(bins.width);
@@ -163,11 +164,11 @@ class Gatherer {
           !contains(tables_.forward.column_footprints[box], x_)) {
         return;
       }
-      const AxisTable rows = tables_.adjoint.rows.of(box);
-      const AxisTable columns = tables_.adjoint.columns.of(box);
+      const AxisTable rows = tables_.adjoint.rows.for_box(box);
+      const AxisTable columns = tables_.adjoint.columns.for_box(box);
       const Span row_span = rows.span(y_);
       const Span column_span = columns.span(x_);
-      count = lesser(count + row_span.size() * column_span.size(), 1 << 30);
+      count = min(count + row_span.size() * column_span.size(), 1 << 30);
       const T* first_bin = first_box + box * indexing_.box_step;
       for (int32_t i = row_span.begin; i < row_span.end; ++i) {
         const Tap row = rows.tap(i);
@@ -175,7 +176,8 @@ class Gatherer {
         for (int32_t j = column_span.begin; j < column_span.end; ++j) {
           const Tap column = columns.tap(j);
           visit(row, column,
-                advanced(first_bin, lanes, (row.index * bin_columns + column.index) * sizeof(T)));
+                offset_pointer(first_bin, lanes,
+                               (row.index * bin_columns + column.index) * sizeof(T)));
         }
       }
     });
@@ -196,7 +198,7 @@ class Gatherer {
   }
 
   SP_DEVICE const T* pack_of(const T* bin, int pack) const {
-    return advanced(bin, indexing_.bins_step, pack * sizeof(T));
+    return offset_pointer(bin, indexing_.bins_step, pack * sizeof(T));
   }
 
   SP_DEVICE T* target_in(T* output) const {

@@ -16,7 +16,8 @@ struct AdjointGeometry {
   SP_DEVICE Span tabulate(const AxisTask& task) const {
     const Span footprint = forward.tabulate(task);
     __syncwarp();
-    const AxisTable adjoint = task.axis == kRows ? rows.of(task.box) : columns.of(task.box);
+    const AxisTable adjoint =
+        task.axis == kRows ? rows.for_box(task.box) : columns.for_box(task.box);
     fill_table(adjoint, footprint, task.capacity, [&](int32_t pixel, auto visit) {
       for (int32_t bin = 0; bin < task.bins; ++bin) {
         const float weight = weight_in_bin(task.table, bin, pixel);

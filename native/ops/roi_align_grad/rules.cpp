@@ -18,8 +18,8 @@ constexpr FieldRule kFields[] = {
 constexpr InputRule kInputs[] = {{"grad", 4, 4}, kRoisRule, kBatchIndicesRule};
 
 sp_shape output_shape(const ShapeScope& scope) {
-  return shape_of(scope.field(kMapShape, 0), scope.field(kMapShape, 1), scope.field(kMapShape, 2),
-                  scope.field(kMapShape, 3));
+  return make_shape(scope.field(kMapShape, 0), scope.field(kMapShape, 1), scope.field(kMapShape, 2),
+                    scope.field(kMapShape, 3));
 }
 
 sp_status plan(const Call& call, ProblemStorage& storage) {
@@ -31,7 +31,7 @@ sp_status plan(const Call& call, ProblemStorage& storage) {
     return call.reporter.refuse(SP_BAD_TENSOR, "grad is ", call.inputs[0].shape,
                                 ", but the boxes and fields make it ", expected);
   }
-  const auto alignment = static_cast<Alignment>(lesser(fields[kEndMode].integer(), 2));  // 3 is 2
+  const auto alignment = static_cast<Alignment>(min(fields[kEndMode].integer(), 2));  // 3 is 2
   RoiAlignGrad problem{{},
                        {fields[kSpatialScale].real, fields[kSamplingRatio].integer(), alignment}};
   SP_RETURN_IF_REFUSED(plan_regions(call, call.output, call.inputs[0], problem));

@@ -15,7 +15,7 @@ class BinnedAxis {
  public:
   SP_INLINE BinnedAxis(float scale, Side side, int32_t bins, int32_t pixels)
       : start_(nearest_pixel(side.from * scale)), pixels_(pixels) {
-    const int32_t length = greater(nearest_pixel(side.to * scale) - start_ + 1, 1);
+    const int32_t length = max(nearest_pixel(side.to * scale) - start_ + 1, 1);
     bin_length_ = static_cast<float>(length) / static_cast<float>(bins);
   }
 
@@ -28,11 +28,11 @@ class BinnedAxis {
  private:
   // The clamp keeps every edge within int32.
   SP_INLINE static int32_t nearest_pixel(float position) {
-    return static_cast<int32_t>(roundf(clamped(position, -0x1p29F, 0x1p29F)));
+    return static_cast<int32_t>(roundf(clamp(position, -0x1p29F, 0x1p29F)));
   }
 
   SP_INLINE int32_t edge(float offset) const {
-    return clamped(start_ + static_cast<int32_t>(offset), 0, pixels_);
+    return clamp(start_ + static_cast<int32_t>(offset), 0, pixels_);
   }
 
   int32_t start_;

@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "core/arithmetic.hpp"
-#include "core/half.hpp"
+#include "core/element_types.hpp"
 #include "safe_plugins.h"
 
 namespace sp {

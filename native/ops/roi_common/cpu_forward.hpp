@@ -15,14 +15,14 @@ struct ForwardPlan {
   int32_t channel_parts;
   int32_t box_parts;
 
-  ForwardPlan(const Regions& regions, int32_t threads) : groups(regions.map, kWidestCell) {
+  ForwardPlan(const Regions& regions, int32_t threads) : groups(regions.map, kMaxBlockLanes) {
     const int32_t boxes = regions.boxes.count;
-    const int32_t most = task_count(threads, boxes * groups.count(), regions.bins.elements());
-    // Tasks that share planar channels would both stage them.
+    const int32_t limit = task_count(threads, boxes * groups.count(), regions.bins.elements());
+    // Tasks that share planar channels would both pack them.
     channel_parts = regions.map.is_planar()
-                        ? static_cast<int32_t>(lesser<int64_t>(most, groups.count()))
-                        : greater(most / boxes, 1);
-    box_parts = most / channel_parts;
+                        ? static_cast<int32_t>(min<int64_t>(limit, groups.count()))
+                        : max(limit / boxes, 1);
+    box_parts = limit / channel_parts;
   }
 
   int32_t tasks() const { return channel_parts * box_parts; }
@@ -31,7 +31,7 @@ struct ForwardPlan {
 template <class Reducer, class Problem>
 int64_t forward_workspace_bytes(const Problem& problem, int32_t threads) {
   Arena arena;
-  arena.take<Visit>(problem.boxes.count);
+  arena.take<SortedBox>(problem.boxes.count);
   return arena.bytes() + ForwardPlan(problem, threads).tasks() * scratch_bytes<Reducer>(problem);
 }
 
@@ -39,20 +39,20 @@ int64_t forward_workspace_bytes(const Problem& problem, int32_t threads) {
 template <class Reducer, class T, class Problem>
 bool run_forward(const Problem& problem, const Launch& launch) {
   Arena arena(launch.workspace);
-  const List<Visit> order = order_boxes(problem.boxes, launch, arena);
+  const List<SortedBox> order = order_boxes(problem.boxes, launch, arena);
   const ForwardPlan plan(problem, launch.threads);
   bool overflowed = false;
   run_tasks<Reducer>(
       problem, launch, arena.rest(), plan.tasks(), [&](Reducer& reducer, int32_t task) {
         const Range groups =
-            share(plan.groups.count(), task % plan.channel_parts, plan.channel_parts);
-        for (List<Visit> visits =
-                 order.part(share(order.count, task / plan.channel_parts, plan.box_parts));
-             visits.count > 0;) {
-          const Run run = reducer.begin_run(launch, visits);
+            split_range(plan.groups.count(), task % plan.channel_parts, plan.channel_parts);
+        for (List<SortedBox> sorted =
+                 order.part(split_range(order.count, task / plan.channel_parts, plan.box_parts));
+             sorted.count > 0;) {
+          const BoxRun run = reducer.begin_run(launch, sorted);
           reducer.reduce(static_cast<const T*>(launch.inputs[0]), run, groups,
                          static_cast<T*>(launch.output));
-          visits = visits.after(run.stencils.count);
+          sorted = sorted.after(run.stencils.count);
         }
         if (has_overflowed()) __atomic_store_n(&overflowed, true, __ATOMIC_RELAXED);
       });

@@ -7,13 +7,13 @@
 #include <cstdint>
 
 #include "core/backend.hpp"
-#include "cpu/outlet.hpp"
-#include "ops/roi_common/cpu_stage.hpp"
+#include "cpu/streaming_writer.hpp"
+#include "ops/roi_common/cpu_packed_tile.hpp"
 #include "ops/roi_common/cpu_strips.hpp"
 
 namespace sp::SP_TARGET {
 
-constexpr int32_t kWidestCell = 512;
+constexpr int32_t kMaxBlockLanes = 512;
 
 template <class Geometry, class Reduction>
 class BoxReducer {
@@ -23,43 +23,43 @@ class BoxReducer {
       : map_(problem.map),
         bins_(problem.bins),
         table_(problem, arena),
-        stage_(map_, arena),
-        outlet_(kLargestPiece, exceeds_cache(problem.type, map_.elements() + bins_.elements()),
+        tile_(map_, arena),
+        writer_(kLargestPiece, exceeds_cache(problem.type, map_.elements() + bins_.elements()),
                 arena),
-        strips_(bins_, table_.most_columns(), ChannelGroups(map_, kWidestCell).widest(), arena) {}
+        strips_(bins_, table_.max_columns(), ChannelGroups(map_, kMaxBlockLanes).widest(), arena) {}
 
-  Run begin_run(const Launch& launch, List<Visit> visits) {
-    return {greater(visits[0].image, 0), table_.fill(launch, visits), bins_.height};
+  BoxRun begin_run(const Launch& launch, List<SortedBox> sorted) {
+    return {max(sorted[0].image, 0), table_.fill(launch, sorted), bins_.height};
   }
 
   // `groups` are numbered as in ChannelGroups.
   template <class T>
-  void reduce(const T* input, const Run& run, Range groups, T* output) {
-    const ChannelGroups all(map_, kWidestCell);
+  void reduce(const T* input, const BoxRun& run, Range groups, T* output) {
+    const ChannelGroups all(map_, kMaxBlockLanes);
     for (int64_t index = groups.begin; index < groups.end; ++index) {
       reduce_group(input, run, all[index], output);
     }
   }
 
-  int32_t most_bins() const { return table_.most_bins(); }
+  int32_t max_bins() const { return table_.max_bins(); }
 
  private:
   using Vector = typename Reduction::Vector;
   static constexpr int64_t kLargestPiece = 1 << 16;  // bytes
 
   template <class T>
-  void reduce_group(const T* input, const Run& run, ChannelGroup group, T* output) {
-    constexpr int64_t kGatherCost = 4;  // of a read, in staged pixels
+  void reduce_group(const T* input, const BoxRun& run, ChannelGroup group, T* output) {
+    constexpr int64_t kGatherCost = 4;  // of a read, in packed pixels
     // Faulty boxes read nothing, and there may be no map.
     const T* const channel = run.pixels() > 0 ? input + map_.offset(run.image, group.first) : input;
     const int64_t row_step = map_.width * map_.lanes;
     if (!map_.is_planar() && group.stored == group.width) {
       const DirectView<Vector, T> view = {channel, 0, row_step, map_.lanes, group.width};
       for (const Stencil& stencil : run.stencils) reduce_box(view, stencil, group, output);
-    } else if (stage_.can_hold(run) && run.pixels() <= run.reads * kGatherCost) {
-      const StagedView<Vector> view = stage_.view(run);
-      stage_.sweep(channel, group, run,
-                   [&](const Stencil& stencil) { reduce_box(view, stencil, group, output); });
+    } else if (tile_.can_hold(run) && run.pixels() <= run.reads * kGatherCost) {
+      const PackedView<Vector> view = tile_.view(run);
+      tile_.for_each_box(channel, group, run,
+                         [&](const Stencil& stencil) { reduce_box(view, stencil, group, output); });
     } else {
       const GatheredView<Vector, T> view = {
           channel, row_step, map_.lanes, map_.is_planar() ? map_.pixels() : 1, group.channels, {}};
@@ -70,44 +70,44 @@ class BoxReducer {
   template <class View, class T>
   void reduce_box(const View& view, const Stencil& stencil, ChannelGroup group, T* output) {
     const int64_t row_elements = bins_.width * bins_.lanes;
-    const bool uses_outlet = suits_outlet<T>(group);
-    if (uses_outlet) open_outlet(stencil, group, output);
+    const bool uses_writer = can_stream<T>(group);
+    if (uses_writer) open_writer(stencil, group, output);
     output += bins_.offset(stencil.box, group.first);
     strips_.for_each(stencil, view.width, [&](Span rows) {
       Reduction::reduce(view, stencil, rows, static_cast<int32_t>(bins_.width), strips_.lines,
                         strips_.bins);
       // Each strip of a planar box has a part in every channel, so the whole box is one piece.
-      const bool is_piece = uses_outlet && !bins_.is_planar();
+      const bool is_piece = uses_writer && !bins_.is_planar();
       T* const to =
-          (uses_outlet ? outlet_.piece<T>() : output) + (is_piece ? 0 : rows.begin * row_elements);
-      write_cells<Vector>(strips_.bins, bins_, group, rows.size() * bins_.width, to);
-      if (is_piece) outlet_.append<T>(rows.size() * row_elements);
+          (uses_writer ? writer_.piece<T>() : output) + (is_piece ? 0 : rows.begin * row_elements);
+      write_blocks<Vector>(strips_.bins, bins_, group, rows.size() * bins_.width, to);
+      if (is_piece) writer_.append<T>(rows.size() * row_elements);
     });
-    if (uses_outlet && bins_.is_planar()) outlet_.append<T>(bins_.pixels() * group.stored);
-    if (uses_outlet) outlet_.close();
+    if (uses_writer && bins_.is_planar()) writer_.append<T>(bins_.pixels() * group.stored);
+    if (uses_writer) writer_.close();
   }
 
   template <class T>
-  void open_outlet(const Stencil& stencil, ChannelGroup group, T* output) {
-    outlet_.open(output + bins_.offset(stencil.box, group.first));
-    Outlet::expect(output + bins_.offset(stencil.next_box, group.first),
-                   bins_.pixels() * group.stored);
+  void open_writer(const Stencil& stencil, ChannelGroup group, T* output) {
+    writer_.open(output + bins_.offset(stencil.box, group.first));
+    StreamingWriter::prefetch_ends(output + bins_.offset(stencil.next_box, group.first),
+                                   bins_.pixels() * group.stored);
   }
 
-  // Whether the outlet would gain anything, and a group's bins are consecutive and fit in it.
+  // Whether the writer would gain anything, and a group's bins are consecutive and fit in it.
   template <class T>
-  bool suits_outlet(ChannelGroup group) const {
+  bool can_stream(ChannelGroup group) const {
     const int64_t piece = bins_.is_planar() ? bins_.pixels() * group.stored
-                                            : greater(strips_.kBudget, bins_.width * bins_.lanes);
-    return outlet_.bypasses_cache() && (bins_.is_planar() || group.stored == bins_.lanes) &&
+                                            : max(strips_.kBudget, bins_.width * bins_.lanes);
+    return writer_.bypasses_cache() && (bins_.is_planar() || group.stored == bins_.lanes) &&
            piece * int64_t{sizeof(T)} <= kLargestPiece;
   }
 
   const Layout& map_;
   const Layout& bins_;
   StencilTable<Geometry> table_;
-  Stage<Vector> stage_;
-  Outlet outlet_;
+  PackedTile<Vector> tile_;
+  StreamingWriter writer_;
   Strips<LaneOf<Vector>> strips_;
 };
 

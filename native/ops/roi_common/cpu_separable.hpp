@@ -18,7 +18,7 @@ class SeparableReduction {
   using Vector = typename Operation::Vector;
   using Lane = LaneOf<Vector>;
 
-  // Writes the cells of the bins in `rows`. `lines` has a cell for each row and listed column.
+  // Writes the blocks of the bins in `rows`. `lines` has a block for each row and listed column.
   template <class View>
   __attribute__((noinline)) static void reduce(const View map, const Stencil stencil, Span rows,
                                                int32_t bin_columns, Lane* lines, Lane* bins) {
@@ -28,27 +28,27 @@ class SeparableReduction {
       const auto offset = [&](int64_t index) {
         return int64_t{columns.items[index]} * map.pixel_step;
       };
-      combine(map, stencil.rows.of(rows.begin + row), columns.count, offset,
+      combine(map, stencil.rows.for_bin(rows.begin + row), columns.count, offset,
               lines + row * line_step, map.width);
     }
     const DirectView<Vector, Lane, int64_t, decltype(map.width)> transposed = {
         lines, 0, map.width, line_step, map.width};
     for (int32_t column = 0; column < bin_columns; ++column) {
       const auto offset = [&](int64_t index) { return index * line_step; };
-      combine(transposed, stencil.columns.of(column), rows.size(), offset,
+      combine(transposed, stencil.columns.for_bin(column), rows.size(), offset,
               bins + column * map.width, int64_t{bin_columns} * map.width);
     }
   }
 
  private:
-  // Reduces the view's rows that `taps` names to one row of `count` cells, `step` apart.
+  // Reduces the view's rows that `taps` names to one row of `count` blocks, `step` apart.
   template <class View, class Offset>
   SP_INLINE static void combine(const View& view, List<Tap> taps, int64_t count, Offset offset,
-                                Lane* cells, int64_t step) {
+                                Lane* blocks, int64_t step) {
     if constexpr (std::is_same_v<Vector, Floats>) {
-      if (__builtin_expect(taps.count > kMostFloat32Taps, 0)) {
+      if (__builtin_expect(taps.count > kMaxFloat32Taps, 0)) {
         for (int64_t index = 0; index < count; ++index) {
-          sum_in_float64(view, taps, offset(index), cells + index * step);
+          sum_in_float64(view, taps, offset(index), blocks + index * step);
         }
         return;
       }
@@ -62,15 +62,15 @@ class SeparableReduction {
       }
       for (int64_t index = 0; index < count; ++index) {
         const int64_t column = offset(index);
-        Lane* const cell = cells + index * step;
+        Lane* const block = blocks + index * step;
         for_each_vector(view.width, [&](int64_t lane) SP_INLINE_LAMBDA {
-          Vector result = is_first ? Vector{} : load<Vector>(cell + lane);
+          Vector result = is_first ? Vector{} : load<Vector>(block + lane);
           for (int tap = 0; tap < size; ++tap) {
             const Vector value = view.read(rows[tap] + column, lane);
             result = is_first && tap == 0 ? Operation::start(value, weights[tap])
                                           : Operation::add(result, value, weights[tap]);
           }
-          store(cell + lane, result);
+          store(block + lane, result);
         });
       }
     });
@@ -78,19 +78,19 @@ class SeparableReduction {
 
   template <class View>
   __attribute__((noinline)) static void sum_in_float64(const View view, List<Tap> taps,
-                                                       int64_t column, float* cell) {
-    for (int32_t start = 0; start < view.width; start += kCellLanes) {
-      double sums[kCellLanes] = {};
+                                                       int64_t column, float* block) {
+    for (int32_t start = 0; start < view.width; start += kBlockLanes) {
+      double sums[kBlockLanes] = {};
       for (const Tap tap : taps) {
-        float values[kCellLanes];
-        for (int part = 0; part < kCellLanes; part += kLanes) {
+        float values[kBlockLanes];
+        for (int part = 0; part < kBlockLanes; part += kLanes) {
           store(values + part, view.read(view.row(tap.index) + column, start + part));
         }
-        for (int lane = 0; lane < kCellLanes; ++lane)
+        for (int lane = 0; lane < kBlockLanes; ++lane)
           sums[lane] += double{tap.weight} * values[lane];
       }
-      for (int lane = 0; lane < kCellLanes; ++lane)
-        cell[start + lane] = static_cast<float>(sums[lane]);
+      for (int lane = 0; lane < kBlockLanes; ++lane)
+        block[start + lane] = static_cast<float>(sums[lane]);
     }
   }
 };

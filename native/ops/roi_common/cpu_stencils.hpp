@@ -3,7 +3,7 @@
 //
 // Stencils are made from an operator's Geometry, which has:
 //   Geometry(problem)
-//   most_taps(bins, pixels)                  a bound on the taps of one axis
+//   max_taps(bins, pixels)                   a bound on the taps of one axis
 //   axis(side, bins, pixels)                 an axis of a box
 //   for_each_tap(axis, bin, visit)           calls visit(Tap) for each tap of a bin
 #pragma once
@@ -13,22 +13,24 @@
 #include "core/backend.hpp"
 #include "cpu/specialize.hpp"
 #include "cpu/tasks.hpp"
-#include "ops/roi_common/cpu_order.hpp"
+#include "ops/roi_common/cpu_box_order.hpp"
 #include "ops/roi_common/problem.hpp"
 #include "ops/roi_common/sampling.hpp"
 
 namespace sp::SP_TARGET {
 
-constexpr Span kNowhere = {INT32_MAX, 0};
+constexpr Span kEmptySpan = {INT32_MAX, 0};
 
-inline Span hull(Span a, Span b) { return {lesser(a.begin, b.begin), greater(a.end, b.end)}; }
+inline Span enclosing_span(Span a, Span b) { return {min(a.begin, b.begin), max(a.end, b.end)}; }
 
 struct AxisTaps {
   const Tap* taps;
   const int32_t* starts;  // of each bin's taps, and the end of the last
   Span footprint;         // holds every pixel that has a weight
 
-  List<Tap> of(int32_t bin) const { return {taps + starts[bin], starts[bin + 1] - starts[bin]}; }
+  List<Tap> for_bin(int32_t bin) const {
+    return {taps + starts[bin], starts[bin + 1] - starts[bin]};
+  }
 };
 
 // Calls body(taps, count, is_first) for batches of the taps, in order. `count` and `is_first` are
@@ -59,8 +61,8 @@ struct AveragedSamples {
   template <class Problem>
   explicit AveragedSamples(const Problem& problem) : sampling(problem.sampling) {}
 
-  int32_t most_taps(int32_t bins, int32_t pixels) const {
-    return SampledAxis::most_taps(sampling, bins, pixels);
+  int32_t max_taps(int32_t bins, int32_t pixels) const {
+    return SampledAxis::max_taps(sampling, bins, pixels);
   }
 
   SampledAxis axis(Side side, int32_t bins, int32_t pixels) const {
@@ -83,25 +85,25 @@ class StencilTable {
         geometry_(problem),
         rows_(axis_size(problem.bins.height, problem.map.height)),
         columns_(axis_size(problem.bins.width, problem.map.width)),
-        stencils_(arena.take<Stencil>(kMostStencils)),
-        taps_(arena.take<Tap>(kBudget + rows_.most_taps + columns_.most_taps)),
-        numbers_(arena.take<int32_t>(most_bins() + 2 + most_columns())) {}
+        stencils_(arena.take<Stencil>(kMaxStencils)),
+        taps_(arena.take<Tap>(kBudget + rows_.max_taps + columns_.max_taps)),
+        numbers_(arena.take<int32_t>(max_bins() + 2 + max_columns())) {}
 
-  int32_t most_columns() const { return columns_.most_taps; }  // listed by one stencil
-  int32_t most_bins() const { return kBudget + rows_.bins + columns_.bins; }  // on all their axes
+  int32_t max_columns() const { return columns_.max_taps; }  // listed by one stencil
+  int32_t max_bins() const { return kBudget + rows_.bins + columns_.bins; }  // on all their axes
 
-  // Replaces the table by the stencils of the first visits: at least one, all to the same image.
-  List<Stencil> fill(const Launch& launch, List<Visit> visits) {
+  // Replaces the table by the stencils of the first boxes: at least one, all to the same image.
+  List<Stencil> fill(const Launch& launch, List<SortedBox> sorted) {
     tap_count_ = number_count_ = 0;
     int32_t count = 0;
-    for (; count < lesser(visits.count, kMostStencils); ++count) {
-      if (visits[count].image != visits[0].image) break;
+    for (; count < min(sorted.count, kMaxStencils); ++count) {
+      if (sorted[count].image != sorted[0].image) break;
       if (tap_count_ > kBudget || number_count_ > kBudget) break;
-      const int32_t index = visits[count].box;
+      const int32_t index = sorted[count].box;
       const Box box = boxes_.read(launch.inputs[1], launch.inputs[2], index);
       Stencil& stencil = stencils_[count];
       stencil.box = index;
-      stencil.next_box = visits[lesser(count + 1, visits.count - 1)].box;
+      stencil.next_box = sorted[min(count + 1, sorted.count - 1)].box;
       stencil.rows = add_axis(box.rows, rows_, box.faults == 0);
       const int32_t first_column_tap = tap_count_;
       stencil.columns = add_axis(box.columns, columns_, box.faults == 0);
@@ -111,35 +113,35 @@ class StencilTable {
   }
 
  private:
-  static constexpr int32_t kMostStencils = 1 << 12;
+  static constexpr int32_t kMaxStencils = 1 << 12;
   static constexpr int32_t kBudget = 1 << 17;  // a stencil is begun only within this many entries
 
   struct AxisSize {
     int32_t bins;
     int32_t pixels;
-    int32_t most_taps;
+    int32_t max_taps;
   };
 
   AxisSize axis_size(int64_t bin_count, int64_t pixel_count) const {
     const auto bins = static_cast<int32_t>(bin_count);
     const auto pixels = static_cast<int32_t>(pixel_count);
-    return {bins, pixels, geometry_.most_taps(bins, pixels)};
+    return {bins, pixels, geometry_.max_taps(bins, pixels)};
   }
 
-  AxisTaps add_axis(Side side, AxisSize size, bool is_sound) {
+  AxisTaps add_axis(Side side, AxisSize size, bool is_valid) {
     Tap* const taps = taps_ + tap_count_;
     int32_t* const starts = numbers_ + number_count_;
-    Span footprint = kNowhere;
+    Span footprint = kEmptySpan;
     int32_t count = 0;
     const auto add_tap = [&](Tap tap) {
-      if (count == size.most_taps) return;
+      if (count == size.max_taps) return;
       taps[count++] = tap;
-      if (tap.weight != 0) footprint = hull(footprint, {tap.index, tap.index + 1});
+      if (tap.weight != 0) footprint = enclosing_span(footprint, {tap.index, tap.index + 1});
     };
-    const auto axis = geometry_.axis(is_sound ? side : Side{}, size.bins, size.pixels);
+    const auto axis = geometry_.axis(is_valid ? side : Side{}, size.bins, size.pixels);
     for (int32_t bin = 0; bin < size.bins; ++bin) {
       starts[bin] = count;
-      if (is_sound) Geometry::for_each_tap(axis, bin, add_tap);
+      if (is_valid) Geometry::for_each_tap(axis, bin, add_tap);
     }
     starts[size.bins] = count;
     tap_count_ += count;

@@ -1,15 +1,15 @@
-// Three ways to read a group's cells. The cell of pixel (y, x) is at row(y) + x * pixel_step.
+// Three ways to read a group's blocks. The block of pixel (y, x) is at row(y) + x * pixel_step.
 #pragma once
 
 #include <cstdint>
 
-#include "ops/roi_common/cpu_cells.hpp"
+#include "ops/roi_common/cpu_channel_blocks.hpp"
 
 namespace sp::SP_TARGET {
 
-using CellWidth = Constant<kCellLanes>;  // a constant width unrolls the loops over it
+using BlockWidth = Constant<kBlockLanes>;  // a constant width unrolls the loops over it
 
-// Cells that lie in memory with their lanes side by side.
+// Blocks that lie in memory with their lanes side by side.
 template <class Vector, class T, class Step = int64_t, class Width = int32_t>
 struct DirectView {
   const T* data;
@@ -19,12 +19,12 @@ struct DirectView {
   Width width;
 
   SP_INLINE const T* row(int32_t y) const { return data + (y - first_row) * row_step; }
-  SP_INLINE Vector read(const T* cell, int32_t lane) const { return load<Vector>(cell + lane); }
+  SP_INLINE Vector read(const T* block, int32_t lane) const { return load<Vector>(block + lane); }
 };
 
 // The same, in a copy that was made in the workspace.
 template <class Vector>
-using StagedView = DirectView<Vector, LaneOf<Vector>, CellWidth, CellWidth>;
+using PackedView = DirectView<Vector, LaneOf<Vector>, BlockWidth, BlockWidth>;
 
 // Any tensor, one element at a time: for boxes too few or too large to be worth a copy.
 template <class Vector, class T>
@@ -34,12 +34,12 @@ struct GatheredView {
   int64_t pixel_step;
   int64_t channel_step;
   int32_t channels;
-  CellWidth width;
+  BlockWidth width;
 
   SP_INLINE const T* row(int32_t y) const { return data + y * row_step; }
-  SP_INLINE Vector read(const T* cell, int32_t lane) const {
+  SP_INLINE Vector read(const T* block, int32_t lane) const {
     if (lane >= channels) return Vector{};
-    return gather<Vector>(cell + lane * channel_step, channels - lane, channel_step);
+    return gather<Vector>(block + lane * channel_step, channels - lane, channel_step);
   }
 };
 

@@ -16,11 +16,11 @@ class Batches {
     Arena all;
     take(one, 1);
     take(all, boxes);
-    const int64_t budget = greater(kWorkspaceBudget, one.bytes());
-    size_ = static_cast<int32_t>(lesser<int64_t>(budget / one.bytes(), boxes));
+    const int64_t budget = max(kWorkspaceBudget, one.bytes());
+    size_ = static_cast<int32_t>(min<int64_t>(budget / one.bytes(), boxes));
     // Not a batch's own bytes, which can fall as the map grows: the workspace for the largest
     // shapes of a profile must serve the others.
-    bytes_ = lesser(all.bytes(), budget);
+    bytes_ = min(all.bytes(), budget);
   }
 
   int32_t size() const { return size_; }
@@ -28,10 +28,10 @@ class Batches {
   bool are_several() const { return size_ < boxes_; }
 
   // Calls visit(Span) for the boxes of each batch, until one fails.
-  template <class Visit>
-  DeviceError for_each(Visit visit) const {
+  template <class Visitor>
+  DeviceError for_each(Visitor visit) const {
     for (Span batch{0, size_}; !batch.empty();
-         batch = {batch.end, batch.end + lesser(size_, boxes_ - batch.end)}) {
+         batch = {batch.end, batch.end + min(size_, boxes_ - batch.end)}) {
       if (const DeviceError error = visit(batch)) return error;
     }
     return nullptr;
@@ -44,7 +44,7 @@ class Batches {
 };
 
 // The problem of a batch's boxes alone.
-inline Regions part_of(Regions regions, Span batch) {
+inline Regions batch_regions(Regions regions, Span batch) {
   regions.boxes.count = batch.size();
   regions.bins.images = batch.size();
   return regions;
@@ -68,7 +68,7 @@ DeviceError pool_in_batches(const Regions& regions, const Geometry& geometry, co
     if (error != nullptr) return error;
     Launch part = launch;
     part.output = static_cast<T*>(launch.output) + batch.begin * regions.bins.image_elements();
-    return pool(part_of(regions, batch), tables, part);
+    return pool(batch_regions(regions, batch), tables, part);
   });
 }
 

@@ -34,10 +34,10 @@ struct MapLanes {
   uint32_t lanes;
 
   SP_DEVICE const T* row(int32_t y) const {
-    return advanced(first, lanes, y * width * uint32_t{sizeof(T)});
+    return offset_pointer(first, lanes, y * width * uint32_t{sizeof(T)});
   }
   SP_DEVICE Pack<T, N> at(const T* row, int32_t x) const {
-    return load<N>(advanced(row, lanes, x * sizeof(T)));
+    return load<N>(offset_pointer(row, lanes, x * sizeof(T)));
   }
 };
 
@@ -58,8 +58,8 @@ __global__ void __launch_bounds__(kBinThreads)
   const int32_t column = indexing.columns.take(row);
   if (row >= out.height || lane >= in.lanes) return;
 
-  const AxisTable rows = tables.rows.of(box);
-  const AxisTable columns = tables.columns.of(box);
+  const AxisTable rows = tables.rows.for_box(box);
+  const AxisTable columns = tables.columns.for_box(box);
   const MapLanes<T, N> lanes{
       map + (tables.images[box] * in.blocks + block) * in.block_elements() + lane,
       static_cast<uint32_t>(in.width), static_cast<uint32_t>(in.lanes)};
@@ -73,7 +73,7 @@ template <class T, int N, class Pooling>
 DeviceError start_direct_packs(const Regions& regions, const BoxTables& tables,
                                const Launch& launch) {
   const Layout& out = regions.bins;
-  const int64_t packs = lesser<int64_t>(out.lanes / N, kSlicePacks);
+  const int64_t packs = min<int64_t>(out.lanes / N, kSlicePacks);
   const int64_t slices = ceil_div(out.lanes / N, packs);
   const int64_t parts = ceil_div<int64_t>(out.pixels() * packs, kBinThreads);
   const int64_t threads = round_up<int64_t>(ceil_div(out.pixels() * packs, parts), kWarpSize);

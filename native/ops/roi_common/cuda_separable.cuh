@@ -13,7 +13,7 @@ constexpr int kGroupChannels = 8;  // per thread, which share each tap
 constexpr int kBlockGroups = 4;
 // Columns in shared memory, over all lines. There are more only if one line can be longer.
 constexpr int kUsualCapacity = 448;
-constexpr int kMostCapacity = SmallDivisor::kLimit - 1;
+constexpr int kMaxCapacity = SmallDivisor::kLimit - 1;
 
 // The columns that a box reads: its footprint or, when its taps are sparser than that, one per tap.
 struct BoxColumns {
@@ -31,8 +31,8 @@ struct BoxColumns {
 };
 
 template <class Pooling>
-SP_DEVICE BoxColumns columns_of(const BoxTables& tables, int32_t box) {
-  const AxisTable table = tables.columns.of(box);
+SP_DEVICE BoxColumns box_columns(const BoxTables& tables, int32_t box) {
+  const AxisTable table = tables.columns.for_box(box);
   const Span footprint = tables.column_footprints[box];
   const int32_t taps = Pooling::kStoresTaps ? table.span(tables.columns.positions - 1).end : 0;
   const bool is_per_tap = Pooling::kStoresTaps && taps < footprint.size();
@@ -94,34 +94,34 @@ __global__ void __launch_bounds__(kSeparableThreads)
   const int32_t box = indexing.boxes.take(tile);
   const int32_t first_channel =
       (static_cast<int32_t>(first_tile) + tile) * kBlockGroups * kGroupChannels;
-  const int32_t groups = lesser((channels - first_channel - 1) / kGroupChannels + 1, kBlockGroups);
+  const int32_t groups = min((channels - first_channel - 1) / kGroupChannels + 1, kBlockGroups);
   map += int64_t{tables.images[box]} * channels * pixels;
   output += int64_t{box} * channels * bins;
 
-  const AxisTable rows = tables.rows.of(box);
-  const BoxColumns columns = columns_of<Pooling>(tables, box);
-  const SmallDivisor slots(greater(columns.count, 1));
+  const AxisTable rows = tables.rows.for_box(box);
+  const BoxColumns columns = box_columns<Pooling>(tables, box);
+  const SmallDivisor slots(max(columns.count, 1));
   const int32_t lines_per_pass = slots.quotient(indexing.capacity);
   const int32_t line_count = groups * indexing.bin_rows.value();
   // A last group that is not full reads channels of the one before it too, and drops them.
   const auto first_read = [&](int32_t group) {
-    return lesser(first_channel + group * kGroupChannels, channels - kGroupChannels);
+    return min(first_channel + group * kGroupChannels, channels - kGroupChannels);
   };
   const auto column_of = [&](int32_t group, int32_t x) {
-    return advanced(map + int64_t{first_read(group)} * pixels, x);
+    return offset_pointer(map + int64_t{first_read(group)} * pixels, x);
   };
   const auto read = [&](const T* column, int32_t y) {
-    const T* pixel = advanced(column, y, width * sizeof(T));
+    const T* pixel = offset_pointer(column, y, width * sizeof(T));
     Group values;
 #pragma unroll
     for (int i = 0; i < kGroupChannels; ++i) {
-      values.words[i] = to_float(*advanced(pixel, pixels, i * sizeof(T)));
+      values.words[i] = to_float(*offset_pointer(pixel, pixels, i * sizeof(T)));
     }
     return values;
   };
 
   for (int32_t first_line = 0; first_line < line_count; first_line += lines_per_pass) {
-    const int32_t pass_lines = lesser(lines_per_pass, line_count - first_line);
+    const int32_t pass_lines = min(lines_per_pass, line_count - first_line);
     if (first_line > 0) __syncthreads();
 
     for (int32_t item = threadIdx.x; item < pass_lines * columns.count; item += kSeparableThreads) {
@@ -149,11 +149,12 @@ __global__ void __launch_bounds__(kSeparableThreads)
           reduced, {rows, rows.span(row)}, across,
           [&](int32_t y, int32_t x) { return read(column_of(group, x), y); });
       const int32_t dropped = first_channel + group * kGroupChannels - first_read(group);
-      T* target = advanced(advanced(output, row * bin_columns + column), first_read(group),
-                           bins * sizeof(T));
+      T* target = offset_pointer(offset_pointer(output, row * bin_columns + column),
+                                 first_read(group), bins * sizeof(T));
 #pragma unroll
       for (int i = 0; i < kGroupChannels; ++i) {
-        if (i >= dropped) *advanced(target, bins, i * sizeof(T)) = from_float<T>(result.words[i]);
+        if (i >= dropped)
+          *offset_pointer(target, bins, i * sizeof(T)) = from_float<T>(result.words[i]);
       }
     }
   }
@@ -163,13 +164,13 @@ __global__ void __launch_bounds__(kSeparableThreads)
 template <class T, class Pooling>
 DeviceError start_pooling(const Regions& regions, const BoxTables& tables, const Launch& launch) {
   const Layout& map = regions.map;
-  const int64_t most_columns =
-      Pooling::kStoresTaps ? lesser<int64_t>(map.width, tables.columns.capacity) : map.width;
-  if (!map.is_planar() || map.channels < kGroupChannels || most_columns > kMostCapacity) {
+  const int64_t max_columns =
+      Pooling::kStoresTaps ? min<int64_t>(map.width, tables.columns.capacity) : map.width;
+  if (!map.is_planar() || map.channels < kGroupChannels || max_columns > kMaxCapacity) {
     return start_direct<T, Pooling>(regions, tables, launch);
   }
   const int64_t tiles = ceil_div(map.channels, int64_t{kBlockGroups} * kGroupChannels);
-  const int32_t capacity = greater(static_cast<int32_t>(most_columns), kUsualCapacity);
+  const int32_t capacity = max(static_cast<int32_t>(max_columns), kUsualCapacity);
   const SeparableIndexing indexing{Divisor<int32_t>(regions.boxes.count),
                                    Divisor<int32_t>(regions.bins.height),
                                    Divisor<int32_t>(regions.bins.width), capacity};

@@ -17,8 +17,8 @@ struct AxisTable {
   Span* spans;
   Tap* taps;
 
-  SP_DEVICE Span span(int32_t position) const { return *advanced(spans, position); }
-  SP_DEVICE Tap tap(int32_t number) const { return *advanced(taps, number); }
+  SP_DEVICE Span span(int32_t position) const { return *offset_pointer(spans, position); }
+  SP_DEVICE Tap tap(int32_t number) const { return *offset_pointer(taps, number); }
 };
 
 // The tables of one axis of every box.
@@ -28,9 +28,9 @@ struct AxisTables {
   int32_t positions;  // per box
   int32_t capacity;   // taps per box
 
-  SP_DEVICE AxisTable of(int32_t box) const {
-    return {advanced(spans, box, positions * sizeof(Span)),
-            advanced(taps, box, capacity * sizeof(Tap))};
+  SP_DEVICE AxisTable for_box(int32_t box) const {
+    return {offset_pointer(spans, box, positions * sizeof(Span)),
+            offset_pointer(taps, box, capacity * sizeof(Tap))};
   }
 };
 
@@ -59,7 +59,7 @@ BoxTables take_box_tables(Arena& arena, const Regions& regions, const Geometry& 
   const auto take_axis = [&](int64_t bins, int64_t pixels) {
     return take_axis_tables(
         arena, boxes, bins,
-        geometry.most_taps(static_cast<int32_t>(bins), static_cast<int32_t>(pixels)));
+        geometry.max_taps(static_cast<int32_t>(bins), static_cast<int32_t>(pixels)));
   };
   return {arena.take<int32_t>(boxes), arena.take<Span>(boxes), arena.take<Span>(boxes),
           take_axis(regions.bins.height, regions.map.height),
@@ -85,7 +85,7 @@ SP_DEVICE void fill_table(AxisTable table, Span positions, int32_t capacity, Lis
     end += filled;
     filled = __shfl_sync(kWholeWarp, end, kWarpSize - 1);
     if (position >= positions.end) continue;
-    const Span span{lesser(end - count, capacity), lesser(end, capacity)};
+    const Span span{min(end - count, capacity), min(end, capacity)};
     table.spans[position] = span;
     int32_t next = span.begin;
     list(position, [&](Tap tap) {
@@ -125,11 +125,11 @@ __global__ void __launch_bounds__(kTableThreads, 4)
                                : box.columns,
                box.faults != 0, axis.positions,
                static_cast<int32_t>(is_rows ? regions.map.height : regions.map.width),
-               axis.capacity, axis.of(index)});
+               axis.capacity, axis.for_box(index)});
   if (threadIdx.x % kWarpSize != 0) return;
   (is_rows ? tables.row_footprints : tables.column_footprints)[index] = footprint;
   if (!is_rows) return;
-  tables.images[index] = greater(box.image, 0);
+  tables.images[index] = max(box.image, 0);
   if (box.faults != 0) atomicOr(fault_word, box.faults);
 }
 
@@ -146,22 +146,22 @@ DeviceError start_tabulating(const Regions& regions, Span batch, const Geometry&
 struct AverageGeometry {
   Sampling sampling;
 
-  int32_t most_taps(int32_t bins, int32_t pixels) const {
-    return SampledAxis::most_taps(sampling, bins, pixels);
+  int32_t max_taps(int32_t bins, int32_t pixels) const {
+    return SampledAxis::max_taps(sampling, bins, pixels);
   }
 
   SP_DEVICE Span tabulate(const AxisTask& task) const {
-    const SampledAxis axis(sampling, task.side, greater(task.bins, 1), task.pixels);
+    const SampledAxis axis(sampling, task.side, max(task.bins, 1), task.pixels);
     Span touched{task.pixels, 0};
     fill_table(task.table, {0, task.bins}, task.capacity, [&](int32_t bin, auto visit) {
       if (task.is_faulty) return;
       axis.for_each_tap(axis.samples(bin), [&](Tap tap) {
-        touched = {lesser(touched.begin, tap.index), greater(touched.end, tap.index + 1)};
+        touched = {min(touched.begin, tap.index), max(touched.end, tap.index + 1)};
         visit(tap);
       });
     });
     const int32_t end = __reduce_max_sync(kWholeWarp, touched.end);
-    return {lesser(__reduce_min_sync(kWholeWarp, touched.begin), end), end};
+    return {min(__reduce_min_sync(kWholeWarp, touched.begin), end), end};
   }
 };
 

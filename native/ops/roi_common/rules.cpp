@@ -30,8 +30,7 @@ sp_status plan_regions(const Call& call, const sp_tensor& map, const sp_tensor& 
                                 ", but there are ", count, " boxes");
   }
   const Layout layout = layout_of(map);
-  if (lesser(layout.height, layout.width) < 1 ||
-      greater(layout.height, layout.width) > kMaxMapSide) {
+  if (min(layout.height, layout.width) < 1 || max(layout.height, layout.width) > kMaxMapSide) {
     return call.reporter.refuse(SP_BAD_TENSOR, "the map is ", map.shape,
                                 ", but its height and width must be 1 to ", kMaxMapSide);
   }

@@ -45,12 +45,11 @@ struct alignas(8) Tap {
 
 // The most taps of one axis of a bin that are added in float32. The rounding of more could exceed
 // the average's tolerance.
-constexpr int32_t kMostFloat32Taps = 80;
+constexpr int32_t kMaxFloat32Taps = 80;
 
 // Rounded weights can add up to just over 1, but no mean of float32 numbers is beyond their range.
 SP_INLINE float narrowed_mean(double mean) {
-  return static_cast<float>(fabs(mean) <= DBL_MAX ? clamped<double>(mean, -FLT_MAX, FLT_MAX)
-                                                  : mean);
+  return static_cast<float>(fabs(mean) <= DBL_MAX ? clamp<double>(mean, -FLT_MAX, FLT_MAX) : mean);
 }
 
 class SampledAxis {
@@ -61,11 +60,11 @@ class SampledAxis {
     start_ = side.from * scale - (sampling.alignment == Alignment::half_pixel ? 0.5 : 0.0);
     const double end = side.to + (sampling.alignment == Alignment::inclusive_end ? 1.0 : 0.0);
     length_ = (end - side.from) * scale;
-    if (sampling.alignment == Alignment::unaligned) length_ = greater(length_, 1.0);
+    if (sampling.alignment == Alignment::unaligned) length_ = max(length_, 1.0);
     per_bin_ = sampling.ratio > 0 ? sampling.ratio : adaptive_count(length_ / bins);
     per_box_ = per_bin_ * bins;
     // Adaptive samples lie over half a pixel apart.
-    most_inside_ = sampling.ratio > 0 ? sampling.ratio : 2 * pixels + 8;
+    max_inside_ = sampling.ratio > 0 ? sampling.ratio : 2 * pixels + 8;
   }
 
   SP_INLINE BinSamples samples(int32_t bin) const {
@@ -73,7 +72,7 @@ class SampledAxis {
     double lowest = bin * per_bin_;
     double count = per_bin_;
     if (!is_inside(lowest) || !is_inside(lowest + count - 1)) clip(lowest, count);
-    count = lesser<double>(count, most_inside_);
+    count = min<double>(count, max_inside_);
     const bool is_inverted = length_ < 0;
     return {is_inverted ? lowest + count - 1 : lowest, is_inverted ? -1.0 : 1.0,
             static_cast<int32_t>(count), count < per_bin_};
@@ -81,15 +80,15 @@ class SampledAxis {
 
   SP_INLINE Sample sample(const BinSamples& samples, int32_t index) const {
     const double at =
-        clamped(position(samples.first + samples.direction * index), 0.0, pixels_ - 1.0);
+        clamp(position(samples.first + samples.direction * index), 0.0, pixels_ - 1.0);
     const auto low = static_cast<int32_t>(at);
     return {low, at - low};
   }
 
   // Calls visit(Tap) for each pixel that has a share in the bin's average, in rising order. Samples
   // that touch the same pixel are merged, and a weight is never zero.
-  template <class Visit>
-  SP_INLINE void for_each_tap(const BinSamples& samples, Visit&& visit) const {
+  template <class Visitor>
+  SP_INLINE void for_each_tap(const BinSamples& samples, Visitor&& visit) const {
     if (samples.count == 0) return;
     const double share = 1 / per_bin_;
     int32_t pixel = -2;
@@ -113,24 +112,24 @@ class SampledAxis {
   // No box has more taps along an axis, over all its bins, since neighbouring bins share at most
   // two pixels. Beyond 2^53 samples rounding can break that, so tables must still check; the
   // weights are then below 2^-40.
-  SP_INLINE static int32_t most_taps(const Sampling& sampling, int32_t bins, int32_t pixels) {
+  SP_INLINE static int32_t max_taps(const Sampling& sampling, int32_t bins, int32_t pixels) {
     const int32_t dense = pixels + 2 * bins;
-    return sampling.ratio > 0 ? lesser(dense, 2 * sampling.ratio * bins) : dense;
+    return sampling.ratio > 0 ? min(dense, 2 * sampling.ratio * bins) : dense;
   }
 
   // Holds every pixel that has a tap.
   SP_INLINE Span reach() const {
     const auto pixel = [&](double at) {
-      return static_cast<int32_t>(clamped<double>(at, 0, pixels_));
+      return static_cast<int32_t>(clamp<double>(at, 0, pixels_));
     };
     const double end = start_ + length_;
-    return {pixel(lesser(start_, end) - 1), pixel(greater(start_, end) + 3)};
+    return {pixel(min(start_, end) - 1), pixel(max(start_, end) + 3)};
   }
 
   // No pixel is a tap of more bins, since its samples lie within two pixels of each other.
-  SP_INLINE int32_t most_bins_on_a_pixel(int32_t bins) const {
+  SP_INLINE int32_t max_bins_on_a_pixel(int32_t bins) const {
     return fabs(length_) <= 2 ? bins
-                              : lesser(static_cast<int32_t>(2 * bins / fabs(length_)) + 2, bins);
+                              : min(static_cast<int32_t>(2 * bins / fabs(length_)) + 2, bins);
   }
 
  private:
@@ -139,8 +138,8 @@ class SampledAxis {
     return ceil(fabs(bin_length) < 0x1p24 ? static_cast<float>(bin_length) : bin_length);
   }
 
-  template <class Visit>
-  SP_INLINE static void emit(int32_t pixel, double weight, Visit& visit) {
+  template <class Visitor>
+  SP_INLINE static void emit(int32_t pixel, double weight, Visitor& visit) {
     if (static_cast<float>(weight) != 0) visit(Tap{pixel, static_cast<float>(weight)});
   }
 
@@ -163,9 +162,9 @@ class SampledAxis {
     const double density = per_box_ / length_;
     const double at_near_edge = (-1 - start_) * density - 0.5;
     const double at_far_edge = (pixels_ - start_) * density - 0.5;
-    const double highest = lesser(lowest + count - 1, ceil(greater(at_near_edge, at_far_edge)));
-    lowest = greater(lowest, floor(lesser(at_near_edge, at_far_edge)));
-    auto left = static_cast<int32_t>(clamped<double>(highest - lowest + 1, 0, most_inside_));
+    const double highest = min(lowest + count - 1, ceil(max(at_near_edge, at_far_edge)));
+    lowest = max(lowest, floor(min(at_near_edge, at_far_edge)));
+    auto left = static_cast<int32_t>(clamp<double>(highest - lowest + 1, 0, max_inside_));
     for (; left > 0 && !is_inside(lowest); --left) ++lowest;
     while (left > 0 && !is_inside(lowest + left - 1)) --left;
     count = left;
@@ -176,7 +175,7 @@ class SampledAxis {
   double per_bin_;
   double per_box_;
   int32_t pixels_;
-  int32_t most_inside_;
+  int32_t max_inside_;
 };
 
 }  // namespace sp

@@ -15,7 +15,7 @@ struct WholePixels {
   explicit WholePixels(const RoiPool& problem) : scale(problem.scale) {}
 
   // Neighbouring bins share at most one pixel.
-  static int32_t most_taps(int32_t bins, int32_t pixels) { return pixels + bins; }
+  static int32_t max_taps(int32_t bins, int32_t pixels) { return pixels + bins; }
 
   BinnedAxis axis(Side side, int32_t bins, int32_t pixels) const {
     return {scale, side, bins, pixels};

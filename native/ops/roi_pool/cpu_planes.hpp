@@ -1,60 +1,60 @@
-// Moves planar channels in and out of dense cells. Those keep the elements' own width, so a cache
+// Moves planar channels in and out of dense blocks. Those keep the elements' own width, so a cache
 // line holds one pixel of 16 float32 channels, 32 float16 or 64 int8.
 #pragma once
 
 #include <cstdint>
 
-#include "cpu/list.hpp"
+#include "cpu/ranges.hpp"
 #include "cpu/specialize.hpp"
 #include "cpu/vector.hpp"
 
 namespace sp::SP_TARGET {
 
 template <class T>
-struct alignas(kCacheLine) DenseCell {
+struct alignas(kCacheLine) DenseChannelBlock {
   using Keys = KeysFor<T>;
   static constexpr int kChannels = kCacheLine / sizeof(T);
   static constexpr int kVectors = kCacheLine / kVectorBytes;
 
   Keys vectors[kVectors];
 
-  SP_INLINE DenseCell maximum_with(const DenseCell& other) const {
-    DenseCell larger;
+  SP_INLINE DenseChannelBlock maximum_with(const DenseChannelBlock& other) const {
+    DenseChannelBlock larger;
 #pragma GCC unroll 4
     for (int at = 0; at < kVectors; ++at)
       larger.vectors[at] = maximum(vectors[at], other.vectors[at]);
     return larger;
   }
 
-  SP_INLINE DenseCell as_elements() const {
-    DenseCell elements;
+  SP_INLINE DenseChannelBlock as_elements() const {
+    DenseChannelBlock elements;
 #pragma GCC unroll 4
     for (int at = 0; at < kVectors; ++at) elements.vectors[at] = from_keys(vectors[at]);
     return elements;
   }
 };
 
-// The planes of one cell's channels. Spare lanes repeat the last channel, in both directions.
+// The planes of one block's channels. Spare lanes repeat the last channel, in both directions.
 template <class T>
 class Planes {
  public:
-  using Cell = DenseCell<T>;
+  using ChannelBlock = DenseChannelBlock<T>;
   static constexpr int kSide = kPartBytes / sizeof(T);  // of a square; no plane is smaller
 
   Planes(int64_t pixels, int64_t channels) : pixels_(pixels) {
-    for (int lane = 0; lane < Cell::kChannels; ++lane) {
-      offsets_[lane] = lesser<int64_t>(lane, channels - 1) * pixels;
+    for (int lane = 0; lane < ChannelBlock::kChannels; ++lane) {
+      offsets_[lane] = min<int64_t>(lane, channels - 1) * pixels;
     }
   }
 
   // Makes keys of the `wanted` pixels, and of those that share their squares. Returns their end.
-  int64_t read(const T* from, Range wanted, Cell* cells) const {
+  int64_t read(const T* from, Range wanted, ChannelBlock* blocks) const {
     constexpr int64_t kLookAhead = 3 * (kCacheLine / sizeof(T));
     int64_t end = wanted.begin;
     while (end < wanted.end) {
-      end = lesser(end + kSide, pixels_);
-      const int64_t start = end - kSide, ahead = lesser(kLookAhead, pixels_ - end);
-      for (int vector = 0; vector < Cell::kVectors; ++vector) {
+      end = min(end + kSide, pixels_);
+      const int64_t start = end - kSide, ahead = min(kLookAhead, pixels_ - end);
+      for (int vector = 0; vector < ChannelBlock::kVectors; ++vector) {
         Keys square[kSide];
 #pragma GCC unroll 16
         for (int row = 0; row < kSide; ++row) {
@@ -66,18 +66,18 @@ class Planes {
         }
         transpose_parts(square);
 #pragma GCC unroll 16
-        for (int row = 0; row < kSide; ++row) cells[start + row].vectors[vector] = square[row];
+        for (int row = 0; row < kSide; ++row) blocks[start + row].vectors[vector] = square[row];
       }
     }
     return end;
   }
 
-  // The cells hold elements, not keys.
-  __attribute__((noinline)) void write(const Cell* cells, T* to) const {
+  // The blocks hold elements, not keys.
+  __attribute__((noinline)) void write(const ChannelBlock* blocks, T* to) const {
     if constexpr (sizeof(T) == 4) {
       if (pixels_ >= kLanes) {  // whole vectors take fewer stores than parts
         return write_squares<kLanes>(
-            cells, [&](auto& square, int vector, int64_t start) SP_INLINE_LAMBDA {
+            blocks, [&](auto& square, int vector, int64_t start) SP_INLINE_LAMBDA {
               transpose(square);
 #pragma GCC unroll 8
               for (int row = 0; row < kLanes; ++row) {
@@ -86,7 +86,7 @@ class Planes {
             });
       }
     }
-    write_squares<kSide>(cells, [&](auto& square, int vector, int64_t start) SP_INLINE_LAMBDA {
+    write_squares<kSide>(blocks, [&](auto& square, int vector, int64_t start) SP_INLINE_LAMBDA {
       transpose_parts(square);
 #pragma GCC unroll 16
       for (int row = 0; row < kSide; ++row) {
@@ -98,7 +98,7 @@ class Planes {
   }
 
  private:
-  using Keys = typename Cell::Keys;
+  using Keys = typename ChannelBlock::Keys;
 
   SP_INLINE int64_t offset(int vector, int part, int row) const {
     return offsets_[vector * kLanesOf<Keys> + part * kSide + row];
@@ -106,21 +106,21 @@ class Planes {
 
   // The last square may overlap the one before.
   template <int kPixels, class Write>
-  SP_INLINE void write_squares(const Cell* cells, Write write_square) const {
+  SP_INLINE void write_squares(const ChannelBlock* blocks, Write write_square) const {
     const int64_t pixels = pixels_;
-    for (int vector = 0; vector < Cell::kVectors; ++vector) {
+    for (int vector = 0; vector < ChannelBlock::kVectors; ++vector) {
       for (int64_t pixel = 0; pixel < pixels; pixel += kPixels) {
-        const int64_t start = lesser(pixel, pixels - kPixels);
+        const int64_t start = min(pixel, pixels - kPixels);
         Keys square[kPixels];
 #pragma GCC unroll 16
-        for (int row = 0; row < kPixels; ++row) square[row] = cells[start + row].vectors[vector];
+        for (int row = 0; row < kPixels; ++row) square[row] = blocks[start + row].vectors[vector];
         write_square(square, vector, start);
       }
     }
   }
 
   int64_t pixels_;
-  int64_t offsets_[Cell::kChannels];
+  int64_t offsets_[ChannelBlock::kChannels];
 };
 
 }  // namespace sp::SP_TARGET

@@ -9,7 +9,7 @@ namespace {
 struct BinGeometry {
   float scale;
 
-  int32_t most_taps(int32_t, int32_t) const { return 0; }
+  int32_t max_taps(int32_t, int32_t) const { return 0; }
 
   SP_DEVICE Span tabulate(const AxisTask& task) const {
     const BinnedAxis axis(scale, task.side, task.bins, task.is_faulty ? 0 : task.pixels);

@@ -3,7 +3,7 @@
 #include "core/kernels.hpp"
 #include "cpu/tasks.hpp"
 #include "ops/skip_layer_norm/cpu_float64.hpp"
-#include "ops/skip_layer_norm/cpu_sweep.hpp"
+#include "ops/skip_layer_norm/cpu_row_sum.hpp"
 #include "ops/skip_layer_norm/problem.hpp"
 
 namespace sp::SP_TARGET {
@@ -12,10 +12,10 @@ namespace {
 // The rounding of a float32 sum grows with its length.
 constexpr int64_t kLongestFloat32Row = 256 * int64_t{kSums};
 
-// A constant room is a whole vector already.
-template <class Room>
-SP_INLINE int64_t extend(Room room, int64_t slack) {
-  return std::is_integral_v<Room> ? room + slack : room;
+// A constant stands for a whole vector already.
+template <class Remaining>
+SP_INLINE int64_t extend(Remaining remaining, int64_t slack) {
+  return std::is_integral_v<Remaining> ? remaining + slack : remaining;
 }
 
 class Normalizer {
@@ -34,15 +34,17 @@ class Normalizer {
     const auto* beta = static_cast<const Weight*>(launch.weights[1]);
     const auto* bias = static_cast<const Weight*>(launch.weights[2]);
     Ints sizes = {};  // of the biases; their bits are in the same order
-    for (int64_t at = 0, room = problem_.hidden; room > 0; at += kLanes, room -= kLanes) {
-      store(gamma_ + at, load_within<Floats>(gamma + at, room));
-      store(beta_ + at, load_within<Floats>(beta + at, room));
-      const Floats biases = problem_.has_bias ? load_within<Floats>(bias + at, room) : Floats{};
+    for (int64_t at = 0, remaining = problem_.hidden; remaining > 0;
+         at += kLanes, remaining -= kLanes) {
+      store(gamma_ + at, load_within<Floats>(gamma + at, remaining));
+      store(beta_ + at, load_within<Floats>(beta + at, remaining));
+      const Floats biases =
+          problem_.has_bias ? load_within<Floats>(bias + at, remaining) : Floats{};
       store(bias_ + at, biases);
       sizes = maximum(sizes, Ints(biases) & INT32_MAX);
     }
     int32_t largest = 0;
-    for (int lane = 0; lane < kLanes; ++lane) largest = greater(largest, sizes[lane]);
+    for (int lane = 0; lane < kLanes; ++lane) largest = max(largest, sizes[lane]);
     largest_bias_ = bit_cast<float>(largest);
   }
 
@@ -54,17 +56,18 @@ class Normalizer {
     T* output = static_cast<T*>(launch.output) + rows.begin * pitch;
     // A row's last vector may run into the task's later rows, which spares a partial access.
     const auto slack = [&](int64_t row) { return (rows.end - row - 1) * pitch; };
-    float sum = sweep(problem_.hidden, reader<kHasBias>(input, skip, slack(rows.begin)));
+    float sum = sum_row(problem_.hidden, reader<kHasBias>(input, skip, slack(rows.begin)));
     for (int64_t row = rows.begin; row < rows.end; ++row, output += pitch) {
       const auto write = writer(scaling_of_row(sum, input, skip), output, slack(row));
       if (row + 1 == rows.end) {
-        sweep(problem_.hidden, write);
+        sum_row(problem_.hidden, write);
       } else {
         const auto read = reader<kHasBias>(input += pitch, skip += pitch, slack(row + 1));
-        sum = sweep(problem_.hidden, [=](int64_t at, auto room, Floats& part) SP_INLINE_LAMBDA {
-          write(at, room, part);
-          read(at, room, part);
-        });
+        sum = sum_row(problem_.hidden,
+                      [=](int64_t at, auto remaining, Floats& part) SP_INLINE_LAMBDA {
+                        write(at, remaining, part);
+                        read(at, remaining, part);
+                      });
       }
       for (int64_t index = problem_.hidden; index < pitch; ++index) output[index] = T{};
     }
@@ -77,19 +80,19 @@ class Normalizer {
     float factor;
   };
 
-  // A step for sweep() that adds up a row's terms, keeps the result, and sums it.
+  // A step for sum_row() that adds up a row's terms, keeps the result, and sums it.
   template <bool kHasBias, class T>
   SP_INLINE auto reader(const T* input, const T* skip, int64_t slack) const {
     return [=, row = row_, bias = bias_, input_scale = problem_.input_scale,
-            skip_scale = broadcast<Floats>(problem_.skip_scale)](int64_t at, auto room,
+            skip_scale = broadcast<Floats>(problem_.skip_scale)](int64_t at, auto remaining,
                                                                  Floats& sum) SP_INLINE_LAMBDA {
-      const Floats x = load_within<Floats>(input + at, extend(room, slack));
-      const Floats y = load_within<Floats>(skip + at, extend(room, slack));
+      const Floats x = load_within<Floats>(input + at, extend(remaining, slack));
+      const Floats y = load_within<Floats>(skip + at, extend(remaining, slack));
       Floats value =
           std::is_same_v<T, int8_t> ? multiply_add(y, skip_scale, x * input_scale) : x + y;
       if (kHasBias) value += load<Floats>(bias + at);
       store(row + at, value);
-      sum += keep_first(room, value);
+      sum += keep_first(remaining, value);
     };
   }
 
@@ -98,8 +101,8 @@ class Normalizer {
     const auto count = static_cast<float>(problem_.hidden);
     const float mean = sum / count;
     const float squares =
-        sweep(problem_.hidden, [=](int64_t at, auto room, Floats& part) SP_INLINE_LAMBDA {
-          const Floats deviation = keep_first(room, load<Floats>(row + at) - mean);
+        sum_row(problem_.hidden, [=](int64_t at, auto remaining, Floats& part) SP_INLINE_LAMBDA {
+          const Floats deviation = keep_first(remaining, load<Floats>(row + at) - mean);
           part = multiply_add(deviation, deviation, part);
         });
     return {mean, squares / count};
@@ -115,15 +118,15 @@ class Normalizer {
     return {0, 1};
   }
 
-  // A step for sweep() that normalises the kept row.
+  // A step for sum_row() that normalises the kept row.
   template <class T>
   SP_INLINE auto writer(Scaling scaling, T* output, int64_t slack) const {
     return [=, row = row_, gamma = gamma_, beta = beta_, mean = scaling.mean,
             factor = scaling.factor, output_scale = problem_.inverse_output_scale](
-               int64_t at, auto room, Floats&) SP_INLINE_LAMBDA {
+               int64_t at, auto remaining, Floats&) SP_INLINE_LAMBDA {
       const Floats normal = (load<Floats>(row + at) - mean) * factor;
       const Floats value = multiply_add(normal, load<Floats>(gamma + at), load<Floats>(beta + at));
-      store_within(output + at, extend(room, slack),
+      store_within(output + at, extend(remaining, slack),
                    std::is_same_v<T, int8_t> ? value * output_scale : value);
     };
   }
@@ -154,8 +157,8 @@ DeviceError run(const SkipLayerNorm& problem, const Launch& launch) {
                     [&](auto weight) { worker.template read_weights<decltype(weight)>(launch); });
     with_type(problem.type, [&](auto element) {
       with_constant<1, 0>(problem.has_bias, [&](auto has_bias) {
-        worker.template normalize<decltype(element), has_bias>(launch,
-                                                               share(problem.rows, task, tasks));
+        worker.template normalize<decltype(element), has_bias>(
+            launch, split_range(problem.rows, task, tasks));
       });
     });
   });

@@ -37,9 +37,10 @@ class Float64Row {
 
   template <class T, class Difference>
   void read(const T* input, const T* skip, const float* bias, Difference difference) const {
-    for (int64_t at = 0, room = problem_.hidden; room > 0; at += kLanes, room -= kLanes) {
-      const Floats x = load_within<Floats>(input + at, room);
-      const Floats y = load_within<Floats>(skip + at, room);
+    for (int64_t at = 0, remaining = problem_.hidden; remaining > 0;
+         at += kLanes, remaining -= kLanes) {
+      const Floats x = load_within<Floats>(input + at, remaining);
+      const Floats y = load_within<Floats>(skip + at, remaining);
       for (int lane = 0; lane < kLanes; ++lane) {
         differences_[at + lane] = difference(problem_.addends(x[lane], y[lane], bias[at + lane]));
       }

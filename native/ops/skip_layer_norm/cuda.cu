@@ -114,8 +114,7 @@ __global__ void __launch_bounds__(kLargestTeam, (kHoldsRow ? N > 1 : sizeof(T) >
 
 int32_t team_size(int64_t needed) {
   if (needed > kWarpSize) {
-    return static_cast<int32_t>(
-        lesser<int64_t>(round_up<int64_t>(needed, kWarpSize), kLargestTeam));
+    return static_cast<int32_t>(min<int64_t>(round_up<int64_t>(needed, kWarpSize), kLargestTeam));
   }
   int32_t team = 1;
   while (team < needed) team *= 2;

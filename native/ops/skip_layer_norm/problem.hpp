@@ -41,7 +41,7 @@ struct SkipLayerNorm {
   SP_INLINE bool is_accurate(Moments<float> moments, float largest_bias) const {
     const float total = moments.variance + epsilon;
     float size = fabsf(moments.mean) + largest_bias / 4;
-    if (sizeof(T) == 1) size += greater(input_scale, skip_scale) / 2;
+    if (sizeof(T) == 1) size += max(input_scale, skip_scale) / 2;
     return total >= 0x1p-100F && total <= FLT_MAX &&
            (size * size < 16 * moments.variance || size + moments.variance == 0);
   }

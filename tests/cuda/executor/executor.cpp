@@ -16,8 +16,8 @@ Position position;
 
 namespace {
 
-constexpr unsigned kMostThreads = 1024;
-constexpr unsigned kMostSharedBytes = 48 * 1024;
+constexpr unsigned kMaxThreads = 1024;
+constexpr unsigned kMaxSharedBytes = 48 * 1024;
 constexpr int kFailureStatus = 3;
 
 enum class Stop { exchange, warp_barrier, block_barrier, exit };
@@ -56,7 +56,7 @@ struct Warp {
   bool has_left() const { return lanes[0].stop == Stop::exit; }
 };
 
-Warp warps[kMostThreads / kLanes];
+Warp warps[kMaxThreads / kLanes];
 Barrier block_barrier;
 Ordering block_start, block_end;
 void (*thread_body)(void*);
@@ -143,10 +143,10 @@ void run_block(unsigned warp_count) {
 const char* launch(unsigned blocks, unsigned threads, unsigned shared_bytes, void (*thread)(void*),
                    void* argument) {
   if (blocks == 0 || blocks > INT32_MAX) fail("bad launch: the number of blocks");
-  if (threads == 0 || threads > kMostThreads || threads % kLanes != 0) {
+  if (threads == 0 || threads > kMaxThreads || threads % kLanes != 0) {
     fail("bad launch: the number of threads");
   }
-  if (shared_bytes > kMostSharedBytes) fail("bad launch: the size of shared memory");
+  if (shared_bytes > kMaxSharedBytes) fail("bad launch: the size of shared memory");
   if (launches_until_refusal > 0 && --launches_until_refusal == 0) return "refused on request";
   if (std::getenv("EXECUTOR_SKIPS_KERNELS") != nullptr) return nullptr;
 

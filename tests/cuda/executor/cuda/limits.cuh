@@ -5,7 +5,7 @@
 
 namespace sp::cuda {
 
-constexpr int64_t kMostBlocks = 64;
+constexpr int64_t kMaxBlocks = 64;
 constexpr int64_t kWorkspaceBudget = 1 << 20;
 
 }  // namespace sp::cuda

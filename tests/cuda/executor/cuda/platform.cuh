@@ -26,7 +26,7 @@ inline void copy_16_async(void* shared, const void* global) {
 inline void await_copies() { executor::finish_copies(); }
 
 template <class T>
-T* advanced(T* global, uint32_t count, uint32_t stride_bytes = sizeof(T)) {
+T* offset_pointer(T* global, uint32_t count, uint32_t stride_bytes = sizeof(T)) {
   return reinterpret_cast<T*>(reinterpret_cast<uintptr_t>(global) + uint64_t{count} * stride_bytes);
 }
 

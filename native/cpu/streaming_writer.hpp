@@ -1,4 +1,4 @@
-// Collects a stretch of consecutive output in the cache, and writes it out in whole cache lines.
+// Collects a run of consecutive output in the cache, and writes it out in whole cache lines.
 //
 // A kernel may therefore store whole vectors past the end of what it has made. And when the tensors
 // are too large for the cache, lines go straight to memory without being read first.
@@ -19,24 +19,24 @@ inline bool exceeds_cache(sp_type type, int64_t elements) {
   return with_type(type, [&](auto element) { return elements * sizeof element > kCacheBytes; });
 }
 
-class Outlet {
+class StreamingWriter {
  public:
-  Outlet(int64_t largest_piece_bytes, bool bypasses_cache, Arena& arena)
+  StreamingWriter(int64_t largest_piece_bytes, bool bypasses_cache, Arena& arena)
       : buffer_(arena.take<char>(kBatchBytes + largest_piece_bytes + kCacheLine)),
         bypasses_cache_(bypasses_cache) {}
 
-  Outlet(const Outlet&) = delete;
-  Outlet& operator=(const Outlet&) = delete;
-  ~Outlet() {
+  StreamingWriter(const StreamingWriter&) = delete;
+  StreamingWriter& operator=(const StreamingWriter&) = delete;
+  ~StreamingWriter() {
     if (bypasses_cache_) finish_stores_past_cache();
   }
 
   bool bypasses_cache() const { return bypasses_cache_; }
 
-  // A stretch shares its first and last lines with other data, so those do have to be read. A
-  // kernel that writes short stretches calls this well before it opens each.
+  // A run shares its first and last lines with other data, so those do have to be read. A
+  // kernel that writes short runs calls this well before it opens each.
   template <class T>
-  static void expect(const T* output, int64_t elements) {
+  static void prefetch_ends(const T* output, int64_t elements) {
     __builtin_prefetch(output, 1);
     __builtin_prefetch(output + elements - 1, 1);
   }

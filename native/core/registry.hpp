@@ -6,11 +6,11 @@
 
 namespace sp {
 
-struct CatalogueEntry {
+struct RegistryEntry {
   const Rules* rules;  // null if there is no such plugin
   Operator kernel;
 };
 
-CatalogueEntry find_plugin(const char* name, const char* version);
+RegistryEntry find_plugin(const char* name, const char* version);
 
 }  // namespace sp

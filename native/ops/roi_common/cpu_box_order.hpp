@@ -11,12 +11,12 @@
 
 namespace sp::SP_TARGET {
 
-struct Visit {
+struct SortedBox {
   int32_t image;  // kNoImage for a faulty box
   float bottom;
   int32_t box;
 
-  bool operator<(const Visit& other) const {
+  bool operator<(const SortedBox& other) const {
     if (image != other.image) return image < other.image;
     return bottom != other.bottom ? bottom < other.bottom : box < other.box;
   }
@@ -25,14 +25,14 @@ struct Visit {
 constexpr int32_t kNoImage = -1;
 
 // Also reports the faults. This runs before the tasks do.
-inline List<Visit> order_boxes(const Boxes& boxes, const Launch& launch, Arena& arena) {
-  Visit* const order = arena.take<Visit>(boxes.count);
+inline List<SortedBox> order_boxes(const Boxes& boxes, const Launch& launch, Arena& arena) {
+  SortedBox* const order = arena.take<SortedBox>(boxes.count);
   uint32_t faults = 0;
   for (int32_t index = 0; index < boxes.count; ++index) {
     const Box box = boxes.read(launch.inputs[1], launch.inputs[2], index);
     faults |= box.faults;
-    order[index] = box.faults != 0 ? Visit{kNoImage, 0, index}
-                                   : Visit{box.image, greater(box.rows.from, box.rows.to), index};
+    order[index] = box.faults != 0 ? SortedBox{kNoImage, 0, index}
+                                   : SortedBox{box.image, max(box.rows.from, box.rows.to), index};
   }
   if (faults != 0) __atomic_fetch_or(launch.fault_word, faults, __ATOMIC_RELAXED);
   std::make_heap(order, order + boxes.count);  // std::sort would recurse
@@ -41,12 +41,12 @@ inline List<Visit> order_boxes(const Boxes& boxes, const Launch& launch, Arena& 
 }
 
 // The part of the order that belongs to an image.
-inline List<Visit> visits_to(int32_t image, List<Visit> order) {
-  const auto visits_before = [&](int64_t limit) {
-    const auto is_before = [&](const Visit& visit) { return visit.image < limit; };
+inline List<SortedBox> boxes_in_image(int32_t image, List<SortedBox> order) {
+  const auto boxes_before = [&](int64_t limit) {
+    const auto is_before = [&](const SortedBox& entry) { return entry.image < limit; };
     return std::partition_point(order.begin(), order.end(), is_before) - order.begin();
   };
-  return order.part({visits_before(image), visits_before(int64_t{image} + 1)});
+  return order.part({boxes_before(image), boxes_before(int64_t{image} + 1)});
 }
 
 }  // namespace sp::SP_TARGET

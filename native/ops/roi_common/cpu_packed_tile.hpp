@@ -1,4 +1,4 @@
-// A copy, as cells, of the part of the map that a run of boxes reads in one group of channels.
+// A copy, as channel blocks, of the part of the map that a run of boxes reads.
 #pragma once
 
 #include <cstdint>
@@ -10,18 +10,18 @@
 namespace sp::SP_TARGET {
 
 // Boxes of one image whose stencils are at hand, and the rectangle that holds their pixels.
-struct Run {
+struct BoxRun {
   int32_t image;
   List<Stencil> stencils;
-  Span rows = kNowhere;
-  Span columns = kNowhere;
+  Span rows = kEmptySpan;
+  Span columns = kEmptySpan;
   int64_t reads = 0;  // of a pixel, about
 
-  Run(int32_t image_of_all, List<Stencil> all, int64_t bin_rows)
+  BoxRun(int32_t image_of_all, List<Stencil> all, int64_t bin_rows)
       : image(image_of_all), stencils(all) {
     for (const Stencil& stencil : stencils) {
-      rows = hull(rows, stencil.rows.footprint);
-      columns = hull(columns, stencil.columns.footprint);
+      rows = enclosing_span(rows, stencil.rows.footprint);
+      columns = enclosing_span(columns, stencil.columns.footprint);
       reads += int64_t{stencil.rows.starts[bin_rows]} * stencil.column_pixels.count;
     }
   }
@@ -32,27 +32,27 @@ struct Run {
 };
 
 template <class Vector>
-class Stage {
+class PackedTile {
  public:
   using Lane = LaneOf<Vector>;
 
-  Stage(const Layout& map, Arena& arena)
+  PackedTile(const Layout& map, Arena& arena)
       : map_(map),
-        capacity_(map.lanes % kCellLanes == 0 ? 0 : lesser(map.pixels(), kMostCells)),
-        cells_(arena.take<Lane>(capacity_ * kCellLanes)) {}
+        capacity_(map.lanes % kBlockLanes == 0 ? 0 : min(map.pixels(), kMaxBlocks)),
+        blocks_(arena.take<Lane>(capacity_ * kBlockLanes)) {}
 
-  bool can_hold(const Run& run) const {
+  bool can_hold(const BoxRun& run) const {
     return run.pixels() > 0 && int64_t{run.rows.size()} * run.columns.end <= capacity_;
   }
 
-  StagedView<Vector> view(const Run& run) const {
-    return {cells_, run.rows.begin, int64_t{run.columns.end} * kCellLanes, {}, {}};
+  PackedView<Vector> view(const BoxRun& run) const {
+    return {blocks_, run.rows.begin, int64_t{run.columns.end} * kBlockLanes, {}, {}};
   }
 
   // Calls on_box(stencil) for each box. Rows are copied only as boxes come to need them, and so are
   // still in the cache when read.
   template <class T, class OnBox>
-  void sweep(const T* channel, ChannelGroup group, const Run& run, OnBox on_box) const {
+  void for_each_box(const T* channel, ChannelGroup group, const BoxRun& run, OnBox on_box) const {
     const int64_t row_step = view(run).row_step;
     // Within a wide run a row goes on for long enough. Otherwise look whole rows ahead.
     const int64_t ahead =
@@ -60,22 +60,23 @@ class Stage {
     int32_t y = run.rows.begin;
     for (const Stencil& stencil : run.stencils) {
       for (; y < stencil.rows.footprint.end; ++y) {
-        Lane* const row = cells_ + (y - run.rows.begin) * row_step + run.columns.begin * kCellLanes;
-        read_cells<Vector>(channel + (y * map_.width + run.columns.begin) * map_.lanes, map_, group,
-                           run.columns.size(), row,
-                           lesser(ahead, (run.rows.end - 1 - y) * map_.width));
+        Lane* const row =
+            blocks_ + (y - run.rows.begin) * row_step + run.columns.begin * kBlockLanes;
+        read_blocks<Vector>(channel + (y * map_.width + run.columns.begin) * map_.lanes, map_,
+                            group, run.columns.size(), row,
+                            min(ahead, (run.rows.end - 1 - y) * map_.width));
       }
       on_box(stencil);
     }
   }
 
  private:
-  static constexpr int64_t kMostCells = 1 << 17;
+  static constexpr int64_t kMaxBlocks = 1 << 17;
   static constexpr int64_t kLookAhead = 128;  // pixels
 
   const Layout& map_;
   int64_t capacity_;
-  Lane* cells_;
+  Lane* blocks_;
 };
 
 }  // namespace sp::SP_TARGET

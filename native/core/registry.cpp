@@ -1,4 +1,4 @@
-#include "core/catalogue.hpp"
+#include "core/registry.hpp"
 
 #include <cstring>
 
@@ -11,7 +11,7 @@ namespace {
 constexpr const Table<Rules>* kVersions[] = {SP_FOR_EACH_OPERATOR(SP_LIST_VERSIONS)};
 #undef SP_LIST_VERSIONS
 
-CatalogueEntry plugin_at(int32_t index) {
+RegistryEntry plugin_at(int32_t index) {
   for (int kernel = 0; kernel < kOperatorCount && index >= 0; ++kernel) {
     const Table<Rules>& versions = *kVersions[kernel];
     if (index < versions.size()) return {&versions[index], static_cast<Operator>(kernel)};
@@ -22,9 +22,9 @@ CatalogueEntry plugin_at(int32_t index) {
 
 }  // namespace
 
-CatalogueEntry find_plugin(const char* name, const char* version) {
+RegistryEntry find_plugin(const char* name, const char* version) {
   for (int32_t index = 0;; ++index) {
-    const CatalogueEntry entry = plugin_at(index);
+    const RegistryEntry entry = plugin_at(index);
     if (entry.rules == nullptr) return entry;
     if (std::strcmp(entry.rules->name, name) == 0 &&
         std::strcmp(entry.rules->version, version) == 0) {
@@ -39,7 +39,8 @@ using namespace sp;
 
 sp_status sp_describe_plugin(int32_t index, const char** name, const char** version) {
   const Rules* rules = plugin_at(index).rules;
-  if (rules == nullptr || !is_usable(name) || !is_usable(version)) return SP_BAD_ARGUMENT;
+  if (rules == nullptr || !is_valid_pointer(name) || !is_valid_pointer(version))
+    return SP_BAD_ARGUMENT;
   *name = rules->name;
   *version = rules->version;
   return SP_OK;
@@ -47,12 +48,12 @@ sp_status sp_describe_plugin(int32_t index, const char** name, const char** vers
 
 sp_status sp_describe_field(const char* name, const char* version, int32_t index,
                             sp_field_info* info) {
-  if (name == nullptr || version == nullptr || !is_usable(info)) return SP_BAD_ARGUMENT;
+  if (name == nullptr || version == nullptr || !is_valid_pointer(info)) return SP_BAD_ARGUMENT;
   const Rules* rules = find_plugin(name, version).rules;
   if (rules == nullptr) return SP_UNKNOWN_PLUGIN;
   if (index < 0 || index >= rules->fields.size()) return SP_BAD_ARGUMENT;
   const FieldRule& rule = rules->fields[index];
   *info = {rule.name, rule.kind == FieldKind::integers ? SP_INT32 : SP_FLOAT32,
-           rule.kind == FieldKind::weights, !rule.fallback};
+           rule.kind == FieldKind::weights, !rule.default_value};
   return SP_OK;
 }

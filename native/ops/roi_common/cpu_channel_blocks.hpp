@@ -1,5 +1,6 @@
-// The region kernels are vectorised across channels. They work on cells: one pixel's values for a
-// group of channels, side by side as 32-bit lanes. This file moves cells in and out of any format.
+// The region kernels are vectorised across channels. They work on channel blocks: one pixel's
+// values for a group of channels, side by side as 32-bit lanes. This file moves them in and out of
+// any format.
 #pragma once
 
 #include <cstdint>
@@ -10,13 +11,13 @@
 
 namespace sp::SP_TARGET {
 
-constexpr int32_t kCellLanes = 16;  // a cache line; wider cells are multiples of this
+constexpr int32_t kBlockLanes = 16;  // a cache line; wider blocks are multiples of this
 
-// Calls body(lane) for each vector of `lanes`, which is a multiple of kCellLanes.
+// Calls body(lane) for each vector of `lanes`, which is a multiple of kBlockLanes.
 template <class Body>
 SP_INLINE void for_each_vector(int64_t lanes, Body body) {
-  for (int64_t start = 0; start < lanes; start += kCellLanes) {
-    for (int part = 0; part < kCellLanes; part += kLanes) body(start + part);
+  for (int64_t start = 0; start < lanes; start += kBlockLanes) {
+    for (int part = 0; part < kBlockLanes; part += kLanes) body(start + part);
   }
 }
 
@@ -24,39 +25,40 @@ struct ChannelGroup {
   int64_t first;     // channel
   int32_t stored;    // channels that the tensor stores, padding included
   int32_t channels;  // those that are not padding
-  int32_t width;     // lanes of a cell
+  int32_t width;     // lanes of a block
 };
 
-// Cuts each block into groups of whole cell lanes, at most `widest`, and one for what is left.
+// Cuts the channels that the format stores together into groups: whole multiples of kBlockLanes, at
+// most `widest`, and one for what is left.
 class ChannelGroups {
  public:
   ChannelGroups(const Layout& layout, int32_t widest)
       : channels_(layout.channels),
-        block_lanes_(layout.is_planar() ? layout.channels : layout.lanes),
-        whole_lanes_(block_lanes_ / kCellLanes * kCellLanes),
-        widest_(layout.is_planar() ? kCellLanes
-                                   : clamped<int64_t>(whole_lanes_, kCellLanes, widest)),
-        per_block_(ceil_div(whole_lanes_, widest_) + (whole_lanes_ < block_lanes_)),
-        count_(per_block_ * (layout.is_planar() ? 1 : layout.blocks)) {}
+        format_lanes_(layout.is_planar() ? layout.channels : layout.lanes),
+        whole_lanes_(format_lanes_ / kBlockLanes * kBlockLanes),
+        widest_(layout.is_planar() ? kBlockLanes
+                                   : clamp<int64_t>(whole_lanes_, kBlockLanes, widest)),
+        per_format_block_(ceil_div(whole_lanes_, widest_) + (whole_lanes_ < format_lanes_)),
+        count_(per_format_block_ * (layout.is_planar() ? 1 : layout.blocks)) {}
 
   int64_t count() const { return count_; }
   int64_t widest() const { return widest_; }
 
   ChannelGroup operator[](int64_t index) const {
-    const int64_t lane = lesser(index % per_block_ * widest_, whole_lanes_);
-    const int64_t first = index / per_block_ * block_lanes_ + lane;
-    const auto stored = static_cast<int32_t>(
-        lane < whole_lanes_ ? lesser(widest_, whole_lanes_ - lane) : block_lanes_ - lane);
-    return {first, stored, static_cast<int32_t>(clamped<int64_t>(channels_ - first, 0, stored)),
-            round_up(stored, kCellLanes)};
+    const int64_t lane = min(index % per_format_block_ * widest_, whole_lanes_);
+    const int64_t first = index / per_format_block_ * format_lanes_ + lane;
+    const auto stored = static_cast<int32_t>(lane < whole_lanes_ ? min(widest_, whole_lanes_ - lane)
+                                                                 : format_lanes_ - lane);
+    return {first, stored, static_cast<int32_t>(clamp<int64_t>(channels_ - first, 0, stored)),
+            round_up(stored, kBlockLanes)};
   }
 
  private:
   int64_t channels_;
-  int64_t block_lanes_;
+  int64_t format_lanes_;
   int64_t whole_lanes_;
   int64_t widest_;
-  int64_t per_block_;
+  int64_t per_format_block_;
   int64_t count_;
 };
 
@@ -64,17 +66,17 @@ class ChannelGroups {
 // constants unless the run or the group is short; the last square may overlap the one before.
 template <class Move>
 SP_INLINE void for_each_square(int64_t count, int32_t channels, Move move) {
-  if (count >= kLanes && channels == kCellLanes) {
+  if (count >= kLanes && channels == kBlockLanes) {
     for (int64_t pixel = 0; pixel < count; pixel += kLanes) {
-      for (int32_t lane = 0; lane < kCellLanes; lane += kLanes) {
-        move(lesser(pixel, count - kLanes), Constant<kLanes>{}, lane, Constant<kLanes>{});
+      for (int32_t lane = 0; lane < kBlockLanes; lane += kLanes) {
+        move(min(pixel, count - kLanes), Constant<kLanes>{}, lane, Constant<kLanes>{});
       }
     }
     return;
   }
   for (int64_t pixel = 0; pixel < count; pixel += kLanes) {
-    for (int32_t lane = 0; lane < kCellLanes; lane += kLanes) {
-      const int64_t start = clamped<int64_t>(count - kLanes, 0, pixel);
+    for (int32_t lane = 0; lane < kBlockLanes; lane += kLanes) {
+      const int64_t start = clamp<int64_t>(count - kLanes, 0, pixel);
       move(start, count - start, lane, channels - lane);
     }
   }
@@ -83,15 +85,16 @@ SP_INLINE void for_each_square(int64_t count, int32_t channels, Move move) {
 // `from` is the group's first channel at the first of `count` consecutive pixels. Planes
 // are prefetched `ahead` pixels further on.
 template <class Vector, class T>
-void read_cells(const T* from, const Layout& layout, ChannelGroup group, int64_t count,
-                LaneOf<Vector>* cells, int64_t ahead = 0) {
+void read_blocks(const T* from, const Layout& layout, ChannelGroup group, int64_t count,
+                 LaneOf<Vector>* blocks, int64_t ahead = 0) {
   if (!layout.is_planar()) {
     const int64_t step = layout.lanes;
-    for (int64_t pixel = 0; pixel < count; ++pixel, cells += group.width) {
+    for (int64_t pixel = 0; pixel < count; ++pixel, blocks += group.width) {
       for (int32_t lane = 0; lane < group.width; lane += kLanes) {
-        const int32_t room = group.channels - lane;
-        store(cells + lane,
-              room > 0 ? load_within<Vector>(from + pixel * step + lane, room) : Vector{});
+        const int32_t remaining = group.channels - lane;
+        store(blocks + lane, remaining > 0
+                                 ? load_within<Vector>(from + pixel * step + lane, remaining)
+                                 : Vector{});
       }
     }
     return;
@@ -107,24 +110,24 @@ void read_cells(const T* from, const Layout& layout, ChannelGroup group, int64_t
                     }
                     transpose(square);
                     for (int row = 0; row < kLanes && row < pixels; ++row) {
-                      store(cells + (pixel + row) * kCellLanes + lane, square[row]);
+                      store(blocks + (pixel + row) * kBlockLanes + lane, square[row]);
                     }
                   });
 }
 
 template <class Vector, class T>
-void write_cells(const LaneOf<Vector>* cells, const Layout& layout, ChannelGroup group,
-                 int64_t count, T* to) {
+void write_blocks(const LaneOf<Vector>* blocks, const Layout& layout, ChannelGroup group,
+                  int64_t count, T* to) {
   if (!layout.is_planar()) {
     const int64_t step = layout.lanes;
-    for (int64_t pixel = 0; pixel < count; ++pixel, cells += group.width, to += step) {
+    for (int64_t pixel = 0; pixel < count; ++pixel, blocks += group.width, to += step) {
       int32_t lane = 0;
       for (; lane + kLanes <= group.channels; lane += kLanes) {
-        store(to + lane, load<Vector>(cells + lane));
+        store(to + lane, load<Vector>(blocks + lane));
       }
       for (; lane < group.stored; lane += kLanes) {
         store_within(to + lane, group.stored - lane,
-                     keep_first(group.channels - lane, load<Vector>(cells + lane)));
+                     keep_first(group.channels - lane, load<Vector>(blocks + lane)));
       }
     }
     return;
@@ -134,7 +137,7 @@ void write_cells(const LaneOf<Vector>* cells, const Layout& layout, ChannelGroup
                   [&](int64_t pixel, auto pixels, int32_t lane, auto lanes) SP_INLINE_LAMBDA {
                     Vector square[kLanes] = {};
                     for (int row = 0; row < kLanes && row < pixels; ++row) {
-                      square[row] = load<Vector>(cells + (pixel + row) * kCellLanes + lane);
+                      square[row] = load<Vector>(blocks + (pixel + row) * kBlockLanes + lane);
                     }
                     transpose(square);
                     for (int row = 0; row < kLanes && row < lanes; ++row) {

@@ -21,10 +21,10 @@ SP_INLINE float total(Floats (&sums)[kSumVectors]) {
   return sum_of_lanes(sums[0]);
 }
 
-// Calls step(position, room, sum) for each vector of a row, and totals the sums. `room` is the
-// number of lanes inside the row, and a constant in all but the last vector.
+// Calls step(position, remaining, sum) for each vector of a row, and totals the sums. `remaining`
+// is the number of lanes inside the row, and a constant in all but the last vector.
 template <class Step>
-SP_INLINE float sweep(int64_t length, Step step) {
+SP_INLINE float sum_row(int64_t length, Step step) {
   Floats sums[kSumVectors];
 #pragma GCC unroll 16
   for (Floats& sum : sums) sum = Floats{};
