@@ -26,11 +26,12 @@ versions:
     max_extent: 2147483647 # 2^31 - 1
     max_elements: 281474976710656 # 2^48
     supported_input_types:
-      any: {X: [float32, float16, int8]}
+      any: {X: [float32, float16, bfloat16, int8]}
     supported_formats:
       X:
         float32: [linear, HWC, CHW32, NC1HWC0]
         float16: [linear, HWC, HWC8, HWC16, CHW32, NC1HWC0]
+        bfloat16: [linear, HWC8]
         int8: [linear, HWC16, CHW32, NC1HWC0]
 
     attributes: [kernel_shape, strides, pads, pType, dilations, ceil_mode]
@@ -106,4 +107,5 @@ versions:
     tolerances:
       float32: &exact {abs: 0, rel: 0, reason: A maximum is one of its inputs.}
       float16: *exact
+      bfloat16: *exact
       int8: *exact

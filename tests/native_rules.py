@@ -1,15 +1,28 @@
 """Puts a checker's call to the native rules, whether or not the call is valid."""
 
+import contextlib
+
+import pytest
+
+from checkers import builtin_specs
+from checkers.expressions import apply, symbol
 from safe_plugins._runtime.native import NativeError, NativePlugin
-from tests.native.interface import SymbolicBuilder, c, ffi
+from tests.support import two_outputs
+
+each_spec = pytest.mark.parametrize("spec", [*builtin_specs(), two_outputs.spec()], ids=str)
 
 
-def create(call):
-    """The plugin, or None if its fields are refused."""
+def library_for(spec):
+    """A context in which this process has the library that implements the spec."""
+    return two_outputs.installed() if spec is two_outputs.spec() else contextlib.nullcontext()
+
+
+def takes_fields(call):
     try:
-        return NativePlugin().create(call)
+        NativePlugin().create(call)
     except NativeError:
-        return None
+        return False
+    return True
 
 
 def outputs(call):
@@ -20,10 +33,10 @@ def outputs(call):
         return None
 
 
-def export_shape(call):
-    """The output's shape over the call's symbols, with element i of a field as symbol `name_i`."""
-    plugin, builder, output = create(call), SymbolicBuilder(), ffi.new("sp_shape*")
-    inputs = [builder.shape(of.shape) for of in call.inputs]
-    status = c.sp_output_shapes(plugin.handle, builder.struct, inputs, len(inputs), output, 1)
-    assert status == c.SP_OK
-    return builder.dims_of(output)
+def export_shapes(call):
+    """The outputs' shapes over the call's symbols, with element i of a field as symbol `name_i`."""
+    shapes = [tensor.shape for tensor in call.inputs]
+    plugin = NativePlugin().create(call)
+    return plugin.output_shapes(
+        shapes, int, apply, lambda name, index, _: symbol(f"{name}_{index}")
+    )

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from checkers import Call, Format, Tensor, Weights, builtin_specs, check
+from checkers.checking import check_against
 from checkers.strategies import valid_calls
 from checkers.tensors import TENSORRT_TYPES
 from tests import native_rules
@@ -27,8 +28,8 @@ FLOATS += [
 ]
 
 
-def assert_agreement(call):
-    checked = check(call)
+def assert_agreement(call, spec=None):
+    checked = check_against(spec, call) if spec else check(call)
     assert native_rules.outputs(call) == (checked.outputs if checked.ok else None), checked.findings
     return checked.ok
 
@@ -50,7 +51,7 @@ def near_tensors(tensor):
 def near_values(value):
     match value:
         case Weights(dtype, (length, *_)):
-            yield from (Weights(other, (length,)) for other in TENSORRT_TYPES[:4])
+            yield from (Weights(other, (length,)) for other in TENSORRT_TYPES[:8])
             yield from (Weights(dtype, shape) for shape in [(0,), (length + 1,), (1, 1, length)])
         case tuple():
             yield from (value[1:], (*value, 1), value * 2, tuple(map(float, value)))
@@ -61,14 +62,19 @@ def near_values(value):
             yield from (*INTEGERS, float(value), (value, value))
 
 
-def near_misses(call):
+def near_misses(spec, call):
     """The calls that differ in one input or attribute, or in all inputs alike."""
     inputs, attributes = call.inputs, call.attributes
     variants = [inputs[:-1], (*inputs, inputs[-1]), *with_each(inputs, near_tensors)]
     if len(set(inputs)) == 1 < len(inputs):
         variants += [(tensor,) * len(inputs) for tensor in near_tensors(inputs[0])]
     calls = [replace(call, inputs=variant) for variant in variants]
-    changes = [("ld", 1), ("input_scale", 1.0), ("unheard_of", 1)]
+    changes = [("unheard_of", 1)]
+    for version in spec, *builtin_specs().named(spec.name):  # a field of another one is refused
+        absent = [
+            of for of in version.attributes if of.name not in attributes and not of.is_weights
+        ]
+        changes += [(of.name, 1.0 if of.dtypes[0].is_float else 1) for of in absent]
     changes += [(name, near) for name, value in attributes.items() for near in near_values(value)]
     calls += [replace(call, attributes={**attributes, name: near}) for name, near in changes]
     for name in attributes:
@@ -78,26 +84,28 @@ def near_misses(call):
 
 
 @pytest.mark.verifies("CHK-1", "API-3")
-@pytest.mark.parametrize("spec", list(builtin_specs()), ids=str)
+@native_rules.each_spec
 @settings(max_examples=settings().max_examples // 32)
 @given(data=st.data())
 def test_a_valid_call_and_all_of_its_near_misses(spec, data):
     call = data.draw(valid_calls(spec, small=True))
-    assert assert_agreement(call)
-    assert {assert_agreement(near) for near in near_misses(call)} == {True, False}
+    with native_rules.library_for(spec):
+        assert assert_agreement(call, spec)
+        assert {assert_agreement(near, spec) for near in near_misses(spec, call)} == {True, False}
 
 
 @pytest.mark.verifies("CHK-1")
-@pytest.mark.parametrize("spec", list(builtin_specs()), ids=str)
+@native_rules.each_spec
 @settings(max_examples=settings().max_examples // 4)
 @given(data=st.data())
 def test_a_walk_through_valid_calls_towards_the_limits(spec, data):
     call = data.draw(valid_calls(spec, small=True))
-    assert assert_agreement(call)
-    for _ in range(3):
-        nearby = near_misses(call)
-        near = nearby[data.draw(st.integers(0, len(nearby) - 1))]
-        call = near if assert_agreement(near) else call
+    with native_rules.library_for(spec):
+        assert assert_agreement(call, spec)
+        for _ in range(3):
+            nearby = near_misses(spec, call)
+            near = nearby[data.draw(st.integers(0, len(nearby) - 1))]
+            call = near if assert_agreement(near, spec) else call
 
 
 @pytest.mark.verifies("API-4")

@@ -7,7 +7,9 @@ inputs are enumerated. The specs' other rules are not assumed, which only widens
 import itertools
 from dataclasses import replace
 from pathlib import Path
+from random import Random
 
+import numpy as np
 import pytest
 
 from checkers import (
@@ -17,18 +19,19 @@ from checkers import (
     Obligation,
     Tensor,
     Verdict,
-    Weights,
     builtin_specs,
     load_specs,
 )
 from checkers.checking import output_shape
 from checkers.evaluation import Evaluator, Operand
 from checkers.expressions import equal, symbol
+from checkers.generation.generator import Generator
 from checkers.prove import prove
 from checkers.spec import bounds_at
 from tests import native_rules
 
 INT32_MAX = 2**31 - 1
+EXAMPLES = 3  # of valid fields, for each spec
 
 
 def integer_attributes(spec):
@@ -55,23 +58,33 @@ def element_range(attribute, index):
     return limits(bounds_at(attribute.value_ranges, index))
 
 
-def example_fields(spec, ranges, lengths, end):
-    """Valid fields, at the low (0) or high (1) end of their ranges."""
-    fields = {
-        of.name: tuple(ranges[f"{of.name}_{index}"][end] for index in range(length))
-        for of, length in zip(integer_attributes(spec), lengths, strict=True)
-    }
-    is_int8 = fields.get("type_id") == (2,)
-    for of in spec.attributes:
-        if of.is_weights:
-            fields[of.name] = Weights("float32", fields.get("ld", (1,)))
-        elif of.name not in fields and (of.is_required or is_int8):
-            fields[of.name] = 1.0
-    return fields
+def valid_fields(spec):
+    generator = Generator(spec, Random(0))
+    return [list(generator.valid_call())[-1].call.attributes for _ in range(EXAMPLES)]
 
 
-def compare(spec, ranks, lengths):
-    """One proof for each output dimension."""
+def example_fields(spec, examples, ranges, lengths):
+    """Fields that the plugin takes: those of valid calls, also with integers at either extreme."""
+    for drawn in examples:
+        fields = dict(drawn)
+        for end in None, 0, 1:
+            for of, length in zip(integer_attributes(spec), lengths, strict=True):
+                if end is None:
+                    value = np.resize(
+                        drawn.get(of.name, ranges[f"{of.name}_0"][0]), length
+                    ).tolist()
+                else:
+                    value = [ranges[f"{of.name}_{index}"][end] for index in range(length)]
+                changed = fields | {of.name: tuple(value)}
+                if end is None or native_rules.takes_fields(
+                    Call(spec.name, spec.version, (), changed)
+                ):
+                    fields = changed
+            yield fields
+
+
+def compare(spec, examples, ranks, lengths):
+    """One proof for each dimension of each output."""
     ranges, operands, inputs = {}, {}, []
     for of, rank in zip(spec.inputs, ranks, strict=False):
         own = {f"{of.name}_{axis}": limits(bounds_at(of.dim_ranges, axis)) for axis in range(rank)}
@@ -85,25 +98,31 @@ def compare(spec, ranks, lengths):
         operands[of.name] = Operand(shape, elements=tuple(map(symbol, own)))
 
     call = Call(spec.name, spec.version, tuple(inputs))
-    native, at_other_fields = (
-        native_rules.export_shape(
-            replace(call, attributes=example_fields(spec, ranges, lengths, end))
-        )
-        for end in (0, 1)
+    native, *at_other_fields = (
+        native_rules.export_shapes(replace(call, attributes=fields))
+        for fields in example_fields(spec, examples, ranges, lengths)
     )
-    assert native == at_other_fields, "the plugin reads a field behind the builder's back"
+    for shapes in at_other_fields:
+        assert shapes == native, "the plugin reads a field without the builder"
 
-    [output] = spec.outputs
-    specified = output_shape(Evaluator(spec.definitions, operands), output.dims)
-    differs = Finding(Code.CONSTRAINT, "The shapes differ.")
-    claims = [Obligation(equal(a, b), differs) for a, b in zip(native, specified, strict=True)]
+    evaluator, differs = (
+        Evaluator(spec.definitions, operands),
+        Finding(Code.CONSTRAINT, "The shapes differ."),
+    )
+    claims = [
+        Obligation(equal(a, b), differs)
+        for shape, output in zip(native, spec.outputs, strict=True)
+        for a, b in zip(shape, output_shape(evaluator, output.dims), strict=True)
+    ]
     return prove(claims, ranges, time_limit=120)
 
 
 @pytest.mark.verifies("CHK-2")
-@pytest.mark.parametrize("spec", list(builtin_specs()), ids=str)
+@native_rules.each_spec
 def test_native_shapes_equal_the_specs(spec):
-    proofs = [proof for form in forms(spec) for proof in compare(spec, *form)]
+    examples = valid_fields(spec)
+    with native_rules.library_for(spec):
+        proofs = [proof for form in forms(spec) for proof in compare(spec, examples, *form)]
     assert proofs
     assert [proof.finding for proof in proofs if proof.verdict is not Verdict.PROVED] == []
 
@@ -124,5 +143,7 @@ def test_a_wrong_spec_is_refuted(tmp_path, plugin, right, wrong):
     assert text.count(right) == 1
     (tmp_path / "wrong.yaml").write_text(text.replace(right, wrong))
     [changed] = load_specs(tmp_path).named(plugin)
-    verdicts = {proof.verdict for proof in compare(changed, *next(forms(changed)))}
+    verdicts = {
+        proof.verdict for proof in compare(changed, valid_fields(spec), *next(forms(changed)))
+    }
     assert verdicts == {Verdict.PROVED, Verdict.VIOLATED}

@@ -1,5 +1,6 @@
 """Native programs that take every plugin through its life cycle, and measure each call."""
 
+import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evidence.context import ROOT, StepContext
+from evidence.probes.calls import encoded_calls
 from safe_plugins._runtime.library import CORE
 from safe_plugins.audit._elf import read_library
 
@@ -23,6 +25,7 @@ class Configuration(NamedTuple):
     format: str
     backend: str
     threads: str
+    faults: str  # the fault word afterwards
 
 
 @dataclass(frozen=True)
@@ -43,9 +46,12 @@ def entry_points(libraries: Path) -> set[str]:
 
 def build_probe(context: StepContext, name: str, libraries: Path, compiler: str) -> Path:
     program = context.scratch / f"{name}-{Path(compiler).name}"
+    calls = context.scratch / "probe-calls"
+    calls.write_bytes(encoded_calls())
     context.run(
         *(compiler, "-std=c++17", "-O1", "-Wall", "-Wextra", "-pthread", "-rdynamic"),
         *(Path(__file__).with_name(f"{name}.cpp"), f"-I{ROOT / 'native/include'}", "-o", program),
+        f"-DPROBE_CALLS={json.dumps(str(calls), ensure_ascii=False)}",
         *(f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-lsafe_plugins", "-lsafe_plugins_threads"),
         *("-ldl", "-Wl,-z,now"),  # or the dynamic linker would be measured with each first call
     )

@@ -8,12 +8,12 @@
 #include <algorithm>
 #include <cinttypes>
 #include <cstdio>
-#include <cstdlib>
+#include <deque>
 #include <map>
 #include <string>
 #include <vector>
 
-#include "cases.hpp"
+#include "calls.hpp"
 #include "safe_plugins.h"
 
 #define PROBE_CALL(function, ...) \
@@ -24,12 +24,6 @@
 namespace probe {
 
 constexpr int32_t kThreads = 3;
-
-inline void require(bool holds, const char* what) {
-  if (holds) return;
-  std::fprintf(stderr, "the probe failed at %s\n", what);
-  std::exit(EXIT_FAILURE);
-}
 
 class Readings {
  public:
@@ -59,14 +53,11 @@ class LifeCycles {
 
   void run() {
     describe();
-    for (const sp_type type : {SP_FLOAT32, SP_FLOAT16, SP_INT8}) {
-      for (const Case& one : cases_of(type)) {
-        create(one);
-        for (const sp_format format :
-             {SP_LINEAR, SP_HWC8, SP_CHW4, SP_CHW32, SP_HWC, SP_HWC16, SP_NC1HWC0}) {
-          use(one, {one.first, type, format});
-        }
-      }
+    for (CallReader reader; reader.has_next();) {
+      const PluginCall call = reader.next();
+      create(call);
+      query(call);
+      use(call);
     }
   }
 
@@ -76,17 +67,13 @@ class LifeCycles {
   };
   using Memory = std::vector<Block>;
 
-  // The byte makes a modest number in every type.
-  static Memory memory(size_t bytes) {
-    Block block;
-    std::memset(block.bytes, 0x3c, sizeof block);
-    return Memory(bytes / sizeof block + 1, block);
-  }
-
-  static Memory memory_for(const sp_shape& shape) {
-    size_t bytes = 2 * sizeof(float);  // no format doubles the cases' channels
-    for (int32_t axis = 0; axis < shape.rank; ++axis) bytes *= shape.extents[axis];
-    return memory(bytes);
+  static Memory memory(size_t bytes, const std::string& pattern = "") {
+    Memory blocks(bytes / sizeof(Block) + 1);
+    auto* const first = reinterpret_cast<char*>(blocks.data());
+    for (size_t at = 0; at < bytes && !pattern.empty(); at += pattern.size()) {
+      pattern.copy(first + at, bytes - at);
+    }
+    return blocks;
   }
 
   template <class Call>
@@ -116,15 +103,18 @@ class LifeCycles {
   }
 
   // Leaves a restored plugin, after a refusal of each step that has one.
-  void create(const Case& one) {
+  void create(const PluginCall& call) {
     std::vector<sp_field> fields;
-    for (const Field& field : one.fields) fields.push_back(field.described());
+    for (const Field& field : call.fields) {
+      fields.push_back({field.name.c_str(), field.values.data(), field.type, field.length});
+    }
     const auto count = static_cast<int32_t>(fields.size());
-    fields.push_back(fields.front());
-    PROBE_EXPECT(SP_BAD_FIELD, sp_create, plugin(), SP_PLUGIN_BYTES, one.plugin, one.version,
-                 fields.data(), count + 1, &recorder_);
-    PROBE_EXPECT(SP_OK, sp_create, plugin(), SP_PLUGIN_BYTES, one.plugin, one.version,
-                 fields.data(), count, &recorder_);
+    const char *const name = call.plugin.c_str(), *const version = call.version.c_str();
+    fields.push_back({"unknown", nullptr, SP_INT32, 1});
+    PROBE_EXPECT(SP_BAD_FIELD, sp_create, plugin(), SP_PLUGIN_BYTES, name, version, fields.data(),
+                 count + 1, &recorder_);
+    PROBE_EXPECT(SP_OK, sp_create, plugin(), SP_PLUGIN_BYTES, name, version, fields.data(), count,
+                 &recorder_);
     size_t bytes = 0;
     PROBE_EXPECT(SP_OK, sp_serialize, plugin(), nullptr, 0, &bytes);
     Memory state = memory(bytes);
@@ -134,64 +124,75 @@ class LifeCycles {
     PROBE_EXPECT(SP_OK, sp_restore, plugin(), SP_PLUGIN_BYTES, state.data(), bytes, &recorder_);
   }
 
-  void use(const Case& one, const sp_tensor& first) {
-    const sp_tensor boxes = {{2, {kBoxes, 5}}, SP_FLOAT32, SP_LINEAR};
-    const sp_tensor inputs[] = {first, one.second == Case::kBoxList ? boxes : first};
-    const int32_t count = one.second == Case::kNothing ? 1 : 2;
-    int32_t is_supported = 0;
-    PROBE_EXPECT(SP_OK, sp_supports_format, plugin(), 0, inputs, count, &is_supported);
-    if (is_supported) query(inputs, count);
-    for (const auto& entry : backends_) {
-      const sp_backend* const backend = entry.second;
-      for (const int32_t threads : {1, kThreads}) {
-        PROBE_EXPECT(is_supported ? SP_OK : SP_BAD_TENSOR, sp_configure, plugin(), inputs, count,
-                     backend, threads);
-        if (!is_supported) continue;
-        enqueue(one, inputs, count, threads > 1 ? meter_.parallel_for() : nullptr);
-        std::printf("ran\t%s %s\t%d\t%d\t%s\t%d\n", one.plugin, one.version, first.type,
-                    first.format, entry.first.c_str(), threads);
-      }
-    }
-  }
-
-  void query(const sp_tensor (&inputs)[2], int32_t count) {
+  void query(const PluginCall& call) {
     const sp_shape_builder builder = {
         nullptr, [](void*, int64_t value) { return value; },
         [](void*, const char*, int32_t, int64_t value) { return value; },
         [](void*, sp_operation, int64_t left, int64_t) { return left; }};
-    const sp_type types[] = {inputs[0].type, inputs[1].type};
-    const sp_shape shapes[] = {inputs[0].shape, inputs[1].shape};
-    int32_t outputs = 0;
-    sp_tensor output;
+    const auto count = static_cast<int32_t>(call.inputs.size());
+    int32_t outputs = 0, is_supported = 0;
     PROBE_EXPECT(SP_OK, sp_output_count, plugin(), &outputs);
-    PROBE_EXPECT(SP_OK, sp_output_types, plugin(), types, count, &output.type, 1);
-    PROBE_EXPECT(SP_OK, sp_output_shapes, plugin(), &builder, shapes, count, &output.shape, 1);
+    std::vector<sp_type> types(count + outputs);
+    std::vector<sp_shape> shapes(count + outputs);
+    for (int32_t index = 0; index < count; ++index) {
+      types[index] = call.inputs[index].type;
+      shapes[index] = call.inputs[index].shape;
+      PROBE_EXPECT(SP_OK, sp_supports_format, plugin(), index, call.inputs.data(), count,
+                   &is_supported);
+      require(is_supported != 0, "an input's format");
+    }
+    PROBE_EXPECT(SP_OK, sp_output_types, plugin(), types.data(), count, types.data() + count,
+                 outputs);
+    PROBE_EXPECT(SP_OK, sp_output_shapes, plugin(), &builder, shapes.data(), count,
+                 shapes.data() + count, outputs);
   }
 
-  void enqueue(const Case& one, const sp_tensor (&inputs)[2], int32_t count,
-               const sp_parallel_for* parallel_for) {
-    sp_tensor tensor;
-    size_t bytes = 0;
-    PROBE_EXPECT(SP_OK, sp_output_tensor, plugin(), 0, &tensor);
-    PROBE_EXPECT(SP_OK, sp_workspace_size, plugin(), &bytes);
-    Memory first = memory_for(inputs[0].shape), second = memory_for(inputs[1].shape);
-    Memory output = memory_for(tensor.shape), workspace = memory(bytes);
-    if (one.second == Case::kBoxList) write_boxes(second.data());
-    const void* const given[] = {first.data(), second.data()};
-    void* const written[] = {output.data()};
-    std::vector<const void*> weights;
-    for (const Field& field : one.fields) {
-      if (field.weights > 0) weights.push_back(first.data());
+  void use(const PluginCall& call) {
+    const auto count = static_cast<int32_t>(call.inputs.size());
+    std::vector<sp_tensor> refused = call.inputs;
+    refused[0].format = -1;
+    for (const auto& entry : backends_) {
+      const sp_backend* const backend = entry.second;
+      for (const int32_t threads : {1, kThreads}) {
+        PROBE_EXPECT(SP_BAD_TENSOR, sp_configure, plugin(), refused.data(), count, backend,
+                     threads);
+        PROBE_EXPECT(SP_OK, sp_configure, plugin(), call.inputs.data(), count, backend, threads);
+        const uint32_t faults = enqueue(call, threads > 1 ? meter_.parallel_for() : nullptr);
+        std::printf("ran\t%s %s\t%d\t%d\t%s\t%d\t%u\n", call.plugin.c_str(), call.version.c_str(),
+                    call.inputs[0].type, call.inputs[0].format, entry.first.c_str(), threads,
+                    faults);
+      }
     }
-    const auto weight_count = static_cast<int32_t>(weights.size());
+  }
+
+  // Returns the fault word.
+  uint32_t enqueue(const PluginCall& call, const sp_parallel_for* parallel_for) {
+    std::deque<Memory> buffers;
+    const auto buffer = [&](size_t bytes, const std::string& pattern) {
+      return buffers.emplace_back(memory(bytes, pattern)).data();
+    };
+    std::vector<void*> inputs, weights, outputs;
+    for (const Data& data : call.data) inputs.push_back(buffer(data.bytes, data.pattern));
+    for (const Field& field : call.fields) {
+      if (field.is_weight) weights.push_back(buffer(field.values.size(), field.values));
+    }
+    const auto count = [](const auto& list) { return static_cast<int32_t>(list.size()); };
+    for (const int64_t bytes : call.output_bytes) {
+      sp_tensor tensor;
+      const int32_t index = count(outputs);
+      PROBE_EXPECT(SP_OK, sp_output_tensor, plugin(), index, &tensor);
+      outputs.push_back(buffer(bytes, ""));
+    }
+    size_t bytes = 0;
+    PROBE_EXPECT(SP_OK, sp_workspace_size, plugin(), &bytes);
     uint32_t faults = 0;
-    sp_launch launch = {given,       weights.data(),   written, count,   weight_count,
-                        1,           workspace.data(), bytes,   &faults, nullptr,
-                        parallel_for};
+    sp_launch launch = {inputs.data(),  weights.data(), outputs.data(),    count(inputs),
+                        count(weights), count(outputs), buffer(bytes, ""), bytes,
+                        &faults,        nullptr,        parallel_for};
     PROBE_EXPECT(SP_OK, sp_enqueue, plugin(), &launch);
-    require((faults != 0) == (one.second == Case::kBoxList), "the fault word");
     launch.fault_word = nullptr;
     PROBE_EXPECT(SP_BAD_ARGUMENT, sp_enqueue, plugin(), &launch);
+    return faults;
   }
 
   Meter& meter_;

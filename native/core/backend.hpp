@@ -3,19 +3,22 @@
 
 #include <cstdint>
 
+#include "core/limits.hpp"
 #include "core/operators.hpp"
 #include "safe_plugins.h"
 
 namespace sp {
 
-constexpr int32_t kMaxInputs = 3;
-constexpr int32_t kMaxWeights = 3;
+#define SP_NUMBER_OPERATOR(Problem) k##Problem,
+enum Operator : int { SP_FOR_EACH_OPERATOR(SP_NUMBER_OPERATOR) kOperatorCount };
+#undef SP_NUMBER_OPERATOR
 
-// A checked sp_launch, whose output is not empty. Absent inputs and weights are null.
+// A checked sp_launch. At least one output has elements; a tensor without any may be null.
+// Each list is in the order of the operator's table, with null for what is absent.
 struct Launch {
   const void* inputs[kMaxInputs];
   const void* weights[kMaxWeights];
-  void* output;
+  void* outputs[kMaxOutputs];
   void* workspace;
   uint32_t* fault_word;
   void* stream;
@@ -33,7 +36,7 @@ struct Kernel {
 
 // Back ends may live in other libraries. Raise this when Launch, Kernel or any problem changes, so
 // that libraries of different releases refuse each other.
-constexpr uint64_t kBackendSignature = 0x5350'4241'434B'0001;
+constexpr uint64_t kBackendSignature = 0x5350'4241'434B'0002 + (uint64_t{kOperatorCount} << 8);
 
 }  // namespace sp
 

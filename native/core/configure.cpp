@@ -1,4 +1,6 @@
-// From a plugin's inputs to its output: the queries, and configuration, which applies them all.
+// From a plugin's inputs to its outputs: the queries, and configuration, which applies them all.
+#include <algorithm>
+
 #include "core/float_environment.hpp"
 #include "core/plugin.hpp"
 #include "core/pointers.hpp"
@@ -23,9 +25,17 @@ sp_status check_input_list(const sp_plugin& plugin, const Input* inputs, int32_t
   return SP_OK;
 }
 
+template <class Output>
+sp_status check_output_list(const sp_plugin& plugin, const Output* outputs, int32_t count) {
+  const int32_t expected = plugin.rules->outputs.size();
+  if (count == expected && is_valid_pointer(outputs)) return SP_OK;
+  return plugin.reporter.refuse(SP_BAD_ARGUMENT, "the outputs need an aligned list of length ",
+                                expected);
+}
+
 template <class Result>
-sp_status check_result(const sp_plugin& plugin, const Result* result, int32_t count = 1) {
-  if (count == 1 && is_valid_pointer(result)) return SP_OK;
+sp_status check_result(const sp_plugin& plugin, const Result* result) {
+  if (is_valid_pointer(result)) return SP_OK;
   return plugin.reporter.refuse(SP_BAD_ARGUMENT, "an aligned place for one result is needed");
 }
 
@@ -43,13 +53,8 @@ sp_status check_format(const sp_plugin& plugin, int32_t position, const sp_tenso
                                 inputs[position].format, " here");
 }
 
-sp_shape output_shape(const sp_plugin& plugin, const sp_shape_builder& builder,
-                      const sp_shape* inputs) {
-  return plugin.rules->output_shape({builder, inputs, plugin.rules->fields, plugin.fields});
-}
-
-sp_status derive_output(const sp_plugin& plugin, const sp_tensor* inputs, int32_t count,
-                        sp_tensor& output) {
+sp_status derive_outputs(const sp_plugin& plugin, const sp_tensor* inputs, int32_t count,
+                         sp_tensor* outputs) {
   sp_shape shapes[kMaxInputs] = {};
   for (int32_t position = 0; position < count; ++position) {
     shapes[position] = inputs[position].shape;
@@ -59,10 +64,25 @@ sp_status derive_output(const sp_plugin& plugin, const sp_tensor* inputs, int32_
     SP_RETURN_IF_REFUSED(check_format(plugin, position, inputs));
   }
   bool failed = false;
-  output = {output_shape(plugin, evaluating_builder(failed), shapes), inputs[0].type,
-            inputs[0].format};
-  if (failed) return plugin.reporter.refuse(SP_BAD_TENSOR, "the output's shape overflows");
-  return check_limits("the output", output.shape, plugin.reporter);
+  const sp_shape_builder builder = evaluating_builder(failed);
+  for (const OutputRule& rule : plugin.rules->outputs) {
+    const sp_shape shape = rule.shape({builder, shapes, plugin.rules->fields, plugin.fields});
+    if (failed)
+      return plugin.reporter.refuse(SP_BAD_TENSOR, "the shape of ", rule.name, " overflows");
+    SP_RETURN_IF_REFUSED(check_limits(rule.name, shape, plugin.reporter));
+    const auto [type, format] = rule.storage(plugin.fields, inputs);
+    *outputs++ = {shape, type, format};
+  }
+  return SP_OK;
+}
+
+CompactTensor compact(const sp_tensor& tensor) {
+  CompactTensor result{{},
+                       static_cast<uint8_t>(tensor.shape.rank),
+                       static_cast<uint8_t>(tensor.type),
+                       static_cast<uint8_t>(tensor.format)};
+  std::copy_n(tensor.shape.extents, tensor.shape.rank, result.extents);
+  return result;
 }
 
 bool is_backend(const sp_backend* backend) {
@@ -87,7 +107,7 @@ sp_status sp_describe_backend(const sp_backend* backend, const char** name, sp_d
 sp_status sp_output_count(const sp_plugin* plugin, int32_t* count) {
   SP_RETURN_IF_REFUSED(check_created(plugin));
   SP_RETURN_IF_REFUSED(check_result(*plugin, count));
-  *count = 1;
+  *count = plugin->rules->outputs.size();
   return SP_OK;
 }
 
@@ -95,13 +115,15 @@ sp_status sp_output_types(const sp_plugin* plugin, const sp_type* inputs, int32_
                           sp_type* outputs, int32_t output_count) {
   SP_RETURN_IF_REFUSED(check_created(plugin));
   SP_RETURN_IF_REFUSED(check_input_list(*plugin, inputs, input_count));
-  SP_RETURN_IF_REFUSED(check_result(*plugin, outputs, output_count));
+  SP_RETURN_IF_REFUSED(check_output_list(*plugin, outputs, output_count));
   sp_tensor tensors[kMaxInputs] = {};  // every type that a plugin takes may be linear
   for (int32_t position = 0; position < input_count; ++position) {
     tensors[position].type = inputs[position];
     SP_RETURN_IF_REFUSED(check_format(*plugin, position, tensors));
   }
-  outputs[0] = inputs[0];
+  for (const OutputRule& rule : plugin->rules->outputs) {
+    *outputs++ = rule.storage(plugin->fields, tensors).type;
+  }
   return SP_OK;
 }
 
@@ -114,11 +136,15 @@ sp_status sp_output_shapes(const sp_plugin* plugin, const sp_shape_builder* buil
     return plugin->reporter.refuse(SP_BAD_ARGUMENT, "the shape builder is null or incomplete");
   }
   SP_RETURN_IF_REFUSED(check_input_list(*plugin, inputs, input_count));
-  SP_RETURN_IF_REFUSED(check_result(*plugin, outputs, output_count));
+  SP_RETURN_IF_REFUSED(check_output_list(*plugin, outputs, output_count));
   for (int32_t position = 0; position < input_count; ++position) {
     SP_RETURN_IF_REFUSED(check_rank(*plugin, position, inputs[position].rank));
   }
-  outputs[0] = output_shape(*plugin, *builder, inputs);
+  sp_shape shapes[kMaxInputs] = {};  // a copy, since the caller may pass one list for both
+  std::copy_n(inputs, input_count, shapes);
+  for (const OutputRule& rule : plugin->rules->outputs) {
+    *outputs++ = rule.shape({*builder, shapes, plugin->rules->fields, plugin->fields});
+  }
   return SP_OK;
 }
 
@@ -127,11 +153,16 @@ sp_status sp_supports_format(const sp_plugin* plugin, int32_t position, const sp
   SP_RETURN_IF_REFUSED(check_created(plugin));
   SP_RETURN_IF_REFUSED(check_input_list(*plugin, tensors, input_count));
   SP_RETURN_IF_REFUSED(check_result(*plugin, supported));
-  if (position < 0 || position > input_count) {
+  if (position < 0 || position >= input_count + plugin->rules->outputs.size()) {
     return plugin->reporter.refuse(SP_BAD_ARGUMENT, "there is no tensor at position ", position);
   }
-  *supported = position < input_count ? plugin->rules->accepts(plugin->fields, position, tensors)
-                                      : same_storage(tensors[position], tensors[0]);
+  if (position < input_count) {
+    *supported = plugin->rules->accepts(plugin->fields, position, tensors);
+  } else {
+    const auto [type, format] =
+        plugin->rules->outputs[position - input_count].storage(plugin->fields, tensors);
+    *supported = tensors[position].type == type && tensors[position].format == format;
+  }
   return SP_OK;
 }
 
@@ -149,19 +180,28 @@ sp_status sp_configure(sp_plugin* plugin, const sp_tensor* inputs, int32_t input
                                    int32_t{SP_MAX_THREADS});
   }
   SP_RETURN_IF_REFUSED(check_input_list(*plugin, inputs, input_count));
-  SP_RETURN_IF_REFUSED(derive_output(*plugin, inputs, input_count, configuration.output));
+  sp_tensor outputs[kMaxOutputs];
+  SP_RETURN_IF_REFUSED(derive_outputs(*plugin, inputs, input_count, outputs));
   SP_RETURN_IF_REFUSED(plugin->rules->plan(
-      {plugin->fields, inputs, input_count, configuration.output, plugin->reporter},
-      configuration.problem));
+      {plugin->fields, inputs, input_count, outputs, plugin->reporter}, configuration.problem));
 
-  for (int32_t position = 0; position < input_count; ++position) {
-    configuration.inputs[position] = {byte_size(inputs[position]),
-                                      element_bytes(inputs[position].type)};
+  const auto record_size = [&](int32_t position, const sp_tensor& tensor) {
+    configuration.tensor_bytes[position] = byte_size(tensor);
+    configuration.element_bytes[position] = static_cast<uint8_t>(element_bytes(tensor.type));
+  };
+  for (int32_t index = 0; index < input_count; ++index) record_size(index, inputs[index]);
+  for (int32_t index = 0; index < plugin->rules->outputs.size(); ++index) {
+    record_size(input_count + index, outputs[index]);
+    configuration.outputs[index] = compact(outputs[index]);
+    configuration.has_work |= configuration.tensor_bytes[input_count + index] > 0;
+  }
+  for (int32_t index = 0; index < plugin->rules->fields.size(); ++index) {
+    const bool is_weight = plugin->rules->fields[index].kind == FieldKind::weights;
+    configuration.weight_count += is_weight && plugin->fields[index].is_given;
   }
   configuration.input_count = input_count;
   configuration.threads = threads;
-  configuration.output_bytes = byte_size(configuration.output);
-  if (configuration.output_bytes > 0) {
+  if (configuration.has_work) {
     configuration.workspace_bytes =
         backend->kernels[plugin->kernel].workspace_bytes(configuration.problem.data(), threads);
   }
@@ -172,8 +212,12 @@ sp_status sp_configure(sp_plugin* plugin, const sp_tensor* inputs, int32_t input
 sp_status sp_output_tensor(const sp_plugin* plugin, int32_t index, sp_tensor* output) {
   SP_RETURN_IF_REFUSED(check_configured(plugin));
   SP_RETURN_IF_REFUSED(check_result(*plugin, output));
-  if (index != 0) return plugin->reporter.refuse(SP_BAD_ARGUMENT, "there is no output ", index);
-  *output = plugin->configuration.output;
+  if (index < 0 || index >= plugin->rules->outputs.size()) {
+    return plugin->reporter.refuse(SP_BAD_ARGUMENT, "there is no output ", index);
+  }
+  const CompactTensor& tensor = plugin->configuration.outputs[index];
+  *output = {{tensor.rank, {}}, tensor.type, tensor.format};
+  std::copy_n(tensor.extents, tensor.rank, output->shape.extents);
   return SP_OK;
 }
 

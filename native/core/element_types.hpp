@@ -1,16 +1,53 @@
-// IEEE binary16 as a storage type.
+// The types in which tensors are stored, and the choice among them.
 #pragma once
 
 #include <cstdint>
 #include <cstring>
 
 #include "core/arithmetic.hpp"
+#include "safe_plugins.h"
 
 namespace sp {
 
+// IEEE binary16.
 struct Half {
   uint16_t bits;
 };
+
+// The upper half of a float32.
+struct BFloat16 {
+  uint16_t bits;
+};
+
+// The first is in the lower half.
+struct BFloat16x2 {
+  uint32_t bits;
+};
+
+template <class T>
+constexpr sp_type kTypeCode = T::kIsNoElementType;
+template <>
+inline constexpr sp_type kTypeCode<float> = SP_FLOAT32;
+template <>
+inline constexpr sp_type kTypeCode<Half> = SP_FLOAT16;
+template <>
+inline constexpr sp_type kTypeCode<BFloat16> = SP_BFLOAT16;
+template <>
+inline constexpr sp_type kTypeCode<int8_t> = SP_INT8;
+template <>
+inline constexpr sp_type kTypeCode<int32_t> = SP_INT32;
+template <>
+inline constexpr sp_type kTypeCode<int64_t> = SP_INT64;
+
+// Calls body(T{}) for the one of these types that has this code. Only they are compiled.
+template <class T, class... Others, class Body>
+inline __attribute__((always_inline)) auto with_type([[maybe_unused]] sp_type type, Body&& body) {
+  if constexpr (sizeof...(Others) == 0) {
+    return body(T{});
+  } else {
+    return type == kTypeCode<T> ? body(T{}) : with_type<Others...>(type, body);
+  }
+}
 
 template <class To, class From>
 SP_INLINE To bit_cast(const From& from) {
@@ -29,5 +66,7 @@ SP_INLINE float to_float(Half value) {
   const uint32_t exponent_shift = magnitude < 0x7C00U ? 127 - 15 : 255 - 31;
   return bit_cast<float>(sign | ((magnitude << 13) + (exponent_shift << 23)));
 }
+
+SP_INLINE float to_float(BFloat16 value) { return bit_cast<float>(uint32_t{value.bits} << 16); }
 
 }  // namespace sp

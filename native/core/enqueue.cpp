@@ -7,6 +7,11 @@
 namespace sp {
 namespace {
 
+struct BufferSize {
+  int64_t bytes;
+  int64_t alignment;
+};
+
 // Collects buffers, refusing those that are null, misaligned or overlap one that is written.
 class BufferList {
  public:
@@ -46,23 +51,18 @@ class BufferList {
     uintptr_t bytes;
   };
   const Reporter& reporter_;
-  Written written_[3] = {};  // the output, the workspace and the fault word
+  Written written_[kMaxOutputs + 2];  // the outputs, the workspace and the fault word
   int written_count_ = 0;
 };
 
-bool is_given_weight(const sp_plugin& plugin, int32_t index) {
-  return plugin.fields[index].is_given && plugin.rules->fields[index].kind == FieldKind::weights;
-}
-
 sp_status check_lists(const sp_plugin& plugin, const sp_launch& launch) {
-  int32_t weight_count = 0;
-  for (int32_t index = 0; index < kMaxFields; ++index)
-    weight_count += is_given_weight(plugin, index);
   const int32_t input_count = plugin.configuration.input_count;
+  const int32_t weight_count = plugin.configuration.weight_count;
+  const int32_t output_count = plugin.rules->outputs.size();
   if (launch.input_count != input_count || launch.weight_count != weight_count ||
-      launch.output_count != 1) {
+      launch.output_count != output_count) {
     return plugin.reporter.refuse(SP_BAD_ARGUMENT, "the launch needs ", input_count, " inputs, ",
-                                  weight_count, " weights and 1 output");
+                                  weight_count, " weights and ", output_count, " outputs");
   }
   if (!is_valid_pointer(launch.inputs, input_count) ||
       !is_valid_pointer(launch.weights, weight_count) || !is_valid_pointer(launch.outputs)) {
@@ -81,9 +81,13 @@ sp_status bind_buffers(const sp_plugin& plugin, const sp_launch& given, Launch& 
     return plugin.reporter.refuse(SP_BAD_ARGUMENT, "the workspace needs ",
                                   configuration.workspace_bytes, " bytes");
   }
+  const Rules& rules = *plugin.rules;
+  const auto size_at = [&](int32_t position) {
+    return BufferSize{configuration.tensor_bytes[position], configuration.element_bytes[position]};
+  };
   bound = {{},
            {},
-           given.outputs[0],
+           {},
            given.workspace,
            given.fault_word,
            given.stream,
@@ -91,25 +95,29 @@ sp_status bind_buffers(const sp_plugin& plugin, const sp_launch& given, Launch& 
            configuration.threads};
 
   BufferList buffers(plugin.reporter);
-  SP_RETURN_IF_REFUSED(
-      buffers.add_written("the output", bound.output,
-                          {configuration.output_bytes, element_bytes(configuration.output.type)}));
+  for (int32_t index = 0; index < given.output_count; ++index) {
+    bound.outputs[index] = given.outputs[index];
+    SP_RETURN_IF_REFUSED(buffers.add_written(rules.outputs[index].name, bound.outputs[index],
+                                             size_at(given.input_count + index)));
+  }
   SP_RETURN_IF_REFUSED(buffers.add_written(
       "the workspace", bound.workspace, {configuration.workspace_bytes, SP_WORKSPACE_ALIGNMENT}));
   SP_RETURN_IF_REFUSED(buffers.add_written("the fault word", bound.fault_word,
                                            {sizeof(uint32_t), alignof(uint32_t)}));
   for (int32_t index = 0; index < given.input_count; ++index) {
     bound.inputs[index] = given.inputs[index];
-    SP_RETURN_IF_REFUSED(buffers.add_read(plugin.rules->inputs[index].name, bound.inputs[index],
-                                          configuration.inputs[index]));
+    SP_RETURN_IF_REFUSED(
+        buffers.add_read(rules.inputs[index].name, bound.inputs[index], size_at(index)));
   }
-  for (int32_t index = 0, weight = 0; index < kMaxFields; ++index) {
-    if (!is_given_weight(plugin, index)) continue;
+  for (int32_t index = 0, slot = 0, next = 0; next < given.weight_count; ++index) {
+    if (rules.fields[index].kind != FieldKind::weights) continue;
     const Field& field = plugin.fields[index];
+    const void*& weight = bound.weights[slot++];
+    if (!field.is_given) continue;
+    weight = given.weights[next++];
     const int64_t bytes = element_bytes(field.type);
-    bound.weights[weight] = given.weights[weight];
-    SP_RETURN_IF_REFUSED(buffers.add_read(plugin.rules->fields[index].name, bound.weights[weight++],
-                                          {field.length * bytes, bytes}));
+    SP_RETURN_IF_REFUSED(
+        buffers.add_read(rules.fields[index].name, weight, {field.length * bytes, bytes}));
   }
   return SP_OK;
 }
@@ -129,7 +137,7 @@ sp_status sp_enqueue(const sp_plugin* plugin, const sp_launch* launch) {
   SP_RETURN_IF_REFUSED(bind_buffers(*plugin, *launch, bound));
 
   const Configuration& configuration = plugin->configuration;
-  if (configuration.output_bytes == 0) return SP_OK;
+  if (!configuration.has_work) return SP_OK;
   const DefaultFloatEnvironment environment;
   const Kernel& kernel = configuration.backend->kernels[plugin->kernel];
   if (const DeviceError error = kernel.run(configuration.problem.data(), bound)) {

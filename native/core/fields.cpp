@@ -1,5 +1,6 @@
 #include "core/fields.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "core/pointers.hpp"
@@ -54,12 +55,11 @@ sp_status read_field(const FieldRule& rule, const sp_field& given, const Reporte
 }
 
 Field default_field(const FieldRule& rule, double value) {
-  const auto whole = static_cast<int32_t>(value);
-  return {false,
-          rule.kind == FieldKind::integers ? SP_INT32 : SP_FLOAT32,
-          rule.length,
-          {whole, whole, whole, whole},
-          static_cast<float>(value)};
+  const bool is_integer = rule.kind == FieldKind::integers;
+  Field field{
+      false, is_integer ? SP_INT32 : SP_FLOAT32, rule.length, {}, static_cast<float>(value)};
+  if (is_integer) std::fill_n(field.integers, rule.length, static_cast<int32_t>(value));
+  return field;
 }
 
 }  // namespace

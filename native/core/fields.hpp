@@ -5,13 +5,12 @@
 #include <limits>
 #include <optional>
 
+#include "core/limits.hpp"
 #include "core/report.hpp"
 #include "safe_plugins.h"
 
 namespace sp {
 
-constexpr int32_t kMaxFields = 12;
-constexpr int32_t kMaxFieldLength = 4;
 constexpr double kSmallestPositive = std::numeric_limits<float>::denorm_min();
 constexpr double kLargestFinite = std::numeric_limits<float>::max();
 
@@ -50,14 +49,17 @@ constexpr FieldRule weights(const char* name) { return {name, FieldKind::weights
 template <class T>
 class Table {
  public:
+  constexpr Table() = default;
   template <int32_t kSize>
   constexpr Table(const T (&rows)[kSize], int32_t size = kSize) : rows_(rows), size_(size) {}
   constexpr int32_t size() const { return size_; }
   constexpr const T& operator[](int32_t index) const { return rows_[index]; }
+  constexpr const T* begin() const { return rows_; }
+  constexpr const T* end() const { return rows_ + size_; }
 
  private:
-  const T* rows_;
-  int32_t size_;
+  const T* rows_ = nullptr;
+  int32_t size_ = 0;
 };
 
 struct Field {

@@ -6,9 +6,17 @@
 #include "core/backend.hpp"
 #include "core/operators.hpp"
 
+namespace sp {
+
+#define SP_DECLARE_PROBLEM(Problem) struct Problem;
+SP_FOR_EACH_OPERATOR(SP_DECLARE_PROBLEM)
+#undef SP_DECLARE_PROBLEM
+
+}  // namespace sp
+
 namespace sp::SP_TARGET {
 
-// Neither is called for an empty output.
+// Neither is called if every output is empty.
 #define SP_DECLARE_KERNEL(Problem)                                  \
   int64_t workspace_bytes(const Problem& problem, int32_t threads); \
   DeviceError run(const Problem& problem, const Launch& launch);

@@ -13,18 +13,23 @@
 
 namespace sp {
 
-struct BufferSize {
-  int64_t bytes;
-  int64_t alignment;
+// An sp_tensor within the limits, in under half the bytes.
+struct CompactTensor {
+  int32_t extents[SP_MAX_RANK];
+  uint8_t rank;
+  uint8_t type;
+  uint8_t format;
 };
 
 struct Configuration {
   const sp_backend* backend;  // null until sp_configure succeeds
   int32_t threads;
   int32_t input_count;
-  BufferSize inputs[kMaxInputs];
-  sp_tensor output;
-  int64_t output_bytes;
+  int32_t weight_count;               // of those that were given
+  int64_t tensor_bytes[kMaxTensors];  // of the inputs, then of the outputs
+  uint8_t element_bytes[kMaxTensors];
+  bool has_work;  // whether any output has elements
+  CompactTensor outputs[kMaxOutputs];
   int64_t workspace_bytes;
   ProblemStorage problem;
 };

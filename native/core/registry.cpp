@@ -8,12 +8,12 @@ namespace sp {
 namespace {
 
 #define SP_LIST_VERSIONS(Problem) &k##Problem##Versions,
-constexpr const Table<Rules>* kVersions[] = {SP_FOR_EACH_OPERATOR(SP_LIST_VERSIONS)};
+constexpr const Versions* kVersions[] = {SP_FOR_EACH_OPERATOR(SP_LIST_VERSIONS)};
 #undef SP_LIST_VERSIONS
 
 RegistryEntry plugin_at(int32_t index) {
   for (int kernel = 0; kernel < kOperatorCount && index >= 0; ++kernel) {
-    const Table<Rules>& versions = *kVersions[kernel];
+    const Table<Rules> versions = kVersions[kernel]->table();
     if (index < versions.size()) return {&versions[index], static_cast<Operator>(kernel)};
     index -= versions.size();
   }

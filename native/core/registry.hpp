@@ -1,7 +1,7 @@
 // Finds plugins among the operators' versions.
 #pragma once
 
-#include "core/operators.hpp"
+#include "core/backend.hpp"
 #include "core/rules.hpp"
 
 namespace sp {

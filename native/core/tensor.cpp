@@ -56,6 +56,7 @@ bool same_shape(const sp_shape& a, const sp_shape& b) {
 }
 
 bool is_feature_format(sp_type type, sp_format format) {
+  if (type == SP_BFLOAT16) return format == SP_LINEAR || format == SP_HWC8;
   if (type != SP_FLOAT32 && type != SP_FLOAT16 && type != SP_INT8) return false;
   switch (format) {
     case SP_LINEAR:
@@ -78,6 +79,7 @@ int64_t element_bytes(sp_type type) {
     case SP_INT8:
       return 1;
     case SP_FLOAT16:
+    case SP_BFLOAT16:
       return 2;
     case SP_INT64:
       return 8;

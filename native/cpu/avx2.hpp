@@ -40,6 +40,11 @@ SP_INLINE Floats load_widened(const Half* from) {
   return _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i_u*>(from)));
 }
 
+SP_INLINE Floats load_widened(const BFloat16* from) {
+  const __m128i bits = _mm_loadu_si128(reinterpret_cast<const __m128i_u*>(from));
+  return Floats(_mm256_slli_epi32(_mm256_cvtepu16_epi32(bits), 16));
+}
+
 SP_INLINE Ints load_widened(const int8_t* from) {
   return Ints(_mm256_cvtepi8_epi32(_mm_loadu_si64(from)));
 }
@@ -47,6 +52,13 @@ SP_INLINE Ints load_widened(const int8_t* from) {
 SP_INLINE void store_narrowed(Half* to, Floats values) {
   _mm_storeu_si128(reinterpret_cast<__m128i_u*>(to),
                    _mm256_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT));
+}
+
+SP_INLINE void store_truncated(BFloat16* to, Ints bits) {
+  const auto upper = __m256i(bits >> 16);
+  _mm_storeu_si128(
+      reinterpret_cast<__m128i_u*>(to),
+      _mm_packs_epi32(_mm256_castsi256_si128(upper), _mm256_extracti128_si256(upper, 1)));
 }
 
 SP_INLINE void store_narrowed(int8_t* to, Ints values) {

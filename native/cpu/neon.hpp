@@ -36,6 +36,10 @@ SP_INLINE Floats load_widened(const Half* from) {
   return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(&from->bits)));
 }
 
+SP_INLINE Floats load_widened(const BFloat16* from) {
+  return vreinterpretq_f32_u32(vshll_n_u16(vld1_u16(&from->bits), 16));
+}
+
 SP_INLINE Ints load_widened(const int8_t* from) {
   uint32_t four = 0;
   memcpy(&four, from, sizeof four);
@@ -44,6 +48,10 @@ SP_INLINE Ints load_widened(const int8_t* from) {
 
 SP_INLINE void store_narrowed(Half* to, Floats values) {
   vst1_u16(&to->bits, vreinterpret_u16_f16(vcvt_f16_f32(values)));
+}
+
+SP_INLINE void store_truncated(BFloat16* to, Ints bits) {
+  vst1_u16(&to->bits, vshrn_n_u32(vreinterpretq_u32_s32(bits), 16));
 }
 
 SP_INLINE void store_narrowed(int8_t* to, Ints values) {

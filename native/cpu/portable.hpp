@@ -53,6 +53,10 @@ __attribute__((noinline)) inline Floats load_widened(const Half* from) {
   return values;
 }
 
+SP_INLINE Floats load_widened(const BFloat16* from) {
+  return Floats{to_float(from[0]), to_float(from[1]), to_float(from[2]), to_float(from[3])};
+}
+
 SP_INLINE Ints load_widened(const int8_t* from) { return Ints{from[0], from[1], from[2], from[3]}; }
 
 // Rounds half to even.
@@ -70,6 +74,11 @@ __attribute__((noinline)) inline void store_narrowed(Half* to, Floats values) {
     const uint32_t sign = std::signbit(values[lane]) ? 0x8000 : 0;
     to[lane].bits = static_cast<uint16_t>(sign | half_magnitude(fabsf(values[lane])));
   }
+}
+
+// Keeps the upper half of each lane.
+SP_INLINE void store_truncated(BFloat16* to, Ints bits) {
+  for (int lane = 0; lane < kLanes; ++lane) to[lane].bits = static_cast<uint16_t>(bits[lane] >> 16);
 }
 
 // The values are within int8's range.

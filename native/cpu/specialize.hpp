@@ -1,28 +1,15 @@
-// Turns a value known at run time into a type or a constant, outside the loops that depend on it.
+// Turns a value known at run time into a constant, outside the loops that depend on it.
 #pragma once
 
 #include <cstdint>
 #include <type_traits>
 
 #include "core/arithmetic.hpp"
-#include "core/element_types.hpp"
-#include "safe_plugins.h"
 
 // For a lambda in an inner loop, after its parameters.
 #define SP_INLINE_LAMBDA __attribute__((always_inline))
 
 namespace sp::SP_TARGET {
-
-// Each calls body(T{}) for the element type T.
-template <class Body>
-SP_INLINE auto with_float_type(sp_type type, Body&& body) {
-  return type == SP_FLOAT32 ? body(float{}) : body(Half{});
-}
-
-template <class Body>
-SP_INLINE auto with_type(sp_type type, Body&& body) {
-  return type == SP_INT8 ? body(int8_t{}) : with_float_type(type, body);
-}
 
 template <int kValue>
 using Constant = std::integral_constant<int, kValue>;

@@ -16,7 +16,8 @@ namespace sp::SP_TARGET {
 // Whether a kernel that reads and writes this much in all would find none of it in the cache again.
 inline bool exceeds_cache(sp_type type, int64_t elements) {
   constexpr uint64_t kCacheBytes = 16 << 20;
-  return with_type(type, [&](auto element) { return elements * sizeof element > kCacheBytes; });
+  return with_type<float, Half, BFloat16, int8_t>(
+      type, [&](auto element) { return elements * sizeof element > kCacheBytes; });
 }
 
 class StreamingWriter {

@@ -56,6 +56,15 @@ SP_INLINE void store_bits(void* to, Vector values) {
   memcpy(to, &values, sizeof values);
 }
 
+// Rounds half to even. A NaN is made quiet instead, since rounding could carry out of its payload,
+// and truncating could leave none.
+SP_INLINE void store_narrowed(BFloat16* to, Floats values) {
+  using Bits = uint32_t __attribute__((vector_size(kVectorBytes)));
+  const auto bits = Bits(values);
+  const Bits rounded = bits + 0x7FFF + ((bits >> 16) & 1);
+  store_truncated(to, Ints(values == values ? rounded : bits | 0x0040'0000));
+}
+
 // Transposes each part of the rows as a square of its own, which suits lanes of any width.
 template <class Vector, int kSide>
 SP_INLINE void transpose_parts(Vector (&rows)[kSide]) {
@@ -86,12 +95,14 @@ SP_INLINE Keys lowest_keys() {
   return broadcast<Keys>(std::numeric_limits<LaneOf<Keys>>::min());
 }
 
-template <class Keys>
+// From the bits of elements of type T.
+template <class T, class Keys>
 SP_INLINE Keys to_keys(Keys bits) {
   using Key = LaneOf<Keys>;
   if constexpr (sizeof(Key) == 1) return bits;
   constexpr auto kMagnitude = static_cast<Key>(sizeof(Key) == 4 ? 0x7FFF'FFFF : 0x7FFF);
-  constexpr auto kFirstNegativeNan = static_cast<Key>(sizeof(Key) == 4 ? 0xFF80'0001 : 0xFC01);
+  constexpr uint32_t kNarrowNan = std::is_same_v<T, BFloat16> ? 0xFF81 : 0xFC01;
+  constexpr auto kFirstNegativeNan = static_cast<Key>(sizeof(Key) == 4 ? 0xFF80'0001 : kNarrowNan);
   return (bits & kMagnitude) ^ (bits < kFirstNegativeNan);
 }
 
@@ -122,11 +133,11 @@ SP_INLINE Vector load(const T* from) {
   if constexpr (std::is_same_v<T, LaneOf<Vector>>) {
     return load_bits<Vector>(from);
   } else if constexpr (sizeof(T) == sizeof(LaneOf<Vector>)) {
-    return to_keys(in_register(load_bits<Vector>(from)));
+    return to_keys<T>(in_register(load_bits<Vector>(from)));
   } else if constexpr (std::is_same_v<T, int8_t>) {
     return __builtin_convertvector(load_widened(from), Vector);
   } else if constexpr (std::is_same_v<Vector, Ints>) {
-    return to_keys(Ints(load_widened(from)));
+    return to_keys<float>(Ints(load_widened(from)));
   } else {
     return load_widened(from);
   }
@@ -140,7 +151,7 @@ SP_INLINE void store(T* to, Vector values) {
     store_bits(to, from_keys(values));
   } else if constexpr (std::is_same_v<T, int8_t> && std::is_same_v<Vector, Floats>) {
     store_narrowed(to, quantize(values));
-  } else if constexpr (std::is_same_v<T, Half> && std::is_same_v<Vector, Ints>) {
+  } else if constexpr (sizeof(T) == 2 && std::is_same_v<Vector, Ints>) {
     store_narrowed(to, Floats(from_keys(values)));
   } else {
     store_narrowed(to, values);

@@ -1,4 +1,4 @@
-// Starting kernels, and choosing among their instances.
+// Starting kernels.
 #pragma once
 
 #include <cstdint>
@@ -48,22 +48,11 @@ DeviceError start(void (*kernel)(int64_t, Parameters...), Grid grid, const Launc
   return nullptr;
 }
 
-// Each calls `visit` with a value of the element type.
-template <class Visitor>
-DeviceError with_float_type(sp_type type, Visitor visit) {
-  return type == SP_FLOAT16 ? visit(__half{}) : visit(float{});
-}
-
-template <class Visitor>
-DeviceError with_element_type(sp_type type, Visitor visit) {
-  return type == SP_INT8 ? visit(int8_t{}) : with_float_type(type, visit);
-}
-
-// Whether the lanes of input 0 and of the output can be moved 16 bytes at a time.
+// Whether the lanes of input 0 and of output 0 can be moved 16 bytes at a time.
 template <class T>
 bool has_wide_lanes(const Layout& layout, const Launch& launch) {
   return layout.lanes % kWide<T> == 0 && is_aligned(launch.inputs[0], kWideBytes) &&
-         is_aligned(launch.output, kWideBytes);
+         is_aligned(launch.outputs[0], kWideBytes);
 }
 
 }  // namespace sp::cuda

@@ -10,6 +10,9 @@
 
 #define SP_DEVICE __device__ __forceinline__
 
+template <>
+inline constexpr sp_type sp::kTypeCode<__half> = SP_FLOAT16;
+
 namespace sp::cuda {
 
 constexpr int kWideBytes = 16;
@@ -23,8 +26,11 @@ struct Int8x4 {
 };
 
 template <class T>
+using PairOf = std::conditional_t<std::is_same_v<T, BFloat16>, BFloat16x2, __half2>;
+
+template <class T>
 using WordOf =
-    std::conditional_t<sizeof(T) == 1, Int8x4, std::conditional_t<sizeof(T) == 2, __half2, float>>;
+    std::conditional_t<sizeof(T) == 1, Int8x4, std::conditional_t<sizeof(T) == 2, PairOf<T>, T>>;
 
 template <class T, int N>
 struct alignas(min<int>(N * sizeof(T), kWideBytes)) Pack {
@@ -63,6 +69,7 @@ SP_DEVICE void store(T* global, const Pack<T, N>& pack) {
   store_whole(reinterpret_cast<Whole*>(global), bit_cast<Whole>(pack));
 }
 
+using sp::to_float;
 SP_DEVICE float to_float(float value) { return value; }
 SP_DEVICE float to_float(__half value) { return __half2float(value); }
 SP_DEVICE float to_float(int8_t value) { return value; }
@@ -71,6 +78,8 @@ template <class T>
 SP_DEVICE T from_float(float value) {
   if constexpr (std::is_same_v<T, int8_t>) {
     return static_cast<int8_t>(round_to_int8(value));
+  } else if constexpr (std::is_same_v<T, BFloat16>) {
+    return {static_cast<uint16_t>(round_to_bfloat16(value, 0).bits)};
   } else {
     return static_cast<T>(value);
   }
@@ -86,6 +95,8 @@ SP_DEVICE Floats<N> to_floats(const Pack<T, N>& pack) {
       // Placing the biased byte in the mantissa of 2^23 avoids the slow conversion unit.
       const uint32_t bits = __byte_perm(word.bits ^ 0x8080'8080U, 0x4B00'0000U, 0x7440U + i % 4);
       result.words[i] = bit_cast<float>(bits) - (0x1p23F + 128);
+    } else if constexpr (std::is_same_v<typename Pack<T, N>::Word, BFloat16x2>) {
+      result.words[i] = bit_cast<float>(i % 2 == 0 ? word.bits << 16 : word.bits & 0xFFFF'0000U);
     } else if constexpr (Pack<T, N>::kPerWord == 2) {
       result.words[i] = i % 2 == 0 ? __low2float(word) : __high2float(word);
     } else {
@@ -105,6 +116,8 @@ SP_DEVICE Pack<T, N> from_floats(const Floats<N>& floats) {
       const uint32_t low = __byte_perm(round_to_int8(values[0]), round_to_int8(values[1]), 0x40);
       const uint32_t high = __byte_perm(round_to_int8(values[2]), round_to_int8(values[3]), 0x40);
       result.words[i] = {__byte_perm(low, high, 0x5410)};
+    } else if constexpr (std::is_same_v<typename Pack<T, N>::Word, BFloat16x2>) {
+      result.words[i] = round_to_bfloat16(values[0], values[1]);
     } else if constexpr (Pack<T, N>::kPerWord == 2) {
       result.words[i] = __floats2half2_rn(values[0], values[1]);
     } else {

@@ -9,6 +9,7 @@
 #include <cstdint>
 
 #include "core/backend.hpp"
+#include "core/element_types.hpp"
 
 namespace sp::cuda {
 
@@ -63,6 +64,24 @@ __device__ __forceinline__ float maximum(float a, float b) {
 
 __device__ __forceinline__ __half maximum(__half a, __half b) { return __hmax_nan(a, b); }
 __device__ __forceinline__ __half2 maximum(__half2 a, __half2 b) { return __hmax2_nan(a, b); }
+
+// These three are written out because cuda_bf16.h would slow the build of every kernel.
+__device__ __forceinline__ BFloat16 maximum(BFloat16 a, BFloat16 b) {
+  asm("max.NaN.bf16 %0, %0, %1;" : "+h"(a.bits) : "h"(b.bits));
+  return a;
+}
+
+__device__ __forceinline__ BFloat16x2 maximum(BFloat16x2 a, BFloat16x2 b) {
+  asm("max.NaN.bf16x2 %0, %0, %1;" : "+r"(a.bits) : "r"(b.bits));
+  return a;
+}
+
+// Rounds half to even. NaN stays NaN.
+__device__ __forceinline__ BFloat16x2 round_to_bfloat16(float low, float high) {
+  BFloat16x2 result;
+  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(result.bits) : "f"(high), "f"(low));
+  return result;
+}
 
 // Rounds half to even and saturates. NaN gives zero.
 __device__ __forceinline__ int32_t round_to_int8(float value) {

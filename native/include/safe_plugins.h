@@ -44,7 +44,7 @@ enum {
 
 /* The numbers are those of TensorRT's DataType. */
 typedef int32_t sp_type;
-enum { SP_FLOAT32 = 0, SP_FLOAT16 = 1, SP_INT8 = 2, SP_INT32 = 3, SP_INT64 = 8 };
+enum { SP_FLOAT32 = 0, SP_FLOAT16 = 1, SP_INT8 = 2, SP_INT32 = 3, SP_BFLOAT16 = 7, SP_INT64 = 8 };
 
 /* The numbers are those of TensorRT's TensorFormat, which lacks Ascend's NC1HWC0. */
 typedef int32_t sp_format;

@@ -49,7 +49,7 @@ class Word {
       return true;
     });
     log_warning(kLibrary,
-                "an execution context met faulty boxes, and was destroyed before its "
+                "an execution context met bad data, and was destroyed before its "
                 "faults were taken");
   }
 

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/limits.hpp"
 #include "tensorrt/device.hpp"
 #include "tensorrt/faults.hpp"
 #include "tensorrt/logging.hpp"
@@ -17,9 +18,6 @@ namespace {
 using namespace nvinfer1;
 
 static_assert(Dims::MAX_DIMS == SP_MAX_RANK);
-
-// Lists of tensors live on the stack, so that running allocates nothing.
-constexpr int32_t kMaxTensors = 16;
 
 sp_tensor to_tensor(const PluginTensorDesc& descriptor, const Dims& dims) {
   sp_tensor tensor{{dims.nbDims, {}},
@@ -207,6 +205,7 @@ class Plugin final : public IPluginV3,
     return status;
   }
 
+  // Lists of tensors live on the stack, so that running allocates nothing.
   bool fits(int32_t input_count, int32_t output_count) const {
     if (input_count >= 0 && output_count >= 0 && input_count <= kMaxTensors - output_count) {
       return true;

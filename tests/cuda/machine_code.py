@@ -8,7 +8,7 @@ import sysconfig
 from pathlib import Path
 from typing import NamedTuple
 
-ELEMENT_BYTES = {"float": 4, "__half": 2, "signed char": 1}
+ELEMENT_BYTES = {"float": 4, "__half": 2, "sp::BFloat16": 2, "signed char": 1}
 WIDE_BYTES = 16
 
 _TOOL_FOLDERS = [

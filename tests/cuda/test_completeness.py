@@ -1,4 +1,4 @@
-"""A new kernel or branch fails here until one of the sweeps in cases.py reaches it."""
+"""A new kernel or branch fails here until one of the sweeps in sweeps/ reaches it."""
 
 import itertools
 
@@ -32,7 +32,9 @@ def test_every_kernel_instance_line_and_branch_of_launch_selection_runs(tmp_path
 def refuse_each_launch(runner, case):
     statuses = (runner.run(case, refusal=launch).status for launch in itertools.count(1))
     refusals = set(itertools.takewhile(bool, statuses))
-    assert refusals == ({DEVICE_ERROR} if case.expected.size else set())
+    assert refusals == (
+        {DEVICE_ERROR} if any(output.expected.size for output in case.outputs) else set()
+    )
 
 
 def test_what_is_left_out_is_reported(tmp_path):

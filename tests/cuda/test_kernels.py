@@ -5,10 +5,11 @@ import pytest
 import safe_plugins as sp
 from safe_plugins._runtime.devices import open_device
 from tests.cuda import cases, host
+from tests.cuda.sweeps import norm, regions
 from tests.kernels import tester
 
 each_group = pytest.mark.parametrize(
-    "group", [*cases.SWEEPS, cases.public_vectors, cases.random_cases]
+    "group", [*cases.SWEEPS, cases.public_vectors, cases.random_cases, cases.from_the_specs]
 )
 
 
@@ -24,7 +25,8 @@ def test_on_the_host(sanitizer, group):
 def run_in_exact_memory(case, device):
     """With no guard bytes and an unwritten workspace, so that compute-sanitizer sees any slip."""
     place, buffers = open_device(device), tester.buffers_of(case)
-    del buffers[len(case.inputs) : -1]  # the plugin holds its own weights
+    count = len(case.inputs)
+    del buffers[count : -len(case.outputs)]  # the plugin holds its own weights
     images = [tester.filled(offset + array.nbytes, "uint8", 0) for array, offset in buffers]
     for image, (array, offset) in zip(images, buffers, strict=True):
         image[offset:] = array.reshape(-1).view("uint8")
@@ -32,11 +34,13 @@ def run_in_exact_memory(case, device):
     addresses = [m.address + buffer.offset for m, buffer in zip(memories, buffers, strict=True)]
 
     plugin = sp.load(case.plugin, case.version, case.inputs, case.attributes, device=device)
-    plugin.enqueue(addresses[:-1], addresses[-1:])
+    plugin.enqueue(addresses[:count], addresses[count:])
     faults = plugin.take_faults()
-    blank, offset = buffers[-1]
-    output = place.download(memories[-1], images[-1])[offset:]
-    return output.view(blank.dtype).reshape(blank.shape), faults
+    outputs = [
+        place.download(memory, image)[offset:].view(blank.dtype).reshape(blank.shape)
+        for memory, image, (blank, offset) in [*zip(memories, images, buffers, strict=True)][count:]
+    ]
+    return tester.as_result(outputs), faults
 
 
 def check_on(device, group):
@@ -51,6 +55,6 @@ def test_on_a_gpu(group):
     check_on("cuda", group)
 
 
-@pytest.mark.parametrize("group", [cases.regions_with_hostile_boxes, cases.norm_row_lengths])
+@pytest.mark.parametrize("group", [regions.regions_with_hostile_boxes, norm.norm_row_lengths])
 def test_the_gpu_test_is_rehearsed_on_the_cpu(group):
     check_on("cpu", group)

@@ -5,6 +5,7 @@ Each builder takes the arguments of the array function of the same name.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +15,30 @@ from safe_plugins import Fault, reference
 from tests.kernels import allowances
 
 
+class Output(NamedTuple):
+    tensor: Tensor
+    expected: np.ndarray  # float64, in logical shape
+    error_bound: Callable | None  # each element's, on a device; None is exact
+
+
+@dataclass(frozen=True)
+class GeneralCase:
+    """Any number of inputs and outputs, each with its own type and format."""
+
+    plugin: str
+    version: str
+    inputs: tuple  # of Tensor
+    arrays: tuple = field(repr=False)  # the inputs' values, in logical shape
+    attributes: dict  # with arrays for weights, in the spec's order
+    outputs: tuple = field(repr=False)  # of Output
+    faults: Fault | None = Fault(0)  # noqa: RUF009  None allows any
+    misalignment: int = 0  # of every tensor, in elements
+
+
 @dataclass(frozen=True)
 class Case:
+    """The same members, for one output that has the first input's type and format."""
+
     plugin: str
     version: str
     features: tuple  # the inputs that take `format`, in logical shape
@@ -33,6 +56,15 @@ class Case:
             *(Tensor(array.dtype.name, array.shape, self.format) for array in self.features),
             *(Tensor(array.dtype.name, array.shape) for array in self.boxes),
         )
+
+    @property
+    def arrays(self):
+        return self.features + self.boxes
+
+    @property
+    def outputs(self):
+        tensor = Tensor(self.features[0].dtype.name, self.expected.shape, self.format)
+        return (Output(tensor, self.expected, self.error_bound),)
 
     def stored_as(self, format, misalignment=0):
         return replace(self, format=Format(format), misalignment=misalignment)

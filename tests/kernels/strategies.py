@@ -3,6 +3,7 @@
 Hypothesis chooses the structure, and NumPy fills the tensors from a drawn seed.
 """
 
+import ml_dtypes  # noqa: F401  (NumPy then knows "bfloat16")
 import numpy as np
 from hypothesis import strategies as st
 
@@ -13,6 +14,7 @@ FEATURE_STORAGE = [
     *(("float16", format) for format in ("linear", "HWC", "HWC8", "HWC16", "CHW32", "NC1HWC0")),
     *(("int8", format) for format in ("linear", "HWC16", "CHW32", "NC1HWC0")),
 ]
+MAX_POOL_STORAGE = [*FEATURE_STORAGE, ("bfloat16", "linear"), ("bfloat16", "HWC8")]
 FLOAT_FEATURE_STORAGE = [storage for storage in FEATURE_STORAGE if storage[0] != "int8"]
 NORM_STORAGE = [
     ("float32", "linear"),
@@ -235,8 +237,9 @@ def skip_layer_norm_cases(draw, dtype, format):
 
 
 def _variants():
-    for dtype, format in FEATURE_STORAGE:
+    for dtype, format in MAX_POOL_STORAGE:
         yield f"max_pool-{dtype}-{format}", max_pool_cases(dtype, format)
+    for dtype, format in FEATURE_STORAGE:
         yield f"roi_pool-{dtype}-{format}", roi_pool_cases(dtype, format)
     for dtype, format in FLOAT_FEATURE_STORAGE:
         yield f"roi_align_grad-{dtype}-{format}", roi_align_grad_cases(dtype, format)

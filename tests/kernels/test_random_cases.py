@@ -3,7 +3,8 @@ import zlib
 import pytest
 from hypothesis import given, seed, settings
 
-from tests.kernels import tester
+from checkers import builtin_specs
+from tests.kernels import spec_cases, tester
 from tests.kernels.strategies import VARIANTS
 
 
@@ -26,3 +27,10 @@ def test_kernels_match_the_reference_and_each_other(variant, device):
     if settings.default.derandomize:  # which would give every variant the same shapes
         run = seed(zlib.crc32(variant.encode()))(run)
     run()
+
+
+@pytest.mark.verifies("MEM-4", "DET-2")
+@pytest.mark.parametrize("spec", list(builtin_specs()), ids=str)
+def test_calls_drawn_from_the_spec_meet_its_tolerances(spec, device):
+    for case in spec_cases.cases_from(spec, settings.default.max_examples // 10):
+        tester.check(case, device)

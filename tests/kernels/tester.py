@@ -1,4 +1,7 @@
-"""Runs a case on a device's back ends, and checks every byte that a kernel could have touched."""
+"""Runs a case on a device's back ends, and checks every byte that a kernel could have touched.
+
+As in the package, a result is an array if the plugin has one output, and a tuple if it has several.
+"""
 
 import contextlib
 import platform
@@ -12,7 +15,6 @@ from safe_plugins._runtime.devices import open_device
 
 GUARD_BYTES = 256
 SENTINEL = 0x7B  # a huge number in every type, so an element that was not written is wrong
-WEIGHTS = ("gamma", "beta", "bias")  # in the order in which a launch binds them
 
 guests = []
 """Further configurations of the CPU, in other processes. tests/runner/plugin.py adds them."""
@@ -60,7 +62,7 @@ def is_padding(tensor):
 
 def stored_inputs(case):
     """Each input in its physical shape, with poison in the padding channels."""
-    for array, tensor in zip(case.features + case.boxes, case.inputs, strict=True):
+    for array, tensor in zip(case.arrays, case.inputs, strict=True):
         data = sp.to_format(array, tensor.format).data
         data[is_padding(tensor)] = filled((), data.dtype, poison(data.dtype))
         yield data
@@ -72,18 +74,32 @@ class Buffer(NamedTuple):
 
 
 def buffers_of(case):
-    """The inputs with poison in their padding, the weights, and an output that is all wrong."""
-    output = sp.Tensor(case.features[0].dtype.name, case.expected.shape, case.format)
+    """The inputs with poison in their padding, the weights, and outputs that are all wrong."""
     arrays = [
         *stored_inputs(case),
-        *(case.attributes[name] for name in WEIGHTS if name in case.attributes),
-        filled(output.physical_shape, output.dtype.value, SENTINEL),
+        *(value for value in case.attributes.values() if isinstance(value, np.ndarray)),
+        *(
+            filled(tensor.physical_shape, tensor.dtype.value, SENTINEL)
+            for tensor, *_ in case.outputs
+        ),
     ]
     moved = getattr(case, "misaligned_buffers", range(len(arrays)))
     return [
         Buffer(array, case.misalignment * array.itemsize * (position in moved))
         for position, array in enumerate(arrays)
     ]
+
+
+def blank_outputs(case, buffers):
+    return [array for array, _ in buffers[-len(case.outputs) :]]
+
+
+def as_result(outputs):
+    return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+
+def as_outputs(result):
+    return result if isinstance(result, tuple) else (result,)
 
 
 class Configuration(NamedTuple):
@@ -98,22 +114,26 @@ class Configuration(NamedTuple):
 
     def run(self, case, buffers):
         plugin = sp.load(case.plugin, case.version, case.inputs, case.attributes, **self._asdict())
-        place, blank = open_device(self.device), buffers[-1].array
-        assert [tensor.physical_shape for tensor in plugin.outputs] == [blank.shape]
+        place = open_device(self.device)
+        assert list(plugin.outputs) == [output.tensor for output in case.outputs]
         inputs = [
             GuardedBuffer(place, data, poison(data.dtype), case.misalignment)
             for data, _ in buffers[: len(case.inputs)]
         ]
-        output = GuardedBuffer(place, blank, SENTINEL, case.misalignment)
+        outputs = [
+            GuardedBuffer(place, blank, SENTINEL, case.misalignment)
+            for blank in blank_outputs(case, buffers)
+        ]
         workspace = GuardedBuffer(place, filled(plugin.workspace_size, "uint8", 0xFF), SENTINEL)
 
-        plugin.enqueue([x.address for x in inputs], [output.address], workspace=workspace.address)
+        addresses = [x.address for x in inputs], [y.address for y in outputs]
+        plugin.enqueue(*addresses, workspace=workspace.address)
         faults = plugin.take_faults()
 
         workspace.read("the workspace")
         for x in inputs:
             assert x.read("an input").tobytes() == x.array.tobytes(), "an input was written"
-        return output.read("the output"), faults
+        return as_result([y.read("the output") for y in outputs]), faults
 
 
 class Label(NamedTuple):
@@ -124,22 +144,26 @@ class Label(NamedTuple):
 
 
 def verify(case, stored, faults, device="cuda"):
-    """Holds one run's output, in its physical shape, to the case. Returns it in logical shape.
+    """Compares one run's result, in physical shape, with the case. Returns it in logical shape.
 
     CUDA's error bounds hold on every device.
     """
-    assert faults == case.faults
-    tensor = sp.Tensor(case.features[0].dtype.name, case.expected.shape, case.format)
+    assert case.faults in (faults, None)
+    pairs = zip(as_outputs(stored), case.outputs, strict=True)
+    return as_result([_verify_output(array, *output, device) for array, output in pairs])
+
+
+def _verify_output(stored, tensor, expected, error_bound, device):
     assert not any(stored[is_padding(tensor)].tobytes()), "a padding channel is not zero"
-    output = sp.from_format(sp.Formatted(stored, case.format, case.expected.shape))
-    got, expected = output.astype(float), case.expected
+    output = sp.from_format(sp.Formatted(stored, tensor.format, tensor.shape))
+    got = output.astype(float)
 
     is_right = (got == expected) | (np.isnan(got) & np.isnan(expected))
-    if case.error_bound is None:
+    if error_bound is None:
         is_right &= (np.signbit(got) == np.signbit(expected)) | np.isnan(expected)
     else:
         with np.errstate(invalid="ignore"):
-            bound = case.error_bound(device)
+            bound = error_bound(device)
             is_right |= np.isfinite(expected) & (np.abs(got - expected) <= bound)
     if not is_right.all():
         at = tuple(np.argwhere(~is_right)[0].tolist())
@@ -152,6 +176,8 @@ def verify(case, stored, faults, device="cuda"):
 
 def bits(array):
     """NaN payloads aside."""
+    if array.dtype.kind == "i":
+        return array.tobytes()
     return np.where(np.isnan(array), np.array(np.nan), array.astype(float)).tobytes()
 
 
@@ -165,30 +191,34 @@ def configurations(device):
 
 
 def run(case, device):
-    """The output in its physical shape, and the fault word, on which every configuration agrees.
+    """The result in physical shape, and the fault word, on which every configuration agrees.
 
     Only the payloads of NaNs may differ, and only between back ends.
     """
-    labels, outputs, buffers = [], {}, buffers_of(case)
+    labels, images, buffers = [], {}, buffers_of(case)
     for configuration in configurations(device):
         label = Label(*(getattr(configuration, name) for name in Label._fields))
         with noting(f"on {label}", case):
-            stored, faults = configuration.run(case, buffers)
+            result, faults = configuration.run(case, buffers)
+            outputs = as_outputs(result)
             if not labels:
-                first, first_faults = stored, faults
+                first, first_faults = outputs, faults
             labels.append(label)
-            image = stored.tobytes()
-            is_same = image == first.tobytes() or bits(stored) == bits(first)
+            image = [output.tobytes() for output in outputs]
+            is_same = all(
+                own == other.tobytes() or bits(output) == bits(other)
+                for own, output, other in zip(image, outputs, first, strict=True)
+            )
             assert (is_same, faults) == (True, first_faults), f"differs from {labels[0]}"
-            own = outputs.setdefault((label.build, label.backend), image)
+            own = images.setdefault((label.build, label.backend), image)
             assert image == own, "a NaN's payload differs from the same back end's earlier one"
     for label in labels:
-        tally[label].update(cases=1, elements=first.size)
-    return first, first_faults
+        tally[label].update(cases=1, elements=sum(output.size for output in first))
+    return as_result(first), first_faults
 
 
 def check(case, device):
-    """Holds every configuration to the case, and to each other. Returns the logical output."""
+    """Compares every configuration with the case and the others. Returns the logical result."""
     stored, faults = run(case, device)
     with noting(f"on {device}", case):
         return verify(case, stored, faults, device)

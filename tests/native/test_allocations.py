@@ -26,8 +26,9 @@ def test_the_life_cycle_calls_no_allocator_on_any_thread(probe):
     assert {one.plugin for one in found.configurations} == {
         f"{spec.name} {spec.version}" for spec in load_specs()
     }
-    assert len({one.type for one in found.configurations}) == 3
-    assert len({one.format for one in found.configurations}) == 7
+    assert len({one.type for one in found.configurations}) >= 4
+    assert len({one.format for one in found.configurations}) >= 7
+    assert any(int(one.faults) for one in found.configurations)
     backends = {one.backend for one in found.configurations}
     assert len(backends) == found.readings["sp_cpu_backend"].calls - 1  # the last gives null
 

@@ -29,7 +29,7 @@ def answer():
 
 
 @pytest.mark.verifies("CHK-1")
-def test_the_catalogue_lists_the_specs_plugins_and_fields():
+def test_the_registry_lists_the_specs_plugins_and_fields():
     name, version, info = ffi.new("char**"), ffi.new("char**"), ffi.new("sp_field_info*")
     listed = {}
     while c.sp_describe_plugin(len(listed), name, version) == c.SP_OK:
@@ -44,6 +44,9 @@ def test_the_catalogue_lists_the_specs_plugins_and_fields():
         }
         for spec in builtin_specs()
     }
+    for spec in builtin_specs():  # a launch binds weights in this order
+        weights = [field.name for field in spec.attributes if field.is_weights]
+        assert [name for name in listed[spec.name, spec.version] if name in weights] == weights
 
 
 @pytest.mark.parametrize(
@@ -94,7 +97,7 @@ def test_a_shape_builder_needs_every_function(align, answer, missing):
     [
         (SHAPES[:1], 1, c.SP_BAD_TENSOR, "rois is missing"),
         (SHAPES[::-1], 1, c.SP_BAD_TENSOR, "X has rank 2"),
-        (SHAPES, 2, c.SP_BAD_ARGUMENT, "one result"),
+        (SHAPES, 2, c.SP_BAD_ARGUMENT, "list of length 1"),
     ],
 )
 def test_shapes_that_cannot_be_built(align, answer, shapes, outputs, status, words):

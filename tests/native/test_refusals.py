@@ -156,7 +156,7 @@ def test_an_input_too_large_to_count(plugin, shape, words):
 def test_an_output_too_large_to_count(plugin):
     plugin.create(b"ROIAlign_TRT", b"2", {"output_height": 1024, "output_width": 1024})
     status = plugin.configure(tensor(1, 2**31 - 1, 1, 1), tensor(2**31 - 1, 5))
-    plugin.assert_refused(status, c.SP_BAD_TENSOR, "the output is")
+    plugin.assert_refused(status, c.SP_BAD_TENSOR, "Y is")
 
 
 def test_a_refusal_quotes_any_extent(plugin):
@@ -169,7 +169,7 @@ def test_a_stride_that_was_wiped_in_memory_is_not_divided_by(plugin):
     plugin.create(values=POOL | {"strides": [2, 654_321]})
     words = plugin.memory.view(np.int32)
     words[words == 654_321] = 0
-    plugin.assert_refused(plugin.configure(tensor(1, 1, 4, 4)), c.SP_BAD_TENSOR, "output's shape")
+    plugin.assert_refused(plugin.configure(tensor(1, 1, 4, 4)), c.SP_BAD_TENSOR, "shape of Y")
 
 
 @pytest.mark.parametrize("shape", [(4,), (1, 4)])

@@ -24,7 +24,7 @@ _NUMBER = struct.Struct("q")
 class Reply(NamedTuple):
     status: int
     faults: Fault
-    output: np.ndarray  # in its physical shape
+    output: np.ndarray | tuple  # in physical shape; a tuple if there are several
     state: bytes  # from sp_serialize
 
 
@@ -70,18 +70,18 @@ class Runner:
         The device refuses launch number `refusal`, counting from one.
         """
         buffers = buffers or tester.buffers_of(case)
+        blanks = tester.blank_outputs(case, buffers)
         request = [
             *_description(case),
-            *(self.backends.index(backend) if backend else 0, threads, len(buffers) - 1),
+            *(self.backends.index(backend) if backend else 0, threads, len(buffers) - len(blanks)),
         ]
         for array, offset in buffers:
             request += array.tobytes(), _AGAINST_PAGE if against_page else offset
         self._send([*request, callers, refusal])
 
         status, faults = self._receive_number(), Fault(self._receive_number())
-        blank = buffers[-1].array
-        output = np.frombuffer(self._receive_bytes(), blank.dtype).reshape(blank.shape)
-        return Reply(status, faults, output, self._receive_bytes())
+        outputs = [np.frombuffer(self._receive_bytes(), y.dtype).reshape(y.shape) for y in blanks]
+        return Reply(status, faults, tester.as_result(outputs), self._receive_bytes())
 
     def report(self):
         """What the process has written to standard error."""
@@ -120,7 +120,7 @@ def fields_of(case):
     return {
         name: value
         if isinstance(value, np.ndarray)
-        else np.array(value, "float32" if isinstance(value, float) else "int32")
+        else np.array(value, "float32" if np.asarray(value).dtype.kind == "f" else "int32")
         for name, value in case.attributes.items()
     }
 

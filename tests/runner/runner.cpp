@@ -73,7 +73,7 @@ sp_launch configure(sp_plugin* plugin) {
 
   sp_launch launch{};
   launch.input_count = inputs.size();
-  launch.output_count = 1;
+  require_ok(sp_output_count(plugin, &launch.output_count));
   launch.parallel_for = thread_pool(threads);
   require_ok(sp_workspace_size(plugin, &launch.workspace_bytes));
   return launch;
@@ -86,25 +86,30 @@ struct Image {
 
 // What one of the threads that enqueue a plugin has to itself.
 struct Caller {
-  Caller(const Image& blank, size_t workspace_bytes)
-      : output(blank.contents, blank.offset),
-        workspace(workspace_bytes,
-                  workspace_bytes % SP_WORKSPACE_ALIGNMENT == 0 ? kAgainstPage : 0) {}
+  Caller(const std::vector<Image>& blanks, size_t workspace_bytes)
+      : workspace(workspace_bytes,
+                  workspace_bytes % SP_WORKSPACE_ALIGNMENT == 0 ? kAgainstPage : 0) {
+    for (const auto& [contents, offset] : blanks) {
+      pointers.push_back(outputs.emplace_back(contents, offset).data());
+    }
+  }
 
   void enqueue(const sp_plugin* plugin, sp_launch launch) {
-    void* const outputs[] = {output.data()};
-    launch.outputs = outputs;
+    launch.outputs = pointers.data();
     launch.workspace = workspace.data();
     launch.fault_word = &fault_word;
     status = sp_enqueue(plugin, &launch);
   }
 
   bool agrees_with(const Caller& other) const {
-    return status == other.status && fault_word == other.fault_word &&
-           output.contents() == other.output.contents();
+    for (size_t index = 0; index < outputs.size(); ++index) {
+      if (outputs[index].contents() != other.outputs[index].contents()) return false;
+    }
+    return status == other.status && fault_word == other.fault_word;
   }
 
-  const Buffer output;
+  std::deque<Buffer> outputs;
+  std::vector<void*> pointers;
   const Buffer workspace;
   uint32_t fault_word = 0;
   sp_status status = SP_OK;
@@ -122,10 +127,10 @@ void enqueue(const sp_plugin* plugin, sp_launch launch) {
   launch.weights = pointers.data() + launch.input_count;
   launch.weight_count = pointers.size() - launch.input_count;
 
-  const Image blank;
+  const std::vector<Image> blanks(launch.output_count);
   std::deque<Caller> callers;
   for (int64_t left = receive_number(); left > 0; --left) {
-    callers.emplace_back(blank, launch.workspace_bytes);
+    callers.emplace_back(blanks, launch.workspace_bytes);
   }
   refuse_launch(receive_number());
 
@@ -145,7 +150,7 @@ void enqueue(const sp_plugin* plugin, sp_launch launch) {
   }
   send_number(first.status);
   send_number(first.fault_word);
-  send_bytes(first.output.contents());
+  for (const Buffer& output : first.outputs) send_bytes(output.contents());
 }
 
 void serve_call() {

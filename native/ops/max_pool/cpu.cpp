@@ -10,7 +10,7 @@ namespace {
 // Calls body(Tag<Pooler>{}, T{}).
 template <class Body>
 auto with_pooler(const MaxPool& problem, Body body) {
-  return with_type(problem.type, [&](auto element) {
+  return with_type<float, Half, BFloat16, int8_t>(problem.type, [&](auto element) {
     using T = decltype(element);
     if (RollingPooler<T>::is_applicable(problem)) return body(Tag<RollingPooler<T>>{}, element);
     return can_slide(problem) ? body(Tag<SlidingPooler<T>>{}, element)
@@ -40,7 +40,7 @@ DeviceError run(const MaxPool& problem, const Launch& launch) {
     using Pooler = typename decltype(pooler)::Type;
     using T = decltype(element);
     run_tasks<Pooler>(problem, launch, launch.workspace, tasks, [&](Pooler& worker, int32_t task) {
-      worker.pool(static_cast<const T*>(launch.inputs[0]), static_cast<T*>(launch.output),
+      worker.pool(static_cast<const T*>(launch.inputs[0]), static_cast<T*>(launch.outputs[0]),
                   split_range(output_rows(problem), task, tasks));
     });
   });

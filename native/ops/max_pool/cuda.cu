@@ -28,7 +28,7 @@ DeviceError pool(const MaxPool& problem, const Launch& launch) {
 int64_t workspace_bytes(const MaxPool&, int32_t) { return 0; }
 
 DeviceError run(const MaxPool& problem, const Launch& launch) {
-  return with_element_type(problem.type, [&](auto element) {
+  return with_type<float, __half, BFloat16, int8_t>(problem.type, [&](auto element) {
     return pool<decltype(element), SlidingWindow<2, 2>, SlidingWindow<3, 2>, SlidingWindow<3, 1>,
                 SlidingWindow<5, 1>>(problem, launch);
   });

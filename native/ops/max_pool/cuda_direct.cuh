@@ -98,7 +98,7 @@ DeviceError start_direct(const MaxPool& problem, const Launch& launch) {
                                 out.elements() / out.height / N * strips};
   return start(max_pool_direct<T, N, Window>, grid_of_threads(indexing.threads, kDirectThreads),
                launch, problem, indexing, static_cast<const T*>(launch.inputs[0]),
-               static_cast<T*>(launch.output));
+               static_cast<T*>(launch.outputs[0]));
 }
 
 }  // namespace sp::cuda

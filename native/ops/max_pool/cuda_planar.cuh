@@ -201,7 +201,7 @@ DeviceError start_planar(const MaxPool& problem, const Launch& launch) {
   return start(
       max_pool_planar<T, Window>,
       {tiles, tiling.bands.value(), kTileThreads, tiling.input_bytes + tiling.output_bytes}, launch,
-      problem, tiling, static_cast<const T*>(launch.inputs[0]), static_cast<T*>(launch.output));
+      problem, tiling, static_cast<const T*>(launch.inputs[0]), static_cast<T*>(launch.outputs[0]));
 }
 
 }  // namespace sp::cuda

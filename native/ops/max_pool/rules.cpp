@@ -46,6 +46,8 @@ sp_shape output_shape(const ShapeScope& scope) {
                     window_count(scope, 1));
 }
 
+constexpr OutputRule kOutputs[] = {{"Y", output_shape, like_input<0>}};
+
 bool every_window_holds_input(const Windows& windows, int32_t extent, int32_t count) {
   if (windows.padding >= windows.reach()) return false;
   if (int64_t{count - 1} * windows.stride - windows.padding >= extent) return false;
@@ -59,7 +61,7 @@ bool every_window_holds_input(const Windows& windows, int32_t extent, int32_t co
 sp_status plan_axis(const Call& call, int32_t axis, Windows& windows) {
   const char* name = axis == 0 ? "height " : "width ";
   const auto extent = static_cast<int32_t>(call.inputs[0].shape.extents[2 + axis]);
-  const auto count = static_cast<int32_t>(call.output.shape.extents[2 + axis]);
+  const auto count = static_cast<int32_t>(call.outputs[0].shape.extents[2 + axis]);
   windows = {call.fields[kKernelShape].integers[axis], call.fields[kStrides].integers[axis],
              call.fields[kDilations].integers[axis], call.fields[kPads].integers[axis]};
   if (extent < 1 || extent > kMaxSide) {
@@ -73,18 +75,18 @@ sp_status plan_axis(const Call& call, int32_t axis, Windows& windows) {
 }
 
 sp_status plan(const Call& call, ProblemStorage& storage) {
-  MaxPool problem{call.output.type, layout_of(call.inputs[0]), layout_of(call.output), {}, {}};
+  MaxPool problem{
+      call.outputs[0].type, layout_of(call.inputs[0]), layout_of(call.outputs[0]), {}, {}};
   SP_RETURN_IF_REFUSED(plan_axis(call, 0, problem.rows));
   SP_RETURN_IF_REFUSED(plan_axis(call, 1, problem.columns));
   storage.store(problem);
   return SP_OK;
 }
 
-constexpr Rules kVersions[] = {
-    {"MaxPoolPlugin", "1", kFields, kInputs, accepts, output_shape, plan}};
+constexpr Rules kVersions[] = {{"MaxPoolPlugin", "1", kFields, kInputs, kOutputs, accepts, plan}};
 
 }  // namespace
 
-const Table<Rules> kMaxPoolVersions = kVersions;
+const Versions kMaxPoolVersions = Versions::checked<kVersions>();
 
 }  // namespace sp

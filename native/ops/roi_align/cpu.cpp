@@ -38,7 +38,7 @@ int64_t workspace_bytes(const RoiAlign& problem, int32_t threads) {
 
 DeviceError run(const RoiAlign& problem, const Launch& launch) {
   const bool overflowed = with_reducer(problem.reduction, [&](auto reducer) {
-    return with_float_type(problem.type, [&](auto element) {
+    return with_type<float, Half>(problem.type, [&](auto element) {
       return run_forward<typename decltype(reducer)::Type, decltype(element)>(problem, launch);
     });
   });

@@ -75,7 +75,7 @@ class SampleMaximum {
             const Floats term =
                 weight == 0 ? Floats{} : weight * map.read(pixel, lane + part * kLanes);
             if constexpr (kReduction == Reduction::max_corner) {
-              best[part] = maximum(best[part], to_keys(Ints(term)));
+              best[part] = maximum(best[part], to_keys<float>(Ints(term)));
             } else {
               sample[part] = corner == 0 ? term : sample[part] + term;
             }
@@ -83,7 +83,7 @@ class SampleMaximum {
         }
         if constexpr (kReduction == Reduction::max_sample) {
           for (int part = 0; part < kParts; ++part) {
-            best[part] = maximum(best[part], to_keys(Ints(sample[part])));
+            best[part] = maximum(best[part], to_keys<float>(Ints(sample[part])));
           }
         }
       }

@@ -69,7 +69,7 @@ inline void repair_overflows(const RoiAlign& problem, const Launch& launch) {
           static_cast<const float*>(launch.inputs[0]) + map.offset(box.image, channel),
           {problem.sampling, box.rows, height, static_cast<int32_t>(map.height)},
           {problem.sampling, box.columns, width, static_cast<int32_t>(map.width)}};
-      float* const results = static_cast<float*>(launch.output) + out.offset(index, channel);
+      float* const results = static_cast<float*>(launch.outputs[0]) + out.offset(index, channel);
       for (int32_t bin = 0; bin < height * width; ++bin) {
         float& result = results[bin * out.lanes];
         if (std::isfinite(result)) continue;

@@ -124,7 +124,7 @@ int64_t workspace_bytes(const RoiAlign& problem, int32_t) {
 }
 
 DeviceError run(const RoiAlign& problem, const Launch& launch) {
-  return with_float_type(problem.type, [&](auto element) {
+  return with_type<float, __half>(problem.type, [&](auto element) {
     return start_reduction<decltype(element)>(problem, launch);
   });
 }

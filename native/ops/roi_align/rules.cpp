@@ -21,6 +21,8 @@ sp_shape output_shape(const ShapeScope& scope) {
                     scope.field(kOutputWidth));
 }
 
+constexpr OutputRule kOutputs[] = {{"Y", output_shape, like_input<0>}};
+
 sp_status plan(const Call& call, ProblemStorage& storage) {
   const Fields& fields = call.fields;
   RoiAlign problem{
@@ -28,16 +30,16 @@ sp_status plan(const Call& call, ProblemStorage& storage) {
       {fields[kSpatialScale].real, fields[kSamplingRatio].integer(),
        fields[kHalfPixel].integer() == 1 ? Alignment::half_pixel : Alignment::unaligned},
       static_cast<Reduction>(fields[kMode].integer())};
-  SP_RETURN_IF_REFUSED(plan_regions(call, call.inputs[0], call.output, problem));
+  SP_RETURN_IF_REFUSED(plan_regions(call, call.inputs[0], call.outputs[0], problem));
   storage.store(problem);
   return SP_OK;
 }
 
 constexpr Rules kVersions[] = {
-    {"ROIAlign_TRT", "2", kFields, kInputs, accepts_float_regions, output_shape, plan}};
+    {"ROIAlign_TRT", "2", kFields, kInputs, kOutputs, accepts_float_regions, plan}};
 
 }  // namespace
 
-const Table<Rules> kRoiAlignVersions = kVersions;
+const Versions kRoiAlignVersions = Versions::checked<kVersions>();
 
 }  // namespace sp

@@ -38,7 +38,7 @@ class Scatterer {
       const int64_t height = min(min(band_height_, map_.height - top), rows.size());
       const Span band = {static_cast<int32_t>(top), static_cast<int32_t>(top + height)};
       sum_band<T>(launch, image, boxes_in_image(image, order), group, band);
-      T* const channel = static_cast<T*>(launch.output) + map_.offset(image, group.first);
+      T* const channel = static_cast<T*>(launch.outputs[0]) + map_.offset(image, group.first);
       write_blocks<Floats>(sums_, map_, group, height * map_.width,
                            channel + top * map_.width * map_.lanes);
       rows.begin += height;
@@ -156,7 +156,7 @@ DeviceError run(const RoiAlignGrad& problem, const Launch& launch) {
   if (problem.bins.pixels() == 0) order.count = 0;
   const int32_t tasks = tasks_for(problem.map, launch.threads);
   run_tasks<Scatterer>(problem, launch, arena.rest(), tasks, [&](auto& worker, int32_t task) {
-    with_float_type(problem.type, [&](auto element) {
+    with_type<float, Half>(problem.type, [&](auto element) {
       worker.template run<decltype(element)>(launch, order,
                                              split_range(row_count(problem.map), task, tasks));
     });

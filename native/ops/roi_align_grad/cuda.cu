@@ -110,7 +110,7 @@ DeviceError gather_at_once(const RoiAlignGrad& problem, const Launch& launch) {
   if (error != nullptr) return error;
   return start(roi_align_grad<T, N>, {tile_count(problem), 1, kThreads}, launch,
                static_cast<const Regions&>(problem), tables, tile_indexing<N>(problem),
-               static_cast<const T*>(launch.inputs[0]), static_cast<T*>(launch.output));
+               static_cast<const T*>(launch.inputs[0]), static_cast<T*>(launch.outputs[0]));
 }
 
 template <class T>
@@ -131,7 +131,7 @@ DeviceError gather_in_batches(const RoiAlignGrad& problem, const Batches& batche
                    Carry{static_cast<double*>(arena.rest()), first, batch.begin == 0,
                          batch.end == problem.boxes.count},
                    static_cast<const T*>(launch.inputs[0]) + batch.begin * indexing.box_step,
-                   static_cast<T*>(launch.output));
+                   static_cast<T*>(launch.outputs[0]));
     });
   }
   return error;
@@ -147,7 +147,7 @@ int64_t workspace_bytes(const RoiAlignGrad& problem, int32_t) {
 
 DeviceError run(const RoiAlignGrad& problem, const Launch& launch) {
   const Batches batches = box_batches(problem);
-  return with_float_type(problem.type, [&](auto element) {
+  return with_type<float, __half>(problem.type, [&](auto element) {
     using T = decltype(element);
     if (batches.are_several()) return gather_in_batches<T>(problem, batches, launch);
     return has_wide_lanes<T>(problem.map, launch) ? gather_at_once<T, kWide<T>>(problem, launch)

@@ -22,6 +22,8 @@ sp_shape output_shape(const ShapeScope& scope) {
                     scope.field(kMapShape, 3));
 }
 
+constexpr OutputRule kOutputs[] = {{"dX", output_shape, like_input<0>}};
+
 sp_status plan(const Call& call, ProblemStorage& storage) {
   const Fields& fields = call.fields;
   const sp_shape expected = {4,
@@ -34,16 +36,16 @@ sp_status plan(const Call& call, ProblemStorage& storage) {
   const auto alignment = static_cast<Alignment>(min(fields[kEndMode].integer(), 2));  // 3 is 2
   RoiAlignGrad problem{{},
                        {fields[kSpatialScale].real, fields[kSamplingRatio].integer(), alignment}};
-  SP_RETURN_IF_REFUSED(plan_regions(call, call.output, call.inputs[0], problem));
+  SP_RETURN_IF_REFUSED(plan_regions(call, call.outputs[0], call.inputs[0], problem));
   storage.store(problem);
   return SP_OK;
 }
 
 constexpr Rules kVersions[] = {
-    {"ROIAlignGrad", "1", kFields, kInputs, accepts_float_regions, output_shape, plan}};
+    {"ROIAlignGrad", "1", kFields, kInputs, kOutputs, accepts_float_regions, plan}};
 
 }  // namespace
 
-const Table<Rules> kRoiAlignGradVersions = kVersions;
+const Versions kRoiAlignGradVersions = Versions::checked<kVersions>();
 
 }  // namespace sp

@@ -51,7 +51,7 @@ bool run_forward(const Problem& problem, const Launch& launch) {
              sorted.count > 0;) {
           const BoxRun run = reducer.begin_run(launch, sorted);
           reducer.reduce(static_cast<const T*>(launch.inputs[0]), run, groups,
-                         static_cast<T*>(launch.output));
+                         static_cast<T*>(launch.outputs[0]));
           sorted = sorted.after(run.stencils.count);
         }
         if (has_overflowed()) __atomic_store_n(&overflowed, true, __ATOMIC_RELAXED);

@@ -67,7 +67,8 @@ DeviceError pool_in_batches(const Regions& regions, const Geometry& geometry, co
     const DeviceError error = start_tabulating(regions, batch, geometry, tables, launch);
     if (error != nullptr) return error;
     Launch part = launch;
-    part.output = static_cast<T*>(launch.output) + batch.begin * regions.bins.image_elements();
+    part.outputs[0] =
+        static_cast<T*>(launch.outputs[0]) + batch.begin * regions.bins.image_elements();
     return pool(batch_regions(regions, batch), tables, part);
   });
 }

@@ -85,7 +85,7 @@ DeviceError start_direct_packs(const Regions& regions, const BoxTables& tables,
   return start(pool_regions_direct<T, N, Pooling>,
                {out.blocks * slices, out.images * parts, static_cast<int32_t>(threads)}, launch,
                regions, tables, indexing, static_cast<const T*>(launch.inputs[0]),
-               static_cast<T*>(launch.output));
+               static_cast<T*>(launch.outputs[0]));
 }
 
 template <class T, class Pooling>

@@ -177,7 +177,7 @@ DeviceError start_pooling(const Regions& regions, const BoxTables& tables, const
   return start(pool_regions_separable<T, Pooling>,
                {tiles, regions.boxes.count, kSeparableThreads, capacity * int32_t{sizeof(Group)}},
                launch, regions, tables, indexing, static_cast<const T*>(launch.inputs[0]),
-               static_cast<T*>(launch.output));
+               static_cast<T*>(launch.outputs[0]));
 }
 
 }  // namespace sp::cuda

@@ -6,7 +6,8 @@ namespace sp {
 
 bool accepts_regions(const Fields&, int32_t position, const sp_tensor* inputs) {
   const sp_tensor& tensor = inputs[position];
-  if (position == 0) return is_feature_format(tensor.type, tensor.format);
+  if (position == 0)
+    return tensor.type != SP_BFLOAT16 && is_feature_format(tensor.type, tensor.format);
   if (tensor.format != SP_LINEAR) return false;
   if (position == 2) return tensor.type == SP_INT32 || tensor.type == SP_INT64;
   return tensor.type == SP_FLOAT32 || (tensor.type == SP_FLOAT16 && inputs[0].type == SP_FLOAT16);

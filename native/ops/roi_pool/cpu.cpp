@@ -5,13 +5,13 @@
 namespace sp::SP_TARGET {
 
 int64_t workspace_bytes(const RoiPool& problem, int32_t threads) {
-  return with_type(problem.type, [&](auto element) {
+  return with_type<float, Half, int8_t>(problem.type, [&](auto element) {
     return forward_workspace_bytes<LookupPooler<decltype(element)>>(problem, threads);
   });
 }
 
 DeviceError run(const RoiPool& problem, const Launch& launch) {
-  with_type(problem.type, [&](auto element) {
+  with_type<float, Half, int8_t>(problem.type, [&](auto element) {
     using T = decltype(element);
     run_forward<LookupPooler<T>, T>(problem, launch);
   });

@@ -58,7 +58,7 @@ class Planes {
         Keys square[kSide];
 #pragma GCC unroll 16
         for (int row = 0; row < kSide; ++row) {
-          square[row] = to_keys(Keys(load_parts([&](int part) SP_INLINE_LAMBDA {
+          square[row] = to_keys<T>(Keys(load_parts([&](int part) SP_INLINE_LAMBDA {
             const T* const pixel = from + offset(vector, part, row) + start;
             __builtin_prefetch(pixel + ahead);
             return pixel;

@@ -64,7 +64,7 @@ int64_t workspace_bytes(const RoiPool& problem, int32_t) {
 }
 
 DeviceError run(const RoiPool& problem, const Launch& launch) {
-  return with_element_type(problem.type, [&](auto element) {
+  return with_type<float, __half, int8_t>(problem.type, [&](auto element) {
     using T = decltype(element);
     return pool_in_batches<T>(problem, BinGeometry{problem.scale}, launch,
                               start_pooling<T, Maximum>);

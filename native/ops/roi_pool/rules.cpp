@@ -17,18 +17,20 @@ sp_shape output_shape(const ShapeScope& scope) {
                     scope.field(kSize, 1));
 }
 
+constexpr OutputRule kOutputs[] = {{"Y", output_shape, like_input<0>}};
+
 sp_status plan(const Call& call, ProblemStorage& storage) {
   RoiPool problem{{}, call.fields[kScale].real};
-  SP_RETURN_IF_REFUSED(plan_regions(call, call.inputs[0], call.output, problem));
+  SP_RETURN_IF_REFUSED(plan_regions(call, call.inputs[0], call.outputs[0], problem));
   storage.store(problem);
   return SP_OK;
 }
 
 constexpr Rules kVersions[] = {
-    {"ROI_Pool", "1", kFields, kInputs, accepts_regions, output_shape, plan}};
+    {"ROI_Pool", "1", kFields, kInputs, kOutputs, accepts_regions, plan}};
 
 }  // namespace
 
-const Table<Rules> kRoiPoolVersions = kVersions;
+const Versions kRoiPoolVersions = Versions::checked<kVersions>();
 
 }  // namespace sp

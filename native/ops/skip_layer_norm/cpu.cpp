@@ -53,7 +53,7 @@ class Normalizer {
     const int64_t pitch = problem_.row_pitch;
     const T* input = static_cast<const T*>(launch.inputs[0]) + rows.begin * pitch;
     const T* skip = static_cast<const T*>(launch.inputs[1]) + rows.begin * pitch;
-    T* output = static_cast<T*>(launch.output) + rows.begin * pitch;
+    T* output = static_cast<T*>(launch.outputs[0]) + rows.begin * pitch;
     // A row's last vector may run into the task's later rows, which spares a partial access.
     const auto slack = [&](int64_t row) { return (rows.end - row - 1) * pitch; };
     float sum = sum_row(problem_.hidden, reader<kHasBias>(input, skip, slack(rows.begin)));
@@ -153,9 +153,10 @@ int64_t workspace_bytes(const SkipLayerNorm& problem, int32_t threads) {
 DeviceError run(const SkipLayerNorm& problem, const Launch& launch) {
   const int32_t tasks = tasks_for(problem, launch.threads);
   run_tasks<Normalizer>(problem, launch, launch.workspace, tasks, [&](auto& worker, int32_t task) {
-    with_float_type(problem.weight_type,
-                    [&](auto weight) { worker.template read_weights<decltype(weight)>(launch); });
-    with_type(problem.type, [&](auto element) {
+    with_type<float, Half>(problem.weight_type, [&](auto weight) {
+      worker.template read_weights<decltype(weight)>(launch);
+    });
+    with_type<int8_t, float, Half>(problem.type, [&](auto element) {
       with_constant<1, 0>(problem.has_bias, [&](auto has_bias) {
         worker.template normalize<decltype(element), has_bias>(
             launch, split_range(problem.rows, task, tasks));

@@ -126,7 +126,7 @@ DeviceError start_teams(const SkipLayerNorm& problem, const Launch& launch) {
   const Operands<T, W> operands{
       static_cast<const T*>(launch.inputs[0]),  static_cast<const T*>(launch.inputs[1]),
       static_cast<const W*>(launch.weights[0]), static_cast<const W*>(launch.weights[1]),
-      static_cast<const W*>(launch.weights[2]), static_cast<T*>(launch.output),
+      static_cast<const W*>(launch.weights[2]), static_cast<T*>(launch.outputs[0]),
       1 / static_cast<float>(problem.hidden)};
   const int32_t team = team_size(ceil_div<int64_t>(problem.hidden, kValuesPerThread<N>));
   return start(problem.hidden <= team * kValuesPerThread<N> ? skip_layer_norm<T, W, N, true>
@@ -138,7 +138,7 @@ DeviceError start_teams(const SkipLayerNorm& problem, const Launch& launch) {
 template <class T>
 bool has_wide_rows(const SkipLayerNorm& problem, const Launch& launch) {
   const void* const pointers[] = {launch.inputs[0],  launch.inputs[1],  launch.weights[0],
-                                  launch.weights[1], launch.weights[2], launch.output};
+                                  launch.weights[1], launch.weights[2], launch.outputs[0]};
   for (const void* pointer : pointers) {
     if (!is_aligned(pointer, kWideBytes)) return false;
   }
@@ -150,8 +150,8 @@ bool has_wide_rows(const SkipLayerNorm& problem, const Launch& launch) {
 int64_t workspace_bytes(const SkipLayerNorm&, int32_t) { return 0; }
 
 DeviceError run(const SkipLayerNorm& problem, const Launch& launch) {
-  return with_element_type(problem.type, [&](auto element) {
-    return with_float_type(problem.weight_type, [&](auto weight) {
+  return with_type<float, __half, int8_t>(problem.type, [&](auto element) {
+    return with_type<float, __half>(problem.weight_type, [&](auto weight) {
       using T = decltype(element);
       using W = decltype(weight);
       return has_wide_rows<T>(problem, launch) ? start_teams<T, W, kWide<T>>(problem, launch)

@@ -22,6 +22,7 @@ constexpr FieldRule kFields[] = {
     int8_scale("output_scale"),
     integer("ld", 1, kMaxExtent),  // version 5 only
 };
+constexpr Table<FieldRule> kFieldsWithoutLd = {kFields, kLd};
 constexpr InputRule kFixedRankInputs[] = {{"input", 5, 5}, {"skip", 5, 5}};
 constexpr InputRule kAnyRankInputs[] = {{"input", 1, SP_MAX_RANK}, {"skip", 1, SP_MAX_RANK}};
 
@@ -56,6 +57,8 @@ bool accepts(const Fields& fields, int32_t position, const sp_tensor* inputs) {
 }
 
 sp_shape output_shape(const ShapeScope& scope) { return scope.inputs[0]; }
+
+constexpr OutputRule kOutputs[] = {{"output", output_shape, like_input<0>}};
 
 // Whether `axis` has the hidden size and only ones follow it.
 bool holds_rows(const sp_shape& shape, int32_t axis, int64_t hidden) {
@@ -101,19 +104,12 @@ sp_status plan_any_rank(const Call& call, ProblemStorage& storage) {
 
 constexpr const char* kName = "CustomSkipLayerNormPluginDynamic";
 constexpr Rules kVersions[] = {
-    {kName, "5", kFields, kFixedRankInputs, accepts, output_shape, plan_fixed_rank, check_fields},
-    {kName,
-     "6",
-     {kFields, kLd},
-     kAnyRankInputs,
-     accepts,
-     output_shape,
-     plan_any_rank,
-     check_fields},
+    {kName, "5", kFields, kFixedRankInputs, kOutputs, accepts, plan_fixed_rank, check_fields},
+    {kName, "6", kFieldsWithoutLd, kAnyRankInputs, kOutputs, accepts, plan_any_rank, check_fields},
 };
 
 }  // namespace
 
-const Table<Rules> kSkipLayerNormVersions = kVersions;
+const Versions kSkipLayerNormVersions = Versions::checked<kVersions>();
 
 }  // namespace sp

@@ -168,7 +168,7 @@ def test_array_functions_do_not_lose_a_gradient_silently():
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [("to_sparse", "make it dense"), ("bfloat16", "bfloat16"), ("double", "float64")],
+    [("to_sparse", "make it dense"), ("short", "int16"), ("double", "float64")],
 )
 def test_tensors_that_no_kernel_takes(change, message):
     with pytest.raises(sp.ConsistencyError, match=message):
