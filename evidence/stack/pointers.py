@@ -32,7 +32,8 @@ TASKS = Pointer(rf"parallel_for{_MEMBER}run", "(void*, int)", "the parallel-for"
 
 POINTERS = (
     Pointer(f"{_MEMBER}accepts", "(Fields, int, sp_tensor const*)"),
-    Pointer(f"{_MEMBER}output_shape", "(sp::ShapeScope const&)"),
+    Pointer(f"{_MEMBER}shape", "(sp::ShapeScope const&)"),
+    Pointer(f"{_MEMBER}storage", "(Fields, sp_tensor const*)"),
     Pointer(f"{_MEMBER}plan", "(sp::Call const&, sp::ProblemStorage&)"),
     Pointer(f"{_MEMBER}check_fields", "(Fields, sp::Reporter const&)"),
     Pointer(f"{_MEMBER}workspace_bytes", "(void const*, int)"),
