@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import ctypes
 import re
 import reprlib
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from safe_plugins._runtime.host import Host
-from safe_plugins._runtime.native import backends
-from safe_plugins.errors import Fault, refusal
+from safe_plugins.errors import refusal
 
 if TYPE_CHECKING:
     from safe_plugins._runtime.cuda import CudaDevice
@@ -25,12 +22,6 @@ class CudaStream(Protocol):
 
 
 Stream: TypeAlias = int | CudaStream
-
-
-
-
-    def peek_faults(self, fault_word: int) -> Fault:
-        return Fault(ctypes.c_uint32.from_address(fault_word).value)
 
 
 Device: TypeAlias = "Host | CudaDevice"

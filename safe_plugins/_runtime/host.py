@@ -60,3 +60,6 @@ class Host:
         word = ctypes.c_uint32.from_address(fault_word)
         faults, word.value = word.value, 0
         return Fault(faults)
+
+    def peek_faults(self, fault_word: int) -> Fault:
+        return Fault(ctypes.c_uint32.from_address(fault_word).value)
