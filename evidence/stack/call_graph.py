@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
 
-import pycxxfilt
+import pydemumble
 
 from evidence.stack.object_files import Function, Name, ObjectFile
 from evidence.stack.pointers import POINTERS, TASKS, pointers_called_at
@@ -36,7 +36,7 @@ class Analysis:
 
 
 def declaration(name: Name) -> str:
-    return pycxxfilt.demangle(name.symbol) or name.symbol
+    return pydemumble.demangle(name.symbol) or name.symbol
 
 
 def analyse(objects: Sequence[ObjectFile], imports: Collection[str]) -> Analysis:

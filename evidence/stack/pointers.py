@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-import pycxxfilt
+import pydemumble
 
 _FIELDS = re.compile(r"sp::Field const \(&\) \[\d+\]")
 
@@ -20,7 +20,7 @@ class Pointer:
     extra: str = ""  # the caller's function that it can hold
 
     def can_reach(self, symbol: str) -> bool:
-        declaration = _FIELDS.sub("Fields", pycxxfilt.demangle(symbol) or "")
+        declaration = _FIELDS.sub("Fields", pydemumble.demangle(symbol) or "")
         return bool(self.parameters) and declaration.endswith(self.parameters)
 
 

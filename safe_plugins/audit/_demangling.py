@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-import pycxxfilt
+import pydemumble
 
 _LONGEST = 2000  # of a symbol or a declaration, in characters
 _MOST_GROWTH = 10**7
@@ -18,10 +18,7 @@ def _demangled(symbol: str) -> str:
     """The C++ declaration. Any other symbol, and one past the limits, stays as it is."""
     if not symbol.startswith("_Z") or len(symbol) > _LONGEST or _may_explode(symbol):
         return symbol
-    try:
-        declaration = pycxxfilt.demangle(symbol) or symbol
-    except ValueError:
-        return symbol
+    declaration: str = pydemumble.demangle(symbol) or symbol
     return declaration if len(declaration) <= _LONGEST else symbol
 
 
