@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+import sysconfig
 
 import pytest
 
@@ -79,6 +80,7 @@ def test_another_project_s_specs_folder_is_not_read(tmp_path):
     script = (
         "import checkers; print(checkers.__file__, *(s.name for s in checkers.builtin_specs()))"
     )
-    file, *names = run(sys.executable, "-c", script, cwd=tmp_path).split()
+    packages = sysconfig.get_path("platlib")  # -S keeps an editable install out of the way
+    file, *names = run(sys.executable, "-Sc", script, cwd=tmp_path, PYTHONPATH=packages).split()
     assert file.startswith(str(tmp_path))
     assert "MaxPoolPlugin" in names
