@@ -69,7 +69,7 @@ GPU_PYTHON_VERSION ?= 3.12
 GPU_OUTPUT ?= build/gpu
 
 gpu-wheels:
-	$(PYTHON) -m pip download --quiet --only-binary=:all: --python-version $(GPU_PYTHON_VERSION) --dest $(WHEELS) cffi z3-solver
+	$(PYTHON) -m pip download --quiet --only-binary=:all: --python-version $(GPU_PYTHON_VERSION) --dest $(WHEELS) --no-deps cffi pycparser z3-solver 'ml-dtypes!=0.7.0'
 
 gpu: export PYTHONPATH := $(CURDIR)/build/gpu-site
 gpu:
