@@ -59,7 +59,7 @@ native: $(VENV)/with-build
 # The package is installed in place with one extra, and without compiling: `native` does that.
 $(VENV)/with-%: pyproject.toml
 	test -x $(VENV)/bin/pip || $(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/pip install --quiet --editable '.[$*]' -Cwheel.cmake=false -Ceditable.mode=inplace
+	$(VENV)/bin/pip install --quiet --editable '.[$*]' --config-settings=wheel.cmake=false --config-settings=editable.mode=inplace
 	touch $@
 
 # `gpu` needs no network. It uses the machine's own Python, PyTorch and CUDA toolkit, and any wheels

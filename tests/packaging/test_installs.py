@@ -18,7 +18,7 @@ pytestmark = pytest.mark.slow
 
 PYTHONS = os.environ.get("SAFE_PLUGINS_PYTHONS", sys.executable).split(os.pathsep)
 NVCC_12 = os.environ.get("SAFE_PLUGINS_NVCC_12")
-CPU_ONLY = "-Ccmake.define.SP_CUDA=OFF", "-Cbuild-dir=build/wheel"
+CPU_ONLY = {"CMAKE_ARGS": "-DSP_CUDA=OFF", "SKBUILD_BUILD_DIR": "build/wheel"}
 CPU_LIBRARIES = "safe_plugins", "safe_plugins_threads"
 
 POOL = """
@@ -42,7 +42,7 @@ def wheel(clone, tmp_path_factory):
         (clone / litter).parent.mkdir()
         (clone / litter).touch()
     folder = tmp_path_factory.mktemp("wheel")
-    run(sys.executable, "-m", "pip", "wheel", "--no-deps", *CPU_ONLY, "-w", folder, clone)
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", folder, clone, **CPU_ONLY)
     (path,) = folder.iterdir()
     return path
 
@@ -67,7 +67,7 @@ def test_an_install_verifies_pools_and_links(source, python, clone, request, tmp
     what = request.getfixturevalue("wheel") if source == "wheel" else f"git+{clone.as_uri()}"
     run(python, "-m", "venv", tmp_path / "venv")
     commands = tmp_path / "venv" / "bin"
-    run(commands / "pip", "install", "--no-compile", *CPU_ONLY, what)
+    run(commands / "pip", "install", "--no-compile", what, **CPU_ONLY)
     (packages,) = (tmp_path / "venv").glob("lib/*/site-packages")
     (packages / "specs").mkdir()
     (packages / "specs" / "openapi.yaml").write_text("[another project's file")
