@@ -34,9 +34,10 @@ def max_pool(
     backend: str | None = None,
     stream: Stream | None = None,
 ) -> Features:
-    """Pools `x` [N, C, H, W], of float32, float16 or int8. Padding never wins, and NaN always does.
+    """Pools `x` [N, C, H, W], of float32, float16, bfloat16 or int8.
 
-    Pairs are (height, width), and `padding` may also be (top, left, bottom, right).
+    Padding never wins, and NaN always does. Pairs are (height, width), and `padding` may also be
+    (top, left, bottom, right).
     """
     settings = (
         pair("kernel", kernel),

@@ -16,7 +16,7 @@ from safe_plugins.verification import compare
 
 each_operator = pytest.mark.parametrize("op", OPERATORS.values(), ids=OPERATORS)
 
-_ATTEMPTS = 40
+_MIN_CALLS, _MAX_CALLS = 30, 1000
 
 
 @dataclass(frozen=True)
@@ -44,15 +44,23 @@ class Sample:
 
 @functools.cache
 def samples(op):
-    """A linear call with no empty tensor, for each set of input types that turns up."""
+    """A linear call with no empty tensor, for each set of input types that turns up.
+
+    The first input has each of its types in some call.
+    """
     generator, found = Generator(op.spec, Random(0)), {}
-    for _ in range(_ATTEMPTS):
+    first = op.spec.inputs[0].name
+    missing = {dtype for types in op.spec.type_combinations for dtype in types.dtypes[first]}
+    for count in range(_MAX_CALLS):
+        if count >= _MIN_CALLS and not missing:
+            break
         *_, valid = generator.valid_call()
         inputs = tuple(replace(tensor, format=Format.LINEAR) for tensor in valid.call.inputs)
         checked = check(replace(valid.call, inputs=inputs))
         if checked.ok and all(tensor.nbytes for tensor in (*inputs, *checked.outputs)):
             found.setdefault(tuple(tensor.dtype for tensor in inputs), checked)
-    assert found
+            missing.discard(inputs[0].dtype)
+    assert not missing
     return [_filled(op, found[types], 0) for types in sorted(found)]
 
 

@@ -9,7 +9,7 @@ from safe_plugins import reference
 from safe_plugins._registry import OPERATORS
 from safe_plugins.evaluator import load_model
 from tests.conftest import ROOT
-from tests.support.operators import each_operator, outputs_of, parameters_of, samples
+from tests.support.operators import outputs_of, parameters_of, samples
 
 RUN_OPTIONS = ["out", "threads", "backend", "stream"]
 
@@ -19,14 +19,12 @@ def test_every_contract_and_every_module_has_an_operator():
     assert set(OPERATORS) == {file.stem for file in ROOT.glob("safe_plugins/ops/[!_]*.py")}
 
 
-@each_operator
 def test_the_function_and_the_reference_take_the_declared_parameters(op):
     ours, theirs = (parameters_of(getattr(module, op.name)) for module in (sp, reference))
     assert [name for name, *_ in ours] == [*op.parameters, *RUN_OPTIONS]
     assert ours[: -len(RUN_OPTIONS)] == theirs
 
 
-@each_operator
 def test_the_function_agrees_with_the_reference(op):
     for sample in samples(op):
         result = op.function(**sample.arguments)
@@ -37,7 +35,6 @@ def test_the_function_agrees_with_the_reference(op):
         sample.assert_right(blanks)
 
 
-@each_operator
 def test_fields_survive_a_trip_through_the_settings(op):
     """So no field is forgotten, or mapped from two settings."""
     for sample in samples(op):
@@ -66,7 +63,6 @@ def model_of(sample):
     return onnx.helper.make_model(onnx.helper.make_graph([node], "model", inputs, outputs))
 
 
-@each_operator
 def test_the_evaluator_runs_its_node(op):
     for sample in samples(op):
         feed = {f"x{at}": array for at, array in enumerate(sample.inputs)}

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from safe_plugins import reference
-from tests.support.operators import each_operator, outputs_of, parameters_of, samples
+from tests.support.operators import outputs_of, parameters_of, samples
 
 torch = pytest.importorskip("torch")
 ops = pytest.importorskip("safe_plugins.torch")
@@ -53,7 +53,6 @@ def op_arguments(sample):
     return calls[-1]
 
 
-@each_operator
 def test_the_function_and_the_schema_take_the_declared_parameters(op):
     function = getattr(ops, op.name)
     schema = getattr(torch.ops.safe_plugins, op.name).default._schema
@@ -64,21 +63,18 @@ def test_the_function_and_the_schema_take_the_declared_parameters(op):
     assert pickle.loads(pickle.dumps(function)) is function
 
 
-@each_operator
 def test_it_agrees_with_the_reference(op):
     for sample in samples(op):
         tensors, function = split(sample)
         sample.assert_right([array(y) for y in function(*tensors.values())])
 
 
-@each_operator
 def test_opcheck(op):
     for sample in samples(op)[0], samples(op)[-1]:
         overload = getattr(torch.ops.safe_plugins, op.name).default
         assert set(torch.library.opcheck(overload, op_arguments(sample)).values()) == {"SUCCESS"}
 
 
-@each_operator
 def test_vmap_equals_a_loop_whichever_inputs_vary(op):
     for sample in samples(op)[0], samples(op)[-1]:
         (first, function), (second, _) = split(sample), split(sample.reseeded(1))
@@ -94,7 +90,6 @@ def test_vmap_equals_a_loop_whichever_inputs_vary(op):
                 torch.testing.assert_close(result, expected, rtol=0, atol=0)
 
 
-@each_operator
 def test_under_autocast_any_mix_of_floats_gives_the_float32_result_rounded(op):
     sample = next(one for one in samples(op) if one.inputs[0].dtype == np.float32)
     tensors, function = split(sample)
@@ -107,3 +102,41 @@ def test_under_autocast_any_mix_of_floats_gives_the_float32_result_rounded(op):
             result = function(*mixed)
         for y, expected in zip(result, wide, strict=True):
             torch.testing.assert_close(y, expected.to(y.dtype))
+
+
+def terms(*shape, keys):
+    return torch.randn(shape), torch.zeros(shape), torch.zeros(shape), torch.arange(keys).int()
+
+
+def test_one_compiled_graph_gives_each_output_its_own_shape_and_type(two_output_op):
+    def model(*tensors):
+        outputs = ops.add_and_shift(*tensors, offset=3)
+        return [y + torch.ones(y.shape, dtype=y.dtype) for y in outputs]
+
+    compiled = torch.compile(model, backend="aot_eager", fullgraph=True, dynamic=True)
+    compiled(*terms(2, 3, 4, keys=5))
+    with torch.compiler.set_stance("fail_on_recompile"):
+        tensors = terms(5, 6, 7, keys=9)
+        torch.testing.assert_close(compiled(*tensors), [tensors[0] + 1, torch.arange(9) + 4])
+
+
+def test_an_integer_output_does_not_stop_the_derivatives_of_a_float_one(two_output_op):
+    a, *others = terms(1, 2, 3, keys=5)
+    for derive in torch.func.jacfwd, torch.func.jacrev:
+        jacobian = derive(lambda a: ops.add_and_shift(a, *others, offset=0)[0])(a)
+        assert torch.equal(jacobian.view(6, 6), torch.eye(6))
+
+
+def test_vmap_splits_each_output_of_a_joined_call(two_output_op):
+    a, b, c, keys = terms(2, 3, 4, keys=2)
+    examples = torch.stack([a, -a, 2 * a])
+    total, shifted = torch.vmap(lambda a: ops.add_and_shift(a, b, c, keys, offset=7))(examples)
+    assert torch.equal(total, examples)
+    assert shifted.tolist() == [[7, 8]] * 3
+
+
+def test_under_autocast_only_the_outputs_like_a_feature_are_cast_back(two_output_op):
+    a, b, c, keys = terms(2, 3, 4, keys=5)
+    with torch.autocast("cpu"):
+        total, shifted = ops.add_and_shift(a.half(), b.half(), c.half(), keys, offset=0)
+    assert (total.dtype, shifted.dtype) == (torch.float16, torch.int64)

@@ -73,8 +73,9 @@ def test_roi_align_and_its_gradient_match_torchvision(vision, aligned, ratio, de
 
 
 @pytest.mark.parametrize("ceil_mode", [False, True])
-def test_max_pool_equals_pytorch(ceil_mode, device):
-    x = torch.randn(SHAPE, device=device)
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
+def test_max_pool_equals_pytorch(dtype, ceil_mode, device):
+    x = torch.randn(SHAPE, dtype=dtype, device=device)
     y = ops.max_pool(x, kernel=(3, 4), stride=3, padding=1, dilation=(2, 1), ceil_mode=ceil_mode)
     assert torch.equal(y, torch.max_pool2d(x, (3, 4), 3, 1, (2, 1), ceil_mode))
 

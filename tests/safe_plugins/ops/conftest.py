@@ -1,0 +1,34 @@
+import sys
+from unittest import mock
+
+import pytest
+
+import safe_plugins as sp
+from checkers import Registry, builtin_specs
+from safe_plugins import reference
+from safe_plugins._registry import OPERATORS
+from safe_plugins._registry.torch_ops import TORCH_OPS
+from tests.safe_plugins.ops import add_and_shift
+from tests.support import two_outputs
+
+
+@pytest.fixture(params=[*OPERATORS, add_and_shift.OP.name])
+def op(request):
+    """Each of our operators, and one with several outputs."""
+    return OPERATORS.get(request.param) or request.getfixturevalue("two_output_op")
+
+
+@pytest.fixture
+def two_output_op(monkeypatch):
+    """For one test, the package is as it would be with that operator's spec and three exports."""
+    op = add_and_shift.OP
+    monkeypatch.setitem(OPERATORS, op.name, op)
+    monkeypatch.setattr(sp, op.name, op.function, raising=False)
+    monkeypatch.setattr(reference, op.name, add_and_shift.reference, raising=False)
+    if adapter := sys.modules.get("safe_plugins.torch"):
+        if op.name not in TORCH_OPS:  # PyTorch cannot forget an op
+            adapter.define(op, add_and_shift.torch_add_and_shift)
+        monkeypatch.setattr(adapter, op.name, add_and_shift.torch_add_and_shift, raising=False)
+    specs = Registry([two_outputs.spec()])
+    with mock.patch.dict(builtin_specs()._specs, specs._specs), two_outputs.installed():
+        yield op
