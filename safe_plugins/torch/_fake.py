@@ -72,16 +72,14 @@ def _symbolic_outputs(
     spec, inputs = op.spec, [tensors[name] for name in op.inputs if name in tensors]
     named = dict(zip((one.name for one in spec.inputs), inputs, strict=False))
     named |= {name: tensors[name] for name in op.weights if name in tensors}
-    defaults = {one.name: one.default for one in spec.attributes if one.default is not None}
-    fields = defaults | op.fields(inputs[0], *settings)
+    fields = spec.defaults | op.fields(inputs[0], *settings)
     operands = {name: attribute_operand(value) for name, value in fields.items()}
     operands |= {name: Operand(x.shape, x.dtype, x.format) for name, x in named.items()}
     evaluator = Evaluator(spec.definitions, operands)
     for output in spec.outputs:
-        dtype = named[output.like].dtype if output.like else output.dtype
-        assert dtype is not None
-        assert output.dims is not None
-        yield Tensor(dtype, output_shape(evaluator, output.dims))
+        tensor = output.dims and output.tensor(named, output_shape(evaluator, output.dims))
+        assert tensor is not None
+        yield tensor
 
 
 def _apply(operation: Operation, left: Any, right: Any) -> Any:
