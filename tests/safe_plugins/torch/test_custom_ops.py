@@ -154,7 +154,7 @@ def test_array_functions_write_to_either_library(make, view):
 
 def test_an_out_that_pytorch_cannot_view_is_refused():
     x, out = torch.randn(SHAPE), np.zeros(SHAPE, np.float32)[::-1]
-    with pytest.raises(sp.ConsistencyError, match="read-only or reversed"):
+    with pytest.raises(sp.ConsistencyError, match="read-only, reversed"):
         sp.max_pool(x, kernel=1, stride=1, out=out)
 
 
