@@ -77,7 +77,8 @@ def _symbolic_outputs(
     operands |= {name: Operand(x.shape, x.dtype, x.format) for name, x in named.items()}
     evaluator = Evaluator(spec.definitions, operands)
     for output in spec.outputs:
-        tensor = output.dims and output.tensor(named, output_shape(evaluator, output.dims))
+        assert output.dims is not None
+        tensor = output.tensor(named, output_shape(evaluator, output.dims))
         assert tensor is not None
         yield tensor
 
