@@ -108,7 +108,7 @@ def _leave_to_device(device: Device, memory: Memory, untaken: _Untaken) -> None:
     if faults:
         _left[device.name].add(faults)
         messages.append(
-            "an execution context met faulty data, and was destroyed before its faults were taken"
+            "an execution context met bad data, and was destroyed before its faults were taken"
         )
     for message in messages:
         warnings.warn(message, RuntimeWarning, stacklevel=1)

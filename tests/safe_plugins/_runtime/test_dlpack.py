@@ -18,6 +18,10 @@ from tests.safe_plugins.test_functions import misaligned, read_only
 MAJOR, DEVICE_TYPE, TYPE_CODE, LANES, STRIDES = 0, 40, 52, 54, 64
 
 
+def require_versioned_capsules():
+    pytest.importorskip("numpy", "2.1")
+
+
 class Current:
     def __init__(self, array):
         self.array = array
@@ -42,6 +46,10 @@ class Old(Current):
 
 
 class Copying(Current):
+    def __init__(self, array):
+        require_versioned_capsules()
+        self.array = array
+
     def __dlpack__(self, **options):
         return self.array.__dlpack__(**options, copy=True)
 
@@ -50,6 +58,7 @@ class Edited(Current):
     """Its capsule has other bytes at one offset."""
 
     def __init__(self, array, offset, content, device=1):
+        require_versioned_capsules()
         self.array, self.offset, self.content, self.device = array, offset, content, device
 
     def __dlpack_device__(self):
@@ -109,6 +118,7 @@ def test_every_producer_is_read_and_written(producer, plain):
 
 
 def test_a_read_only_array_is_read(plain):
+    require_versioned_capsules()
     for name, read in readers(plain).items():
         assert np.array_equal(read(Current(read_only(VALUES))), VALUES), name
 
