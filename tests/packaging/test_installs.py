@@ -101,6 +101,7 @@ def test_a_cmake_install_can_be_moved_and_linked(clone, tmp_path):
 def test_the_cuda_library_compiles_with_cuda_12(clone):
     build = clone / "build" / "cuda12"
     options = "-DSP_CUDA=ON", "-DSP_CUDA_ARCHITECTURES=87-real"
+    options += ("-DCMAKE_BUILD_WITH_INSTALL_RPATH=ON",)  # by which it must find its runtime
     run("cmake", "-S", clone, "-B", build, "-G", "Ninja", *options, CUDACXX=NVCC_12)
     run("cmake", "--build", build, "--target", "safe_plugins_cuda")
     path = build / "native" / "libsafe_plugins_cuda.so"
