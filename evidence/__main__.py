@@ -47,7 +47,7 @@ def main(
 
 
 def _run_steps(folder: Path, chosen: list[str], jobs: int) -> EvidenceReport:
-    libraries = sorted(library.DIRECTORY.glob("*.so"))
+    libraries = sorted(library.DIRECTORY.glob("*.so*"))
     sources, built = provenance.source_hashes(ROOT), provenance.hashes(library.DIRECTORY, libraries)
     subject = provenance.identify(ROOT, built, provenance.compilers(libraries))
 

@@ -52,7 +52,9 @@ def write(
     tools = dict(report.subject.tools)
     for step in report.steps:
         tools |= step.tools
-    (folder / "bom.cdx.json").write_text(bill_of_materials(libraries, tools), "utf-8")
+    # A file that is named after a soname only loads its library.
+    components = [library for library in libraries if library.suffix == ".so"]
+    (folder / "bom.cdx.json").write_text(bill_of_materials(components, tools), "utf-8")
     (folder / "sources.sha256").write_text(checksum_list(sources), "utf-8")
     (folder / "evidence.json").write_text(report.as_json(), "utf-8")
     (folder / REPORT).write_text(html(report, tools, hashes(folder, folder.rglob("*"))), "utf-8")

@@ -111,6 +111,7 @@ def test_a_run_of_one_step_writes_the_whole_folder(tmp_path):
 
     listed = (tmp_path / "SHA256SUMS").read_text()
     assert {"report.html", "bom.cdx.json", "libraries/libsafe_plugins.so"} < set(listed.split())
+    assert "libraries/libsafe_plugins.so.0" in listed.split()
     assert f"{data['subject']['sources_sha256']}  sources.sha256" in listed
     subprocess.run(["sha256sum", "--check", "--quiet", "SHA256SUMS"], cwd=tmp_path, check=True)
 
