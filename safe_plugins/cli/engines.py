@@ -81,9 +81,8 @@ def check_engine(
     """
     from safe_plugins.engine import _pipeline
 
-    finish(
-        _pipeline.check_engine(engine, manifest, model, spec or (), library or []), report_format
-    )
+    report = _pipeline.check_engine(engine, manifest, model, spec or (), library or [])
+    finish(report, report_format)
 
 
 @contextmanager

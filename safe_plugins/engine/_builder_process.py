@@ -85,7 +85,8 @@ def _tidy(message: str) -> str:
 
 def _parser_faults(faults: Iterable[Mapping[str, Any]], said: Sequence[str]) -> list[Finding]:
     """A plugin's own words say more than the parser's, which only knows that it failed."""
-    words = [line for line in said if line.startswith(("[ERROR]", "[E]")) and _is_a_plugins(line)]
+    errors = (line for line in said if line.startswith(("[ERROR]", "[E]")))
+    words = [line for line in errors if not line.startswith("[E] ModelImporter.cpp")]
     findings: list[Finding] = []
     for fault in faults:
         actual = {name: _tidy(text)[:_QUOTED_CHARACTERS] for name, text in fault["actual"].items()}
@@ -95,10 +96,6 @@ def _parser_faults(faults: Iterable[Mapping[str, Any]], said: Sequence[str]) -> 
         if (finding := Finding(Code(fault["code"]), *fields)) not in findings:
             findings.append(finding)
     return findings
-
-
-def _is_a_plugins(line: str) -> bool:
-    return not line.startswith("[E] ModelImporter.cpp")
 
 
 def _quote(log: Sequence[str]) -> str:

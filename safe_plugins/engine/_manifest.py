@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -47,9 +48,7 @@ def render(
     tensorrt: Mapping[str, str],
     rewrite: Rewrite,
 ) -> str:
-    result, ours = rewrite.result, dict(installed())
-    if not rewrite.rewritten:
-        del ours["libraries"]  # the engine holds none of their plugins
+    result, ours = rewrite.result, installed(has_plugins=bool(rewrite.rewritten))
     facts = model_json(result)
     findings = {
         severity: [finding_json(one) for one in result.findings if one.severity is severity]
@@ -112,34 +111,27 @@ def _is_consistent(document: Mapping[str, Any]) -> bool:
 
 
 def _differences(engine: Path, document: Mapping[str, Any], sources: Sources) -> Iterator[Finding]:
-    def unrecorded(files: Sequence[Path], kind: str) -> Iterator[tuple[Place, dict[str, str]]]:
+    def unrecorded(files: Sequence[Path], kind: str, finding: Finding) -> Iterator[Finding]:
         entries = [document[kind]] if kind == "engine" else document[kind]
         recorded = [entry["sha256"] for entry in entries]
         for index, file in enumerate(files):
             # Weight files that change places make another model.
             candidates = recorded[index : index + 1] if kind == "model" else recorded
             if (digest := str(measure(file)["sha256"])) not in candidates:
-                yield Place(file=str(file)), {"sha256": digest}
+                yield replace(finding, actual={"sha256": digest}, place=Place(file=str(file)))
 
     rebuild = "Build the engine again."
     for kind, files in {"engine": [engine], **sources}.items():
-        for place, actual in unrecorded(files, kind):
-            message = f"The manifest does not record this file under {kind!r}."
-            yield Finding(Code.MANIFEST_MISMATCH, message, "", actual, rebuild, place)
-    uses_our_plugins = document.get("rewritten") != []
-    for kind, files in installed().items():
-        if kind == "libraries" and not uses_our_plugins:
-            continue
+        message = f"The manifest does not record this file under {kind!r}."
+        yield from unrecorded(files, kind, Finding(Code.MANIFEST_MISMATCH, message, fix=rebuild))
+    for kind, files in installed(has_plugins=document.get("rewritten") != []).items():
         fix = f"Install the build of {TOOL} {document['tool']['version']} that made it, or rebuild."
-        for file in files:
-            if not file.is_file():
-                message = "The engine needs this file, and this installation lacks it."
-                yield Finding(
-                    Code.OTHER_INSTALLATION, message, fix=fix, place=Place(file=str(file))
-                )
-        for place, actual in unrecorded([file for file in files if file.is_file()], kind):
-            message = "The engine was checked and built with another copy of this file."
-            yield Finding(Code.OTHER_INSTALLATION, message, "", actual, fix, place)
+        message = "The engine needs this file, and this installation lacks it."
+        lacking = Finding(Code.OTHER_INSTALLATION, message, fix=fix)
+        yield from (lacking.at(Place(file=str(file))) for file in files if not file.is_file())
+        message = "The engine was checked and built with another copy of this file."
+        present = [file for file in files if file.is_file()]
+        yield from unrecorded(present, kind, Finding(Code.OTHER_INSTALLATION, message, fix=fix))
     if document.get("checked") != WHOLE_MODEL:
         message = "The release that built this engine checked only its plugin nodes."
         yield Finding(Code.UNPROVED, message, fix=rebuild, place=Place(file=str(engine)))

@@ -49,7 +49,7 @@ class Pipeline:
         from safe_plugins.engine._verify import RunOptions, verify_model
 
         options = RunOptions(device, threads, seed, self._used)
-        arguments = self._model, self._profiles, options, self._registry, self._time_limit
+        arguments = self._model, self._checked(), options, self._registry, self._time_limit
         return Report.of_model("verify", verify_model(*arguments, track))
 
     def rewrite(self, output: Path, accept_unproved: bool) -> Report:
@@ -97,9 +97,8 @@ def check_engine(
     sources = {"model": model_files, "specs": _spec_files(specs), "libraries": libraries}
     findings = _manifest.check_engine(engine, manifest or _manifest.path_of(engine), sources)
     named = (Path(finding.place.file) for finding in findings if finding.place.file)
-    return Report(
-        "check-engine", findings, list(dict.fromkeys((engine, *files_of(sources), *named)))
-    )
+    files = dict.fromkeys((engine, *files_of(sources), *named))
+    return Report("check-engine", findings, list(files))
 
 
 def _spec_files(paths: Iterable[Path]) -> list[Path]:

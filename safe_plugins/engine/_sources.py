@@ -18,9 +18,10 @@ Sources: TypeAlias = Mapping[str, Sequence[Path]]
 """Files under a manifest's keys: "model", "specs" and "libraries"."""
 
 
-def installed() -> Sources:
+def installed(*, has_plugins: bool) -> Sources:
+    """Our own files. The libraries count only for an engine that holds one of their plugins."""
     libraries = [library.DIRECTORY / name for name in (library.CORE, library.CUDA)]
-    return {"specs": spec_files(BUILTIN_FOLDER), "libraries": libraries}
+    return {"specs": spec_files(BUILTIN_FOLDER)} | ({"libraries": libraries} if has_plugins else {})
 
 
 def files_of(sources: Sources) -> list[Path]:

@@ -6,12 +6,10 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from checkers import Call, Code, Finding, Place, Registry, Verdict, builtin_specs, check
+from checkers import Call, Code, Finding, Place, Registry, Verdict, check
 from safe_plugins.onnx.analysis.checking import check_model
-from safe_plugins.onnx.analysis.results import DEFAULT_TIME_LIMIT, ModelResult, NodeResult
-from safe_plugins.onnx.analysis.several_profiles import check_profiles
+from safe_plugins.onnx.analysis.results import ModelResult, NodeResult
 from safe_plugins.onnx.ir.graph import Model
-from safe_plugins.onnx.ir.profile import Profile
 from safe_plugins.verification import verify_call
 
 SAMPLE_SIZE = 16  # what a size that depends on data is run at, if its bounds allow
@@ -20,24 +18,22 @@ MAX_ELEMENTS = 2**28  # of one node; the float64 reference holds several copies
 
 @dataclass(frozen=True)
 class RunOptions:
-    device: str = "cpu"
-    threads: int | None = None
-    seed: int = 0
-    profile: int = 0
+    device: str
+    threads: int | None
+    seed: int
+    profile: int
     """The index of the one to run in."""
 
 
 def verify_model(
     model: Model,
-    profiles: Sequence[Profile],
+    checked: ModelResult,
     options: RunOptions,
-    registry: Registry | None = None,
-    time_limit: float = DEFAULT_TIME_LIMIT,
-    track: Callable[[Sequence[NodeResult]], Iterable[NodeResult]] = iter,
+    registry: Registry,
+    time_limit: float,
+    track: Callable[[Sequence[NodeResult]], Iterable[NodeResult]],
 ) -> ModelResult:
-    """Checks every profile, and runs at one point. After a violation nothing is loaded."""
-    registry = builtin_specs() if registry is None else registry
-    checked = check_profiles(model, profiles, registry, time_limit)
+    """Runs at one point of a profile. After a violation nothing is loaded."""
     if checked.verdict is Verdict.VIOLATED:
         return checked
     if all(node.verdict is Verdict.UNREACHED for node in checked.nodes):
@@ -46,7 +42,7 @@ def verify_model(
         idle = Finding(Code.NOTHING_CHECKED, message, fix=fix, place=Place(file=str(model.path)))
         return replace(checked, other_findings=[*checked.other_findings, idle])
     concrete, profile = checked, checked.profiles[options.profile]
-    if profile.spans or len(profiles) > 1:
+    if profile.spans or len(checked.profiles) > 1:
         point = profile.at({**profile.corner(1), **profile.run_at})
         concrete = check_model(model, point, registry, time_limit)
     samples = {

@@ -56,10 +56,8 @@ def _location(place: Place) -> dict[str, object]:
     location: dict[str, object] = {}
     if place.file is not None:
         region = {"region": {"startLine": place.line}} if place.line else {}
-        location["physicalLocation"] = {
-            "artifactLocation": {"uri": _uri(Path(place.file))},
-            **region,
-        }
+        artifact = {"uri": _uri(Path(place.file))}
+        location["physicalLocation"] = {"artifactLocation": artifact, **region}
     if place.node is not None:
         location["logicalLocations"] = [{"name": place.node, "kind": "element"}]
     return location

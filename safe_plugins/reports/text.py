@@ -41,10 +41,8 @@ def render(report: Report) -> Iterator[Text]:
 def _written(report: Report) -> Iterator[Text]:
     if not report.written:
         is_open = report.verdict is Verdict.UNPROVED
-        yield styled(
-            "Nothing was written." + " --accept-unproved goes on without the proof." * is_open,
-            "bold",
-        )
+        hint = " --accept-unproved goes on without the proof." if is_open else ""
+        yield styled(f"Nothing was written.{hint}", "bold")
         return
     yield Text()
     yield styled(f"Rewrote {_count(len(report.rewritten), 'node')}, and left {len(report.left)}.")
@@ -119,9 +117,8 @@ def _findings(findings: Sequence[Finding], *, is_model: bool) -> Iterator[Text]:
         else:
             nodes = {one.place.node for one in others} - {first.place.node}
             more = f" and {_count(len(nodes), 'other node')}" if nodes else ""
-            yield Text(" ").join(
-                [label, styled(f"{first.place.node or first.place}{more}", "bold")]
-            )
+            where = styled(f"{first.place.node or first.place}{more}", "bold")
+            yield Text(" ").join([label, where])
             yield styled(f"  {first.message}")
         yield from columns([[styled(name, "dim"), styled(text)] for name, text in lines.items()])
         yield Text()

@@ -7,7 +7,7 @@ import onnx
 
 from checkers import builtin_specs
 from safe_plugins.onnx.analysis.checking import check_model
-from safe_plugins.onnx.ir.profile import Request, bind, parse_shapes
+from safe_plugins.onnx.ir.profile import bind, parse_shapes
 from safe_plugins.onnx.ir.reading import read_model
 
 POOL3 = "MaxPool <kernel_shape = [3, 3]>"
@@ -43,7 +43,7 @@ def load(model, registry=None):
 def profile_of(model, low="", high=None):
     smallest = parse_shapes("--minShapes", [low])
     largest = smallest if high is None else parse_shapes("--maxShapes", [high])
-    return bind(Request(minimum=smallest, maximum=largest), model.inputs)
+    return bind({"--minShapes": smallest, "--maxShapes": largest}, model.inputs)
 
 
 def checked(model, low="", high=None, registry=None, **options):

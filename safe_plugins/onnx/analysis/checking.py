@@ -11,13 +11,13 @@ from checkers import Finding, Place, Registry, Severity, Verdict, builtin_specs
 from checkers.expressions import Dim
 from safe_plugins.onnx import parser
 from safe_plugins.onnx.analysis import valid_shapes
-from safe_plugins.onnx.analysis.propagation import Propagation, index_graphs
+from safe_plugins.onnx.analysis.propagation import Propagation
 from safe_plugins.onnx.analysis.prover import OUT_OF_TIME, ProfileProver, as_unproved
 from safe_plugins.onnx.analysis.recorded_ranges import beyond_recorded_ranges
 from safe_plugins.onnx.analysis.results import DEFAULT_TIME_LIMIT, ModelResult, NodeResult
 from safe_plugins.onnx.ir.graph import Model
 from safe_plugins.onnx.ir.profile import Profile, format_shapes, parse_shapes
-from safe_plugins.onnx.match.matcher import specs_not_applied
+from safe_plugins.onnx.match.matcher import index_graphs, specs_not_applied
 
 _UNCONFIRMED = "its failure at one shape was not confirmed"
 
@@ -49,9 +49,8 @@ def _check(start: Callable[[ProfileProver], Propagation], prover: ProfileProver)
     # What bounds leave open may be certain at a corner, where more sizes are exact.
     for corner in rechecks.corners() if result.verdict is Verdict.UNPROVED else ():
         unproved = {node.match.node for node in result.results if node.verdict is Verdict.UNPROVED}
-        if more := {
-            one.match.node: one.reason for one in corner.declined if one.match.node in unproved
-        }:
+        declined = {node.match.node: node.reason for node in corner.declined}
+        if more := {node: reason for node, reason in declined.items() if node in unproved}:
             again = replace(profile, declined={**profile.declined, **more})
             return _check(start, ProfileProver(again, prover.time_left))
         if corner.verdict is Verdict.VIOLATED:
@@ -92,12 +91,9 @@ class _Rechecks:
                 return finding
             where = finding.actual["--shapes"], finding.place
             if (key := (*where, finding.rule)) in repeated and counts[key] == 1:  # names may repeat
-                kept = {
-                    name: text for name, text in finding.actual.items() if name in profile.spans
-                }
-                return replace(
-                    finding, actual={**kept, **repeated[key].actual, "--shapes": where[0]}
-                )
+                kept = {name: at for name, at in finding.actual.items() if name in profile.spans}
+                actual = {**kept, **repeated[key].actual, "--shapes": where[0]}
+                return replace(finding, actual=actual)
             if where in failing:
                 return finding
             return as_unproved(_UNCONFIRMED if self._whole.time_left else OUT_OF_TIME, finding)
@@ -120,9 +116,8 @@ class _Rechecks:
         still_open = {one.place for one in inside.findings if one.severity is Severity.UNPROVED}
         if inside.verdict is Verdict.VIOLATED or failing & still_open or not self._whole.time_left:
             return result
-        claim = (
-            "The whole model holds" if inside.verdict is Verdict.PROVED else "No node is refused"
-        )
+        is_proved = inside.verdict is Verdict.PROVED
+        claim = "The whole model holds" if is_proved else "No node is refused"
         ranges = [progression.format(name) for name, progression in values.items()]
         where = " and ".join(ranges)
 

@@ -49,9 +49,6 @@ def output_conditions(
     # Exporters' users often reuse a name such as "height", and no runtime minds.
     message = f"A dimension of the output {name!r} has the name of an input's, but another size."
     fix = "Give it a name of its own."
-    yield (
-        all_of(
-            equal(named[one], dim) for one, dim in pairs if isinstance(one, str) and one in named
-        ),
-        Finding(Code.MISLEADING_OUTPUT, message, "dimensions with one name are equal", actual, fix),
-    )
+    shared = (equal(named[one], dim) for one, dim in pairs if isinstance(one, str) and one in named)
+    rule = "dimensions with one name are equal"
+    yield all_of(shared), Finding(Code.MISLEADING_OUTPUT, message, rule, actual, fix)

@@ -54,8 +54,10 @@ class Outcome(NamedTuple):
     assumptions: Sequence[Assumption] = ()
 
 
-def invalid(node: Node, error: InvalidNodeError) -> Finding:
-    return Finding(Code.INVALID_NODE, f"This {node.op_type} {error}.")
+def refusals(node: Node, error: InvalidNodeError | RefusedError) -> Sequence[Finding]:
+    if isinstance(error, RefusedError):
+        return error.findings
+    return [Finding(Code.INVALID_NODE, f"This {node.op_type} {error}.")]
 
 
 class PluginCheck:
@@ -82,10 +84,8 @@ class PluginCheck:
             )
         except DeclinedError as error:
             return Outcome(NodeResult(match, Verdict.DECLINED, reason=str(error)))
-        except InvalidNodeError as error:
-            return _stopped(match, [invalid(match.node, error)], context)
-        except RefusedError as error:
-            return _stopped(match, error.findings, context)
+        except (InvalidNodeError, RefusedError) as error:
+            return _stopped(match, refusals(match.node, error), context)
         except UnknownShapeError as error:
             faults = _shapeless_faults(match, spec, args) if spec and args else []
             findings = faults or [as_unproved(str(error), _EVERY_RULE)]
@@ -95,12 +95,11 @@ class PluginCheck:
         if key not in self._checked:
             self._checked[key] = check(call, registry)
         outcome = self._decide(match, args, self._checked[key], context, open_reasons)
-        if outcome.outputs and any(values[name].is_data for name in args.inputs):
-            outcome = outcome._replace(
-                outputs=[replace(one, is_data=True) for one in outcome.outputs]
-            )
         # While it is open whether the plugin keeps the meaning, the nodes keep their own shapes.
-        return outcome._replace(outputs=None) if open_reasons else outcome
+        outputs = None if open_reasons else outcome.outputs
+        if outputs and any(values[name].is_data for name in args.inputs):
+            outputs = [replace(one, is_data=True) for one in outputs]
+        return outcome._replace(outputs=outputs)
 
     def exceeded_limit(self, result: NodeResult, valid: Context) -> str:
         """Why the plugin refuses a standard node even where the node is `valid`, if it does."""
@@ -135,10 +134,8 @@ class PluginCheck:
     ) -> list[str]:
         """Raises DeclinedError, or gives the reasons for declining that are not ruled out."""
         dtype, open_reasons = call.inputs[0].dtype, []
-        if spec.type_combinations and not any(
-            dtype in combination.dtypes.get(spec.inputs[0].name, [dtype])
-            for combination in spec.type_combinations
-        ):
+        allowed = [one.allows(spec.inputs[0].name, dtype) for one in spec.type_combinations]
+        if allowed and not any(allowed):
             raise DeclinedError(f"its input is {dtype}")
         for condition, reason in args.only_if:
             proof = self._prover.refute(condition, context)
@@ -174,19 +171,16 @@ class PluginCheck:
         broken = [proof for proof in proofs if proof.verdict is Verdict.VIOLATED]
         findings += [proof.finding for proof in proofs if proof.finding]
         if Verdict.of(findings) is not Verdict.VIOLATED:
-            warnings = (prover.refute(holds, context, warning) for holds, warning in args.warnings)
-            findings += [
-                proof.finding
-                for proof in warnings
-                if proof and proof.finding and proof.verdict is Verdict.VIOLATED
-            ]
+            for condition, warning in args.warnings:
+                proof = prover.refute(condition, context, warning)
+                if proof and proof.finding and proof.verdict is Verdict.VIOLATED:
+                    findings.append(proof.finding)
         if Verdict.of(findings) is Verdict.PROVED and open_reasons:
             findings.append(Finding(Code.UNPROVED, f"It is not ruled out that {open_reasons[0]}."))
         if Verdict.of(findings) is Verdict.PROVED and context.assumptions:
             reason = min(one.reason for one in context.assumptions)
-            findings.append(
-                Finding(Code.UNPROVED, f"Its own rules hold where it is reached, but {reason}.")
-            )
+            message = f"Its own rules hold where it is reached, but {reason}."
+            findings.append(Finding(Code.UNPROVED, message))
 
         points = [proof.counterexample for proof in broken] or [{}] * is_refused
         smallest = min(points, key=lambda point: list(point.values()), default=None)
@@ -207,15 +201,14 @@ class PluginCheck:
         assumptions = [context.assume(holds, fails_first(node))] if broken else []
         if gaps or not checked.outputs:  # a partial contract's shapes would blame later nodes
             why_unknown = f"the contract of {spec} does not prove the outputs of {node.name!r}"
-            outputs = [Value(None, None, why_unknown=why_unknown)] * len(node.outputs)
+            outputs = [Value.unknown(why_unknown)] * len(node.outputs)
         else:
             simplify = prover.sizes.simplify
             outputs = [Value(one.dtype, tuple(map(simplify, one.shape))) for one in checked.outputs]
         return Outcome(result, outputs, assumptions)
 
     def _format(self, tensors: Iterable[Tensor]) -> list[str]:
-        spell = self._prover.format
-        return [f"{tensor.dtype}[{','.join(map(spell, tensor.shape))}]" for tensor in tensors]
+        return [f"{one.dtype}[{','.join(map(self._prover.format, one.shape))}]" for one in tensors]
 
 
 def _shapeless_faults(match: Match, spec: Spec, args: PluginArgs) -> list[Finding]:
@@ -242,6 +235,6 @@ def _stopped(
     """For a match whose outputs cannot be known."""
     verdict, node = Verdict.of(findings), match.node
     assumptions = [context.assume(0, fails_first(node))] if verdict is Verdict.VIOLATED else []
-    output = Value(None, None, why_unknown=fails_first(node) if assumptions else why_unknown)
+    output = Value.unknown(fails_first(node) if assumptions else why_unknown)
     result = NodeResult(match, verdict, findings, args=args)
     return Outcome(result, [output] * len(node.outputs), assumptions)

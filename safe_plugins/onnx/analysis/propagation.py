@@ -10,7 +10,7 @@ from checkers import Code, Finding, Place, Registry, Severity, Verdict
 from checkers.expressions import Dim, negation, symbol
 from safe_plugins.onnx import parser, shapes
 from safe_plugins.onnx.analysis.declared_outputs import named_dimensions, output_conditions
-from safe_plugins.onnx.analysis.plugin_check import PluginCheck, invalid
+from safe_plugins.onnx.analysis.plugin_check import PluginCheck, refusals
 from safe_plugins.onnx.analysis.prover import (
     OUT_OF_TIME,
     Assumption,
@@ -20,7 +20,6 @@ from safe_plugins.onnx.analysis.prover import (
 )
 from safe_plugins.onnx.analysis.results import ModelResult, NodeResult
 from safe_plugins.onnx.analysis.standard_check import StandardCheck
-from safe_plugins.onnx.ir.constant_folding import Constants, find_constants
 from safe_plugins.onnx.ir.constants import Constant
 from safe_plugins.onnx.ir.errors import (
     InvalidNodeError,
@@ -30,15 +29,12 @@ from safe_plugins.onnx.ir.errors import (
 )
 from safe_plugins.onnx.ir.graph import Graph, Input, Model, Node
 from safe_plugins.onnx.ir.profile import Profile
-from safe_plugins.onnx.match.matcher import find_matches
+from safe_plugins.onnx.match.matcher import Graphs
 from safe_plugins.onnx.match.plugin_args import Match
 from safe_plugins.onnx.shapes.inference_context import InferenceContext
 from safe_plugins.onnx.shapes.operators import control_flow
 from safe_plugins.onnx.shapes.schemas import check_schema
 from safe_plugins.onnx.shapes.values import Value, arrange, is_small
-
-Graphs = dict[Graph, tuple[Constants, dict[Node, Match]]]
-"""The constants and matches of each graph. They do not depend on shapes, so passes share them."""
 
 
 @dataclass(frozen=True)
@@ -59,17 +55,6 @@ class _Scope:
             if assumptions := self.assumptions.get(name):
                 context = context.after(assumptions)
         return context
-
-
-def index_graphs(model: Model, registry: Registry) -> Graphs:
-    found: Graphs = {}
-    folder, functions = model.path.parent, {function.name for function in model.proto.functions}
-    pending: list[tuple[Graph, Constants]] = [(model.graph, {})]
-    for graph, outer in pending:
-        constants = find_constants(graph, outer, folder)
-        found[graph] = constants, find_matches(graph, constants, registry, folder, functions)
-        pending += ((body, constants) for node in graph.nodes for body in node.bodies.values())
-    return found
 
 
 def _given(declared: Input, profile: Profile) -> Value:
@@ -162,7 +147,7 @@ class Propagation:
                 scope.values[name] = outputs[index]
             elif name and (match is None or match.is_explicit or scope.graph.is_used(name)):
                 reason = f"{node.name!r} has more outputs than its operator"
-                scope.values[name] = Value(None, None, why_unknown=reason)
+                scope.values[name] = Value.unknown(reason)
                 self._standard.leave_unproved(node, reason, context)
             if context.assumptions:
                 scope.assumptions[name] = context.assumptions
@@ -200,8 +185,8 @@ class Propagation:
     ) -> tuple[Sequence[Value], Context]:
         outputs, context = self._apply_rule(node, scope, context)
         graph, constants = scope.graph, self._graphs[scope.graph][0]
-        refusals = parser.node_findings(node, scope.inputs_of(node), outputs, graph, constants)
-        self._standard.report(node, refusals)
+        findings = parser.node_findings(node, scope.inputs_of(node), outputs, graph, constants)
+        self._standard.report(node, findings)
         return outputs, context
 
     def _apply_rule(
@@ -219,37 +204,26 @@ class Propagation:
             else:  # a plugin may take types that ONNX does not
                 outputs = shapes.infer(ctx, checks_schema=not is_served)
             if untyped := next((one for one in inputs if one and one.dtype is None), None):
-                reason = untyped.why_unknown or ctx.describe(
-                    "has an input of a type that is not checked"
-                )
-                check.leave_unproved(node, reason, context)
-            if ctx.requirements:
-                context = check.require(ctx, context)
+                reason = ctx.describe("has an input of a type that is not checked")
+                check.leave_unproved(node, untyped.why_unknown or reason, context)
+            context = check.require(ctx, context)
         except NoRuleError as error:
             why_unknown = str(error)
             check.explain(why_unknown)
-            check.report(
-                node, [Finding(Code.NO_RULE, f"There is no shape rule for {node.operator}.")]
-            )
+            message = f"There is no shape rule for {node.operator}."
+            check.report(node, [Finding(Code.NO_RULE, message)])
         except UnknownShapeError as error:
             why_unknown, context = str(error), check.require(ctx, context)
             check.leave_unproved(node, why_unknown, context)
-        except InvalidNodeError as error:
-            why_unknown, context = self._refuse(node, [invalid(node, error)], context)
-        except RefusedError as error:
-            why_unknown, context = self._refuse(node, error.findings, context)
+        except (InvalidNodeError, RefusedError) as error:
+            after = [check.decide(node, 0, finding, context) for finding in refusals(node, error)]
+            why_unknown, context = fails_first(node), after[0]
         if 0 in ctx.requirements:
             why_unknown = fails_first(node)
         if why_unknown:
-            outputs = [Value(None, None, why_unknown=why_unknown)] * len(node.outputs)
+            outputs = [Value.unknown(why_unknown)] * len(node.outputs)
             self._skip_bodies(node)
         return outputs, context
-
-    def _refuse(
-        self, node: Node, findings: Iterable[Finding], context: Context
-    ) -> tuple[str, Context]:
-        after = [self._standard.decide(node, 0, finding, context) for finding in findings]
-        return fails_first(node), after[0]
 
     def _visit_bodies(
         self, ctx: InferenceContext, scope: _Scope, context: Context
@@ -304,7 +278,7 @@ class Propagation:
     def _check_without_shapes(self, body: Graph, why: str | None) -> None:
         """Checks what needs no shapes. `why` is None for a body that is never entered."""
         constants, matches = self._graphs[body]
-        unknown = Value(None, None, why_unknown=why or "it is never reached")
+        unknown = Value.unknown(why or "it is never reached")
         values = dict.fromkeys((*body.consumers, *body.producers), unknown)
         for node in body.nodes:
             match = matches.get(node)
@@ -322,14 +296,12 @@ class Propagation:
 
     def _check_types(self, scope: _Scope) -> None:
         """Runtimes load even a body that no shape enters, so its types must agree."""
-        graph, matches = scope.graph, self._graphs[scope.graph][1]
+        graph, matches, sizes = scope.graph, self._graphs[scope.graph][1], self._prover.sizes
         scope.values.update({name: Value.of(one) for name, one in graph.initializers.items()})
         for node in graph.nodes:
             scope.values.update(dict.fromkeys(node.outputs, Value(None, None)))
             if node not in matches:
-                ctx = InferenceContext(
-                    node, scope.inputs_of(node), self._prover.sizes, self._folder
-                )
+                ctx = InferenceContext(node, scope.inputs_of(node), sizes, self._folder)
                 try:
                     scope.values.update(zip(node.outputs, shapes.infer(ctx), strict=False))
                 except RefusedError as error:

@@ -102,13 +102,9 @@ class ProfileProver:
         if proof is None:
             return None
         assert proof.finding is not None
-        actual, fix = (
-            {**proof.finding.actual, **finding.actual},
-            f"{finding.fix} {proof.finding.fix}",
-        )
-        return self._reword(
-            replace(proof, finding=replace(finding, actual=actual, fix=fix.strip()))
-        )
+        actual = {**proof.finding.actual, **finding.actual}
+        fix = f"{finding.fix} {proof.finding.fix}".strip()
+        return self._reword(replace(proof, finding=replace(finding, actual=actual, fix=fix)))
 
     def why_unproved(self, proof: Proof) -> str:
         return (*self.sizes.reasons(proof.obligation.condition), proof.reason)[0]

@@ -50,7 +50,7 @@ class ModelResult:
     other_findings: Sequence[Finding]
     """Those on standard nodes, and on the model as a whole."""
     unknowns: Mapping[str, tuple[int, int]]
-    """The bounds of the symbols in calls that are not the profile's."""
+    """The bounds of the symbols in calls that are not the profile's. Empty for several profiles."""
     node_count: int
     """Of the whole model, with its functions inlined."""
     output_types: Mapping[str, DType | None]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import replace
 
 from checkers import Finding, Registry, Verdict
@@ -23,24 +23,23 @@ def check_profiles(
     time_limit: float = DEFAULT_TIME_LIMIT,
 ) -> ModelResult:
     """`time_limit` is for each check of one profile."""
-    result = _check_all(model, profiles, registry, time_limit)
+
+    def check(profile: Profile) -> ModelResult:
+        return checking.check_model(model, profile, registry, time_limit)
+
+    result = check(profiles[0]) if len(profiles) == 1 else _check_all(profiles, check)
     return result if registry is None else note_replaced(result, registry)
 
 
-def _check_all(
-    model: Model, profiles: Sequence[Profile], registry: Registry | None, time_limit: float
-) -> ModelResult:
-    results = [checking.check_model(model, profile, registry, time_limit) for profile in profiles]
-    if len(results) == 1:
-        return results[0]
+def _check_all(profiles: Sequence[Profile], check: Callable[[Profile], ModelResult]) -> ModelResult:
+    results = list(map(check, profiles))
     declined: dict[Node, str] = {}
     # A standard node may give other shapes than the plugin, and so decline a later one.
-    while more := dict(_newly_declined(results, declined)):
+    while more := _newly_declined(results, declined):
         declined |= more
         for index, profile in enumerate(profiles):
             if any(node.match.node in more for node in results[index].nodes):
-                again = replace(profile, declined=dict(declined))
-                results[index] = checking.check_model(model, again, registry, time_limit)
+                results[index] = check(replace(profile, declined=dict(declined)))
     return replace(
         results[0],
         profiles=[replace(profile, declined=declined) for profile in profiles],
@@ -51,7 +50,7 @@ def _check_all(
             for node, found in _by_node(results).items()
         ],
         other_findings=_merge_findings(dict(enumerate(one.other_findings for one in results))),
-        unknowns=_merge_bounds(results),
+        unknowns={},
     )
 
 
@@ -63,12 +62,9 @@ def _by_node(results: Sequence[ModelResult]) -> dict[Node, dict[int, NodeResult]
     return found
 
 
-def _newly_declined(
-    results: Sequence[ModelResult], declined: Mapping[Node, str]
-) -> Iterator[tuple[Node, str]]:
-    for node, found in _by_node(results).items():
-        if node not in declined and (reason := _why_declined(found)):
-            yield node, reason
+def _newly_declined(results: Sequence[ModelResult], known: Container[Node]) -> dict[Node, str]:
+    reasons = {node: _why_declined(found) for node, found in _by_node(results).items()}
+    return {node: reason for node, reason in reasons.items() if reason and node not in known}
 
 
 def _why_declined(found: _ByProfile) -> str:
@@ -118,13 +114,4 @@ def _merge_findings(found: Mapping[int, Sequence[Finding]]) -> list[Finding]:
                 merged += [finding] * (position == 0)
             elif not any(cause(finding) in earlier for earlier in causes[:position]):
                 merged.append(replace(finding, actual={**finding.actual, "--profile": str(index)}))
-    return merged
-
-
-def _merge_bounds(results: Sequence[ModelResult]) -> dict[str, tuple[int, int]]:
-    merged: dict[str, tuple[int, int]] = {}
-    for result in results:
-        for name, (low, high) in result.unknowns.items():
-            least, most = merged.get(name, (low, high))
-            merged[name] = min(least, low), max(most, high)
     return merged

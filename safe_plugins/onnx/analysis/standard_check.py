@@ -114,9 +114,8 @@ class StandardCheck:
         (node, rule), *others = rules.items()
         more = f" and {len(others)} more" * bool(others)
         own = f"{node.operator} {node.name!r} "
-        reason = (
-            f"it {reason.removeprefix(own)}" if reason.startswith(own) and not others else reason
-        )
+        if reason.startswith(own) and not others:
+            reason = f"it {reason.removeprefix(own)}"
         subject = f"This {node.op_type}{more} {'are' if others else 'is'}"
         return Finding(
             Code.UNPROVED, f"{subject} not proved, because {reason}.", rule, place=self.place(node)

@@ -12,7 +12,6 @@ import numpy as np
 from checkers import DType
 from checkers.tensors import MAX_RANK
 from safe_plugins.onnx.ir.constants import Constant
-from safe_plugins.onnx.ir.errors import ModelError
 from safe_plugins.onnx.ir.graph import Graph, Node
 
 Constants: TypeAlias = MutableMapping[str, Constant | None]
@@ -25,9 +24,8 @@ def find_constants(graph: Graph, outer: Constants, folder: Path) -> Constants:
     for node in graph.nodes:
         local |= dict.fromkeys(node.outputs)
         if not node.domain and len(node.outputs) == 1 and node.outputs[0]:
-            local[node.outputs[0]] = _fold(
-                node, [visible.get(name) for name in node.inputs], folder
-            )
+            inputs = [visible.get(name) for name in node.inputs]
+            local[node.outputs[0]] = _fold(node, inputs, folder)
     return visible
 
 
@@ -38,13 +36,9 @@ def _fold(node: Node, inputs: list[Constant | None], folder: Path) -> Constant |
         case "Constant", [], [value]:
             return Constant.from_attribute(value, folder)
         case "ConstantOfShape", [Constant(DType.INT64, (rank,)) as shape], _ if rank <= MAX_RANK:
-            fill = filler(node, folder)
-            try:
-                extents: list[int] = shape.read().tolist()
-            except ModelError:
-                return None
-            if fill and min(extents, default=0) >= 0:
-                return fill.repeated(extents)
+            fill, extents = filler(node, folder), shape.try_read()
+            if fill and extents is not None and min(extents.tolist(), default=0) >= 0:
+                return fill.repeated(extents.tolist())
     return None
 
 

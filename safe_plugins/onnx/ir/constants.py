@@ -24,6 +24,7 @@ DTYPES: dict[int, DType] = {
     if (name := onnx.helper.tensor_dtype_to_np_dtype(code).name) in tuple(DType)
 }
 ELEMENT_TYPES = {dtype: code for code, dtype in DTYPES.items()}
+_READ_ERRORS = (OSError, ValueError, TypeError, KeyError, onnx.checker.ValidationError)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,13 +48,7 @@ class Constant:
         def read() -> Array:
             try:
                 return onnx.numpy_helper.to_array(tensor, str(folder))
-            except (
-                OSError,
-                ValueError,
-                TypeError,
-                KeyError,
-                onnx.checker.ValidationError,
-            ) as error:
+            except _READ_ERRORS as error:
                 raise ModelError(f"cannot read the tensor {tensor.name!r}: {error}") from error
 
         if any(extent < 0 for extent in tensor.dims):
@@ -70,6 +65,12 @@ class Constant:
             case AttributeProto.FLOAT | AttributeProto.FLOATS:
                 return cls.of(np.array(onnx.helper.get_attribute_value(attribute), np.float32))
         return None
+
+    def try_read(self) -> Array | None:
+        try:
+            return self.read()
+        except ModelError:
+            return None
 
     def repeated(self, shape: Sequence[int]) -> Constant:
         """A tensor full of this one's only element."""

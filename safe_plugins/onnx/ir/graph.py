@@ -63,10 +63,14 @@ class Node:
         found = self._attribute(name, AttributeProto.FLOAT)
         return found.f if found else default
 
+    def text(self, name: str, default: str = "") -> str:
+        """A string attribute, read as TensorRT's parser does: one of another type is empty."""
+        found = self.attributes.get(name)
+        return found.s.decode(errors="replace") if found else default
+
     def choice(self, name: str, *options: str) -> str:
         """A string attribute, whose default is the first of its options."""
-        found = self._attribute(name, AttributeProto.STRING)
-        text = found.s.decode(errors="replace") if found else options[0]
+        text = self.text(name) if self._attribute(name, AttributeProto.STRING) else options[0]
         if text not in options:
             raise InvalidNodeError(f"has {name} = {text!r}, which is none of {', '.join(options)}")
         return text

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Shapes: TypeAlias = Mapping[str, tuple[int, ...]]
+Request: TypeAlias = Mapping[str, Shapes]
+"""The shapes of one profile, by the option that gave them, such as "--minShapes"."""
 
 MAX_EXTENT = 2**63 - 1
 
@@ -60,16 +62,6 @@ def _quoted(name: str) -> str:
 
 def format_shape(shape: Iterable[object]) -> str:
     return "x".join("?" if extent is None else str(extent) for extent in shape) or "scalar"
-
-
-@dataclass(frozen=True)
-class Request:
-    """The shape options of one profile, as the user gave them."""
-
-    shapes: Shapes = field(default_factory=dict)
-    minimum: Shapes = field(default_factory=dict)
-    optimum: Shapes = field(default_factory=dict)
-    maximum: Shapes = field(default_factory=dict)
 
 
 class Span(NamedTuple):
@@ -133,12 +125,7 @@ def bind(request: Request, inputs: Sequence[Input], shape_tensors: Collection[st
     dynamic = [one.name for one in inputs if _is_dynamic(one) or one.name in shape_tensors]
     options = {
         option: _match_names(option, shapes, names, dynamic)
-        for option, shapes in (
-            ("--shapes", request.shapes),
-            ("--minShapes", request.minimum),
-            ("--optShapes", request.optimum),
-            ("--maxShapes", request.maximum),
-        )
+        for option, shapes in request.items()
         if shapes
     }
     taken = {dim for declared in inputs for dim in declared.shape or () if isinstance(dim, str)}
@@ -159,12 +146,8 @@ def bind(request: Request, inputs: Sequence[Input], shape_tensors: Collection[st
             spans.add(name, layout, _spans(name, given, options))
             run_at.add(name, layout, given.get("--shapes", ()))
 
-    def is_open(declared: Input) -> bool:
-        return any(
-            isinstance(dim, str) and dim not in spans.known for dim in layouts[declared.name]
-        )
-
-    if unbound := list(filter(is_open, inputs)):
+    unknown = taken - spans.known.keys()
+    if unbound := [one for one in inputs if not unknown.isdisjoint(layouts[one.name])]:
         raise _missing(unbound)
     varying = {name: span for name, span in spans.known.items() if span.minimum < span.maximum}
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 GivenShapes: TypeAlias = str | Mapping[str, Sequence[int]]
 
-_RANGE = ("--minShapes", "--optShapes", "--maxShapes")
+_OPTIONS = ("--shapes", "--minShapes", "--optShapes", "--maxShapes")
 
 
 @dataclass(frozen=True)
@@ -65,11 +65,9 @@ def parse_flags(flags: Iterable[tuple[str, str]]) -> ProfileFlags:
     groups = groups or {0: ungrouped}
     if used not in groups:
         raise ModelError(f"--useProfile: there is no profile {used}")
+    groups[used]["--shapes"] = shapes
     requests = [
-        Request(
-            parse_shapes("--shapes", shapes if index == used else ()),
-            *(parse_shapes(option, groups[index][option]) for option in _RANGE),
-        )
+        {option: parse_shapes(option, groups[index][option]) for option in _OPTIONS}
         for index in range(len(groups))
     ]
     return ProfileFlags(requests, used)

@@ -77,9 +77,8 @@ def _parse(data: bytes, path: Path) -> ModelProto:
         raise ModelError(f"{path} is not an ONNX model, or is truncated") from error
     except (onnx.parser.ParseError, ValueError, IndexError, RuntimeError) as error:
         said = error.args[0] if isinstance(error, onnx.parser.ParseError) else str(error)
-        reason = " ".join(
-            (said.decode(errors="replace") if isinstance(said, bytes) else said).split()
-        )
+        text = said.decode(errors="replace") if isinstance(said, bytes) else said
+        reason = " ".join(text.split())
         raise ModelError(f"{path} is not a model in ONNX's text format: {reason}") from error
     if not proto.HasField("graph") or not proto.opset_import:
         raise ModelError(f"{path} is not an ONNX model, or is truncated: it has no graph or opset")

@@ -6,7 +6,7 @@ from collections.abc import Container, Iterator
 from pathlib import Path
 
 from checkers import Code, Finding, Place, Registry
-from safe_plugins.onnx.ir.constant_folding import Constants
+from safe_plugins.onnx.ir.constant_folding import Constants, find_constants
 from safe_plugins.onnx.ir.graph import Graph, Model, Node
 from safe_plugins.onnx.match.plugin_args import Match
 from safe_plugins.onnx.match.plugin_nodes import NAMESPACE_KEY, VERSION_KEY, plugin_match
@@ -15,6 +15,20 @@ from safe_plugins.onnx.match.standard_nodes import standard_match
 from safe_plugins.onnx.parser.importers import IMPORTERS
 
 _PLUGIN_DOMAIN = "trt.plugins"  # as in NVIDIA's samples. The parser gives it no meaning.
+
+Graphs = dict[Graph, tuple[Constants, dict[Node, Match]]]
+"""The constants and matches of each graph. They do not depend on shapes, so passes share them."""
+
+
+def index_graphs(model: Model, registry: Registry) -> Graphs:
+    found: Graphs = {}
+    folder, functions = model.path.parent, {function.name for function in model.proto.functions}
+    pending: list[tuple[Graph, Constants]] = [(model.graph, {})]
+    for graph, outer in pending:
+        constants = find_constants(graph, outer, folder)
+        found[graph] = constants, find_matches(graph, constants, registry, folder, functions)
+        pending += ((body, constants) for node in graph.nodes for body in node.bodies.values())
+    return found
 
 
 def find_matches(

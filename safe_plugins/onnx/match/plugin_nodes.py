@@ -28,7 +28,7 @@ PARSER_KEYS = (VERSION_KEY, NAMESPACE_KEY, _SHAPE_INPUTS_KEY)
 _MISLABELLED = (DType.INT64, DType.UINT8, DType.BOOL)
 
 
-class _Int32Site(Match):
+class _Int32Match(Match):
     def call(self, args: PluginArgs, values: Values) -> Call:
         call = super().call(args, values)
         inputs = (
@@ -40,27 +40,23 @@ class _Int32Site(Match):
 
 def plugin_match(node: Node, registry: Registry, folder: Path, has_function: bool = False) -> Match:
     """`has_function` says whether the model has a local function of the plugin's name."""
-    version, namespace = _text(node, VERSION_KEY, "1"), _text(node, NAMESPACE_KEY, "")
+    version, namespace = node.text(VERSION_KEY, "1"), node.text(NAMESPACE_KEY)
     spec = registry.find(node.op_type, version, namespace)
     if spec is None and (spec := registry.find(node.op_type, version, node.domain)):
         namespace = node.domain
     bind = partial(_bind, node, spec, folder, list(_bypass(node, namespace, has_function)))
-    kind = _Int32Site if node.op_type in INT32_PLUGINS else Match
+    kind = _Int32Match if node.op_type in INT32_PLUGINS else Match
     return kind([node], node.op_type, version, bind, namespace, is_explicit=True)
 
 
 def namespaces_searched(node: Node) -> list[str]:
     """Where the parser looks for a node's plugin, in order."""
-    return [_text(node, NAMESPACE_KEY, ""), node.domain]
-
-
-def _text(node: Node, key: str, default: str) -> str:
-    return node.attributes[key].s.decode(errors="replace") if key in node.attributes else default
+    return [node.text(NAMESPACE_KEY), node.domain]
 
 
 def _bypass(node: Node, namespace: str, has_function: bool) -> Iterator[Finding]:
     """All else that has the node's name comes first, unless the node names the namespace."""
-    if NAMESPACE_KEY in node.attributes and _text(node, NAMESPACE_KEY, "") == namespace:
+    if NAMESPACE_KEY in node.attributes and node.text(NAMESPACE_KEY) == namespace:
         return
     name = node.op_type
     if name in IMPORTERS:

@@ -2,33 +2,27 @@
 
 from __future__ import annotations
 
-from collections import ChainMap
 from collections.abc import Iterator
 from pathlib import Path
 
 from safe_plugins.onnx.ir.constants import Constant
-from safe_plugins.onnx.ir.errors import ModelError
 from safe_plugins.onnx.ir.graph import Graph, Model, Node
 
 
 def skipped_nodes(model: Model) -> set[Node]:
-    return set(_skipped(model.graph, ChainMap(), model.path.parent))
+    return set(_skipped(model.graph, model.path.parent))
 
 
-def _skipped(graph: Graph, outer: ChainMap[str, Graph], folder: Path) -> Iterator[Node]:
-    """`outer` has the graph that defines each name."""
-    parents = [node for node in graph.nodes if node.bodies]
-    defined = (*graph.inputs, *graph.initializers, *graph.producers) if parents else ()
-    owners = outer.new_child(dict.fromkeys(defined, graph))
-    for node in parents:
+def _skipped(graph: Graph, folder: Path) -> Iterator[Node]:
+    for node in graph.nodes:
         condition = None
-        if node.op_type == "If" and (name := "".join(node.inputs[:1])):
-            condition = _literal_truth(name, owners[name], folder)
+        if node.op_type == "If" and node.bodies and (name := "".join(node.inputs[:1])):
+            condition = _literal_truth(name, graph.owner(name), folder)
         for key, body in node.bodies.items():
             if condition is not None and key == ("else_branch" if condition else "then_branch"):
                 yield from body.walk()
             else:
-                yield from _skipped(body, owners, folder)
+                yield from _skipped(body, folder)
 
 
 def _literal_truth(name: str, graph: Graph, folder: Path) -> bool | None:
@@ -36,7 +30,5 @@ def _literal_truth(name: str, graph: Graph, folder: Path) -> bool | None:
     constant, producer = graph.initializers.get(name), graph.producers.get(name)
     if producer and producer.op_type == "Constant" and "value" in producer.attributes:
         constant = Constant.from_attribute(producer.attributes["value"], folder)
-    try:
-        return bool(constant.read().item()) if constant and constant.size == 1 else None
-    except ModelError:
-        return None
+    array = constant.try_read() if constant and constant.size == 1 else None
+    return None if array is None else bool(array.item())

@@ -13,7 +13,7 @@ from safe_plugins.onnx.ir.graph import Model, Node
 from safe_plugins.onnx.ir.names import walk
 from safe_plugins.onnx.parser.branches import skipped_nodes
 from safe_plugins.onnx.parser.importers import IMPORTERS, REFUSED_BY_NAME
-from safe_plugins.onnx.parser.tensors import is_known, too_many_dimensions, unknown_type
+from safe_plugins.onnx.parser.tensors import KNOWN_TYPES, too_many_dimensions, unknown_type
 
 
 def model_findings(model: Model) -> Iterator[Finding]:
@@ -36,7 +36,7 @@ def _findings(model: Model) -> Iterator[Finding]:
         if (rank := len(declared.shape or ())) > MAX_RANK:
             yield too_many_dimensions(f"The input {declared.name!r}", rank)
     for tensor in graph.initializer:
-        if not is_known(tensor.data_type):
+        if tensor.data_type not in KNOWN_TYPES:
             yield unknown_type(tensor.data_type, f"the initializer {tensor.name!r}")
     for sparse in graph.sparse_initializer:
         if model.graph.is_used(name := sparse.values.name):
@@ -47,7 +47,7 @@ def _findings(model: Model) -> Iterator[Finding]:
 
 def _constant(node: Node) -> Iterator[Finding]:
     element_type = node.attributes["value"].t.data_type if "value" in node.attributes else 0
-    if element_type and not is_known(element_type):
+    if element_type and element_type not in KNOWN_TYPES:
         yield unknown_type(element_type, "this constant")
     elif element_type == TensorProto.UINT8 and node.op_type == "ConstantOfShape":
         message = "TensorRT has no ConstantOfShape of uint8."
@@ -62,7 +62,7 @@ def _declared_type(info: ValueInfoProto, subject: str) -> Iterator[Finding]:
     if kind not in (None, "tensor_type"):
         message = f"TensorRT takes and gives only tensors, which {subject} is not."
         yield Finding(Code.PARSER_REFUSAL, message, fix="Use one tensor for each of its members.")
-    elif element_type and not is_known(element_type):
+    elif element_type and element_type not in KNOWN_TYPES:
         yield unknown_type(element_type, subject)
 
 

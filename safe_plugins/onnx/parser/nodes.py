@@ -5,6 +5,7 @@ Attributes are read as the parser reads them: one of the wrong type counts as ze
 
 from __future__ import annotations
 
+import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -17,10 +18,9 @@ from checkers import Code, DType, Finding
 from checkers.tensors import MAX_RANK
 from safe_plugins.onnx.ir.constant_folding import Constants
 from safe_plugins.onnx.ir.constants import Array
-from safe_plugins.onnx.ir.errors import ModelError
 from safe_plugins.onnx.ir.graph import Graph, Node
 from safe_plugins.onnx.parser.importers import IMPORTERS, names
-from safe_plugins.onnx.parser.tensors import is_known, too_many_dimensions, unknown_type
+from safe_plugins.onnx.parser.tensors import KNOWN_TYPES, too_many_dimensions, unknown_type
 from safe_plugins.onnx.shapes.values import Value, is_concrete
 
 _ABSENT = AttributeProto()
@@ -40,9 +40,6 @@ class _Use:
     def attribute(self, name: str) -> AttributeProto:
         return self.node.attributes.get(name, _ABSENT)
 
-    def text(self, name: str) -> str:
-        return self.attribute(name).s.decode(errors="replace")
-
     def name(self, index: int) -> str:
         return self.node.inputs[index] if index < len(self.node.inputs) else ""
 
@@ -52,10 +49,7 @@ class _Use:
     def array(self, index: int) -> Array | None:
         """An input's values, if it is a constant that can be read."""
         constant = self.constants.get(self.name(index))
-        try:
-            return constant.read() if constant else None
-        except ModelError:
-            return None
+        return constant.try_read() if constant else None
 
 
 _Check: TypeAlias = Callable[[_Use], Iterator[Finding]]
@@ -79,14 +73,8 @@ def node_findings(
         )
         return
     use = _Use(node, inputs, graph, constants)
-    for check in _CHECKS.get(node.op_type, ()):
-        for finding in check(use):
-            yield finding
-            return
-    for name, output in zip(node.outputs, outputs, strict=False):
-        if refusal := _refused_output(use, name, output):
-            yield refusal
-            return
+    checks = (check(use) for check in _CHECKS.get(node.op_type, ()))
+    yield from itertools.islice(itertools.chain(*checks, _refused_outputs(use, outputs)), 1)
 
 
 def _refused(message: str, fix: str, **actual: object) -> Finding:
@@ -94,16 +82,16 @@ def _refused(message: str, fix: str, **actual: object) -> Finding:
     return Finding(Code.PARSER_REFUSAL, message, "", values, fix)
 
 
-def _refused_output(use: _Use, name: str, output: Value) -> Finding | None:
+def _refused_outputs(use: _Use, outputs: Sequence[Value]) -> Iterator[Finding]:
     """Only the node that brings the fault in is named, not those that pass it on."""
-    if (rank := len(output.shape or ())) > MAX_RANK and all(
-        len(value.shape or ()) <= MAX_RANK for value in use.inputs if value
-    ):
-        return too_many_dimensions(f"The output {name!r}", rank)
-    is_inner = output.dtype is DType.UINT8 and name and name not in use.graph.declared
-    if is_inner and (use.node.op_type == "Cast" or _reads_uint8_input(use)):
-        return _uint8(use)
-    return None
+    for name, output in zip(use.node.outputs, outputs, strict=False):
+        if (rank := len(output.shape or ())) > MAX_RANK and all(
+            len(value.shape or ()) <= MAX_RANK for value in use.inputs if value
+        ):
+            yield too_many_dimensions(f"The output {name!r}", rank)
+        is_inner = output.dtype is DType.UINT8 and name and name not in use.graph.declared
+        if is_inner and (use.node.op_type == "Cast" or _reads_uint8_input(use)):
+            yield _uint8(use)
 
 
 def _checks(operators: str) -> Callable[[_Check], _Check]:
@@ -144,11 +132,9 @@ def _reads_uint8_input(use: _Use) -> bool:
 
 
 def _uint8(use: _Use) -> Finding:
-    return _refused(
-        f"TensorRT has uint8 only for a model's inputs and outputs, not for this "
-        f"{use.node.op_type}.",
-        "Cast from uint8 first, and to uint8 last.",
-    )
+    operator = use.node.op_type
+    message = f"TensorRT has uint8 only for a model's inputs and outputs, not for this {operator}."
+    return _refused(message, "Cast from uint8 first, and to uint8 last.")
 
 
 @_checks("""
@@ -190,7 +176,7 @@ def _integer_remainder(use: _Use) -> Iterator[Finding]:
 
 @_checks("Cast")
 def _cast(use: _Use) -> Iterator[Finding]:
-    if (target := use.attribute("to").i) and not is_known(target):
+    if (target := use.attribute("to").i) and target not in KNOWN_TYPES:
         yield unknown_type(target, "this Cast's output")
 
 
@@ -222,7 +208,7 @@ def _refuse_attribute(operators: str, name: str, fix: str, *accepted: float | st
     def check(use: _Use) -> Iterator[Finding]:
         if name in use.node.attributes:
             attribute = use.attribute(name)
-            value = use.text(name) or attribute.f or attribute.i
+            value = use.node.text(name) or attribute.f or attribute.i
             if value not in accepted:
                 message = f"TensorRT has no {use.node.op_type} with {name} = {value!r}."
                 rule = f"{name} in {list(accepted)}" if accepted else f"{name} is left out"
@@ -258,7 +244,7 @@ def _dilations(use: _Use) -> Iterator[Finding]:
 
 @_checks("Einsum")
 def _equation(use: _Use) -> Iterator[Finding]:
-    if (equation := use.text("equation")) != equation.lower():
+    if (equation := use.node.text("equation")) != equation.lower():
         message = "TensorRT takes only lower-case letters in an equation."
         yield _refused(message, "Rename the capitals.", equation=repr(equation))
 
@@ -267,7 +253,7 @@ def _equation(use: _Use) -> Iterator[Finding]:
 def _directions(use: _Use) -> Iterator[Finding]:
     activations = list(use.attribute("activations").strings)
     half = len(activations) // 2
-    if use.text("direction") == "bidirectional" and activations[:half] != activations[half:]:
+    if use.node.text("direction") == "bidirectional" and activations[:half] != activations[half:]:
         message = "TensorRT needs the same activations in both directions."
         yield _refused(message, "Use one node for each direction.")
 
@@ -341,7 +327,7 @@ _refuse_ranks("TensorScatter", 4)
 
 @_checks("Resize")
 def _interpolated_axes(use: _Use) -> Iterator[Finding]:
-    mode = use.text("mode")
+    mode = use.node.text("mode")
     last = {"linear": 3, "cubic": 2}.get(mode)
     if last and "axes" not in use.node.attributes and not use.name(3):
         scales = use.array(1 if len(use.node.inputs) == 2 else 2)

@@ -9,11 +9,7 @@ from checkers.tensors import MAX_RANK, TENSORRT_TYPES
 from safe_plugins.onnx.ir.constants import ELEMENT_TYPES
 
 # It turns float64 into float32, and takes E8M0 scales only as uint8.
-_KNOWN = {ELEMENT_TYPES[dtype] for dtype in {*TENSORRT_TYPES, DType.FLOAT64} - {DType.E8M0}}
-
-
-def is_known(element_type: int) -> bool:
-    return element_type in _KNOWN
+KNOWN_TYPES = {ELEMENT_TYPES[one] for one in {*TENSORRT_TYPES, DType.FLOAT64} - {DType.E8M0}}
 
 
 def unknown_type(element_type: int, subject: str) -> Finding:

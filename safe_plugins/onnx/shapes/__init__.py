@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from safe_plugins.onnx.ir.errors import NoRuleError
-from safe_plugins.onnx.shapes.inference_context import InferenceContext
-from safe_plugins.onnx.shapes.operators import (
+from safe_plugins.onnx.shapes.inference_context import RULES, InferenceContext
+from safe_plugins.onnx.shapes.operators import (  # noqa: F401 (each registers its rules)
     attention,
     elementwise,
     experts,
@@ -30,36 +30,15 @@ from safe_plugins.onnx.shapes.operators import (
 from safe_plugins.onnx.shapes.schemas import check_schema, opset_of
 from safe_plugins.onnx.shapes.values import Value
 
-_RULES = (
-    attention.RULES
-    | elementwise.RULES
-    | experts.RULES
-    | generation.RULES
-    | indexing.RULES
-    | layout.RULES
-    | norms.RULES
-    | positions.RULES
-    | matmul.RULES
-    | quantisation.RULES
-    | random.RULES
-    | recurrent.RULES
-    | regions.RULES
-    | resize.RULES
-    | selection.RULES
-    | signals.RULES
-    | tensorrt_layers.RULES
-    | windows.RULES
-)
-
-OPERATORS = frozenset(_RULES)
-"""The names that `infer` has a rule for. One with a domain holds in that domain only."""
+OPERATORS = frozenset(RULES)
+"""The names that `infer` has a rule for."""
 
 
 def infer(ctx: InferenceContext, *, checks_schema: bool = True) -> Sequence[Value]:
     """Adds to `ctx.requirements`. Raises InvalidNodeError, RefusedError or UnknownShapeError."""
     node = ctx.node
     # TensorRT's parser ignores the domain.
-    rule = _RULES.get(node.operator) or _RULES.get(node.op_type)
+    rule = RULES.get(node.operator) or RULES.get(node.op_type)
     if rule is None:
         raise NoRuleError(ctx.describe("has no shape rule"))
     if checks_schema:

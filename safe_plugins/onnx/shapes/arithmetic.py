@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable, Sequence
 
 from checkers import DType
@@ -39,9 +38,9 @@ def _absolute(sizes: Sizes, dim: Dim) -> Dim:
 
 
 _ON_INTEGERS: dict[tuple[str, int], Callable[..., Dim]] = {
-    ("Add", 2): lambda _, left, right: operator.add(left, right),
-    ("Sub", 2): lambda _, left, right: operator.sub(left, right),
-    ("Mul", 2): lambda _, left, right: operator.mul(left, right),
+    ("Add", 2): lambda _, left, right: left + right,
+    ("Sub", 2): lambda _, left, right: left - right,
+    ("Mul", 2): lambda _, left, right: left * right,
     ("Div", 2): _divide,
     ("Mod", 2): lambda _, left, right: modulo(left, right),
     ("Min", 2): Sizes.minimum,
@@ -73,14 +72,15 @@ def compute(
             return then if condition else otherwise
         case "Where", [Expr() as condition, Real() as then, Real() as otherwise]:
             return reals.choose(ctx.sizes, condition, then, otherwise)
-        case "Pow", [base, int(power) | Real(low=power)]:
-            return _power(ctx, base, power, operands[1], dtype)
+        case "Pow", [base, int(power)]:
+            return _power(ctx, base, power, dtype)
+        case "Pow", [base, Real(low, high)]:
+            return _power(ctx, base, low, dtype) if low == high else None
         case _, [Real() as left, Real() as right] if name in COMPARISONS:
             return reals.compare(ctx, name, left, right)
     if not dims and dtype in REAL_TYPES:
-        return reals.compute(
-            ctx.sizes, name, [one for one in operands if isinstance(one, Real)], dtype
-        )
+        followed = [one for one in operands if isinstance(one, Real)]
+        return reals.compute(ctx.sizes, name, followed, dtype)
     function = _ON_INTEGERS.get((name, len(dims)))
     if function is None or len(dims) != len(operands):
         return None
@@ -102,10 +102,8 @@ def join(
 
 
 def _power(
-    ctx: InferenceContext, base: Element, power: float, exponent: Element, dtype: DType | None
+    ctx: InferenceContext, base: Element, power: float, dtype: DType | None
 ) -> Element | None:
-    if isinstance(exponent, Real) and exponent.high != power:
-        return None
     if isinstance(base, Real):
         return reals.compute(ctx.sizes, "Pow", [base, Real(power, power)], dtype) if dtype else None
     if power not in range(64):

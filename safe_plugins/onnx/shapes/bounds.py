@@ -116,13 +116,8 @@ def joined(
     if dtype not in INTEGER_RANGES and any(value.is_data for value in values):
         return None
     present = [value for value in values if 0 not in (value.shape or ())]
-    parts = [bounds_of(ctx, value) for value in present]
-    if dtype in INTEGER_RANGES:
-        parts = [
-            part or (None if value.is_data else anything(dtype))
-            for value, part in zip(present, parts, strict=True)
-        ]
-    elif None in parts:
+    parts = [bounds_of(ctx, one) or (None if one.is_data else anything(dtype)) for one in present]
+    if dtype not in INTEGER_RANGES and None in parts:
         return None
     known = [part for part in parts if part]
     whole = _around(ctx, (end for part in known for end in (part.low, part.high)), dtype)
@@ -301,21 +296,17 @@ def require_nonzero(ctx: InferenceContext, index: int, rule: str) -> None:
         for dim in ctx.dims(index):
             if not (value.is_data and sizes.reasons(dim)):
                 ctx.require(equal(equal(dim, 0), 0), rule)
-    elif (
-        value.bounds is None
-        or isinstance(low := value.bounds.low, Real)
-        or isinstance(high := value.bounds.high, Real)
-    ):
+        return
+    known = value.bounds
+    if known is None or isinstance(known.low, Real) or isinstance(known.high, Real):
         ctx.require_unfollowed(index, rule)
-    else:
-        is_empty = any_of(equal(dim, 0) for dim in ctx.shape(index))
-        holds = sizes.simplify(any_of([is_empty, less(0, low), less(high, 0)]))
-        is_certain = value.bounds.is_tight and (
-            sizes.bounds(low)[0] >= 0 or value.bounds.step in (1, -1)
-        )
-        if holds != 1 and not is_certain:
-            holds = any_of([holds, ctx.unknown("has a divisor that may hold a zero", 0, 1)])
-        ctx.require(holds, rule)
+        return
+    is_empty = any_of(equal(dim, 0) for dim in ctx.shape(index))
+    holds = sizes.simplify(any_of([is_empty, less(0, known.low), less(known.high, 0)]))
+    is_certain = known.is_tight and (sizes.bounds(known.low)[0] >= 0 or known.step in (1, -1))
+    if holds != 1 and not is_certain:
+        holds = any_of([holds, ctx.unknown("has a divisor that may hold a zero", 0, 1)])
+    ctx.require(holds, rule)
 
 
 def is_never_zero(ctx: InferenceContext) -> bool:

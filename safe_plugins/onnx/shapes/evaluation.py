@@ -9,7 +9,6 @@ import numpy as np
 from onnx import helper
 
 from safe_plugins.onnx.ir.constants import Array
-from safe_plugins.onnx.ir.errors import ModelError
 from safe_plugins.onnx.shapes.values import Real, Value, is_concrete
 
 _MAX_ELEMENTS = 2**24  # of all the tensors on the way
@@ -50,10 +49,7 @@ def _ancestors(value: Value) -> list[Value] | None:
 
 def _stated(value: Value) -> Array | None:
     if value.constant:
-        try:
-            return value.constant.read()
-        except ModelError:
-            return None
+        return value.constant.try_read()
     if value.elements is None:
         return None
     numbers = [

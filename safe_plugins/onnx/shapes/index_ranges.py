@@ -11,12 +11,7 @@ import numpy as np
 from checkers.expressions import Dim, all_of, any_of, equal, less_equal
 from safe_plugins.onnx.shapes import evaluation, pointwise
 from safe_plugins.onnx.shapes.inference_context import InferenceContext
-from safe_plugins.onnx.shapes.values import (
-    INTEGER_RANGES,
-    Bounds,
-    Real,
-    Value,
-)
+from safe_plugins.onnx.shapes.values import INTEGER_RANGES, Bounds, Real, Value
 
 _UNFOLLOWED = "has indices that are followed only within bounds"
 
@@ -52,10 +47,15 @@ def require_indices(
         ]
     for holds, is_tight in conditions:
         if holds != 1 and not is_tight:
-            holds = any_of(
-                [holds, sizes.unknown(indices.why_unknown or ctx.describe(_UNFOLLOWED), 0, 1)]
-            )
+            reason = indices.why_unknown or ctx.describe(_UNFOLLOWED)
+            holds = any_of([holds, sizes.unknown(reason, 0, 1)])
         ctx.require(holds, rule)
+
+
+def require_between(ctx: InferenceContext, index: int, low: Dim, high: Dim, rule: str) -> None:
+    """Of an optional input's elements, unless they come from data. Both ends are allowed."""
+    if ctx.has(index):
+        require_indices(ctx, index, [(low, high)], rule)
 
 
 def _conditions(

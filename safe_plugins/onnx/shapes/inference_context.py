@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import TypeAlias
 
 from checkers import DType
-from checkers.expressions import Dim, all_of, any_of, equal
+from checkers.expressions import Dim, all_of, any_of, equal, floor_div, less, modulo, product
+from safe_plugins.onnx.ir.constants import DTYPES
 from safe_plugins.onnx.ir.errors import InvalidNodeError, UnknownShapeError
 from safe_plugins.onnx.ir.graph import Node
 from safe_plugins.onnx.ir.profile import MAX_EXTENT
@@ -52,6 +53,14 @@ class InferenceContext:
         given = self.shape(index)
         self.require(all_of([int(len(given) == len(shape)), *map(equal, given, shape)]), rule)
 
+    def require_optional(self, index: int, shape: Shape, rule: str) -> None:
+        if self.has(index):
+            self.require_shape(index, shape, rule)
+
+    def require_single(self, index: int, role: str) -> None:
+        if self.has(index):
+            self.require(equal(self.size(index), 1), f"{role} is a single value")
+
     def require_broadcast(self, index: int, shape: Shape, rule: str) -> None:
         """The input must broadcast to `shape`, and may not enlarge it."""
         given = self.shape(index)
@@ -66,6 +75,16 @@ class InferenceContext:
                 f"has values in input {index} that are not followed"
             )
             self.require(self.sizes.unknown(reason, 0, 1), rule)
+
+    def split_evenly(self, total: Dim, parts: Dim, rule: str) -> Dim:
+        """The size of each part."""
+        self.require(equal(modulo(total, parts), 0), rule)
+        return self.sizes.simplify(floor_div(total, parts))
+
+    def leave_unproved_if_given(self, indices: Iterable[int]) -> None:
+        """For optional inputs that TensorRT does not import, and that the rule does not follow."""
+        for index in filter(self.has, indices):
+            raise UnknownShapeError(self.describe(f"has input {index}, for which there is no rule"))
 
     def unknown(
         self, why: str, low: int = 0, high: int = MAX_EXTENT, source: Hashable = None
@@ -97,6 +116,17 @@ class InferenceContext:
             raise InvalidNodeError(f"needs rank {min_rank} or more in input {index}")
         return value.shape
 
+    def ranked(self, index: int, *ranks: int) -> Shape:
+        """An input's shape, which must have one of `ranks`."""
+        shape = self.shape(index)
+        if len(shape) not in ranks:
+            wanted = " or ".join(map(str, ranks))
+            raise InvalidNodeError(f"needs rank {wanted} in input {index}, not {len(shape)}")
+        return shape
+
+    def size(self, index: int) -> Dim:
+        return product(self.shape(index))
+
     def elements(self, index: int) -> Elements | None:
         """An input's elements. Those of a small integer tensor are unknowns if need be."""
         value = self.value(index)
@@ -126,9 +156,20 @@ class InferenceContext:
 
     def listed(self, index: int) -> list[Dim]:
         """An input that lists sizes."""
-        if (rank := len(self.shape(index))) != 1:
-            raise InvalidNodeError(f"needs rank 1 in input {index}, not {rank}")
+        self.ranked(index, 1)
         return self.dims(index)
+
+    def extents(self, index: int) -> Shape:
+        dims = self.listed(index)
+        for dim in dims:
+            self.require(less(-1, dim), "no size is negative")
+        return tuple(self.sizes.maximum(dim, 0) if self.sizes.reasons(dim) else dim for dim in dims)
+
+    def single(self, index: int, role: str) -> Dim:
+        """An input that is one integer."""
+        if len(dims := self.dims(index)) != 1:
+            raise InvalidNodeError(f"needs a single value as its {role}")
+        return dims[0]
 
     def constants(
         self, index: int, attribute: str = "", *, may_be_scalar: bool = False
@@ -140,11 +181,29 @@ class InferenceContext:
             return None
         dims = self.dims(index) if may_be_scalar and not self.shape(index) else self.listed(index)
         if not is_concrete(dims):
-            why_unknown = self.value(index).why_unknown
-            raise UnknownShapeError(
-                why_unknown or self.describe(f"has no constant in input {index}")
-            )
+            reason = self.describe(f"has no constant in input {index}")
+            raise UnknownShapeError(self.value(index).why_unknown or reason)
         return dims
+
+    def positive(self, name: str, default: int | None = None) -> int:
+        """An attribute."""
+        if (value := self.node.integer(name, default)) < 1:
+            raise InvalidNodeError(f"needs a positive {name}")
+        return value
+
+    def named_type(self, name: str, default: DType | None) -> DType | None:
+        """The element type that an attribute names."""
+        if not (code := self.node.integer(name, 0)):
+            return default
+        if code not in DTYPES:
+            raise UnknownShapeError(
+                self.describe(f"has {name} = {code}, a type that TensorRT lacks")
+            )
+        return DTYPES[code]
+
+    def axis(self, rank: int, default: int | None = None) -> int:
+        """The attribute of that name, counted from the front."""
+        return axis_in(self.node.integer("axis", default), rank)
 
     def like(
         self, shape: Iterable[Dim], elements: Elements | None = None, bounds: Bounds | None = None
@@ -159,11 +218,8 @@ class InferenceContext:
         elements: Elements | None = None,
         bounds: Bounds | None = None,
     ) -> Value:
-        why_unknown = ""
-        if dtype is None or elements is None:
-            why_unknown = next(
-                (one.why_unknown for one in self.inputs if one and one.why_unknown), ""
-            )
+        reasons = (one.why_unknown for one in self.inputs if one and one.why_unknown)
+        why_unknown = next(reasons, "") if dtype is None or elements is None else ""
         dims = tuple(map(self.sizes.simplify, shape))
         is_data = self.reads_data and (
             elements is None
@@ -183,6 +239,18 @@ class InferenceContext:
 
 
 Rule: TypeAlias = Callable[[InferenceContext], Sequence[Value]]
+
+RULES: dict[str, Rule] = {}
+
+
+def shape_rule(*operators: str) -> Callable[[Rule], Rule]:
+    """Registers a function as the rule of `operators`. One with a domain holds in that one only."""
+
+    def register(rule: Rule) -> Rule:
+        RULES.update(dict.fromkeys(operators, rule))
+        return rule
+
+    return register
 
 
 def axis_in(axis: int, rank: int) -> int:

@@ -232,10 +232,7 @@ class NormalForm:
     def _extreme(self, operation: Operation, left: Dim, right: Dim) -> Dim:
         for outer, inner in (left, right), (right, left):
             match outer:
-                case Compound(same, first, second) if same is operation and inner in (
-                    first,
-                    second,
-                ):
+                case Compound(same, one, other) if same is operation and inner in (one, other):
                     return outer
         if not (is_truth(left) and is_truth(right)):
             low, high = self._gap(left, right)
@@ -246,9 +243,8 @@ class NormalForm:
     def _compare(self, operation: Operation, left: Dim, right: Dim) -> Dim:
         low, high = self._gap(left, right)
         if operation is Operation.LESS:
-            return (
-                int(high < 0) if high < 0 or low >= 0 else self._atom(apply(operation, left, right))
-            )
+            is_settled = high < 0 or low >= 0
+            return int(high < 0) if is_settled else self._atom(apply(operation, left, right))
         if low > 0 or high < 0 or low == high:
             return int(low == 0)
         if not isinstance(left, int) and not isinstance(right, int):

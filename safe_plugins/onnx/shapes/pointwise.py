@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from checkers import DType
+from safe_plugins.onnx.shapes import reals
 from safe_plugins.onnx.shapes.bounds import bounds_of, span
 from safe_plugins.onnx.shapes.inference_context import InferenceContext
 from safe_plugins.onnx.shapes.values import INTEGER_RANGES, REAL_TYPES, Value
@@ -25,10 +26,7 @@ Numbers = NDArray[np.float64]
 _MAX_CASES = 2**17
 _MAX_DEPTH = 64
 _MONOTONIC: dict[str, Callable[..., Numbers]] = {  # in each operand
-    "Add": np.add,
-    "Sub": np.subtract,
-    "Mul": np.multiply,
-    "Div": np.divide,
+    **reals.MONOTONIC,
     "Min": lambda *operands: reduce(np.minimum, operands),
     "Max": lambda *operands: reduce(np.maximum, operands),
     "And": np.minimum,
@@ -38,12 +36,6 @@ _MONOTONIC: dict[str, Callable[..., Numbers]] = {  # in each operand
     "LessOrEqual": np.less_equal,
     "Greater": np.greater,
     "GreaterOrEqual": np.greater_equal,
-    "Neg": np.negative,
-    "Sign": np.sign,
-    "Floor": np.floor,
-    "Ceil": np.ceil,
-    "Round": np.rint,
-    "Sqrt": np.sqrt,
     "Log": np.log,
     "Exp": np.exp,
     "Cast": np.positive,

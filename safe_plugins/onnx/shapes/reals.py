@@ -22,7 +22,7 @@ from safe_plugins.onnx.shapes.values import Ratio, Real
 
 _INEXACT = "computes a size in floating point, which is followed only within bounds"
 
-_FUNCTIONS: dict[str, np.ufunc] = {  # each is monotonic in each operand, and correctly rounded
+MONOTONIC: dict[str, np.ufunc] = {  # each is monotonic in each operand, and correctly rounded
     "Add": np.add,
     "Sub": np.subtract,
     "Mul": np.multiply,
@@ -35,8 +35,8 @@ _FUNCTIONS: dict[str, np.ufunc] = {  # each is monotonic in each operand, and co
     "Ceil": np.ceil,
     "Round": np.rint,
     "Sqrt": np.sqrt,
-    "Reciprocal": np.reciprocal,
 }
+_FUNCTIONS = MONOTONIC | {"Reciprocal": np.reciprocal}
 _ZERO = Real(0.0, 0.0)
 
 
@@ -46,9 +46,8 @@ def from_integer(sizes: Sizes, dim: Dim, dtype: DType) -> Real | None:
     if max(-low, high) > 2**53:  # going through a double would round twice
         return None
     table = sizes.tables[dim].table
-    reals = (
-        None if table is None or not sizes.tables.has_room(table.size) else table.astype(np.float64)
-    )
+    has_room = table is not None and sizes.tables.has_room(table.size)
+    reals = np.asarray(table, np.float64) if has_room else None
     return rounded(sizes, Real(low, high, Ratio(dim, 1), dim, reals), dtype)
 
 
@@ -99,13 +98,12 @@ def compute(sizes: Sizes, name: str, operands: Sequence[Real], dtype: DType) -> 
 def choose(sizes: Sizes, condition: Dim, then: Real, otherwise: Real) -> Real:
     """One element of a Where."""
     low, high = min(then.low, otherwise.low), max(then.high, otherwise.high)
-    whole, ratios = _over_one_denominator([then, otherwise]), (_ratio(then), _ratio(otherwise))
-    if whole is None or ratios[0] is None or ratios[1] is None:
+    whole = _over_one_denominator([then, otherwise])
+    if whole is None:
         return Real(low, high)
-    denominator = ratios[0].denominator * ratios[1].denominator
-    return Real(
-        low, high, _kept(sizes, Ratio(sizes.choose(condition, *whole), denominator), DType.FLOAT32)
-    )
+    first, second, denominator = whole
+    ratio = Ratio(sizes.choose(condition, first, second), denominator)
+    return Real(low, high, _kept(sizes, ratio, DType.FLOAT32))
 
 
 def compare(ctx: InferenceContext, name: str, left: Real, right: Real) -> Dim:
@@ -120,13 +118,9 @@ def compare(ctx: InferenceContext, name: str, left: Real, right: Real) -> Dim:
     if left.high < right.low or right.high < left.low:
         return int(on_arrays(left.low, right.low))
     if whole := _over_one_denominator([left, right]):
-        return ctx.sizes.simplify(on_dims(*whole))
+        return ctx.sizes.simplify(on_dims(*whole[:2]))
     source, columns = _tables(ctx.sizes, [left, right])
-    known = (
-        ctx.sizes.with_table(source, on_arrays(columns[0], columns[1]).astype(np.int64))
-        if columns
-        else None
-    )
+    known = ctx.sizes.with_table(source, on_arrays(*columns).astype(np.int64)) if columns else None
     return ctx.unknown(_INEXACT, 0, 1) if known is None else truth(known)
 
 
@@ -181,11 +175,13 @@ def _ratio(real: Real) -> Ratio | None:
     return Ratio(*real.low.as_integer_ratio()) if real.low == real.high else real.ratio
 
 
-def _over_one_denominator(reals: Sequence[Real]) -> tuple[Dim, Dim] | None:
+def _over_one_denominator(reals: Sequence[Real]) -> tuple[Dim, Dim, Dim] | None:
+    """Both numerators, and the denominator."""
     first, second = map(_ratio, reals)
     if first is None or second is None or first.is_rounded or second.is_rounded:
         return None
-    return first.numerator * second.denominator, second.numerator * first.denominator
+    (a, b, _), (c, d, _) = first, second
+    return a * d, c * b, b * d
 
 
 def _on_ratios(sizes: Sizes, name: str, ratios: Sequence[Ratio]) -> Ratio | None:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from checkers import DType
-from checkers.expressions import Dim
+from checkers.expressions import Dim, all_of, less
 from safe_plugins.onnx.ir.constants import Constant
 from safe_plugins.onnx.ir.errors import ModelError
 from safe_plugins.onnx.ir.graph import Node
@@ -100,6 +100,14 @@ class Value:
     """Where a tensor comes from that has no `elements`, and does not depend on data."""
 
     @classmethod
+    def unknown(cls, why: str) -> Value:
+        return cls(None, None, why_unknown=why)
+
+    @classmethod
+    def of_dims(cls, dims: Sequence[Dim]) -> Value:
+        return cls(DType.INT64, (len(dims),), arrange(dims, (len(dims),)))
+
+    @classmethod
     def of(cls, constant: Constant) -> Value:
         dtype, shape = constant.dtype, constant.shape
         is_tracked = is_small(shape) and (dtype in INTEGER_RANGES or dtype in REAL_TYPES)
@@ -133,3 +141,12 @@ def is_small(shape: Shape | None) -> TypeGuard[tuple[int, ...]]:
 
 def arrange(elements: Iterable[Element], shape: Sequence[int]) -> Elements:
     return np.fromiter(elements, dtype=object).reshape(shape)
+
+
+def with_axis(shape: Shape, axis: int, *dims: Dim) -> Shape:
+    return (*shape[:axis], *dims, *shape[axis + 1 :])
+
+
+def filled(dims: Iterable[Dim]) -> Dim:
+    """1 where none of `dims` is 0."""
+    return all_of(less(0, dim) for dim in dims)

@@ -15,7 +15,7 @@ import pytest
 from safe_plugins._runtime import library
 from safe_plugins.cli import main
 from safe_plugins.onnx.analysis import checking
-from safe_plugins.onnx.shapes import _RULES
+from safe_plugins.onnx.shapes.inference_context import RULES
 from safe_plugins.tensorrt.library import VARIABLE
 from tests.conftest import ROOT
 from tests.safe_plugins.tensorrt import support
@@ -151,7 +151,7 @@ AFTER_NO_RULE = """
 @pytest.fixture
 def no_rule(monkeypatch):
     """Every operator that TensorRT-RTX builds has a rule, so one is taken away."""
-    monkeypatch.delitem(_RULES, "Relu")
+    monkeypatch.delitem(RULES, "Relu")
 
 
 def test_the_adapter_refuses_what_was_accepted_unproved(run, tmp_path, out, no_rule):

@@ -2,26 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from checkers.expressions import Dim, all_of, any_of, equal, less_equal
 from safe_plugins.onnx.ir.errors import InvalidNodeError, UnknownShapeError
 from safe_plugins.onnx.ir.profile import MAX_EXTENT
-from safe_plugins.onnx.shapes.inference_context import InferenceContext, Rule, axis_in
-from safe_plugins.onnx.shapes.requirements import (
-    filled,
-    leave_unproved,
-    positive,
-    ranked,
-    require_between,
-    require_optional,
-    require_single,
-    single,
-    size,
-    split_evenly,
-    with_axis,
-)
-from safe_plugins.onnx.shapes.values import Shape, Value
+from safe_plugins.onnx.shapes.index_ranges import require_between
+from safe_plugins.onnx.shapes.inference_context import InferenceContext, shape_rule
+from safe_plugins.onnx.shapes.values import Shape, Value, filled, with_axis
 
 _FORMS = ("padded_bhnd", "packed_nhd")
 
@@ -35,11 +24,11 @@ class _Heads(NamedTuple):
 
 def _heads(ctx: InferenceContext, index: int, attribute: str) -> _Heads:
     """An input of rank 4, or one of rank 3 whose last axis holds as many heads as `attribute`."""
-    shape = ranked(ctx, index, 3, 4)
+    shape = ctx.ranked(index, 3, 4)
     if len(shape) == 4:
         return _Heads(*shape)
-    heads = positive(ctx, attribute)
-    width = split_evenly(ctx, shape[2], heads, f"{attribute} divides the hidden size")
+    heads = ctx.positive(attribute)
+    width = ctx.split_evenly(shape[2], heads, f"{attribute} divides the hidden size")
     return _Heads(shape[0], heads, shape[1], width)
 
 
@@ -47,16 +36,16 @@ def _require_partners(ctx: InferenceContext, query: _Heads, key: _Heads, value: 
     ctx.require(equal(query.batch, key.batch), "the query and the key have one batch size")
     ctx.require(equal(query.width, key.width), "the query and the key have one head size")
     ctx.require(all_of(map(equal, key[:3], value)), "the key and the value differ only in width")
-    split_evenly(ctx, query.heads, key.heads, "the key's heads divide the query's")
+    ctx.split_evenly(query.heads, key.heads, "the key's heads divide the query's")
 
 
 def _past_length(ctx: InferenceContext, index: int, key: _Heads, value: _Heads) -> Dim:
     """Of the optional past key at `index`, and the past value after it."""
     if ctx.has(index) != ctx.has(index + 1):
         raise InvalidNodeError("needs past_key and past_value together")
-    length = ranked(ctx, index, 4)[2] if ctx.has(index) else 0
-    require_optional(ctx, index, key._replace(length=length), "past_key fits the key")
-    require_optional(ctx, index + 1, value._replace(length=length), "past_value fits the value")
+    length = ctx.ranked(index, 4)[2] if ctx.has(index) else 0
+    ctx.require_optional(index, key._replace(length=length), "past_key fits the key")
+    ctx.require_optional(index + 1, value._replace(length=length), "past_value fits the value")
     return length
 
 
@@ -64,9 +53,10 @@ def _joined(heads: _Heads) -> Shape:
     return heads.batch, heads.length, heads.heads * heads.width
 
 
+@shape_rule("Attention")
 def _attention(ctx: InferenceContext) -> list[Value]:
-    rank = len(ranked(ctx, 0, 3, 4))
-    ranked(ctx, 1, rank), ranked(ctx, 2, rank)
+    rank = len(ctx.ranked(0, 3, 4))
+    ctx.ranked(1, rank), ctx.ranked(2, rank)
     query = _heads(ctx, 0, "q_num_heads")
     key, value = _heads(ctx, 1, "kv_num_heads"), _heads(ctx, 2, "kv_num_heads")
     _require_partners(ctx, query, key, value)
@@ -78,7 +68,7 @@ def _attention(ctx: InferenceContext) -> list[Value]:
         # From opset 24 a short mask is padded.
         is_short = less_equal(keys, total) if ctx.node.opset >= 24 else equal(keys, total)
         ctx.require(any_of([is_short, equal(keys, 1)]), "attn_mask fits the keys")
-    require_optional(ctx, 6, (query.batch,), "nonpad_kv_seqlen has the batch's size")
+    ctx.require_optional(6, (query.batch,), "nonpad_kv_seqlen has the batch's size")
     require_between(ctx, 6, 0, total, "nonpad_kv_seqlen lies within the keys")
     result = query._replace(width=value.width)
     return [
@@ -92,10 +82,10 @@ def _attention(ctx: InferenceContext) -> list[Value]:
 def _in_form(ctx: InferenceContext, index: int, attribute: str, lengths: int) -> _Heads:
     """A packed input has no batch axis. The input `lengths` says where its sequences begin."""
     if ctx.node.choice(attribute, *_FORMS) == "padded_bhnd":
-        return _Heads(*ranked(ctx, index, 4))
-    tokens, heads, width = ranked(ctx, index, 3)
+        return _Heads(*ctx.ranked(index, 4))
+    tokens, heads, width = ctx.ranked(index, 3)
     require_between(ctx, lengths, 0, tokens, "the lengths lie within the tokens")
-    return _Heads(ranked(ctx, lengths, 1)[0] - 1, heads, tokens, width)
+    return _Heads(ctx.ranked(lengths, 1)[0] - 1, heads, tokens, width)
 
 
 def _attend(ctx: InferenceContext, *, has_mask: bool, lengths: int) -> list[Value]:
@@ -104,45 +94,48 @@ def _attend(ctx: InferenceContext, *, has_mask: bool, lengths: int) -> list[Valu
     key, value = (_in_form(ctx, index, "kv_form", lengths + 1) for index in (1, 2))
     _require_partners(ctx, query, key, value)
     if len(ctx.shape(1)) == 4:
-        require_optional(ctx, lengths + 1, (key.batch,), "kv_lengths has the batch's size")
+        ctx.require_optional(lengths + 1, (key.batch,), "kv_lengths has the batch's size")
         require_between(ctx, lengths + 1, 0, key.length, "kv_lengths lie within the keys")
     if has_mask:
-        ranked(ctx, 0, 4)
+        ctx.ranked(0, 4)
         ctx.require_broadcast(3, (*query[:3], key.length), "attn_mask broadcasts to the scores")
     return [ctx.like((*ctx.shape()[:-1], value.width))]
 
 
+@shape_rule("TRT_Attention")
 def _packed_attention(ctx: InferenceContext) -> list[Value]:
     # TensorRT 11.0 keeps two places before the lengths for a past, and TensorRT-RTX 1.7 does not.
     return _attend(ctx, has_mask=ctx.has(3), lengths=4 if len(ctx.inputs) <= 6 else 6)
 
 
+@shape_rule("TRT_QuantizedAttention")
 def _quantised_attention(ctx: InferenceContext) -> list[Value]:
     scale = 4 if len(ctx.inputs) > 4 else 3
-    ctx.require(equal(size(ctx, scale), 1), "the scale is a single value")
+    ctx.require(equal(ctx.size(scale), 1), "the scale is a single value")
     return _attend(ctx, has_mask=scale == 4 and ctx.has(3), lengths=5)
 
 
 def _require_score_bias(ctx: InferenceContext, index: int, query: _Heads, total: Dim) -> None:
     if ctx.has(index):
         rule = "attention_bias fits the scores"
-        ctx.require_shape(index, (*ranked(ctx, index, 4)[:2], query.length, total), rule)
+        ctx.require_shape(index, (*ctx.ranked(index, 4)[:2], query.length, total), rule)
         ctx.require_broadcast(index, (*query[:3], total), rule)
 
 
+@shape_rule("MultiHeadAttention")
 def _multi_head_attention(ctx: InferenceContext) -> list[Value]:
-    leave_unproved(ctx, (8, 9))
+    ctx.leave_unproved_if_given((8, 9))
     if not ctx.has(2) or len(ctx.shape(1)) == 5:
         raise UnknownShapeError(ctx.describe("has packed inputs, for which there is no rule"))
-    ranked(ctx, 0, 3), ranked(ctx, 2, len(ctx.shape(1)))
+    ctx.ranked(0, 3), ctx.ranked(2, len(ctx.shape(1)))
     query, key, value = (_heads(ctx, index, "num_heads") for index in range(3))
     ctx.require(equal(query.heads, key.heads), "the key has num_heads heads")
     _require_partners(ctx, query, key, value)
     total = _past_length(ctx, 6, key, value) + key.length
     hidden = query.heads * (2 * query.width + value.width)
-    require_optional(ctx, 3, (hidden,), "the bias covers the query, the key and the value")
+    ctx.require_optional(3, (hidden,), "the bias covers the query, the key and the value")
     if ctx.has(4):
-        mask, rule = ranked(ctx, 4, 1, 2, 3), "key_padding_mask fits the batch and the keys"
+        mask, rule = ctx.ranked(4, 1, 2, 3), "key_padding_mask fits the batch and the keys"
         if len(mask) == 1:
             ctx.require(any_of(equal(*mask, n) for n in (key.batch, 3 * key.batch + 2)), rule)
         else:
@@ -156,25 +149,26 @@ def _multi_head_attention(ctx: InferenceContext) -> list[Value]:
     ]
 
 
+@shape_rule("GroupQueryAttention")
 def _group_query_attention(ctx: InferenceContext) -> list[Value]:
-    leave_unproved(ctx, range(12, 17))
-    batch, length, hidden = ranked(ctx, 0, 3)
-    queries, keys = positive(ctx, "num_heads"), positive(ctx, "kv_num_heads")
+    ctx.leave_unproved_if_given(range(12, 17))
+    batch, length, hidden = ctx.ranked(0, 3)
+    queries, keys = ctx.positive("num_heads"), ctx.positive("kv_num_heads")
     if ctx.has(1) or ctx.has(2):
-        ranked(ctx, 1, 3), ranked(ctx, 2, 3)
+        ctx.ranked(1, 3), ctx.ranked(2, 3)
         query = _heads(ctx, 0, "num_heads")
         key, value = _heads(ctx, 1, "kv_num_heads"), _heads(ctx, 2, "kv_num_heads")
         ctx.require(equal(key.width, value.width), "the key and the value have one head size")
     else:
-        width = split_evenly(ctx, hidden, queries + 2 * keys, "the heads divide the packed input")
+        width = ctx.split_evenly(hidden, queries + 2 * keys, "the heads divide the packed input")
         query = _Heads(batch, queries, length, width)
         key = value = query._replace(heads=keys)
     _require_partners(ctx, query, key, value)
-    split_evenly(ctx, query.width, 8, "the head size is a multiple of 8")
-    past, total = _past_length(ctx, 3, key, value), single(ctx, 6, "total_sequence_length")
+    ctx.split_evenly(query.width, 8, "the head size is a multiple of 8")
+    past, total = _past_length(ctx, 3, key, value), ctx.single(6, "total_sequence_length")
     is_shared = all_of([int(ctx.has(3)), equal(key.length, 0)])  # another layer wrote the cache
     ctx.require(any_of([equal(key.length, length), is_shared]), "each token has one key")
-    ctx.require(equal(size(ctx, 5), batch), "seqlens_k has the batch's size")
+    ctx.require(equal(ctx.size(5), batch), "seqlens_k has the batch's size")
     present = ctx.sizes.maximum(past, total)
     is_settled = ctx.value(6).elements is not None
     if is_settled:
@@ -184,17 +178,17 @@ def _group_query_attention(ctx: InferenceContext) -> list[Value]:
         ctx.require(less_equal(key.length, total), "total_sequence_length covers the new keys")
         require_between(ctx, 5, 0, present - 1, "seqlens_k lies within the cache")
     if ctx.has(7) or ctx.has(8) or ctx.node.integer("do_rotary", 0):
-        rows, half = ranked(ctx, 7, 2)
+        rows, half = ctx.ranked(7, 2)
         ctx.require_shape(8, (rows, half), "sin_cache has the shape of cos_cache")
         ctx.require(less_equal(2 * half, query.width), "the caches are at most half a head wide")
-        split_evenly(ctx, half, 8, "the caches' width is a multiple of 8")
+        ctx.split_evenly(half, 8, "the caches' width is a multiple of 8")
         needed = total if is_settled else length
         ctx.require(less_equal(needed, rows), "the caches have a row for each position")
         require_between(ctx, 9, 0, rows - 1, "the caches have a row for each position")
-    require_optional(ctx, 9, (batch, length), "position_ids has one value for each token")
+    ctx.require_optional(9, (batch, length), "position_ids has one value for each token")
     if ctx.has(10):
-        _require_score_bias(ctx, 10, query, total if is_settled else ranked(ctx, 10, 4)[3])
-    require_optional(ctx, 11, (queries,), "head_sink has one value for each head")
+        _require_score_bias(ctx, 10, query, total if is_settled else ctx.ranked(10, 4)[3])
+    ctx.require_optional(11, (queries,), "head_sink has one value for each head")
     cache = ctx.output(ctx.value(3 * ctx.has(3)).dtype, key._replace(length=present))
     return [ctx.like(_joined(query)), cache, cache, ctx.like((*query[:3], total))]
 
@@ -203,23 +197,25 @@ def _rotated_half(ctx: InferenceContext, width: Dim) -> Dim:
     rotated = ctx.node.integer("rotary_embedding_dim", 0) or width
     fits = all_of([less_equal(0, rotated), less_equal(rotated, width)])
     ctx.require(fits, "rotary_embedding_dim fits a head")
-    return split_evenly(ctx, rotated, 2, "the rotated part of a head has an even size")
+    return ctx.split_evenly(rotated, 2, "the rotated part of a head has an even size")
 
 
+@shape_rule("RotaryEmbedding")
 def _rotary_embedding(ctx: InferenceContext) -> list[Value]:
     batch, _, length, width = _heads(ctx, 0, "num_heads")
     rows: Shape = (batch, length)
     if ctx.has(3):
         ctx.require_shape(3, rows, "position_ids has one value for each token")
-        rows = ranked(ctx, 1, 2)[:1]
+        rows = ctx.ranked(1, 2)[:1]
         require_between(ctx, 3, 0, rows[0] - 1, "the caches have a row for each position")
     for index, role in enumerate(("cos_cache", "sin_cache"), 1):
         ctx.require_shape(index, (*rows, _rotated_half(ctx, width)), f"{role} fits the input")
     return [ctx.like(ctx.shape())]
 
 
+@shape_rule("com.microsoft.RotaryEmbedding")
 def _microsoft_rotary_embedding(ctx: InferenceContext) -> list[Value]:
-    shape, (rows, half) = ranked(ctx, 0, 3, 4), ranked(ctx, 2, 2)
+    shape, (rows, half) = ctx.ranked(0, 3, 4), ctx.ranked(2, 2)
     ctx.require_shape(3, (rows, half), "sin_cache has the shape of cos_cache")
     if len(shape) == 4 or ctx.node.integer("num_heads", 0):
         width = _heads(ctx, 0, "num_heads").width
@@ -227,10 +223,10 @@ def _microsoft_rotary_embedding(ctx: InferenceContext) -> list[Value]:
         ctx.require(fits, "cos_cache fits the input")
     else:
         ctx.require(filled([half]), "cos_cache fits the input")
-        split_evenly(ctx, shape[2], 2 * half, "cos_cache fits the input")
+        ctx.split_evenly(shape[2], 2 * half, "cos_cache fits the input")
     last = rows - 1
     if len(ctx.shape(1)) < 2:  # the position of the first token
-        require_single(ctx, 1, "position_ids")
+        ctx.require_single(1, "position_ids")
         last = rows - shape[-2]
     else:
         ctx.require_shape(1, (shape[0], shape[-2]), "position_ids has one value for each token")
@@ -239,23 +235,25 @@ def _microsoft_rotary_embedding(ctx: InferenceContext) -> list[Value]:
     return [ctx.like(shape)]
 
 
+@shape_rule("TensorScatter")
 def _tensor_scatter(ctx: InferenceContext) -> list[Value]:
     cache = ctx.shape(min_rank=2)
-    axis = axis_in(ctx.node.integer("axis", -2), len(cache))
+    axis = ctx.axis(len(cache), default=-2)
     if axis == 0:
         raise InvalidNodeError("has the batch as its axis")
-    length = ranked(ctx, 1, len(cache))[axis]
+    length = ctx.ranked(1, len(cache))[axis]
     ctx.require_shape(1, with_axis(cache, axis, length), "the update fits the cache")
     ctx.require(less_equal(length, cache[axis]), "the update is no longer than the cache")
-    require_optional(ctx, 2, cache[:1], "write_indices has the batch's size")
+    ctx.require_optional(2, cache[:1], "write_indices has the batch's size")
     is_linear = ctx.node.choice("mode", "linear", "circular") == "linear"
     last = cache[axis] - length if is_linear else MAX_EXTENT
     require_between(ctx, 2, 0, last, "the update lies within the cache")
     return [ctx.like(cache)]
 
 
-def _cache_update(ctx: InferenceContext) -> list[Value]:
-    cache, update = _Heads(*ranked(ctx, 0, 4)), _in_form(ctx, 1, "update_form", 3)
+@shape_rule("TRT_KVCacheUpdate")
+def _cache_update(ctx: InferenceContext) -> Sequence[Value]:
+    cache, update = _Heads(*ctx.ranked(0, 4)), _in_form(ctx, 1, "update_form", 3)
     ctx.node.choice("mode", "linear")
     if ctx.node.integer("axis", -2) not in (-2, 2):
         raise InvalidNodeError("needs an axis of -2")
@@ -263,19 +261,6 @@ def _cache_update(ctx: InferenceContext) -> list[Value]:
         return _tensor_scatter(ctx)
     fits = all_of(map(equal, cache, update._replace(length=cache.length)))
     ctx.require(fits, "the update fits the cache")
-    require_optional(ctx, 2, cache[:1], "write_indices has the batch's size")
+    ctx.require_optional(2, cache[:1], "write_indices has the batch's size")
     require_between(ctx, 2, 0, cache.length, "the update begins within the cache")
     return [ctx.like(cache)]
-
-
-RULES: dict[str, Rule] = {
-    "Attention": _attention,
-    "TRT_QuantizedAttention": _quantised_attention,
-    "TRT_Attention": _packed_attention,
-    "MultiHeadAttention": _multi_head_attention,
-    "GroupQueryAttention": _group_query_attention,
-    "RotaryEmbedding": _rotary_embedding,
-    "com.microsoft.RotaryEmbedding": _microsoft_rotary_embedding,
-    "TensorScatter": _tensor_scatter,
-    "TRT_KVCacheUpdate": _cache_update,
-}

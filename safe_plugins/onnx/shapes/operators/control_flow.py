@@ -50,11 +50,7 @@ def _if(ctx: InferenceContext, enter: Enter) -> list[Value]:
     then = enter(_body(ctx, "then_branch", 0, count), [], condition)
     otherwise = enter(_body(ctx, "else_branch", 0, count), [], negation(condition))
     if then is None or otherwise is None:
-        return (
-            then
-            or otherwise
-            or [Value(None, None, why_unknown=ctx.describe("fails first"))] * count
-        )
+        return then or otherwise or [Value.unknown(ctx.describe("fails first"))] * count
     return [_merge(ctx, condition, *pair) for pair in zip(then, otherwise, strict=True)]
 
 
@@ -64,9 +60,7 @@ def _merge(ctx: InferenceContext, condition: Dim, then: Value, otherwise: Value)
 
     why_unknown = then.why_unknown or otherwise.why_unknown
     if then.shape is None or otherwise.shape is None:
-        return Value(
-            None, None, why_unknown=(then if then.shape is None else otherwise).why_unknown
-        )
+        return Value.unknown((then if then.shape is None else otherwise).why_unknown)
     if then.dtype and otherwise.dtype and then.dtype != otherwise.dtype:
         raise InvalidNodeError(f"has branches that give {then.dtype} and {otherwise.dtype}")
     dtype = then.dtype and otherwise.dtype
@@ -77,9 +71,8 @@ def _merge(ctx: InferenceContext, condition: Dim, then: Value, otherwise: Value)
     is_data = then.is_data or otherwise.is_data
     is_tracked = dtype in INTEGER_RANGES and then.shape == otherwise.shape
     if first is None or second is None or not is_tracked:
-        return Value(
-            dtype, shape, None, why_unknown, bounds.either(ctx, [then, otherwise]), is_data
-        )
+        known = bounds.either(ctx, [then, otherwise])
+        return Value(dtype, shape, None, why_unknown, known, is_data)
     picked = map(pick, first.ravel().tolist(), second.ravel().tolist())
     return Value(dtype, shape, arrange(picked, first.shape), is_data=is_data)
 
@@ -102,10 +95,8 @@ def _loop(ctx: InferenceContext, enter: Enter) -> list[Value]:
     runs = all_of([less(0, trips), _scalar(ctx, ctx.inputs[1], 1)])
     first = enter(body, [*_counters(0), *initial], runs)
     if first is None:
-        empty = Value(
-            None,
-            None,
-            why_unknown=ctx.describe("never runs, and runtimes disagree on what it then scans"),
+        empty = Value.unknown(
+            ctx.describe("never runs, and runtimes disagree on what it then scans")
         )
         return [*initial, *[empty] * scan_count]
 
@@ -156,12 +147,10 @@ def _fixed_point(
 def _widen(ctx: InferenceContext, before: Value, after: Value, varying: set[Dim]) -> Value:
     """`before` itself if it covers `after` too."""
     if before.shape is None:
-        return before if before.dtype is None else Value(None, None, why_unknown=before.why_unknown)
+        return before if before.dtype is None else Value.unknown(before.why_unknown)
     if after.shape is None or (before.dtype, len(before.shape)) != (after.dtype, len(after.shape)):
-        why_unknown = after.why_unknown or ctx.describe(
-            "carries a value whose rank or type changes"
-        )
-        return Value(None, None, why_unknown=why_unknown)
+        reason = ctx.describe("carries a value whose rank or type changes")
+        return Value.unknown(after.why_unknown or reason)
     shape = tuple(
         old if old == new or old in varying else ctx.unknown("carries a size that changes")
         for old, new in zip(before.shape, after.shape, strict=True)
@@ -171,9 +160,8 @@ def _widen(ctx: InferenceContext, before: Value, after: Value, varying: set[Dim]
         value.is_data and value.bounds for value in (before, after)
     )
     loosest = bounds.anything(before.dtype) if is_mixed else None
-    widest = Value(
-        before.dtype, shape, None, before.why_unknown, loosest, before.is_data or after.is_data
-    )
+    is_data = before.is_data or after.is_data
+    widest = Value(before.dtype, shape, None, before.why_unknown, loosest, is_data)
     is_covered = _same_contents(before, after) or _same_contents(before, widest)
     return before if is_covered and shape == before.shape else widest
 
@@ -190,7 +178,7 @@ def _stack(ctx: InferenceContext, length: Dim, axis: int, first: Value, later: V
     """A scan output, from its values in the first iteration and in the later ones."""
     if first.shape is None or later.shape is None or len(first.shape) != len(later.shape):
         reason = ctx.describe("scans a value whose rank changes")
-        return Value(None, None, why_unknown=first.why_unknown or later.why_unknown or reason)
+        return Value.unknown(first.why_unknown or later.why_unknown or reason)
     dims = list(first.shape)
     for dim, other in zip(dims, later.shape, strict=True):
         # An unknown inside the body is another number in each iteration.

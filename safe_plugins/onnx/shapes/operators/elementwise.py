@@ -14,7 +14,12 @@ from checkers.expressions import Dim, any_of, equal, product
 from safe_plugins.onnx.ir.constants import DTYPES, Constant
 from safe_plugins.onnx.shapes import bounds
 from safe_plugins.onnx.shapes.arithmetic import compute, convert, join
-from safe_plugins.onnx.shapes.inference_context import InferenceContext, Rule, axes_in, axis_in
+from safe_plugins.onnx.shapes.inference_context import (
+    InferenceContext,
+    axes_in,
+    axis_in,
+    shape_rule,
+)
 from safe_plugins.onnx.shapes.values import (
     INTEGER_RANGES,
     Element,
@@ -77,6 +82,7 @@ def _known(elements: Iterable[Element | None], shape: Sequence[int]) -> Elements
     return arrange(known, shape) if len(known) == len(listed) else None
 
 
+@shape_rule(*_ARITHMETIC, *_BITWISE, *_UNARY, *_LOGIC)
 def _elementwise(ctx: InferenceContext) -> list[Value]:
     name, values = ctx.node.op_type, ctx.values()
     shape = broadcast(ctx, *map(ctx.shape, range(len(values))))
@@ -98,6 +104,7 @@ def _elementwise(ctx: InferenceContext) -> list[Value]:
     return [ctx.output(dtype, shape, None, bounds.elementwise(ctx, name, values, dtype))]
 
 
+@shape_rule("Clip")
 def _clip(ctx: InferenceContext) -> list[Value]:
     source, shape, node = ctx.value(), ctx.shape(), ctx.node
     for index, name in (1, "Max"), (2, "Min"):
@@ -119,6 +126,7 @@ def _limited(ctx: InferenceContext, name: str, source: Value, limit: Value) -> V
     return ctx.like(shape, _known(limited, source.elements.shape))
 
 
+@shape_rule("Cast", "CastLike")
 def _cast(ctx: InferenceContext) -> list[Value]:
     source = ctx.value()
     is_like = ctx.node.op_type == "CastLike"
@@ -133,9 +141,10 @@ def _cast(ctx: InferenceContext) -> list[Value]:
     return [ctx.output(dtype, source.shape, _known(converted, source.elements.shape))]
 
 
+@shape_rule("CumSum")
 def _cumulative_sum(ctx: InferenceContext) -> list[Value]:
     source, shape, node = ctx.value(), ctx.shape(min_rank=1), ctx.node
-    ctx.require(equal(product(ctx.shape(1)), 1), "the axis is a single value")
+    ctx.require_single(1, "the axis")
     axis = axis_in((ctx.constants(1, may_be_scalar=True) or [0])[0], len(shape))
     is_exclusive = bool(node.integer("exclusive", 0))
     if source.elements is None or source.dtype not in INTEGER_RANGES:
@@ -147,6 +156,7 @@ def _cumulative_sum(ctx: InferenceContext) -> list[Value]:
     return [ctx.like(shape, _known(fitted, sums.shape))]
 
 
+@shape_rule(*_REDUCTIONS)
 def _reduce(ctx: InferenceContext) -> list[Value]:
     source, shape, node = ctx.value(), ctx.shape(), ctx.node
     listed = ctx.constants(1, "axes")
@@ -169,13 +179,3 @@ def _reduce(ctx: InferenceContext) -> list[Value]:
     rows = moved.reshape(-1, math.prod(reduced)).T.tolist()
     totals = (join(ctx, joiner, row, source.dtype) for row in rows)
     return [ctx.like(reduced, _known(totals, reduced))]
-
-
-RULES: dict[str, Rule] = {
-    **dict.fromkeys((*_ARITHMETIC, *_BITWISE, *_UNARY, *_LOGIC), _elementwise),
-    **dict.fromkeys(_REDUCTIONS, _reduce),
-    "Cast": _cast,
-    "CastLike": _cast,
-    "Clip": _clip,
-    "CumSum": _cumulative_sum,
-}

@@ -11,11 +11,12 @@ from safe_plugins.onnx.ir.constants import DTYPES, Constant
 from safe_plugins.onnx.ir.errors import InvalidNodeError
 from safe_plugins.onnx.shapes import reals
 from safe_plugins.onnx.shapes.bounds import bounds_of, rearranged
-from safe_plugins.onnx.shapes.inference_context import InferenceContext, Rule
+from safe_plugins.onnx.shapes.inference_context import InferenceContext, shape_rule
 from safe_plugins.onnx.shapes.operators.elementwise import broadcast
 from safe_plugins.onnx.shapes.values import Bounds, Elements, Real, Shape, Value, arrange, is_small
 
 
+@shape_rule("Constant")
 def _constant(ctx: InferenceContext) -> list[Value]:
     if len(ctx.node.attributes) != 1:
         raise InvalidNodeError("needs exactly one value")
@@ -28,21 +29,16 @@ def _constant(ctx: InferenceContext) -> list[Value]:
     return [Value(None, (len(attribute.strings),) if attribute.strings else ())]
 
 
+@shape_rule("Shape")
 def _shape(ctx: InferenceContext) -> list[Value]:
     shape = ctx.shape()
     dims = shape[ctx.node.integer("start", 0) : ctx.node.integer("end", len(shape))]
-    return [Value(DType.INT64, (len(dims),), arrange(dims, (len(dims),)))]
+    return [Value.of_dims(dims)]
 
 
+@shape_rule("Size")
 def _size(ctx: InferenceContext) -> list[Value]:
     return [Value(DType.INT64, (), arrange([product(ctx.shape())], ()))]
-
-
-def extents(ctx: InferenceContext, index: int) -> Shape:
-    dims = ctx.listed(index)
-    for dim in dims:
-        ctx.require(less(-1, dim), "no size is negative")
-    return tuple(ctx.sizes.maximum(dim, 0) if ctx.sizes.reasons(dim) else dim for dim in dims)
 
 
 def _require_countable(ctx: InferenceContext, shape: Shape) -> None:
@@ -56,8 +52,9 @@ def _spread(ctx: InferenceContext, elements: Elements | None, shape: Shape) -> E
     return np.broadcast_to(elements, shape)
 
 
+@shape_rule("ConstantOfShape")
 def _constant_of_shape(ctx: InferenceContext) -> list[Value]:
-    shape, fill = extents(ctx, 0), filler(ctx.node, ctx.folder)
+    shape, fill = ctx.extents(0), filler(ctx.node, ctx.folder)
     if fill is None:
         raise InvalidNodeError("needs a value of one element")
     _require_countable(ctx, shape)
@@ -66,15 +63,17 @@ def _constant_of_shape(ctx: InferenceContext) -> list[Value]:
     return [ctx.output(fill.dtype, shape, spread, bounds_of(ctx, element))]
 
 
+@shape_rule("Expand")
 def _expand(ctx: InferenceContext) -> list[Value]:
-    shape = broadcast(ctx, ctx.shape(), extents(ctx, 1))
+    shape = broadcast(ctx, ctx.shape(), ctx.extents(1))
     _require_countable(ctx, shape)
     bounds = rearranged(ctx, keeps_columns=shape[-1:] == ctx.shape()[-1:])
     return [ctx.like(shape, _spread(ctx, ctx.value().elements, shape), bounds)]
 
 
+@shape_rule("Tile")
 def _tile(ctx: InferenceContext) -> list[Value]:
-    shape, repeats, elements = ctx.shape(), extents(ctx, 1), ctx.value().elements
+    shape, repeats, elements = ctx.shape(), ctx.extents(1), ctx.value().elements
     if len(repeats) != len(shape):
         raise InvalidNodeError(f"has {len(repeats)} repeats for a tensor of rank {len(shape)}")
     tiled = tuple(dim * times for dim, times in zip(shape, repeats, strict=True))
@@ -84,6 +83,7 @@ def _tile(ctx: InferenceContext) -> list[Value]:
     return [ctx.like(tiled, None, rearranged(ctx, keeps_columns=repeats[-1:] == (1,)))]
 
 
+@shape_rule("Range")
 def _range(ctx: InferenceContext) -> list[Value]:
     for index in range(3):
         if ctx.shape(index) not in ((), (1,)):
@@ -105,9 +105,7 @@ def _range(ctx: InferenceContext) -> list[Value]:
 
 
 def _real_range(ctx: InferenceContext, dtype: DType) -> list[Value]:
-    given: list[Real] = [
-        value.elements.item() for value in ctx.values() if value.elements is not None
-    ]
+    given: list[Real] = [one.elements.item() for one in ctx.values() if one.elements is not None]
     if (deltas := ctx.value(2).elements) is None:
         ctx.require_unfollowed(2, "delta is not zero")
     else:
@@ -124,14 +122,3 @@ def _real_range(ctx: InferenceContext, dtype: DType) -> list[Value]:
     if last is None or not is_exact or delta.low <= 0:
         return [ctx.like([count])]
     return [ctx.like([count], None, Bounds(start, last))]
-
-
-RULES: dict[str, Rule] = {
-    "Constant": _constant,
-    "Shape": _shape,
-    "Size": _size,
-    "ConstantOfShape": _constant_of_shape,
-    "Expand": _expand,
-    "Tile": _tile,
-    "Range": _range,
-}

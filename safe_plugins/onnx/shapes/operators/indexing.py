@@ -9,7 +9,7 @@ from checkers.expressions import equal, less_equal, modulo
 from safe_plugins.onnx.ir.errors import InvalidNodeError, UnknownShapeError
 from safe_plugins.onnx.shapes import bounds
 from safe_plugins.onnx.shapes.index_ranges import require_indices
-from safe_plugins.onnx.shapes.inference_context import InferenceContext, Rule, axis_in
+from safe_plugins.onnx.shapes.inference_context import InferenceContext, shape_rule
 from safe_plugins.onnx.shapes.values import (
     INTEGER_RANGES,
     Elements,
@@ -18,6 +18,7 @@ from safe_plugins.onnx.shapes.values import (
     Value,
     is_concrete,
     is_small,
+    with_axis,
 )
 
 
@@ -34,10 +35,11 @@ def _operands(ctx: InferenceContext, shape: Shape) -> tuple[Elements, NDArray[np
     return (source, indices.astype(np.intp)) if is_concrete(ctx.dims(1)) else None
 
 
+@shape_rule("Gather")
 def _gather(ctx: InferenceContext) -> list[Value]:
     shape = ctx.shape(min_rank=1)
-    axis = axis_in(ctx.node.integer("axis", 0), len(shape))
-    gathered = (*shape[:axis], *ctx.shape(1), *shape[axis + 1 :])
+    axis = ctx.axis(len(shape), default=0)
+    gathered = with_axis(shape, axis, *ctx.shape(1))
     _require_inside(ctx, (shape[axis],))
     if known := _operands(ctx, gathered):
         source, indices = known
@@ -49,45 +51,43 @@ def _gather(ctx: InferenceContext) -> list[Value]:
 def _chosen(ctx: InferenceContext) -> Elements | None:
     """One of a range, or of a list of sizes by an index that varies."""
     source, index = ctx.value(0), ctx.value(1).elements
-    if index is not None and index.size == 1 and len(ctx.shape()) == 1:
-        known = source.bounds
-        if (
-            known
-            and known.step is not None
-            and not isinstance(first := known.low if known.step > 0 else known.high, Real)
-        ):
+    if index is None or index.size != 1 or len(ctx.shape()) != 1:
+        return None
+    if (known := source.bounds) and known.step is not None:
+        first = known.low if known.step > 0 else known.high
+        if not isinstance(first, Real):
             position = modulo(index.item(), ctx.shape()[0])
             return np.full(index.shape, ctx.sizes.simplify(first + position * known.step), object)
-    if source.elements is None or source.elements.ndim != 1 or source.dtype not in INTEGER_RANGES:
-        return None
-    if index is None or index.size != 1 or not source.elements.size:
+    if source.elements is None or not source.elements.size or source.dtype not in INTEGER_RANGES:
         return None
     position = index.item() % source.elements.size
     total = sum(equal(position, at) * dim for at, dim in enumerate(ctx.dims(0)))
     return np.full(index.shape, ctx.sizes.simplify(total), object)
 
 
-def _along_axis(ctx: InferenceContext) -> tuple[Shape, Shape, int]:
+def _along_axis(ctx: InferenceContext) -> tuple[Shape, Shape]:
     shape, indices = ctx.shape(min_rank=1), ctx.shape(1)
-    axis = axis_in(ctx.node.integer("axis", 0), len(shape))
+    axis = ctx.axis(len(shape), default=0)
     if len(indices) != len(shape):
         raise InvalidNodeError("needs data and indices of one rank")
     for other, (dim, limit) in enumerate(zip(indices, shape, strict=True)):
         if other != axis:
             ctx.require(less_equal(dim, limit), "the indices are no larger than the data")
     _require_inside(ctx, (shape[axis],))
-    return shape, indices, axis
+    return shape, indices
 
 
+@shape_rule("GatherElements")
 def _gather_elements(ctx: InferenceContext) -> list[Value]:
-    shape, gathered, _ = _along_axis(ctx)
+    shape, gathered = _along_axis(ctx)
     if len(shape) == 1 and (known := _operands(ctx, gathered)):
         return [ctx.like(gathered, known[0][known[1]])]
     return [ctx.like(gathered, None, bounds.subset(ctx))]
 
 
+@shape_rule("Scatter", "ScatterElements")
 def _scatter_elements(ctx: InferenceContext) -> list[Value]:
-    shape, indices, _ = _along_axis(ctx)
+    shape, indices = _along_axis(ctx)
     ctx.require_shape(2, indices, "the updates have the shape of the indices")
     return [_scattered(ctx, shape)]
 
@@ -106,6 +106,7 @@ def _rows(ctx: InferenceContext, batch: int) -> tuple[Shape, Shape]:
     return tuple(rows), shape[batch + depth :]
 
 
+@shape_rule("GatherND")
 def _gather_nd(ctx: InferenceContext) -> list[Value]:
     rows, selected = _rows(ctx, ctx.node.integer("batch_dims", 0))
     shape = (*rows, *selected)
@@ -114,6 +115,7 @@ def _gather_nd(ctx: InferenceContext) -> list[Value]:
     return [ctx.like(shape, None, bounds.subset(ctx))]
 
 
+@shape_rule("ScatterND")
 def _scatter_nd(ctx: InferenceContext) -> list[Value]:
     rows, selected = _rows(ctx, 0)
     ctx.require_shape(2, (*rows, *selected), "there is one update for each row of indices")
@@ -121,8 +123,7 @@ def _scatter_nd(ctx: InferenceContext) -> list[Value]:
 
 
 def _scattered(ctx: InferenceContext, shape: Shape) -> Value:
-    reduction = ctx.node.attributes.get("reduction")
-    if ctx.reads_data or (reduction and reduction.s != b"none"):
+    if ctx.reads_data or ctx.node.text("reduction", "none") != "none":
         return ctx.like(shape)
     known, updates = _operands(ctx, shape), ctx.value(2).elements
     if known and updates is not None and len(shape) == 1 and known[1].size == updates.size:
@@ -131,13 +132,3 @@ def _scattered(ctx: InferenceContext, shape: Shape) -> Value:
             elements[positions] = updates.ravel()
             return ctx.like(shape, elements)
     return ctx.like(shape, None, bounds.either(ctx, [ctx.value(0), ctx.value(2)]))
-
-
-RULES: dict[str, Rule] = {
-    "Gather": _gather,
-    "GatherElements": _gather_elements,
-    "GatherND": _gather_nd,
-    "Scatter": _scatter_elements,
-    "ScatterElements": _scatter_elements,
-    "ScatterND": _scatter_nd,
-}

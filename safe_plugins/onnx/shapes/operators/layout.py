@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from checkers.expressions import Dim, all_of, any_of, equal, floor_div, less, product
 from safe_plugins.onnx.ir.errors import InvalidNodeError, UnknownShapeError
 from safe_plugins.onnx.shapes.bounds import rearranged
-from safe_plugins.onnx.shapes.inference_context import InferenceContext, Rule, axes_in
+from safe_plugins.onnx.shapes.inference_context import InferenceContext, axes_in, shape_rule
 from safe_plugins.onnx.shapes.values import Shape, Value, is_small
+
+
+@shape_rule("Identity")
+def _identity(ctx: InferenceContext) -> list[Value]:
+    return [ctx.value()]
 
 
 def _reshaped(ctx: InferenceContext, dims: Iterable[Dim]) -> list[Value]:
@@ -20,6 +25,7 @@ def _reshaped(ctx: InferenceContext, dims: Iterable[Dim]) -> list[Value]:
     return [ctx.like(shape, None, rearranged(ctx, keeps_order=True, keeps_columns=keeps_columns))]
 
 
+@shape_rule("Reshape")
 def _reshape(ctx: InferenceContext) -> list[Value]:
     shape, sizes, target = ctx.shape(), ctx.sizes, ctx.listed(1)
     if target.count(-1) > 1 or any(isinstance(dim, int) and dim < -1 for dim in target):
@@ -56,6 +62,7 @@ def _copy_zero(ctx: InferenceContext, dim: Dim, original: Shape) -> Dim:
     return ctx.sizes.choose(equal(dim, 0), original[0], dim)
 
 
+@shape_rule("Flatten")
 def _flatten(ctx: InferenceContext) -> list[Value]:
     shape, axis = ctx.shape(), ctx.node.integer("axis", 1)
     if abs(axis) > len(shape):
@@ -63,6 +70,7 @@ def _flatten(ctx: InferenceContext) -> list[Value]:
     return _reshaped(ctx, (product(shape[:axis]), product(shape[axis:])))
 
 
+@shape_rule("Squeeze")
 def _squeeze(ctx: InferenceContext) -> list[Value]:
     shape, listed = ctx.shape(), ctx.constants(1, "axes")
     if listed:
@@ -77,6 +85,7 @@ def _squeeze(ctx: InferenceContext) -> list[Value]:
     return _reshaped(ctx, (dim for axis, dim in enumerate(shape) if axis not in axes))
 
 
+@shape_rule("Unsqueeze")
 def _unsqueeze(ctx: InferenceContext) -> list[Value]:
     dims, listed = list(ctx.shape()), ctx.constants(1, "axes", may_be_scalar=True)
     if listed is None:
@@ -86,13 +95,19 @@ def _unsqueeze(ctx: InferenceContext) -> list[Value]:
     return _reshaped(ctx, dims)
 
 
+@shape_rule("Transpose")
 def _transpose(ctx: InferenceContext) -> list[Value]:
     shape, elements = ctx.shape(), ctx.value().elements
     order = ctx.node.integers("perm", reversed(range(len(shape))))
-    if sorted(order) != list(range(len(shape))):
-        raise InvalidNodeError(f"has perm = {list(order)} for a tensor of rank {len(shape)}")
+    transposed = permuted(shape, "perm", order)
     moved = None if elements is None else elements.transpose(order)
-    return [ctx.like((shape[axis] for axis in order), moved, rearranged(ctx))]
+    return [ctx.like(transposed, moved, rearranged(ctx))]
+
+
+def permuted(shape: Shape, attribute: str, order: Sequence[int]) -> Shape:
+    if sorted(order) != list(range(len(shape))):
+        raise InvalidNodeError(f"has {attribute} = {list(order)} for a tensor of rank {len(shape)}")
+    return tuple(shape[axis] for axis in order)
 
 
 def _blocks(ctx: InferenceContext) -> tuple[Shape, int]:
@@ -102,26 +117,16 @@ def _blocks(ctx: InferenceContext) -> tuple[Shape, int]:
     return shape, block
 
 
+@shape_rule("DepthToSpace")
 def _depth_to_space(ctx: InferenceContext) -> list[Value]:
     (batch, channels, height, width), block = _blocks(ctx)
     ctx.require(equal(channels % block**2, 0), "blocksize squared divides the channels")
     return [ctx.like((batch, channels // block**2, height * block, width * block))]
 
 
+@shape_rule("SpaceToDepth")
 def _space_to_depth(ctx: InferenceContext) -> list[Value]:
     (batch, channels, height, width), block = _blocks(ctx)
     for dim in (height, width):
         ctx.require(equal(dim % block, 0), "blocksize divides the height and the width")
     return [ctx.like((batch, channels * block**2, height // block, width // block))]
-
-
-RULES: dict[str, Rule] = {
-    "Identity": lambda ctx: [ctx.value()],
-    "Reshape": _reshape,
-    "Flatten": _flatten,
-    "Squeeze": _squeeze,
-    "Unsqueeze": _unsqueeze,
-    "Transpose": _transpose,
-    "DepthToSpace": _depth_to_space,
-    "SpaceToDepth": _space_to_depth,
-}

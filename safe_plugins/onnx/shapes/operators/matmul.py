@@ -6,11 +6,12 @@ import string
 
 from checkers.expressions import equal
 from safe_plugins.onnx.ir.errors import InvalidNodeError
-from safe_plugins.onnx.shapes.inference_context import InferenceContext, Rule
+from safe_plugins.onnx.shapes.inference_context import InferenceContext, shape_rule
 from safe_plugins.onnx.shapes.operators.elementwise import broadcast
 from safe_plugins.onnx.shapes.values import Shape, Value
 
 
+@shape_rule("MatMul")
 def _matmul(ctx: InferenceContext) -> list[Value]:
     left, right = ctx.shape(0, min_rank=1), ctx.shape(1, min_rank=1)
     ctx.require(equal(left[-1], right[-min(len(right), 2)]), "the inner dimensions are equal")
@@ -18,6 +19,7 @@ def _matmul(ctx: InferenceContext) -> list[Value]:
     return [ctx.like((*broadcast(ctx, left[:-2], right[:-2]), *left[-2:-1], *columns))]
 
 
+@shape_rule("Gemm")
 def _gemm(ctx: InferenceContext) -> list[Value]:
     left, right = ctx.shape(0, min_rank=1), ctx.shape(1)
     if len(right) != 2 or (len(left) != 2 and ctx.node.opset < 29):
@@ -30,10 +32,10 @@ def _gemm(ctx: InferenceContext) -> list[Value]:
     return [ctx.like((*rows, columns))]
 
 
+@shape_rule("Einsum")
 def _einsum(ctx: InferenceContext) -> list[Value]:
     """ONNX's inference takes each letter's first dimension, even a 1 that is broadcast."""
-    stated = ctx.node.attributes.get("equation")
-    equation = stated.s.decode(errors="replace") if stated else ""
+    equation = ctx.node.text("equation")
     left, arrow, output = equation.replace(" ", "").replace("...", "*").partition("->")
     terms = left.split(",")
     if not arrow:
@@ -52,13 +54,9 @@ def _einsum(ctx: InferenceContext) -> list[Value]:
             raise InvalidNodeError(f"has the equation {equation!r} for a rank of {len(shape)}")
         own: dict[str, Shape] = {}
         for letter in term:
-            end = start + (spare if letter == "*" else 1)
-            for first, dim in zip(
-                own.setdefault(letter, shape[start:end]), shape[start:end], strict=True
-            ):
+            covered = shape[start : start + (spare if letter == "*" else 1)]
+            for first, dim in zip(own.setdefault(letter, covered), covered, strict=True):
                 ctx.require(equal(first, dim), "a diagonal's dimensions are equal")
-            dims[letter], start = broadcast(ctx, dims.get(letter, ()), shape[start:end]), end
+            dims[letter] = broadcast(ctx, dims.get(letter, ()), covered)
+            start += len(covered)
     return [ctx.like(dim for letter in output for dim in dims[letter])]
-
-
-RULES: dict[str, Rule] = {"MatMul": _matmul, "Gemm": _gemm, "Einsum": _einsum}

@@ -5,18 +5,11 @@ from __future__ import annotations
 from checkers import DType
 from checkers.expressions import equal
 from safe_plugins.onnx.ir.errors import InvalidNodeError
-from safe_plugins.onnx.shapes.inference_context import InferenceContext, Rule, axis_in
-from safe_plugins.onnx.shapes.requirements import (
-    filled,
-    named_type,
-    positive,
-    ranked,
-    size,
-    split_evenly,
-)
-from safe_plugins.onnx.shapes.values import Value
+from safe_plugins.onnx.shapes.inference_context import InferenceContext, axis_in, shape_rule
+from safe_plugins.onnx.shapes.values import Value, filled
 
 
+@shape_rule("BatchNormalization")
 def _batch_norm(ctx: InferenceContext) -> list[Value]:
     shape, node = ctx.shape(min_rank=1), ctx.node
     if node.opset >= 14 and len(node.outputs) != (3 if node.integer("training_mode", 0) else 1):
@@ -27,6 +20,7 @@ def _batch_norm(ctx: InferenceContext) -> list[Value]:
     return [ctx.like(shape), *[ctx.output(ctx.value(3).dtype, channels)] * 4]
 
 
+@shape_rule("InstanceNormalization")
 def _instance_norm(ctx: InferenceContext) -> list[Value]:
     shape = ctx.shape(min_rank=3)
     for index, role in enumerate(("scale", "B"), 1):
@@ -34,82 +28,73 @@ def _instance_norm(ctx: InferenceContext) -> list[Value]:
     return [ctx.like(shape)]
 
 
+@shape_rule("GroupNormalization")
 def _group_norm(ctx: InferenceContext) -> list[Value]:
-    shape, groups = ctx.shape(min_rank=2), positive(ctx, "num_groups")
-    split_evenly(ctx, shape[1], groups, "num_groups divides the channels")
+    shape, groups = ctx.shape(min_rank=2), ctx.positive("num_groups")
+    ctx.split_evenly(shape[1], groups, "num_groups divides the channels")
     length, unit = (shape[1], "channel") if ctx.node.opset >= 21 else (groups, "group")
     for index, role in enumerate(("scale", "bias"), 1):
         ctx.require_shape(index, (length,), f"{role} has one value for each {unit}")
     return [ctx.like(shape)]
 
 
+@shape_rule("LayerNormalization", "RMSNormalization", "SimplifiedLayerNormalization")
 def _layer_norm(ctx: InferenceContext) -> list[Value]:
     shape = ctx.shape()
-    axis = axis_in(ctx.node.integer("axis", -1), len(shape))
+    axis = ctx.axis(len(shape), default=-1)
     ctx.require(filled(shape[axis:]), "the normalised axes are not empty")
     ctx.require_broadcast(1, shape, "scale broadcasts to the input")
     if ctx.has(2):
         ctx.require_broadcast(2, shape, "B broadcasts to the input")
     reduced = (*shape[:axis], *[1] * (len(shape) - axis))
-    statistic = ctx.output(named_type(ctx, "stash_type", DType.FLOAT32), reduced)
+    statistic = ctx.output(ctx.named_type("stash_type", DType.FLOAT32), reduced)
     return [ctx.output(ctx.value(1).dtype, shape), statistic, statistic]
 
 
+@shape_rule("com.microsoft.SkipLayerNormalization", "SkipSimplifiedLayerNormalization")
 def _skip_layer_norm(ctx: InferenceContext) -> list[Value]:
-    shape = ranked(ctx, 0, 2, 3)
+    shape = ctx.ranked(0, 2, 3)
     rule = "skip has the input's shape, or serves each of the batch"
-    ctx.require_shape(1, (*ranked(ctx, 1, 2, 3)[:-2], *shape[-2:]), rule)
+    ctx.require_shape(1, (*ctx.ranked(1, 2, 3)[:-2], *shape[-2:]), rule)
     ctx.require_broadcast(1, (1, *shape), rule)
     ctx.require(filled(shape[-1:]), "a row is not empty")
     is_simplified = ctx.node.op_type == "SkipSimplifiedLayerNormalization"
     roles = ("gamma", "bias") if is_simplified else ("gamma", "beta", "bias")
     for index, role in enumerate(roles, 2):
         if ctx.has(index):  # in any rank, as TensorRT's plugins take it
-            ctx.require(equal(size(ctx, index), shape[-1]), f"{role} is as long as a row")
+            ctx.require(equal(ctx.size(index), shape[-1]), f"{role} is as long as a row")
     statistic = ctx.output(DType.FLOAT32, (*shape[:-1], 1))
     return [ctx.like(shape), statistic, statistic, ctx.like(shape)]
 
 
+@shape_rule("LRN")
 def _local_response_norm(ctx: InferenceContext) -> list[Value]:
-    ctx.require(positive(ctx, "size") % 2, "size is odd")
+    ctx.require(ctx.positive("size") % 2, "size is odd")
     return [ctx.like(ctx.shape(min_rank=3))]
 
 
+@shape_rule("LpNormalization")
 def _lp_norm(ctx: InferenceContext) -> list[Value]:
     if ctx.node.integer("p", 2) not in (1, 2):
         raise InvalidNodeError("needs a p of 1 or 2")
-    axis_in(ctx.node.integer("axis", -1), len(ctx.shape()))
+    ctx.axis(len(ctx.shape()), default=-1)
     return [ctx.like(ctx.shape())]
 
 
+@shape_rule("MeanVarianceNormalization")
 def _mean_variance_norm(ctx: InferenceContext) -> list[Value]:
     for axis in ctx.node.integers("axes", (0, 2, 3)):
         axis_in(axis, len(ctx.shape()))
     return [ctx.like(ctx.shape())]
 
 
+@shape_rule("Softmax", "LogSoftmax", "Hardmax")
 def _softmax(ctx: InferenceContext) -> list[Value]:
-    axis_in(ctx.node.integer("axis", -1 if ctx.node.opset >= 13 else 1), len(ctx.shape()))
+    ctx.axis(len(ctx.shape()), default=-1 if ctx.node.opset >= 13 else 1)
     return [ctx.like(ctx.shape())]
 
 
+@shape_rule("PRelu")
 def _prelu(ctx: InferenceContext) -> list[Value]:
     ctx.require_broadcast(1, ctx.shape(), "slope broadcasts to the input")
     return [ctx.like(ctx.shape())]
-
-
-RULES: dict[str, Rule] = {
-    "BatchNormalization": _batch_norm,
-    "InstanceNormalization": _instance_norm,
-    "GroupNormalization": _group_norm,
-    "LayerNormalization": _layer_norm,
-    "RMSNormalization": _layer_norm,
-    "SimplifiedLayerNormalization": _layer_norm,
-    "com.microsoft.SkipLayerNormalization": _skip_layer_norm,
-    "SkipSimplifiedLayerNormalization": _skip_layer_norm,
-    "LRN": _local_response_norm,
-    "LpNormalization": _lp_norm,
-    "MeanVarianceNormalization": _mean_variance_norm,
-    **dict.fromkeys(("Softmax", "LogSoftmax", "Hardmax"), _softmax),
-    "PRelu": _prelu,
-}

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from checkers.expressions import any_of, equal
 from safe_plugins.onnx.ir.errors import InvalidNodeError
-from safe_plugins.onnx.shapes.inference_context import InferenceContext, Rule
-from safe_plugins.onnx.shapes.requirements import filled, positive, ranked, require_between
-from safe_plugins.onnx.shapes.values import Value
+from safe_plugins.onnx.shapes.index_ranges import require_between
+from safe_plugins.onnx.shapes.inference_context import InferenceContext, shape_rule
+from safe_plugins.onnx.shapes.values import Value, filled
 
 
+@shape_rule("RoiAlign")
 def _roi_align(ctx: InferenceContext) -> list[Value]:
-    (batch, channels, *_), boxes, node = ranked(ctx, 0, 4), ranked(ctx, 1, 2)[0], ctx.node
+    (batch, channels, *_), boxes, node = ctx.ranked(0, 4), ctx.ranked(1, 2)[0], ctx.node
     node.choice("mode", "avg", "max")
     node.choice("coordinate_transformation_mode", "half_pixel", "output_half_pixel")
     if node.integer("sampling_ratio", 0) < 0:
@@ -18,14 +19,15 @@ def _roi_align(ctx: InferenceContext) -> list[Value]:
     ctx.require_shape(1, (boxes, 4), "each box has 4 coordinates")
     ctx.require_shape(2, (boxes,), "each box has one batch index")
     require_between(ctx, 2, 0, batch - 1, "each batch index lies inside the batch")
-    bins = positive(ctx, "output_height", 1), positive(ctx, "output_width", 1)
+    bins = ctx.positive("output_height", 1), ctx.positive("output_width", 1)
     is_possible = any_of([equal(boxes, 0), filled(ctx.shape()[2:])])
     ctx.require(is_possible, "the image that is sampled is not empty")
     return [ctx.like((boxes, channels, *bins))]
 
 
+@shape_rule("MaxRoiPool")
 def _roi_pool(ctx: InferenceContext) -> list[Value]:
-    (batch, channels, *_), boxes = ranked(ctx, 0, 4), ranked(ctx, 1, 2)[0]
+    (batch, channels, *_), boxes = ctx.ranked(0, 4), ctx.ranked(1, 2)[0]
     bins = ctx.node.integers("pooled_shape")
     if len(bins) != 2 or min(bins) < 1:
         raise InvalidNodeError("needs two positive values in pooled_shape")
@@ -34,6 +36,7 @@ def _roi_pool(ctx: InferenceContext) -> list[Value]:
     return [ctx.like((boxes, channels, *bins))]
 
 
+@shape_rule("GridSample")
 def _grid_sample(ctx: InferenceContext) -> list[Value]:
     shape = ctx.shape(min_rank=3)
     ctx.node.choice("mode", "linear", "nearest", "cubic", "bilinear", "bicubic")
@@ -45,18 +48,11 @@ def _grid_sample(ctx: InferenceContext) -> list[Value]:
     return [ctx.like((*shape[:2], *points))]
 
 
+@shape_rule("ImageScaler")
 def _image_scaler(ctx: InferenceContext) -> list[Value]:
-    shape = ranked(ctx, 0, 4)
+    shape = ctx.ranked(0, 4)
     if "bias" not in ctx.node.attributes:
         raise InvalidNodeError("lacks the attribute bias")
     count = len(ctx.node.attributes["bias"].floats)
     ctx.require(equal(count, shape[1]), "bias has one value for each channel")
     return [ctx.like(shape)]
-
-
-RULES: dict[str, Rule] = {
-    "RoiAlign": _roi_align,
-    "MaxRoiPool": _roi_pool,
-    "GridSample": _grid_sample,
-    "ImageScaler": _image_scaler,
-}

@@ -10,8 +10,7 @@ from checkers import DType
 from checkers.expressions import Dim, all_of, any_of, equal, less
 from safe_plugins.onnx.ir.errors import InvalidNodeError
 from safe_plugins.onnx.shapes import bounds, reals
-from safe_plugins.onnx.shapes.inference_context import InferenceContext, Rule, axes_in
-from safe_plugins.onnx.shapes.operators.generation import extents
+from safe_plugins.onnx.shapes.inference_context import InferenceContext, axes_in, shape_rule
 from safe_plugins.onnx.shapes.values import REAL_TYPES, Real, Value
 
 _PRECISIONS = (DType.FLOAT32, DType.FLOAT64)  # runtimes differ in which they use
@@ -19,6 +18,7 @@ _ULPS = 2**22  # two roundings in float32 move a number by less than one part in
 _DISPUTE = "has a scale whose rounding is up to the runtime"
 
 
+@shape_rule("Resize", "Upsample")
 def _resize(ctx: InferenceContext) -> list[Value]:
     dims, node = list(ctx.shape(min_rank=1)), ctx.node
     axes = axes_in(node.integers("axes", range(len(dims))), len(dims))
@@ -31,12 +31,11 @@ def _resize(ctx: InferenceContext) -> list[Value]:
 
 
 def _crops(ctx: InferenceContext) -> bool:
-    mode = ctx.node.attributes.get("coordinate_transformation_mode")
-    return mode is not None and mode.s == b"tf_crop_and_resize"
+    return ctx.node.text("coordinate_transformation_mode") == "tf_crop_and_resize"
 
 
 def _to_sizes(ctx: InferenceContext, old: Sequence[Dim]) -> Sequence[Dim]:
-    new = extents(ctx, 3)
+    new = ctx.extents(3)
     if len(new) != len(old):
         raise InvalidNodeError(f"has {len(new)} sizes for {len(old)} axes")
     if ctx.has(2) and ctx.value(2).shape != (0,):
@@ -53,20 +52,17 @@ def _to_sizes(ctx: InferenceContext, old: Sequence[Dim]) -> Sequence[Dim]:
     if any(sizes.may_be(dim, 0) for dim in old):
         return [sizes.unknown(dispute) for _ in old]
     # The scale is a float32, and a product within its error of a half may round either way.
-    pick, dims = sizes.minimum if policy == "not_larger" else sizes.maximum, []
-    for dim in old:
-        lower, upper = (
-            reduce(
-                pick,
-                [
-                    (2 * dim * after * (_ULPS + error) + before * _ULPS) // (2 * before * _ULPS)
-                    for before, after in pairs
-                ],
-            )
-            for error in (-1, 1)
-        )
-        dims.append(sizes.either(dispute, lower, upper, source=(lower, upper)))
-    return dims
+    pick = sizes.minimum if policy == "not_larger" else sizes.maximum
+
+    def rounded(dim: Dim, error: int) -> Dim:
+        scaled = [
+            (2 * dim * after * (_ULPS + error) + before * _ULPS) // (2 * before * _ULPS)
+            for before, after in pairs
+        ]
+        return reduce(pick, scaled)
+
+    ends = ((rounded(dim, -1), rounded(dim, 1)) for dim in old)
+    return [sizes.either(dispute, *pair, source=pair) for pair in ends]
 
 
 def _by_scales(ctx: InferenceContext, old: Sequence[Dim]) -> Sequence[Dim]:
@@ -96,8 +92,10 @@ def _scaled(ctx: InferenceContext, dim: Dim, scale: Real | None) -> Dim:
     if scale is None:
         return ctx.unknown("has scales that are not constant")
     if ctx.node.op_type == "Upsample":
-        ctx.require(_holds(ctx, "GreaterOrEqual", scale, 1.0), "no scale is below 1")
-    ctx.require(_holds(ctx, "Greater", scale, 0.0), "every scale is positive")
+        ctx.require(
+            reals.compare(ctx, "GreaterOrEqual", scale, Real(1.0, 1.0)), "no scale is below 1"
+        )
+    ctx.require(reals.compare(ctx, "Greater", scale, Real(0.0, 0.0)), "every scale is positive")
     if scale.low == scale.high == 1:
         return dim
     results = []
@@ -108,10 +106,3 @@ def _scaled(ctx: InferenceContext, dim: Dim, scale: Real | None) -> Dim:
             return ctx.unknown("has a scale that is too large to follow")
         results.append(reals.to_integer(ctx, scaled))
     return sizes.either(ctx.describe(_DISPUTE), results[0], results[1], source=tuple(results))
-
-
-def _holds(ctx: InferenceContext, comparison: str, scale: Real, limit: float) -> Dim:
-    return reals.compare(ctx, comparison, scale, Real(limit, limit))
-
-
-RULES: dict[str, Rule] = {"Resize": _resize, "Upsample": _resize}

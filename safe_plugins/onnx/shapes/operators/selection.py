@@ -22,8 +22,7 @@ from safe_plugins.onnx.ir.constants import Constant
 from safe_plugins.onnx.ir.errors import InvalidNodeError
 from safe_plugins.onnx.ir.profile import MAX_EXTENT
 from safe_plugins.onnx.shapes import bounds
-from safe_plugins.onnx.shapes.inference_context import InferenceContext, Rule, axes_in, axis_in
-from safe_plugins.onnx.shapes.requirements import ranked, require_single, with_axis
+from safe_plugins.onnx.shapes.inference_context import InferenceContext, axes_in, shape_rule
 from safe_plugins.onnx.shapes.values import (
     INTEGER_RANGES,
     MAX_TRACKED,
@@ -34,9 +33,11 @@ from safe_plugins.onnx.shapes.values import (
     arrange,
     is_concrete,
     is_small,
+    with_axis,
 )
 
 
+@shape_rule("Slice")
 def _slice(ctx: InferenceContext) -> list[Value]:
     dims, elements, node = list(ctx.shape()), ctx.value().elements, ctx.node
     starts: Sequence[Dim] = node.integers("starts") if node.opset < 10 else ctx.listed(1)
@@ -74,10 +75,11 @@ def _clamp(ctx: InferenceContext, index: Dim, extent: Dim, lowest: int, highest:
     return sizes.minimum(sizes.maximum(counted, lowest), highest)
 
 
+@shape_rule("Concat")
 def _concat(ctx: InferenceContext) -> list[Value]:
     values = ctx.values()
     first, *others = shapes = [ctx.shape(index) for index in range(len(values))]
-    axis = axis_in(ctx.node.integer("axis"), len(first))
+    axis = ctx.axis(len(first))
     if any(len(other) != len(first) for other in others):
         raise InvalidNodeError("joins tensors of different ranks")
     for other in others:
@@ -95,9 +97,10 @@ def _concat(ctx: InferenceContext) -> list[Value]:
     return [ctx.like(joined, None, bounds.joined(ctx, values, axis == len(first) - 1))]
 
 
+@shape_rule("Split")
 def _split(ctx: InferenceContext) -> list[Value]:
     shape, elements, node = ctx.shape(), ctx.value().elements, ctx.node
-    axis, count = axis_in(node.integer("axis", 0), len(shape)), max(len(node.outputs), 1)
+    axis, count = ctx.axis(len(shape), default=0), max(len(node.outputs), 1)
     extent = shape[axis]
     parts: Sequence[Dim] = ctx.listed(1) if ctx.has(1) else node.integers("split", ())
     if not parts and node.opset >= 18:
@@ -114,6 +117,7 @@ def _split(ctx: InferenceContext) -> list[Value]:
     return [ctx.like(piece.shape, piece) for piece in pieces]
 
 
+@shape_rule("Pad")
 def _pad(ctx: InferenceContext) -> list[Value]:
     dims = list(ctx.shape())
     pads: Sequence[Dim] = ctx.node.integers("pads") if ctx.node.opset < 11 else ctx.listed(1)
@@ -122,7 +126,7 @@ def _pad(ctx: InferenceContext) -> list[Value]:
     if len(pads) != 2 * len(axes):
         raise InvalidNodeError(f"has {len(pads)} pads for {len(axes)} axes")
     mode = ctx.node.choice("mode", "constant", "reflect", "edge", "wrap")
-    require_single(ctx, 2, "the constant")
+    ctx.require_single(2, "the constant")
     is_empty = any_of(equal(dim, 0) for dim in dims)
     if mode == "wrap":
         ctx.require(equal(is_empty, 0), "a tensor that wraps around is not empty")
@@ -133,9 +137,8 @@ def _pad(ctx: InferenceContext) -> list[Value]:
         if mode != "constant":
             kept = extent + sizes.minimum(before, 0) + sizes.minimum(after, 0)
             stays_empty = any_of([less(0, extent), equal(dims[axis], 0)])
-            ctx.require(
-                sizes.choose(is_empty, stays_empty, less(0, kept)), "there is an edge to repeat"
-            )
+            has_edge = sizes.choose(is_empty, stays_empty, less(0, kept))
+            ctx.require(has_edge, "there is an edge to repeat")
         if mode == "reflect":
             fits = any_of([is_empty, less(sizes.maximum(before, after), kept)])
             ctx.require(fits, "a reflecting pad is shorter than its axis")
@@ -154,16 +157,16 @@ def _padded(ctx: InferenceContext, pads: Sequence[Dim]) -> Elements | None:
     return arrange(padded, [len(padded)]) if len(padded) <= MAX_TRACKED else None
 
 
+@shape_rule("TopK")
 def _top_k(ctx: InferenceContext) -> list[Value]:
     shape = ctx.shape()
-    axis = axis_in(ctx.node.integer("axis", -1), len(shape))
+    axis = ctx.axis(len(shape), default=-1)
     counts: Sequence[Dim] = [ctx.node.integer("k")] if ctx.node.opset < 10 else ctx.listed(1)
     if len(counts) != 1:
         raise InvalidNodeError("needs one k")
-    ctx.require(
-        all_of([less(-1, counts[0]), less_equal(counts[0], shape[axis])]), "k fits the axis"
-    )
-    top = with_axis(shape, axis, counts[0])
+    (k,) = counts
+    ctx.require(all_of([less(-1, k), less_equal(k, shape[axis])]), "k fits the axis")
+    top = with_axis(shape, axis, k)
     positions = None if ctx.reads_data else Bounds(0, shape[axis] - 1, is_tight=False)
     return [
         ctx.like(top, None, bounds.subset(ctx)),
@@ -178,6 +181,7 @@ def _count(ctx: InferenceContext, most: Dim) -> Dim:
     return count if ctx.sizes.reasons(most) else ctx.sizes.minimum(count, most)
 
 
+@shape_rule("NonZero")
 def _non_zero(ctx: InferenceContext) -> list[Value]:
     shape, sizes, source = ctx.shape(), ctx.sizes, ctx.value()
     rank = len(shape) or ctx.unknown("takes a scalar, on which runtimes disagree", 0, 1)
@@ -198,23 +202,13 @@ def _non_zero(ctx: InferenceContext) -> list[Value]:
     return [ctx.output(DType.INT64, (rank, count))]
 
 
+@shape_rule("NonMaxSuppression")
 def _non_max_suppression(ctx: InferenceContext) -> list[Value]:
-    scores = ranked(ctx, 1, 3)
+    scores = ctx.ranked(1, 3)
     ctx.require_shape(0, (scores[0], scores[2], 4), "each score has a box of 4 numbers")
     for index in 2, 3, 4:
-        require_single(ctx, index, "each limit")
+        ctx.require_single(index, "each limit")
     overlap = ctx.value(3).elements if ctx.has(3) else None
     if overlap is not None and overlap.size == 1 and isinstance(real := overlap.item(), Real):
         ctx.require(int(real.high >= 0 and real.low <= 1), "iou_threshold lies between 0 and 1")
     return [ctx.output(DType.INT64, (_count(ctx, product(scores)), 3))]
-
-
-RULES: dict[str, Rule] = {
-    "Slice": _slice,
-    "Concat": _concat,
-    "Split": _split,
-    "Pad": _pad,
-    "TopK": _top_k,
-    "NonZero": _non_zero,
-    "NonMaxSuppression": _non_max_suppression,
-}

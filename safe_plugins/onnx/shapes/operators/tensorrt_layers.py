@@ -2,29 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from onnx import helper
 
 from checkers import DType
-from checkers.expressions import Dim, all_of, any_of, equal, less, less_equal, negation, product
+from checkers.expressions import all_of, any_of, equal, less, less_equal, negation, product
 from safe_plugins.onnx.ir.errors import InvalidNodeError
-from safe_plugins.onnx.shapes.inference_context import InferenceContext, Rule, axis_in
-from safe_plugins.onnx.shapes.operators import elementwise, layout, resize
-from safe_plugins.onnx.shapes.requirements import (
-    filled,
-    positive,
-    ranked,
-    require_between,
-    single,
-    size,
-    split_evenly,
-    with_axis,
-)
-from safe_plugins.onnx.shapes.values import Shape, Value, arrange
-
-_STANDARD = layout.RULES | resize.RULES
+from safe_plugins.onnx.shapes.index_ranges import require_between
+from safe_plugins.onnx.shapes.inference_context import RULES, InferenceContext, shape_rule
+from safe_plugins.onnx.shapes.operators import elementwise, layout
+from safe_plugins.onnx.shapes.values import Shape, Value, filled, with_axis
 
 
 def _as(
@@ -37,20 +25,18 @@ def _as(
     """The output of the standard operator that does the same, whose requirements `ctx` gains."""
     made = {name: helper.make_attribute(name, value) for name, value in attributes.items()}
     node = replace(ctx.node, op_type=op_type, opset=opset, attributes=made)
-    return _STANDARD[op_type](replace(ctx, node=node, inputs=inputs))[0]
+    return RULES[op_type](replace(ctx, node=node, inputs=inputs))[0]
 
 
-def _listed(dims: Sequence[Dim]) -> Value:
-    return Value(DType.INT64, (len(dims),), arrange(dims, (len(dims),)))
-
-
+@shape_rule("TRT_FloorDiv")
 def _floor_div(ctx: InferenceContext) -> list[Value]:
     return [ctx.like(elementwise.broadcast(ctx, ctx.shape(0), ctx.shape(1)))]
 
 
+@shape_rule("TRT_Gather")
 def _gather(ctx: InferenceContext) -> list[Value]:
     shape, shared = ctx.shape(), ctx.node.integer("nbElementWiseDims", 0)
-    axis, indices = axis_in(ctx.node.integer("axis", 0), len(shape)), ctx.shape(1)
+    axis, indices = ctx.axis(len(shape), default=0), ctx.shape(1)
     if not 0 <= shared <= min(axis, len(indices), 1):
         raise InvalidNodeError(f"cannot have nbElementWiseDims = {shared}")
     require_between(ctx, 1, -shape[axis], shape[axis] - 1, "each index lies inside the axis")
@@ -58,6 +44,7 @@ def _gather(ctx: InferenceContext) -> list[Value]:
     return [ctx.like((*batch, *with_axis(shape, axis, *indices[shared:])[shared:]))]
 
 
+@shape_rule("TRT_MatMul")
 def _matmul(ctx: InferenceContext) -> list[Value]:
     matrices, is_vector = [], []
     for index in range(2):
@@ -77,17 +64,19 @@ def _matmul(ctx: InferenceContext) -> list[Value]:
     return [ctx.like((*elementwise.broadcast(ctx, left[:-2], right[:-2]), *kept))]
 
 
+@shape_rule("TRT_RaggedSoftmax")
 def _ragged_softmax(ctx: InferenceContext) -> list[Value]:
-    shape = ranked(ctx, 0, 2, 3)
+    shape = ctx.ranked(0, 2, 3)
     ctx.require_shape(1, (*shape[:-1], 1), "each sequence has one bound")
     require_between(ctx, 1, 0, shape[-1], "the bounds lie within the sequence")
     return [ctx.like(shape)]
 
 
+@shape_rule("TRT_Resize")
 def _resize(ctx: InferenceContext) -> list[Value]:
     stated = ctx.node.integers("output_dims", ())
     if ctx.has(1) or stated:
-        sizes = _listed(ctx.dims(1) if ctx.has(1) else stated)
+        sizes = Value.of_dims(ctx.dims(1) if ctx.has(1) else stated)
         return [_as(ctx, "Resize", ctx.value(), None, None, sizes)]
     scales = ctx.node.attributes.get("scales")
     if not scales or not scales.floats:
@@ -95,32 +84,32 @@ def _resize(ctx: InferenceContext) -> list[Value]:
     return [_as(ctx, "Resize", ctx.value(), opset=10, scales=list(scales.floats))]
 
 
+@shape_rule("TRT_Scale")
 def _scale(ctx: InferenceContext) -> list[Value]:
     shape = ctx.shape(min_rank=4)
     covered = {"uniform": (), "channel": shape[-3:-2], "elementwise": shape[-3:]}
     count = product(covered[ctx.node.choice("mode", *covered)])
     given = sum(bool(ctx.node.integer(name)) for name in ("scale", "shift", "power"))
     for index in range(1, given + 1):
-        ctx.require(equal(size(ctx, index), count), "the coefficients fit the mode")
+        ctx.require(equal(ctx.size(index), count), "the coefficients fit the mode")
     return [ctx.like(shape)]
 
 
 def _permuted(ctx: InferenceContext, shape: Shape, name: str) -> Shape:
-    order = ctx.node.integers(name)[: len(shape)]
-    if sorted(order) != list(range(len(shape))):
-        raise InvalidNodeError(f"has {name} = {list(order)} for a tensor of rank {len(shape)}")
-    return tuple(shape[axis] for axis in order)
+    return layout.permuted(shape, name, ctx.node.integers(name)[: len(shape)])
 
 
+@shape_rule("TRT_Shuffle")
 def _shuffle(ctx: InferenceContext) -> list[Value]:
     node, shape = ctx.node, _permuted(ctx, ctx.shape(), "first_perm")
     keeps_zero = int(not node.integer("zero_is_placeholder"))
     if ctx.has(1) or "reshape_dims" in node.attributes:
-        target = _listed(ctx.dims(1) if ctx.has(1) else node.integers("reshape_dims"))
+        target = Value.of_dims(ctx.dims(1) if ctx.has(1) else node.integers("reshape_dims"))
         shape = _as(ctx, "Reshape", ctx.like(shape), target, allowzero=keeps_zero).shape or ()
     return [ctx.like(_permuted(ctx, shape, "second_perm"))]
 
 
+@shape_rule("TRT_Slice")
 def _slice(ctx: InferenceContext) -> list[Value]:
     shape, is_static = ctx.shape(), len(ctx.inputs) == 1
     starts, counts, strides = lists = [
@@ -137,14 +126,16 @@ def _slice(ctx: InferenceContext) -> list[Value]:
     return [ctx.like(counts)]
 
 
+@shape_rule("TRT_TopK_Min")
 def _smallest(ctx: InferenceContext) -> list[Value]:
-    shape, count = ctx.shape(), single(ctx, 1, "K")
-    axis = axis_in(ctx.node.integer("axis"), len(shape))
+    shape, count = ctx.shape(), ctx.single(1, "K")
+    axis = ctx.axis(len(shape))
     ctx.require(all_of([less(0, count), less_equal(count, shape[axis])]), "k fits the axis")
     found = with_axis(shape, axis, count)
     return [ctx.like(found), ctx.output(DType.INT32, found)]
 
 
+@shape_rule("DistCollective")
 def _collective(ctx: InferenceContext) -> list[Value]:
     kind = ctx.node.choice(
         "collective_operation", "all_reduce", "reduce", "broadcast", "all_to_all", "all_gather",
@@ -153,22 +144,8 @@ def _collective(ctx: InferenceContext) -> list[Value]:
     if kind in ("all_reduce", "reduce", "broadcast"):
         return [ctx.like(ctx.shape())]
     first, *others = ctx.shape(min_rank=1)
-    ranks = ctx.node.integer("group_size", 0) or positive(ctx, "nb_rank", 1)
+    ranks = ctx.node.integer("group_size", 0) or ctx.positive("nb_rank", 1)
     if kind.endswith("gather"):
         return [ctx.like((first * ranks, *others))]
-    share = split_evenly(ctx, first, ranks, "the ranks divide the first dimension")
+    share = ctx.split_evenly(first, ranks, "the ranks divide the first dimension")
     return [ctx.like((first if kind == "all_to_all" else share, *others))]
-
-
-RULES: dict[str, Rule] = {
-    "TRT_FloorDiv": _floor_div,
-    "TRT_Gather": _gather,
-    "TRT_MatMul": _matmul,
-    "TRT_RaggedSoftmax": _ragged_softmax,
-    "TRT_Resize": _resize,
-    "TRT_Scale": _scale,
-    "TRT_Shuffle": _shuffle,
-    "TRT_Slice": _slice,
-    "TRT_TopK_Min": _smallest,
-    "DistCollective": _collective,
-}

@@ -9,17 +9,14 @@ from checkers.expressions import Dim, any_of, ceil_div, equal, less, product
 from safe_plugins._registry.windows import AUTO_PADS, Window
 from safe_plugins.onnx.ir.errors import InvalidNodeError
 from safe_plugins.onnx.ir.graph import Node
-from safe_plugins.onnx.shapes.inference_context import InferenceContext, Rule
-from safe_plugins.onnx.shapes.requirements import filled, positive, require_optional, split_evenly
-from safe_plugins.onnx.shapes.values import Shape, Value
+from safe_plugins.onnx.shapes.inference_context import InferenceContext, shape_rule
+from safe_plugins.onnx.shapes.values import Shape, Value, filled
 
 
 def windows_of(node: Node, kernel: Sequence[Dim]) -> list[Window]:
     rank = len(kernel)
-    strides, dilations = (
-        node.integers("strides", [1] * rank),
-        node.integers("dilations", [1] * rank),
-    )
+    strides = node.integers("strides", [1] * rank)
+    dilations = node.integers("dilations", [1] * rank)
     pads = node.integers("pads", [0] * 2 * rank)
     for name, values, length, least in (
         ("kernel_shape", kernel, rank, 1),
@@ -67,6 +64,9 @@ def _require_image(ctx: InferenceContext) -> None:
     ctx.require(any_of([equal(batch, 0), filled(others)]), "only the batch may be empty")
 
 
+@shape_rule(
+    "MaxPool", "AveragePool", "LpPool", "TRT_MaxPool", "TRT_AveragePool", "TRT_MaxAverageBlendPool"
+)
 def _pool(ctx: InferenceContext) -> list[Value]:
     _require_image(ctx)
     kernel = ctx.node.integers("kernel_shape")
@@ -77,6 +77,7 @@ def _pool(ctx: InferenceContext) -> list[Value]:
     return [ctx.like(shape), ctx.output(DType.INT64, shape)]
 
 
+@shape_rule("GlobalMaxPool", "GlobalAveragePool", "GlobalLpPool")
 def _global_pool(ctx: InferenceContext) -> list[Value]:
     _require_image(ctx)
     batch, channels, *extents = ctx.shape()
@@ -91,13 +92,13 @@ def _kernel(ctx: InferenceContext) -> Shape:
 
 
 def _groups(ctx: InferenceContext, filters: Dim) -> int:
-    groups = positive(ctx, "group", 1)
+    groups = ctx.positive("group", 1)
     ctx.require(equal(filters % groups, 0), "group divides the first dimension of the weights")
     return groups
 
 
 def _require_bias(ctx: InferenceContext, index: int, channels: Dim) -> None:
-    require_optional(ctx, index, (channels,), "B has one value for each channel of the output")
+    ctx.require_optional(index, (channels,), "B has one value for each channel of the output")
 
 
 def _convolved(ctx: InferenceContext) -> Shape:
@@ -107,25 +108,28 @@ def _convolved(ctx: InferenceContext) -> Shape:
     return batch, filters, *counts
 
 
+@shape_rule("Conv", "TRT_Conv")
 def _conv(ctx: InferenceContext) -> list[Value]:
     shape = _convolved(ctx)
     _require_bias(ctx, 2, shape[1])
     return [ctx.like(shape)]
 
 
+@shape_rule("DeformConv")
 def _deform_conv(ctx: InferenceContext) -> list[Value]:
     batch, filters, *counts = shape = _convolved(ctx)
     _require_image(ctx)
-    groups = positive(ctx, "offset_group", 1)
-    split_evenly(ctx, ctx.shape()[1], groups, "offset_group divides the channels")
+    groups = ctx.positive("offset_group", 1)
+    ctx.split_evenly(ctx.shape()[1], groups, "offset_group divides the channels")
     taps = groups * product(ctx.shape(1)[2:])
     rule = "offset has a coordinate for each axis, tap and output position"
     ctx.require_shape(2, (batch, taps * len(counts), *counts), rule)
     _require_bias(ctx, 3, filters)
-    require_optional(ctx, 4, (batch, taps, *counts), "mask has a value for each tap and position")
+    ctx.require_optional(4, (batch, taps, *counts), "mask has a value for each tap and position")
     return [ctx.like(shape)]
 
 
+@shape_rule("ConvTranspose", "TRT_Deconv")
 def _conv_transpose(ctx: InferenceContext) -> list[Value]:
     axes, node = _axes(ctx, _kernel(ctx)), ctx.node
     (batch, channels, *_), (depth, filters, *_) = ctx.shape(0), ctx.shape(1)
@@ -153,14 +157,3 @@ def _conv_transpose(ctx: InferenceContext) -> list[Value]:
     filters *= _groups(ctx, depth)
     _require_bias(ctx, 2, filters)
     return [ctx.like((batch, filters, *(stated or counts)))]
-
-
-_POOLS = ("MaxPool", "AveragePool", "LpPool")
-
-RULES: dict[str, Rule] = {
-    **dict.fromkeys(("Conv", "TRT_Conv"), _conv),
-    **dict.fromkeys(("ConvTranspose", "TRT_Deconv"), _conv_transpose),
-    "DeformConv": _deform_conv,
-    **dict.fromkeys((*_POOLS, "TRT_MaxPool", "TRT_AveragePool", "TRT_MaxAverageBlendPool"), _pool),
-    **dict.fromkeys((f"Global{pool}" for pool in _POOLS), _global_pool),
-}

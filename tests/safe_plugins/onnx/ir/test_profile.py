@@ -3,15 +3,22 @@ import pytest
 from checkers import DType
 from safe_plugins.onnx.ir.errors import ModelError
 from safe_plugins.onnx.ir.graph import Input
-from safe_plugins.onnx.ir.profile import Request, bind, format_shapes, parse_shapes
+from safe_plugins.onnx.ir.profile import bind, format_shapes, parse_shapes
 from safe_plugins.onnx.ir.profile_flags import parse_flags
 
+OPTIONS = {
+    "shapes": "--shapes",
+    "minimum": "--minShapes",
+    "optimum": "--optShapes",
+    "maximum": "--maxShapes",
+}
 INPUTS = [Input("ids", DType.INT64, ("batch", None)), Input("mask", DType.INT64, ("batch", 4))]
 
 
 def _bind(**options):
     return bind(
-        Request(**{key: parse_shapes(key, [text]) for key, text in options.items()}), INPUTS
+        {OPTIONS[key]: parse_shapes(key, [options[key]]) for key in OPTIONS if key in options},
+        INPUTS,
     )
 
 
@@ -83,14 +90,18 @@ def test_the_defaults_are_those_of_trtexec(options, corners):
 
 def test_a_pattern_passes_over_static_inputs():
     inputs = [*INPUTS, Input("scale", DType.FLOAT32, (3,))]
-    assert bind(Request({"*": (2, 4)}), inputs).inputs["scale"] == (3,)
+    assert bind({"--shapes": {"*": (2, 4)}}, inputs).inputs["scale"] == (3,)
 
 
 SIZED = [Input("size", DType.INT32, (2,)), Input("k", DType.INT64, ())]
 
 
 def test_a_shape_tensor_takes_values():
-    request = Request({"k": (5,)}, minimum={"size": (-1, 4)}, maximum={"size": (-1, 9)})
+    request = {
+        "--shapes": {"k": (5,)},
+        "--minShapes": {"size": (-1, 4)},
+        "--maxShapes": {"size": (-1, 9)},
+    }
     profile = bind(request, SIZED, {"size", "k"})
     assert profile.inputs == {"size": (2,), "k": ()}
     assert profile.corners[0] == {"size": (-1, 4), "k": (5,)}
@@ -100,13 +111,13 @@ def test_a_shape_tensor_takes_values():
 
 @pytest.mark.parametrize("shapes", [{}, {"size": (2,), "k": ()}])
 def test_the_values_of_a_shape_tensor_are_never_guessed(shapes):
-    assert bind(Request(shapes), SIZED, {"size", "k"}).values == {}
+    assert bind({"--shapes": shapes}, SIZED, {"size", "k"}).values == {}
 
 
 @pytest.mark.parametrize(("values", "cause"), [((7,), "its 2 value"), ((1, 2**31), "its type")])
 def test_values_that_do_not_fit_a_shape_tensor_are_refused(values, cause):
     with pytest.raises(ModelError, match=cause):
-        bind(Request({"size": values}), SIZED, {"size"})
+        bind({"--shapes": {"size": values}}, SIZED, {"size"})
 
 
 def _profiles(line):
