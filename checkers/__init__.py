@@ -6,12 +6,12 @@ spec files. `checkers.spec` has the parts of a `Spec`.
 
 from checkers.calls import AttributeValue, Call, Weights
 from checkers.checking import Checked, Obligation, check
+from checkers.data_ranges import ValueRange
 from checkers.findings import Code, Finding, Place, Severity, SpecError, Verdict
-from checkers.gaps import contract_gaps
 from checkers.registry import Registry, builtin_specs, load_specs
 from checkers.spec import Spec, Tolerance
 from checkers.tensors import DType, Format, Tensor
-from checkers.value_ranges import ValueRange
+from checkers.unspecified import contract_gaps
 
 __all__ = [
     "AttributeValue",

@@ -7,17 +7,17 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
-from checkers.arithmetic import EvaluationError, Value, as_dim
 from checkers.attributes import check_attributes
 from checkers.calls import AttributeValue, Call, Weights
+from checkers.data_ranges import ValueRange, value_ranges
 from checkers.evaluation import Evaluator, Operand
 from checkers.expressions import Dim, Expr, all_of, any_of, maximum, negation, product
 from checkers.findings import Code, Finding, Place, Severity
+from checkers.formula_operators import EvaluationError, Value, as_dim
 from checkers.inputs import check_count, check_format, check_rank, check_types
 from checkers.registry import Registry, builtin_specs
 from checkers.spec import Bounds, Formula, Input, Output, Rule, Spec, bounds_at
 from checkers.tensors import MAX_RANK, Tensor
-from checkers.value_ranges import ValueRange, value_ranges
 
 _MAX_ACTUAL_VALUES = 16
 

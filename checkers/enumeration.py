@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from checkers.expressions import Compound, Dim, Operation, fold
-from checkers.tables import ON_ARRAYS, Integers, Tables, values_of
+from checkers.value_tables import ON_ARRAYS, Integers, Tables, values_of
 
 _MAX_WORK = 2**25  # cases times operations
 _MAX_AXES = 32  # NumPy allows few more

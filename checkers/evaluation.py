@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
 
 from checkers import expressions as ex
-from checkers.arithmetic import (
+from checkers.expressions import Dim, Expr
+from checkers.formula_operators import (
     FUNCTIONS,
     EvaluationError,
     Scalar,
@@ -20,7 +21,6 @@ from checkers.arithmetic import (
     call_function,
     compare,
 )
-from checkers.expressions import Dim, Expr
 from checkers.intervals import enclose
 from checkers.spec import Definition, Formula
 from checkers.tensors import TENSORRT_TYPES, DType, Format

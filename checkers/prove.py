@@ -34,7 +34,7 @@ from checkers.spec import Bounds
 if TYPE_CHECKING:
     from checkers.enumeration import Grid
     from checkers.solver import Solver
-    from checkers.tables import Tables
+    from checkers.value_tables import Tables
 
 DEFAULT_TIME_LIMIT = 10.0
 _LOCAL_PARTS = 24

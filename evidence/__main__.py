@@ -11,7 +11,7 @@ import typer
 
 from evidence import output_folder, provenance
 from evidence.context import ROOT
-from evidence.report import EvidenceReport, Status, StepResult
+from evidence.results import EvidenceReport, Status, StepResult
 from evidence.runner import run_step, step_result
 from evidence.steps import NAMES
 from safe_plugins._runtime import library

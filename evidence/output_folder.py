@@ -10,7 +10,7 @@ import jinja2
 
 from evidence.bill_of_materials import bill_of_materials
 from evidence.provenance import checksum_list, hashes
-from evidence.report import EvidenceReport
+from evidence.results import EvidenceReport
 
 REPORT = "report.html"
 _SUMS = "SHA256SUMS"

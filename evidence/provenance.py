@@ -12,7 +12,7 @@ from pathlib import Path
 from elftools.elf.elffile import ELFFile
 
 from evidence.context import PROJECT
-from evidence.report import Subject
+from evidence.results import Subject
 
 
 def hashes(folder: Path, files: Iterable[Path]) -> dict[str, str]:

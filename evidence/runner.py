@@ -10,7 +10,7 @@ from types import ModuleType
 
 from evidence.context import StepContext
 from evidence.outcome import NotRunError
-from evidence.report import Status, StepResult
+from evidence.results import Status, StepResult
 
 
 def step_result(module: ModuleType, status: Status, summary: str) -> StepResult:

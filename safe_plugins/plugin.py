@@ -14,12 +14,12 @@ from checkers import Call, Tensor
 from safe_plugins._runtime import serialization
 from safe_plugins._runtime.arrays import Array, library_of
 from safe_plugins._runtime.buffers import BufferList, workspace_address
+from safe_plugins._runtime.call_builder import described_call
 from safe_plugins._runtime.devices import Stream, open_device, stream_handle
 from safe_plugins._runtime.host import Host
 from safe_plugins._runtime.kernel import Kernel, checked_call
 from safe_plugins._runtime.layouts import Formatted
 from safe_plugins._runtime.library import pointer_cast
-from safe_plugins._runtime.load_arguments import described_call
 from safe_plugins.errors import Fault, refusal
 
 Buffer: TypeAlias = Array | Formatted[Array] | int | np.integer

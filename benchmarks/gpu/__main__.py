@@ -10,9 +10,9 @@ import torch
 import typer
 
 from benchmarks.gpu import report
-from benchmarks.gpu.checks import run_checks
 from benchmarks.gpu.measure import measure
 from benchmarks.gpu.results import Results, source_hash
+from benchmarks.gpu.sanitizer_runs import run_checks
 from benchmarks.workloads import DEFAULT_PATH, read_workloads
 
 _CACHES_PER_WORKLOAD = 6

@@ -8,10 +8,10 @@ from dataclasses import replace
 
 from checkers.attributes import check_attribute
 from checkers.calls import AttributeValue
-from checkers.dialect.block import Block
 from checkers.dialect.document import Log, Node
 from checkers.dialect.ranges import read_ranges
 from checkers.dialect.tensors import read_dtypes
+from checkers.dialect.version_block import Block
 from checkers.findings import Code, Finding, Place, SpecError
 from checkers.spec import Attribute
 from checkers.tensors import MAX_RANK, DType, round_to

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from checkers.dialect.attributes import is_from_shape, read_attributes
-from checkers.dialect.block import EXTENSION_KEYS, NVIDIA_KEYS, Block
 from checkers.dialect.document import Log, Node, read_document
 from checkers.dialect.formulas import Names
 from checkers.dialect.tensors import read_inputs, read_outputs, read_type_combinations
 from checkers.dialect.testing import read_configs, read_test_values, read_tolerances
+from checkers.dialect.version_block import EXTENSION_KEYS, NVIDIA_KEYS, Block
 from checkers.findings import Code, Finding, Severity, SpecError, suggest
 from checkers.spec import Attribute, Formula, Input, Rule, Spec
 

@@ -6,10 +6,10 @@ import ast
 import math
 from collections.abc import Collection, Mapping
 
-from checkers.dialect.block import Block
 from checkers.dialect.document import Node
 from checkers.dialect.formulas import Names
 from checkers.dialect.ranges import read_ranges
+from checkers.dialect.version_block import Block
 from checkers.findings import Code, Place, SpecError, suggest
 from checkers.spec import Bounds, Input, Output, TypeCombination
 from checkers.tensors import MAX_RANK, DType, Format

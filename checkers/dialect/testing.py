@@ -7,10 +7,10 @@ from collections.abc import Collection, Mapping
 
 from checkers.calls import AttributeValue, Weights
 from checkers.dialect.attributes import read_value
-from checkers.dialect.block import Block
 from checkers.dialect.document import Log, Node
 from checkers.dialect.formulas import Names
 from checkers.dialect.tensors import read_dtype
+from checkers.dialect.version_block import Block
 from checkers.findings import Code, SpecError
 from checkers.spec import Attribute, Config, Input, Tolerance, ValueRule
 from checkers.tensors import TENSORRT_TYPES, DType

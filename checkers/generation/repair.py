@@ -12,10 +12,10 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TypeAlias
 
-from checkers.arithmetic import EvaluationError, Value, as_dim, compare
 from checkers.calls import Call, Weights
 from checkers.checking import call_operands
 from checkers.evaluation import Evaluator, Variables, loop_variable
+from checkers.formula_operators import EvaluationError, Value, as_dim, compare
 from checkers.generation.arguments import Argument, Slot, integers, with_integers
 from checkers.generation.sampling import Sampler
 from checkers.spec import Formula

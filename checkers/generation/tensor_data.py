@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from checkers.calls import Weights
 from checkers.checking import Checked
+from checkers.data_ranges import ValueRange
 from checkers.tensors import DType
-from checkers.value_ranges import ValueRange
 
 Values: TypeAlias = NDArray[np.generic]
 

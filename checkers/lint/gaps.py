@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from checkers.findings import Code, Finding
-from checkers.gaps import missing_parts
 from checkers.spec import Attribute, Input, Spec, Use, bounds_at
+from checkers.unspecified import missing_parts
 
 
 def find_gaps(spec: Spec) -> Iterator[Finding]:

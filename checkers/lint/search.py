@@ -12,12 +12,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
-from checkers.arithmetic import EvaluationError, Scalar, UndecidedError
 from checkers.calls import AttributeValue
 from checkers.checking import attribute_operand, output_shape, shape_conditions
 from checkers.evaluation import Evaluator, Operand
 from checkers.expressions import Dim, all_of, any_of, equal, product, symbol
 from checkers.findings import Code
+from checkers.formula_operators import EvaluationError, Scalar, UndecidedError
 from checkers.inputs import formats_of
 from checkers.solver import Solver, SolverGaveUpError
 from checkers.spec import Attribute, Bounds, Formula, Input, Spec, Use, bounds_at

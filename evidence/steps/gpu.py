@@ -5,7 +5,7 @@ The other steps run the CUDA source on the host, and read its machine code. Only
 that machine code.
 """
 
-from benchmarks.gpu.checks import run_checks
+from benchmarks.gpu.sanitizer_runs import run_checks
 from evidence.context import StepContext
 from evidence.outcome import NotRunError, Outcome, Table
 from safe_plugins import BackendError

@@ -11,7 +11,7 @@ from checkers import Finding, Place, Registry, Severity, Verdict
 from safe_plugins._runtime.library import CUDA, open_library
 from safe_plugins.engine import _build_job, _manifest
 from safe_plugins.engine._builder_process import run_builder
-from safe_plugins.engine._sources import Entry, Sources, entry, files_of, require_unchanged
+from safe_plugins.engine._input_files import Entry, Sources, entry, files_of, require_unchanged
 from safe_plugins.onnx.analysis.results import ModelResult
 from safe_plugins.onnx.ir.atomic_write import atomic_write
 from safe_plugins.onnx.ir.reading import read_model

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from checkers import Code, Finding, Place, Severity, Verdict
+from safe_plugins.engine._input_files import Entry, Sources, installed, measure
 from safe_plugins.engine._json import (
     TOOL,
     finding_json,
@@ -17,7 +18,6 @@ from safe_plugins.engine._json import (
     model_json,
     tool_version,
 )
-from safe_plugins.engine._sources import Entry, Sources, installed, measure
 from safe_plugins.errors import StateError
 
 if TYPE_CHECKING:

@@ -11,8 +11,8 @@ from onnx import ModelProto
 from checkers import load_specs
 from checkers.registry import spec_files
 from safe_plugins.engine import _manifest
+from safe_plugins.engine._input_files import files_of, snapshot
 from safe_plugins.engine._report import Report
-from safe_plugins.engine._sources import files_of, snapshot
 from safe_plugins.onnx.analysis.results import ModelResult, NodeResult
 from safe_plugins.onnx.analysis.several_profiles import check_profiles
 from safe_plugins.onnx.analysis.shape_tensors import find_shape_tensors

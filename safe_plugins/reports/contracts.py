@@ -15,7 +15,7 @@ from safe_plugins.reports.terminal import columns, styled
 _WIDTH = 96
 
 
-class Entry(NamedTuple):
+class _Entry(NamedTuple):
     """One part of a contract. The remark is prose, and the terms are what a call must meet."""
 
     name: str = ""
@@ -95,17 +95,17 @@ def listing(specs: Iterable[Spec]) -> Iterator[Text]:
     return columns(rows, indent=0)
 
 
-def sections(spec: Spec) -> dict[str, list[Entry]]:
-    """The contract in words, by heading. The manual's plugin pages print the same."""
+def _sections(spec: Spec) -> dict[str, list[_Entry]]:
+    """The contract in words, by heading."""
     found = {
         "Inputs": list(map(_input, spec.inputs)),
         "Outputs": list(map(_output, spec.outputs)),
-        "Types": [Entry(types.label, terms=[str(types)]) for types in spec.type_combinations],
+        "Types": [_Entry(types.label, terms=[str(types)]) for types in spec.type_combinations],
         "Attributes": list(map(_attribute, spec.attributes)),
         "Rules": _rules(spec),
-        "Where": [Entry(terms=[str(term)]) for term in spec.definitions.values()],
+        "Where": [_Entry(terms=[str(term)]) for term in spec.definitions.values()],
         "Tolerances": [
-            Entry(dtype, tol.reason, [f"{tol.absolute:g} + {tol.relative:g} * |reference|"])
+            _Entry(dtype, tol.reason, [f"{tol.absolute:g} + {tol.relative:g} * |reference|"])
             for dtype, tol in spec.tolerances.items()
         ],
     }
@@ -117,13 +117,13 @@ def description(spec: Spec) -> Iterator[Text]:
     yield from map(styled, textwrap.wrap(spec.description, _WIDTH))
     yield styled(f"Namespaces: {', '.join(map(repr, spec.namespaces))}", "dim")
     yield styled(f"Spec: {spec.place}", "dim")
-    for title, entries in sections(spec).items():
+    for title, entries in _sections(spec).items():
         yield Text()
         yield styled(title, "bold")
         yield from columns([row for entry in entries for row in _rows(entry)])
 
 
-def _rows(entry: Entry) -> list[list[Text]]:
+def _rows(entry: _Entry) -> list[list[Text]]:
     if not entry.name:
         lines = textwrap.wrap(" ".join(entry.terms), _WIDTH, subsequent_indent="    ")
         return [[styled(line)] for line in lines]
@@ -134,29 +134,29 @@ def _rows(entry: Entry) -> list[list[Text]]:
     ]
 
 
-def _input(tensor: Input) -> Entry:
+def _input(tensor: Input) -> _Entry:
     notes = ["optional"] if tensor.is_optional else []
     if tensor.ranks:
         notes.append("rank " + " to ".join(map(str, sorted({tensor.ranks[0], tensor.ranks[-1]}))))
     formats = (f"{dtype}: {', '.join(named)}" for dtype, named in (tensor.formats or {}).items())
     shape = ", ".join(notes + _limits(tensor.name, tensor.dim_ranges))
-    return Entry(tensor.name, tensor.description, [shape, *formats])
+    return _Entry(tensor.name, tensor.description, [shape, *formats])
 
 
-def _output(output: Output) -> Entry:
+def _output(output: Output) -> _Entry:
     kind = f"type and format of {output.like}" if output.like else output.dtype
     notes = (f"shape [{output.dims}]" if output.dims else None, kind)
-    return Entry(output.name, output.description, [", ".join(filter(None, notes))])
+    return _Entry(output.name, output.description, [", ".join(filter(None, notes))])
 
 
-def _attribute(attr: Attribute) -> Entry:
+def _attribute(attr: Attribute) -> _Entry:
     kind = " or ".join(attr.dtypes) or "string"
     if not attr.is_scalar:
         kind += f"[{' or '.join(map(str, attr.lengths or ()))}]"
     presence = "required" if attr.is_required else "optional"
     if attr.default is not None:
         presence = f"default {attr.default:{'g' if isinstance(attr.default, float) else ''}}"
-    return Entry(attr.name, attr.description, [", ".join([kind, presence, *_values(attr)])])
+    return _Entry(attr.name, attr.description, [", ".join([kind, presence, *_values(attr)])])
 
 
 def _types(spec: Spec) -> list[DType]:
@@ -183,8 +183,8 @@ def _values(attr: Attribute) -> list[str]:
     ]
 
 
-def _rules(spec: Spec) -> list[Entry]:
+def _rules(spec: Spec) -> list[_Entry]:
     limits = {"every dimension": spec.max_extent, "the size of every tensor": spec.max_elements}
     sizes = [f"{subject} <= {limit}" for subject, limit in limits.items() if limit is not None]
-    stated = [Entry(remark=rule.message, terms=[str(rule)]) for rule in spec.rules]
-    return stated + [Entry(terms=[size]) for size in sizes]
+    stated = [_Entry(remark=rule.message, terms=[str(rule)]) for rule in spec.rules]
+    return stated + [_Entry(terms=[size]) for size in sizes]

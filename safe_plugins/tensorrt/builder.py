@@ -17,7 +17,7 @@ from safe_plugins.errors import BackendError, Error
 from safe_plugins.tensorrt import register
 from safe_plugins.tensorrt.bindings import trt, typed_network
 from safe_plugins.tensorrt.jobs import Job, JobProfile
-from safe_plugins.tensorrt.plugin_layers import check_plugin_layers
+from safe_plugins.tensorrt.network_check import check_plugin_layers
 
 
 class ParserError(BackendError):

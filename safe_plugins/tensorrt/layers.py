@@ -9,8 +9,8 @@ from checkers import AttributeValue, Call, Severity, Spec, Tensor, check
 from checkers.attributes import check_attributes
 from checkers.expressions import Dim, symbol, symbols
 from checkers.prove import prove
+from safe_plugins._runtime.call_builder import described_call
 from safe_plugins._runtime.kernel import checked_call
-from safe_plugins._runtime.load_arguments import described_call
 from safe_plugins._runtime.serialization import WeightValues
 from safe_plugins.errors import ConsistencyError
 

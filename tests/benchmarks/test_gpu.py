@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.gpu import checks, report
+from benchmarks.gpu import report, sanitizer_runs
 from benchmarks.gpu.results import COPY, OURS, ROOT, Results, Row, Step, source_hash
 from benchmarks.workloads import Workload
 
@@ -69,11 +69,11 @@ def test_the_hash_follows_what_the_cuda_kernels_are_made_of(tmp_path, edited, ch
 )
 def test_a_step_passes_only_if_tests_ran_and_nothing_objected(tmp_path, printed, status, passed):
     command = [sys.executable, "-c", f"print({printed!r}); exit({status})"]
-    assert checks.run_step("step", command, tmp_path).passed == passed
+    assert sanitizer_runs.run_step("step", command, tmp_path).passed == passed
 
 
 def test_a_missing_tool_is_a_step_that_failed(tmp_path):
-    step = checks.run_step("memcheck", ["no-such-sanitizer"], tmp_path)
+    step = sanitizer_runs.run_step("memcheck", ["no-such-sanitizer"], tmp_path)
     assert not step.passed
     assert step.summary.startswith("not run")
 

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from checkers import Call, Code, DType, Format, Place, SpecError, Tensor, check, load_specs
-from checkers.dialect import block, document, reader, testing
+from checkers.dialect import document, reader, testing, version_block
 from checkers.dialect.reader import read_spec_file
 from checkers.lint import lint
 from checkers.registry import BUILTIN_FOLDER
@@ -192,7 +192,10 @@ def test_the_schema_accepts_nvidias_files(shared):
 def test_the_schema_has_the_readers_vocabulary():
     parts = SCHEMA["$defs"]
     assert set(SCHEMA["properties"]) == set(reader.FILE_KEYS)
-    assert set(parts["version"]["properties"]) == {*block.NVIDIA_KEYS, *block.EXTENSION_KEYS}
+    assert set(parts["version"]["properties"]) == {
+        *version_block.NVIDIA_KEYS,
+        *version_block.EXTENSION_KEYS,
+    }
     assert set(parts["config"]["properties"]) == set(testing.CONFIG_KEYS)
     assert set(parts["values"]["properties"]) == set(testing.VALUE_KEYS)
     assert parts["dtype"]["enum"] == list(DType)

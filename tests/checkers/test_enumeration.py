@@ -6,7 +6,7 @@ from checkers.enumeration import grid_of
 from checkers.expressions import equal, less, symbol
 from checkers.intervals import Interval
 from checkers.prove import Prover, prove
-from checkers.tables import MAX_LENGTH, Tables
+from checkers.value_tables import MAX_LENGTH, Tables
 from tests.checkers.programs import NAMES, build, points, programs, ranges, run
 from tests.checkers.test_prove import claim
 

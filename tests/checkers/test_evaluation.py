@@ -3,9 +3,9 @@ import json
 import pytest
 
 from checkers import Call, Code, DType, Tensor, check, evaluation
-from checkers.arithmetic import EvaluationError, UndecidedError
 from checkers.evaluation import Evaluator, Operand
 from checkers.expressions import evaluate, symbol
+from checkers.formula_operators import EvaluationError, UndecidedError
 
 BLOCK = """
 inputs: [x, x_mask, extra]

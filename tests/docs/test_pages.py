@@ -6,7 +6,7 @@ import re
 import pytest
 
 from checkers import Code
-from checkers.dialect.block import EXTENSION_KEYS, NVIDIA_KEYS
+from checkers.dialect.version_block import EXTENSION_KEYS, NVIDIA_KEYS
 from tests.conftest import ROOT
 from tests.docs.contracts import refreshed_pages
 from tests.docs.name_checks import OPTION, broken_links, commands, unknown_names

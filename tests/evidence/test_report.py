@@ -11,7 +11,7 @@ import pytest
 
 from evidence import output_folder, provenance, steps
 from evidence.outcome import Outcome, Table
-from evidence.report import EvidenceReport, Status, StepResult, Subject
+from evidence.results import EvidenceReport, Status, StepResult, Subject
 from evidence.runner import run_step
 from tests.conftest import ROOT
 

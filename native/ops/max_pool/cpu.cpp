@@ -1,8 +1,8 @@
 // Max-pool: chooses a kernel, and gives each task a share of the output's rows.
 #include "core/kernels.hpp"
 #include "ops/max_pool/cpu_direct.hpp"
-#include "ops/max_pool/cpu_rolling.hpp"
 #include "ops/max_pool/cpu_sliding.hpp"
+#include "ops/max_pool/cpu_unit_stride.hpp"
 
 namespace sp::SP_TARGET {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "cuda/divisor.cuh"
 #include "cuda/launch.cuh"
-#include "ops/max_pool/cuda_window.cuh"
+#include "ops/max_pool/cuda_sliding.cuh"
 
 namespace sp::cuda {
 

@@ -2,8 +2,8 @@
 // float32 copy of that band, in an order that depends on the boxes alone, and writes it out once.
 // The copy is float64 where boxes are crowded, or float32 has overflowed.
 #include "core/kernels.hpp"
+#include "ops/roi_align_grad/cpu_accumulator_precision.hpp"
 #include "ops/roi_align_grad/cpu_scatter.hpp"
-#include "ops/roi_align_grad/cpu_sum_length.hpp"
 #include "ops/roi_align_grad/problem.hpp"
 #include "ops/roi_common/cpu_strips.hpp"
 

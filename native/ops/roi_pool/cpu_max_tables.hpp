@@ -8,7 +8,7 @@
 
 #include "core/layout.hpp"
 #include "cpu/tasks.hpp"
-#include "ops/roi_pool/cpu_planes.hpp"
+#include "ops/roi_pool/cpu_dense_blocks.hpp"
 
 namespace sp::SP_TARGET {
 

@@ -21,8 +21,8 @@ from checkers import (
 )
 from checkers.attributes import check_attributes
 from checkers.expressions import all_of, symbols
-from checkers.gaps import contract_gaps
 from checkers.inputs import check_count
+from checkers.unspecified import contract_gaps
 from safe_plugins.onnx.analysis.prover import (
     Assumption,
     Context,
@@ -38,7 +38,7 @@ from safe_plugins.onnx.ir.errors import (
     UnknownShapeError,
 )
 from safe_plugins.onnx.ir.graph import Node
-from safe_plugins.onnx.match.plugin_args import Match, PluginArgs, Values
+from safe_plugins.onnx.match.matches import Match, PluginArgs, Values
 from safe_plugins.onnx.shapes.values import Value
 
 _ON_SHAPES = (Code.CONSTRAINT, Code.DIMENSION_RANGE, Code.TENSOR_SIZE)

@@ -30,10 +30,10 @@ from safe_plugins.onnx.ir.errors import (
 from safe_plugins.onnx.ir.graph import Graph, Input, Model, Node
 from safe_plugins.onnx.ir.profile import Profile
 from safe_plugins.onnx.match.matcher import Graphs
-from safe_plugins.onnx.match.plugin_args import Match
+from safe_plugins.onnx.match.matches import Match
 from safe_plugins.onnx.shapes.inference_context import InferenceContext
 from safe_plugins.onnx.shapes.operators import control_flow
-from safe_plugins.onnx.shapes.schemas import check_schema
+from safe_plugins.onnx.shapes.schema_check import check_schema
 from safe_plugins.onnx.shapes.values import Value, arrange, is_small
 
 

@@ -11,7 +11,7 @@ from checkers import Call, DType, Finding, Severity, Spec, Verdict
 
 if TYPE_CHECKING:
     from safe_plugins.onnx.ir.profile import Profile, Shapes
-    from safe_plugins.onnx.match.plugin_args import Match, PluginArgs
+    from safe_plugins.onnx.match.matches import Match, PluginArgs
     from safe_plugins.verification import Verification
 
 DEFAULT_TIME_LIMIT = 20  # seconds, after which what is still open is unproved

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from checkers import Finding, Registry, Verdict
 from safe_plugins.onnx.analysis import checking
-from safe_plugins.onnx.analysis.replaced_specs import note_replaced
 from safe_plugins.onnx.analysis.results import DEFAULT_TIME_LIMIT, ModelResult, NodeResult
+from safe_plugins.onnx.analysis.spec_overrides import note_replaced
 from safe_plugins.onnx.ir.graph import Model, Node
 from safe_plugins.onnx.ir.profile import Profile
 

@@ -11,7 +11,7 @@ import numpy as np
 from checkers.expressions import Dim, all_of, evaluate, substitute, symbol
 from checkers.intervals import Interval
 from checkers.spec import Bounds
-from checkers.tables import MAX_LENGTH, Tables
+from checkers.value_tables import MAX_LENGTH, Tables
 from safe_plugins.onnx.analysis.prover import ProfileProver
 from safe_plugins.onnx.ir.profile import Profile, Span
 

@@ -10,7 +10,7 @@ from onnx import TensorProto
 
 from safe_plugins.onnx.ir.errors import DeclinedError
 from safe_plugins.onnx.ir.graph import Graph, Node
-from safe_plugins.onnx.match.fixed_values import FixedValues
+from safe_plugins.onnx.match.constant_inputs import FixedValues
 from safe_plugins.onnx.match.quantisation import is_dequantiser, is_quantiser
 
 CASTS = ("Cast", "CastLike")

@@ -8,7 +8,7 @@ from pathlib import Path
 from checkers import Code, Finding, Place, Registry
 from safe_plugins.onnx.ir.constant_folding import Constants, find_constants
 from safe_plugins.onnx.ir.graph import Graph, Model, Node
-from safe_plugins.onnx.match.plugin_args import Match
+from safe_plugins.onnx.match.matches import Match
 from safe_plugins.onnx.match.plugin_nodes import NAMESPACE_KEY, VERSION_KEY, plugin_match
 from safe_plugins.onnx.match.skip_norms import skip_norm_matches
 from safe_plugins.onnx.match.standard_nodes import standard_match

@@ -15,7 +15,7 @@ from checkers import AttributeValue, Call, Code, DType, Finding, Registry, Spec,
 from safe_plugins.onnx.ir.constants import Constant
 from safe_plugins.onnx.ir.errors import ModelError, RefusedError, UnknownShapeError
 from safe_plugins.onnx.ir.graph import Node, type_name
-from safe_plugins.onnx.match.plugin_args import Match, PluginArgs, Values
+from safe_plugins.onnx.match.matches import Match, PluginArgs, Values
 from safe_plugins.onnx.parser.importers import IMPORTERS, INT32_PLUGINS, REFUSED_BY_NAME
 from safe_plugins.onnx.shapes.values import MAX_TRACKED
 

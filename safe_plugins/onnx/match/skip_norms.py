@@ -17,7 +17,7 @@ from safe_plugins.onnx.ir.constant_folding import Constants
 from safe_plugins.onnx.ir.constants import DTYPES, Constant
 from safe_plugins.onnx.ir.errors import DeclinedError, InvalidNodeError
 from safe_plugins.onnx.ir.graph import Graph, Node
-from safe_plugins.onnx.match.fixed_values import PLUGIN_FLOATS, FixedValues, converted
+from safe_plugins.onnx.match.constant_inputs import PLUGIN_FLOATS, FixedValues, converted
 from safe_plugins.onnx.match.layer_norms import (
     CASTS,
     COPIES,
@@ -26,7 +26,7 @@ from safe_plugins.onnx.match.layer_norms import (
     NormFinder,
     is_pass_through,
 )
-from safe_plugins.onnx.match.plugin_args import Match, PluginArgs, Values, tensor_of
+from safe_plugins.onnx.match.matches import Match, PluginArgs, Values, tensor_of
 from safe_plugins.onnx.match.quantisation import dequantisers_before
 from safe_plugins.ops.skip_layer_norm import OP
 

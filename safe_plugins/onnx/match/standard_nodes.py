@@ -14,10 +14,10 @@ from safe_plugins._registry import OPERATORS, OpDef
 from safe_plugins._registry.windows import Window
 from safe_plugins.onnx.ir.errors import DeclinedError, InvalidNodeError, RefusedError
 from safe_plugins.onnx.ir.graph import Graph, Node, type_name
-from safe_plugins.onnx.match.plugin_args import Match, PluginArgs, Values, tensor_of
+from safe_plugins.onnx.match.matches import Match, PluginArgs, Values, tensor_of
 from safe_plugins.onnx.match.quantisation import dequantisers_before, quantisers_after
 from safe_plugins.onnx.shapes.operators.windows import windows_of
-from safe_plugins.onnx.shapes.schemas import schema_of
+from safe_plugins.onnx.shapes.schema_check import schema_of
 
 _SERVED_BY = {operator: op for op in OPERATORS.values() for operator in op.onnx}
 

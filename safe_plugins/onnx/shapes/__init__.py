@@ -8,26 +8,27 @@ from dataclasses import replace
 from safe_plugins.onnx.ir.errors import NoRuleError
 from safe_plugins.onnx.shapes.inference_context import RULES, InferenceContext
 from safe_plugins.onnx.shapes.operators import (  # noqa: F401 (each registers its rules)
+    argmax_and_masks,
     attention,
     elementwise,
     experts,
-    generation,
     indexing,
     layout,
     matmul,
     norms,
-    positions,
     quantisation,
     random,
     recurrent,
     regions,
     resize,
-    selection,
     signals,
+    slice_concat_pad,
+    tensor_creation,
     tensorrt_layers,
+    top_k_and_nms,
     windows,
 )
-from safe_plugins.onnx.shapes.schemas import check_schema, opset_of
+from safe_plugins.onnx.shapes.schema_check import check_schema, opset_of
 from safe_plugins.onnx.shapes.values import Value
 
 OPERATORS = frozenset(RULES)

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from checkers.expressions import Dim, all_of, any_of, equal, less_equal
-from safe_plugins.onnx.shapes import evaluation, pointwise
+from safe_plugins.onnx.shapes import bounds_refinement, evaluation
 from safe_plugins.onnx.shapes.inference_context import InferenceContext
 from safe_plugins.onnx.shapes.values import INTEGER_RANGES, Bounds, Real, Value
 
@@ -79,7 +79,7 @@ def _closer(ctx: InferenceContext, indices: Value) -> Bounds | None:
         return None
     if (array := evaluation.evaluate(indices)) is not None and array.size:
         return Bounds.of(array.astype(np.int64))
-    return Bounds(*pointwise.enclose(ctx, indices), is_tight=False)
+    return Bounds(*bounds_refinement.enclose(ctx, indices), is_tight=False)
 
 
 def _between(low: Dim, high: Dim, least: Dim, most: Dim) -> Dim:

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from checkers.expressions import Compound, Dim, Operation, apply, fold, is_truth, product, symbol
-from checkers.tables import Integers, Tables
+from checkers.value_tables import Integers, Tables
 
 _MAX_PARTS = 32  # of a sum or a product; a longer one is an atom
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from checkers.expressions import Dim, choose, less_equal, maximum, minimum, symbol
 from checkers.intervals import Interval
-from checkers.tables import Integers, Tables
+from checkers.value_tables import Integers, Tables
 from safe_plugins.onnx.ir.profile import MAX_EXTENT
 from safe_plugins.onnx.shapes.normal_form import NormalForm
 

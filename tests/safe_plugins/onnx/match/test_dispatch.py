@@ -171,7 +171,7 @@ def test_some_of_nvidias_plugins_get_int32_for_int64(contract, name, given):
 
 
 def layer_findings(parser, model, registry):
-    from safe_plugins.tensorrt.plugin_layers import check_plugin_layers
+    from safe_plugins.tensorrt.network_check import check_plugin_layers
 
     name_nodes(model.graph, {})
     expected = list(plugin_nodes(load(model, registry), registry))

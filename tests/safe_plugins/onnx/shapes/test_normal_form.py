@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from checkers.expressions import Operation, apply, ceil_div, evaluate, maximum, symbol
-from checkers.tables import MAX_LENGTH
+from checkers.value_tables import MAX_LENGTH
 from safe_plugins.onnx.shapes.sizes import Sizes
 from tests.checkers.programs import MEANINGS
 

@@ -4,14 +4,14 @@ import operator
 
 import pytest
 
-from checkers.arithmetic import (
+from checkers.expressions import evaluate, symbol
+from checkers.formula_operators import (
     EvaluationError,
     UndecidedError,
     calculate,
     call_function,
     compare,
 )
-from checkers.expressions import evaluate, symbol
 
 COMPARISONS = {
     ast.Lt: operator.lt,

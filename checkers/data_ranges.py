@@ -6,9 +6,9 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from checkers.arithmetic import EvaluationError, as_number
 from checkers.evaluation import Evaluator, Operand
 from checkers.findings import Code, Finding, SpecError
+from checkers.formula_operators import EvaluationError, as_number
 from checkers.spec import Formula, Spec
 from checkers.tensors import DType
 
