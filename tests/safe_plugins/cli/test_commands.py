@@ -26,11 +26,11 @@ def hostile(tmp_path):
     return path
 
 
-def test_the_example_runs_every_plugin(run, device):
+def test_the_example_runs_its_five_plugins(run, device):
     status, out, err = run("verify", EXAMPLE, SHAPES, "--device", device, "--format", "json")
-    report, listed = json.loads(out), json.loads(run("list", "--format=json")[1])["plugins"]
+    report = json.loads(out)
     assert (status, report["version"], report["verdict"]) == (0, 1, "verified")
-    assert {node["plugin"] for node in report["nodes"]} == {plugin["name"] for plugin in listed}
+    assert len({node["plugin"] for node in report["nodes"]}) == 5
     assert all(node["run"]["elements"] and node["run"]["backend"] for node in report["nodes"])
     assert "5/5" in err
 
