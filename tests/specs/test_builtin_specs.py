@@ -118,6 +118,12 @@ def test_our_specs_explain_themselves(spec):
     assert set(spec.test_values) == {x.name for x in (*spec.inputs, *spec.weights)}
 
 
+@pytest.mark.parametrize("spec", list(builtin_specs()), ids=str)
+def test_our_specs_state_their_formats(spec):
+    """Or the checker would pass formats that the native rules refuse."""
+    assert all(x.formats is not None for x in spec.inputs), "give supported_formats, if only {}"
+
+
 @pytest.mark.parametrize(
     ("call", "code"),
     [
