@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+import gc
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,7 +24,20 @@ from safe_plugins.onnx.ir.saving import save_model, source_files, weight_files
 from safe_plugins.onnx.rewrite.rewriting import Rewrite, may_proceed, rewrite_model
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """A large graph's objects all stay alive, and the collector would scan them again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 class Pipeline:
+    @_without_collection()
     def __init__(
         self,
         model: Path | ModelProto,
@@ -82,6 +97,7 @@ class Pipeline:
             return Report.of_model("build", error.result)
         return _report("build", replace(done, result=result), written)
 
+    @_without_collection()
     def _checked(self) -> ModelResult:
         return check_profiles(self._model, self._profiles, self._registry, self._time_limit)
 

@@ -85,7 +85,7 @@ def _nodes(results: Sequence[NodeResult]) -> Iterator[Text]:
 def _row(node: NodeResult) -> list[Text]:
     row = [styled(node.verdict, _COLOURS[node.verdict]), styled(node.name)]
     if node.run is None:
-        shapes = dict.fromkeys((*node.inputs[:1], *node.outputs[:1]))
+        shapes = dict.fromkeys(filter(None, (*node.inputs[:1], ", ".join(node.outputs))))
         return [*row, styled(node.reason or _flow(list(shapes)), "dim")]
     return [
         *row,

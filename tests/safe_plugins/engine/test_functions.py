@@ -1,3 +1,4 @@
+import gc
 import json
 
 import numpy as np
@@ -51,6 +52,7 @@ def test_the_profiles_of_a_report_can_be_given_again(model):
 def test_bad_arguments_are_named(model, arguments, error, words):
     with pytest.raises(error, match=words):
         engine.check(model, **arguments)
+    assert gc.isenabled()
 
 
 def test_a_rewritten_model_holds_only_inside_its_range(model, tmp_path):
