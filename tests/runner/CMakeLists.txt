@@ -10,7 +10,8 @@ add_compile_options(-Wall -Wextra)
 link_directories(${LIBRARIES})
 set(libraries safe_plugins safe_plugins_threads Threads::Threads)
 
-add_library(program OBJECT runner.cpp cpu.cpp)
+cmake_path(SET runner NORMALIZE ${PROJECT_SOURCE_DIR}/../../harness/runner)
+add_library(program OBJECT ${runner}/runner.cpp ${runner}/cpu.cpp)
 add_executable(runner)
 target_link_libraries(runner PRIVATE program ${libraries})
 

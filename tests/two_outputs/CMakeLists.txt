@@ -6,8 +6,8 @@ set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 cmake_path(SET native NORMALIZE ${PROJECT_SOURCE_DIR}/../../native)
-cmake_path(SET runner NORMALIZE ${PROJECT_SOURCE_DIR}/../runner)
-cmake_path(SET executor NORMALIZE ${PROJECT_SOURCE_DIR}/../cuda/executor)
+cmake_path(SET runner NORMALIZE ${native}/../harness/runner)
+cmake_path(SET executor NORMALIZE ${native}/../harness/executor)
 set(operator ops/add_and_shift)
 
 # This folder comes first, so that its core/operators.hpp is the one found.
@@ -53,7 +53,7 @@ target_link_libraries(cpu_runner PRIVATE runner safe_plugins safe_plugins_thread
 
 set(cuda_sources ${native}/cuda/backend.cu ${operator}/cuda.cu)
 set_source_files_properties(${cuda_sources} PROPERTIES LANGUAGE CXX)
-add_subdirectory(${executor} executor EXCLUDE_FROM_ALL)
+add_subdirectory(../cuda/executor executor EXCLUDE_FROM_ALL)
 add_executable(cuda_runner ${cuda_sources} ${executor}/device.cpp)
 target_compile_definitions(cuda_runner PRIVATE SP_TARGET=cuda)
 target_link_libraries(cuda_runner PRIVATE runner executor_address safe_plugins)

@@ -4,13 +4,14 @@ project(cuda_executor LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 17)
 cmake_path(SET native NORMALIZE ${PROJECT_SOURCE_DIR}/../../../native)
-cmake_path(SET runner NORMALIZE ${PROJECT_SOURCE_DIR}/../../runner)
+cmake_path(SET runner NORMALIZE ${native}/../harness/runner)
+cmake_path(SET executor NORMALIZE ${native}/../harness/executor)
 file(GLOB life_cycle_sources CONFIGURE_DEPENDS ${native}/core/*.cpp ${native}/ops/*/rules.cpp)
 file(GLOB cuda_sources CONFIGURE_DEPENDS ${native}/cuda/*.cu ${native}/ops/*/cuda*.cu)
 set_source_files_properties(${cuda_sources} planted.cu PROPERTIES LANGUAGE CXX)
 
-# This folder comes first, so that its cuda/platform.cuh is the one found.
-include_directories(. ${native} ${native}/include ${runner})
+# The executor comes first, so that its cuda/platform.cuh is the one found.
+include_directories(${executor} ${native} ${native}/include ${runner})
 add_compile_definitions(SP_TARGET=cuda)
 add_compile_options(-g1 -fno-exceptions -fno-rtti -fno-strict-aliasing -fno-math-errno
                     -ffp-contract=off -Wall -Wextra -Wno-unknown-pragmas)
@@ -25,7 +26,7 @@ set(COUNTERS --coverage CACHE STRING "The compiler's options that count what run
 set(coverage_options -O0 ${COUNTERS} -Dalways_inline=)
 
 foreach(kind address thread coverage)
-  add_library(executor_${kind} OBJECT executor.cpp shared_memory.cpp)
+  add_library(executor_${kind} OBJECT ${executor}/executor.cpp ${executor}/shared_memory.cpp)
   target_compile_definitions(executor_${kind} PRIVATE EXECUTOR_KIND=${kind})
   target_compile_options(executor_${kind}
     PRIVATE -O3 -fno-builtin -fcf-protection=none
@@ -33,7 +34,7 @@ foreach(kind address thread coverage)
     INTERFACE ${${kind}_options})
   target_link_options(executor_${kind} INTERFACE ${${kind}_options})
 
-  add_executable(runner_${kind} ${cuda_sources} device.cpp ${runner}/runner.cpp)
+  add_executable(runner_${kind} ${cuda_sources} ${executor}/device.cpp ${runner}/runner.cpp)
   target_link_libraries(runner_${kind} executor_${kind} life_cycle)
   add_executable(planted_${kind} planted.cu)
   target_link_libraries(planted_${kind} executor_${kind})
