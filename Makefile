@@ -44,7 +44,7 @@ evidence: $(VENV)/with-dev native
 
 benchmark: CUDA = OFF
 benchmark: $(VENV)/with-benchmark native
-	$(WITH_VENV) python -m benchmarks $(SHARED)/workloads.json $(OPTIONS)
+	$(WITH_VENV) python -m benchmarks $(SHARED)/workloads.json --built-in $(OPTIONS)
 
 # $(call build,environment,folder,options) puts the libraries where the package looks for them.
 define build
@@ -75,4 +75,4 @@ gpu: export PYTHONPATH := $(CURDIR)/build/gpu-site
 gpu:
 	$(if $(wildcard $(WHEELS)/*.whl),$(PYTHON) -m pip install --quiet --no-index --no-deps --upgrade --target $(PYTHONPATH) $(WHEELS)/*.whl)
 	$(call build,,build/gpu-native,-DSP_CUDA=ON -DSP_CUDA_ARCHITECTURES=native)
-	$(PYTHON) -m benchmarks.gpu $(SHARED)/workloads.json --output $(GPU_OUTPUT)
+	$(PYTHON) -m benchmarks.gpu $(SHARED)/workloads.json --built-in --output $(GPU_OUTPUT)

@@ -13,7 +13,8 @@ import typer
 
 import safe_plugins as sp
 from benchmarks import chart, measure, peers, report, targets
-from benchmarks.workloads import DEFAULT_PATH, Workload, read_workloads
+from benchmarks.operators import BUILT_IN, DEFAULT_PATH, read_workloads
+from benchmarks.workloads import Workload
 
 _PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
 _CHART, _CSV = "performance.png", "performance.csv"
@@ -21,6 +22,7 @@ _CHART, _CSV = "performance.png", "performance.csv"
 
 def main(
     workloads: Annotated[Path, typer.Argument(help="The shapes to time.")] = DEFAULT_PATH,
+    built_in: Annotated[bool, typer.Option(help="Add the shapes in benchmarks/operators.")] = False,
     only: Annotated[str, typer.Option(help="Time the workloads whose names hold this.")] = "",
     threads: Annotated[
         list[int] | None, typer.Option(min=1, help="May be repeated.", show_default="1 and 2")
@@ -30,7 +32,7 @@ def main(
     publish: Annotated[bool, typer.Option(help="Put them in docs/performance.md too.")] = False,
 ) -> None:
     """Times the array functions beside their peers. Exits 1 if a target is missed."""
-    chosen = _choose(workloads, only)
+    chosen = _choose(workloads, built_in, only)
     try:
         setting = f"{_processor()}; {sp.backends()[0]} kernels; {peers.versions()}."
     except PackageNotFoundError as error:
@@ -58,9 +60,9 @@ def main(
     raise typer.Exit(0 if all(target.is_met for target in target_results) else 1)
 
 
-def _choose(path: Path, only: str) -> list[Workload]:
+def _choose(path: Path, built_in: bool, only: str) -> list[Workload]:
     try:
-        workloads = read_workloads(path)
+        workloads = read_workloads(path) + BUILT_IN * built_in
     except OSError as error:
         _fail(f"cannot read {path}: {error.strerror}")
     except (ValueError, KeyError, TypeError) as error:

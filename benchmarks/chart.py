@@ -15,7 +15,8 @@ def draw(rows: Sequence[Row], path: Path) -> None:
     from matplotlib.figure import Figure
 
     counts = sorted({row.threads for row in rows})
-    figure = Figure(figsize=(2 + 4.5 * len(counts), 4.6), layout="constrained")
+    height = 1.5 + 0.35 * len({row.workload.name for row in rows})
+    figure = Figure(figsize=(2 + 4.5 * len(counts), height), layout="constrained")
     panels = figure.subplots(1, len(counts), sharex=True, sharey=True, squeeze=False)[0]
     for panel, threads in zip(panels, counts, strict=True):
         shown = [row for row in rows if row.threads == threads and row.variant == BASE]

@@ -12,11 +12,10 @@ import numpy as np
 import safe_plugins as sp
 from benchmarks import peers
 from benchmarks.timing import Call, best_times
-from benchmarks.workloads import Array, Workload
+from benchmarks.workloads import Array, Arrays, Workload, as_tuple
 
 OURS, COPY = "safe-plugins", "copy"
-BASE, ODD, TEN_TIMES = "float32", "odd shape", "10x boxes"
-NARROW_TYPES = "float16", "int8"
+BASE, ODD, TEN_TIMES = "float32", "odd shape", "10x "
 
 
 class DisagreementError(Exception):
@@ -49,16 +48,13 @@ class Row:
 
 
 def variants(workload: Workload) -> dict[str, Workload]:
-    found = {BASE: workload, ODD: workload.with_odd_shape()}
-    for dtype in NARROW_TYPES:
-        if dtype != "int8" or not workload.op.startswith("roi_align"):
-            found[dtype] = replace(workload, dtype=dtype)
-    if workload.op != "skip_layer_norm":
-        found["channels-last"] = replace(workload, channels_last=True)
-    if workload.boxes:
-        found["clustered"] = replace(workload, clustered=True)
-        found[TEN_TIMES] = replace(workload, boxes=10 * workload.boxes)
-    return found
+    return {
+        BASE: workload,
+        ODD: workload.with_odd_shape(),
+        **{dtype: replace(workload, dtype=dtype) for dtype in workload.narrow_types},
+        **workload.other_variants(),
+        **{TEN_TIMES + items: grown for items, grown in workload.ten_times().items()},
+    }
 
 
 def measure(workload: Workload, threads: int, rounds: int) -> list[Row]:
@@ -68,7 +64,7 @@ def measure(workload: Workload, threads: int, rounds: int) -> list[Row]:
         (variant, name, call)
         for variant, member in all_variants.items()
         for name, call in _implementations(
-            member, threads, variant not in (*NARROW_TYPES, TEN_TIMES)
+            member, threads, member.dtype == workload.dtype and not variant.startswith(TEN_TIMES)
         )
     ]
     seconds: dict[str, dict[str, float]] = {variant: {} for variant in all_variants}
@@ -82,10 +78,7 @@ def measure(workload: Workload, threads: int, rounds: int) -> list[Row]:
 
 def call_overhead(workload: Workload, rounds: int) -> float:
     """The time of a whole call on a few elements, which bounds what Python adds to any call."""
-    shape = (1, 1, 8) if workload.op == "skip_layer_norm" else (1, 1, 4, 4)
-    tiny = replace(workload, shape=shape, boxes=min(workload.boxes, 1))
-    if workload.boxes:
-        tiny = replace(tiny, attributes={**tiny.attributes, "output_size": (1, 1)})
+    tiny = workload.tiny()
     return best_times([_our_call(tiny, tiny.arrays(), 1)[0]], rounds)[0]
 
 
@@ -93,26 +86,28 @@ def require_agreement(name: str, theirs: Array, ours: Array) -> None:
     """The peers place samples in float32, which moves results by about 1e-4 of their size."""
     if theirs.shape != ours.shape:
         raise DisagreementError(f"{name} gives shape {theirs.shape}, not {ours.shape}")
-    error = np.abs(theirs - ours).max()
-    if not error <= 1e-3 * np.abs(ours).max():
+    error = np.abs(theirs - ours).max(initial=0)
+    if not error <= 1e-3 * np.abs(ours).max(initial=0):
         raise DisagreementError(f"{name} differs from our result by {error}")
 
 
-def _our_call(workload: Workload, arrays: tuple[Array, ...], threads: int) -> tuple[Call, Array]:
+def _our_call(workload: Workload, arrays: Arrays, threads: int) -> tuple[Call, Arrays]:
     call = partial(getattr(sp, workload.op), *arrays, **workload.keywords, threads=threads)
     out = call()
-    return partial(call, out=out), out
+    return partial(call, out=out), as_tuple(out)
 
 
 def _implementations(
     workload: Workload, threads: int, with_peers: bool
 ) -> Iterator[tuple[str, Call]]:
     arrays = workload.arrays()
-    ours, out = _our_call(workload, arrays, threads)
+    ours, results = _our_call(workload, arrays, threads)
     yield OURS, ours
-    for call in peers.copies(sum(array.nbytes for array in (*arrays, out)), threads):
+    for call in peers.copies(sum(array.nbytes for array in (*arrays, *results)), threads):
         yield COPY, call
     for name, peer in peers.PEERS.items() if with_peers else ():
-        for call in peer(workload, arrays, out, threads):
-            require_agreement(f"{name} on {workload.name}", np.asarray(call()), out)
+        for call in peer(workload, arrays, results, threads):
+            theirs = tuple(map(np.asarray, as_tuple(call())))
+            for pair in zip(*workload.comparable(theirs, results), strict=True):
+                require_agreement(f"{name} on {workload.name}", *pair)
             yield name, call

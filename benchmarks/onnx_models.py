@@ -1,73 +1,44 @@
-"""A workload as ONNX models, for the peers that read them."""
+"""A workload as an ONNX model, for the peers that read one."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
-from onnx import NodeProto, TensorProto, helper, numpy_helper
-
-from benchmarks.workloads import Array, Workload
-
-
-def onnx_forms(
-    workload: Workload, arrays: tuple[Array, ...], output_shape: tuple[int, ...]
-) -> Iterator[tuple[bytes, dict[str, Array]]]:
-    """Each model that computes the workload as "y", with its inputs. ONNX has no backward."""
-    if workload.channels_last or workload.op == "roi_align_grad":
-        return
-    inputs, weights = {"x": arrays[0]}, {}
-    if workload.op == "skip_layer_norm":
-        inputs["skip"] = arrays[1]
-        weights = {"gamma": arrays[2], "beta": arrays[3]}
-    elif workload.op == "roi_align":
-        inputs |= {"rois": arrays[1], "indices": arrays[2].astype(np.int64)}
-    elif workload.op == "roi_pool":
-        inputs["rois"] = np.column_stack([arrays[2].astype(np.float32), arrays[1]])
-
-    described = [
-        helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
-        for name, x in inputs.items()
-    ]
-    output = helper.make_tensor_value_info("y", TensorProto.FLOAT, output_shape)
-    constants = [numpy_helper.from_array(array, name) for name, array in weights.items()]
-    opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
-    for nodes in _equivalent_nodes(workload, [*inputs, *weights]):
-        graph = helper.make_graph(nodes, workload.name, described, [output], constants)
-        model = helper.make_model(graph, opset_imports=opsets, ir_version=8)
-        yield model.SerializeToString(), inputs
+from numpy.typing import NDArray
+from onnx import NodeProto, ValueInfoProto, helper, numpy_helper
 
 
-def _equivalent_nodes(workload: Workload, inputs: list[str]) -> Iterator[list[NodeProto]]:
-    settings = workload.attributes
-    if workload.op == "max_pool":
-        fields = {
-            "kernel_shape": settings["kernel"],
-            "strides": settings["stride"],
-            "pads": settings["padding"],
-        }
-        yield [helper.make_node("MaxPool", inputs, ["y"], **fields)]
-    elif workload.op == "roi_pool":
-        fields = {
-            "pooled_shape": settings["output_size"],
-            "spatial_scale": settings["spatial_scale"],
-        }
-        yield [helper.make_node("MaxRoiPool", inputs, ["y"], **fields)]
-    elif workload.op == "roi_align":
-        fields = {name: settings[name] for name in ("mode", "sampling_ratio", "spatial_scale")}
-        fields["output_height"], fields["output_width"] = settings["output_size"]
-        fields["coordinate_transformation_mode"] = (
-            "half_pixel" if settings["aligned"] else "output_half_pixel"
+@dataclass(frozen=True)
+class OnnxModel:
+    nodes: Sequence[NodeProto]
+    inputs: Mapping[str, NDArray[Any]]
+    outputs: Mapping[str, NDArray[Any] | np.dtype[Any]]
+    """An array like each output, or its type alone if its shape depends on the data."""
+    constants: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    opset: int = 17
+    is_for_openvino: bool = True
+    """False if it has an operator that only ONNX Runtime reads."""
+
+    def serialized(self) -> bytes:
+        inputs, outputs = (
+            [_described(name, like) for name, like in tensors.items()]
+            for tensors in (self.inputs, self.outputs)
         )
-        yield [helper.make_node("RoiAlign", inputs, ["y"], **fields)]
-    else:
-        epsilon = settings["epsilon"]
-        yield [
-            helper.make_node(
-                "SkipLayerNormalization", inputs, ["y"], domain="com.microsoft", epsilon=epsilon
-            )
-        ]
-        yield [
-            helper.make_node("Add", inputs[:2], ["sum"]),
-            helper.make_node("LayerNormalization", ["sum", *inputs[2:]], ["y"], epsilon=epsilon),
-        ]
+        constants = [numpy_helper.from_array(array, name) for name, array in self.constants.items()]
+        graph = helper.make_graph(self.nodes, "workload", inputs, outputs, constants)
+        opsets = [helper.make_opsetid("", self.opset), helper.make_opsetid("com.microsoft", 1)]
+        model = helper.make_model(graph, opset_imports=opsets, ir_version=10)
+        return bytes(model.SerializeToString())
+
+    def output_buffers(self) -> dict[str, NDArray[Any]]:
+        """New arrays, for the outputs whose shapes are known."""
+        outputs = self.outputs.items()
+        return {name: np.empty_like(like) for name, like in outputs if isinstance(like, np.ndarray)}
+
+
+def _described(name: str, like: NDArray[Any] | np.dtype[Any]) -> ValueInfoProto:
+    dtype, shape = (like.dtype, like.shape) if isinstance(like, np.ndarray) else (like, None)
+    return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(dtype), shape)

@@ -4,63 +4,34 @@ from __future__ import annotations
 
 import ctypes
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from importlib.metadata import version
 from typing import TypeAlias
 
 import numpy as np
 
-from benchmarks.onnx_models import onnx_forms
+from benchmarks.onnx_models import OnnxModel
 from benchmarks.timing import Call
-from benchmarks.workloads import Array, Workload
+from benchmarks.workloads import Arrays, Workload
 
 # Both libraries report their use unless told not to before they are imported.
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-# Takes a workload, its arrays, an array like its result, and a thread count. A call gives a result.
-Peer: TypeAlias = Callable[[Workload, tuple[Array, ...], Array, int], Iterator[Call]]
+# Takes a workload, its arrays, our results, and a thread count. A call gives its results.
+Peer: TypeAlias = Callable[[Workload, Arrays, Arrays, int], Iterator[Call]]
 
 
-def pytorch(
-    workload: Workload, arrays: tuple[Array, ...], like: Array, threads: int
-) -> Iterator[Call]:
+def pytorch(workload: Workload, arrays: Arrays, results: Arrays, threads: int) -> Iterator[Call]:
     import torch
-    import torchvision
 
     torch.set_num_threads(threads)
-    x, *rest = map(torch.from_numpy, arrays)
-    settings = workload.attributes
-    if workload.op == "skip_layer_norm":
-        skip, gamma, beta = rest
-        total = torch.empty_like(x)
-        yield lambda: torch.layer_norm(
-            torch.add(x, skip, out=total), gamma.shape, gamma, beta, settings["epsilon"]
-        )
-        return
-    if workload.op == "max_pool":
-        window = settings["kernel"], settings["stride"], settings["padding"][:2]
-        out = torch.from_numpy(np.empty_like(like))
-        indices = torch.empty_like(out, dtype=torch.int64)
-        pool_into = torch.ops.aten.max_pool2d_with_indices.out
-        yield lambda: pool_into(x, *window, out=out, indices=indices)[0]
-        yield lambda: torch.max_pool2d(x, *window)
-        return
-    rois = torch.column_stack([rest[1], rest[0]])
-    bins, scale = settings["output_size"], settings["spatial_scale"]
-    if workload.op == "roi_pool":
-        yield lambda: torchvision.ops.roi_pool(x, rois, bins, scale)
-    elif workload.op == "roi_align":
-        sampling = settings["sampling_ratio"], settings["aligned"]
-        yield lambda: torchvision.ops.roi_align(x, rois, bins, scale, *sampling)
-    else:
-        backward = torch.ops.torchvision._roi_align_backward
-        ratio = settings["sampling_ratio"]
-        yield lambda: backward(x, rois, scale, *bins, *workload.shape, ratio, True)
+    return workload.torch_calls(workload.torch_arguments(*map(torch.from_numpy, arrays)), results)
 
 
 def onnx_runtime(
-    workload: Workload, arrays: tuple[Array, ...], like: Array, threads: int
+    workload: Workload, arrays: Arrays, results: Arrays, threads: int
 ) -> Iterator[Call]:
     import onnxruntime
 
@@ -68,23 +39,25 @@ def onnx_runtime(
     if workload.op == "max_pool":  # that level blocks the channels, which one node may not repay
         levels.append(onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED)
 
-    def bind(model: bytes, inputs: dict[str, Array], level: object) -> Call:
+    def bind(model: OnnxModel, level: object) -> Call:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.graph_optimization_level = threads, level
-        session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
-        binding, out = session.io_binding(), np.empty_like(like)
-        for name, array in inputs.items():
+        providers = ["CPUExecutionProvider"]
+        session = onnxruntime.InferenceSession(model.serialized(), options, providers)
+        binding, outs = session.io_binding(), model.output_buffers()
+        if len(outs) < len(model.outputs):
+            return partial(session.run, None, model.inputs)
+        for name, array in model.inputs.items():
             binding.bind_cpu_input(name, array)
-        binding.bind_output("y", "cpu", 0, out.dtype, out.shape, out.ctypes.data)
-        return lambda: (session.run_with_iobinding(binding), inputs, out)[-1]
+        for name, out in outs.items():
+            binding.bind_output(name, "cpu", 0, out.dtype, out.shape, out.ctypes.data)
+        buffers = tuple(outs.values())
+        return lambda: (session.run_with_iobinding(binding), model, buffers)[-1]
 
-    forms = onnx_forms(workload, arrays, like.shape)
-    return (bind(*form, level) for form in forms for level in levels)
+    return (bind(model, level) for model in _models(workload, arrays, results) for level in levels)
 
 
-def openvino(
-    workload: Workload, arrays: tuple[Array, ...], like: Array, threads: int
-) -> Iterator[Call]:
+def openvino(workload: Workload, arrays: Arrays, results: Arrays, threads: int) -> Iterator[Call]:
     import openvino as ov
 
     options = {
@@ -94,14 +67,22 @@ def openvino(
         "ENABLE_CPU_PINNING": False,  # it would pin the thread that the others run on
     }
 
-    def bind(model: bytes, inputs: dict[str, Array]) -> Call:
-        core, out = ov.Core(), np.empty_like(like)
-        request = core.compile_model(core.read_model(model), "CPU", options).create_infer_request()
-        for name, array in (inputs | {"y": out}).items():
+    def bind(model: OnnxModel) -> Call:
+        core, outs = ov.Core(), model.output_buffers()
+        compiled = core.compile_model(core.read_model(model.serialized()), "CPU", options)
+        request = compiled.create_infer_request()
+        for name, array in {**model.inputs, **outs}.items():
             request.set_tensor(name, ov.Tensor(array, shared_memory=True))
-        return lambda: (request.infer(share_outputs=True), inputs, out)[-1]
+        if len(outs) < len(model.outputs):
+            return lambda: (request.infer(share_outputs=True).to_tuple(), model, outs)[0]
+        buffers = tuple(outs.values())
+        return lambda: (request.infer(share_outputs=True), model, buffers)[-1]
 
-    return (bind(*form) for form in onnx_forms(workload, arrays, like.shape))
+    return (bind(model) for model in _models(workload, arrays, results) if model.is_for_openvino)
+
+
+def _models(workload: Workload, arrays: Arrays, results: Arrays) -> Iterable[OnnxModel]:
+    return () if workload.channels_last else workload.onnx_models(arrays, results)
 
 
 PEERS: dict[str, Peer] = {"PyTorch": pytorch, "ONNX Runtime": onnx_runtime, "OpenVINO": openvino}

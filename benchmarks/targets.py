@@ -6,17 +6,9 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from benchmarks.measure import BASE, NARROW_TYPES, ODD, TEN_TIMES, Row
+from benchmarks.measure import BASE, ODD, TEN_TIMES, Row
 from benchmarks.workloads import Workload
 
-_SPEEDUPS = {
-    "max_pool": 1.5,
-    "skip_layer_norm": 1.5,
-    "roi_align": 8,
-    "roi_pool": 8,
-    "roi_align_grad": 10,
-}
-_STREAMING = "max_pool", "skip_layer_norm"
 _MAX_COPIES = 1.25  # a streaming operator this close to the copy has nothing left to gain
 _MEMORY_BOUND_ELEMENTS = 2**21  # 8 MiB of float32 input
 _MAX_GROWTH = 11
@@ -56,10 +48,12 @@ def _cases(rows: Sequence[Row], overheads: Mapping[str, float]) -> Iterator[tupl
         base = bases[row.workload.name, row.threads]
         growth = row.ours / base.ours
         text = f"{_name(row)}: {growth:.2f}x the time"
-        if row.variant in NARROW_TYPES and _is_memory_bound(row.workload):
-            yield "float16 and int8: no slower, where memory-bound", _Case(1 / growth, text)
-        elif row.variant == TEN_TIMES:
-            target = f"10x the boxes: at most {_MAX_GROWTH}x the time"
+        if row.variant in row.workload.narrow_types and _is_memory_bound(row.workload):
+            yield "narrow types: no slower, where memory-bound", _Case(1 / growth, text)
+        elif row.variant.startswith(TEN_TIMES):
+            target = (
+                f"10x the {row.variant.removeprefix(TEN_TIMES)}: at most {_MAX_GROWTH}x the time"
+            )
             yield target, _Case(_MAX_GROWTH / growth, text)
     for op, seconds in overheads.items():
         case = _Case(_MAX_OVERHEAD / seconds, f"{op}: {seconds * 1e6:.1f} µs")
@@ -67,10 +61,10 @@ def _cases(rows: Sequence[Row], overheads: Mapping[str, float]) -> Iterator[tupl
 
 
 def _against_peers(row: Row) -> tuple[str, _Case]:
-    op, speedup = row.workload.op, row.speedup or 0
-    target, margin = f"{op}: {_SPEEDUPS[op]}x the fastest peer", speedup / _SPEEDUPS[op]
+    wanted, speedup = row.workload.target, row.speedup or 0
+    target, margin = f"{row.workload.op}: {wanted.cpu}x the fastest peer", speedup / wanted.cpu
     text = f"{_name(row)}: {speedup:.1f}x"
-    if op in _STREAMING:
+    if wanted.is_streaming:
         target += f", or within {_MAX_COPIES}x of the copy"
         margin = max(margin, _MAX_COPIES / row.copies)
         text += f", {row.copies:.2f}x the copy"
@@ -78,7 +72,7 @@ def _against_peers(row: Row) -> tuple[str, _Case]:
 
 
 def _is_memory_bound(workload: Workload) -> bool:
-    return workload.op in _STREAMING and math.prod(workload.shape) >= _MEMORY_BOUND_ELEMENTS
+    return workload.target.is_streaming and math.prod(workload.shape) >= _MEMORY_BOUND_ELEMENTS
 
 
 def _name(row: Row) -> str:

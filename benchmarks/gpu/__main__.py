@@ -13,13 +13,14 @@ from benchmarks.gpu import report
 from benchmarks.gpu.measure import measure
 from benchmarks.gpu.results import Results, source_hash
 from benchmarks.gpu.sanitizer_runs import run_checks
-from benchmarks.workloads import DEFAULT_PATH, read_workloads
+from benchmarks.operators import BUILT_IN, DEFAULT_PATH, read_workloads
 
 _CACHES_PER_WORKLOAD = 6
 
 
 def main(
     workloads: Annotated[Path, typer.Argument(exists=True, dir_okay=False)] = DEFAULT_PATH,
+    built_in: Annotated[bool, typer.Option(help="Add the shapes in benchmarks/operators.")] = False,
     output: Annotated[Path, typer.Option(help="For the results and logs.")] = Path("build/gpu"),
 ) -> None:
     """Tests and times the CUDA kernels. Exits 1 on a wrong result; speed is only reported."""
@@ -36,9 +37,8 @@ def main(
     typer.echo(f"testing on {card.name}; the logs are in {output}", err=True)
     results.steps.extend(run_checks(output))
     results.write(path)
-    for row in measure(
-        read_workloads(workloads), "cuda", _CACHES_PER_WORKLOAD * card.L2_cache_size
-    ):
+    chosen = read_workloads(workloads) + BUILT_IN * built_in
+    for row in measure(chosen, "cuda", _CACHES_PER_WORKLOAD * card.L2_cache_size):
         typer.echo(f"timed {row.workload}, {row.variant}", err=True)
         results.rows.append(row)
         results.write(path)

@@ -2,100 +2,73 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, TypeAlias
+from functools import partial
 
+import numpy as np
 import torch
-import torchvision  # noqa: F401  (registers torch.ops.torchvision)
-from torch.nn import functional
 
 import safe_plugins as sp
-from benchmarks.workloads import INT8_STEP, Workload
+from benchmarks.timing import Call
+from benchmarks.workloads import Array, Tensor, Workload, as_tuple
 from safe_plugins._registry import OPERATORS
-
-Tensor: TypeAlias = Any
-Call: TypeAlias = Callable[[], Tensor]
-
-
-def scaled_to(workload: Workload, min_bytes: int) -> Workload:
-    """The workload with its batch, and its boxes, multiplied until it moves `min_bytes`."""
-    elements = math.prod(workload.shape)
-    if workload.boxes:
-        bins = math.prod(workload.attributes["output_size"])
-        elements += workload.boxes * workload.shape[1] * bins
-    factor = -(-min_bytes // (elements * getattr(torch, workload.dtype).itemsize))
-    batch, *rest = workload.shape
-    return replace(workload, shape=(batch * factor, *rest), boxes=workload.boxes * factor)
 
 
 class Implementations:
     def __init__(self, workload: Workload, device: str) -> None:
         self._workload, self._device = workload, device
-        if workload.op == "skip_layer_norm":
-            self._inputs = [self._features(workload.shape), self._features(workload.shape)]
-            weight_type = torch.float16 if workload.dtype == "float16" else torch.float32
-            self._weights = torch.randn(2, workload.shape[-1], device=device).to(weight_type)
-        elif workload.op == "max_pool":
-            self._inputs = [self._features(workload.shape)]
-        else:
-            bins = (workload.boxes, workload.shape[1], *workload.attributes["output_size"])
-            shape = bins if workload.op == "roi_align_grad" else workload.shape
-            self._inputs = [self._features(shape), self._boxes()]
-        self._plugin = self._load()
-        self._output = self._features(self._plugin.outputs[0].extents)
+        op, arrays = OPERATORS[workload.op], workload.arrays()
+        self._tensors = [_to_tensor(array, device) for array in arrays]
+        self._inputs = self._tensors[: len(op.inputs)]
+        self._plugin = self._load(dict(zip(op.weights, arrays[len(op.inputs) :], strict=False)))
+        order = torch.channels_last if workload.channels_last else torch.contiguous_format
+        self._outputs = [
+            torch.empty(
+                output.extents,
+                dtype=getattr(torch, output.dtype.value),
+                device=device,
+                memory_format=order,
+            )
+            for output in self._plugin.outputs
+        ]
 
-    @property
-    def moved_bytes(self) -> int:
-        """Each input read once, and the output written once."""
-        return sum(tensor.nbytes for tensor in (*self._inputs, self._output))
-
-    def ours(self) -> Tensor:
-        self._plugin.enqueue(self._inputs, [self._output])
-        return self._output
+    def ours(self) -> None:
+        self._plugin.enqueue(self._inputs, self._outputs)
 
     def copy(self) -> Call:
-        source = torch.randn(self.moved_bytes // 8, device=self._device)
-        target = torch.empty_like(source)
-        return lambda: target.copy_(source)
+        """It moves as many bytes as the inputs and outputs hold."""
+        moved_bytes = sum(tensor.nbytes for tensor in (*self._inputs, *self._outputs))
+        source = torch.randn(moved_bytes // 8, device=self._device)
+        return partial(torch.empty_like(source).copy_, source)
 
     def peers(self) -> dict[str, Call]:
         """None of them takes int8."""
-        if self._workload.dtype == "int8":
+        workload = self._workload
+        if workload.dtype == "int8":
             return {}
-        function, dtype = self._peer_function(), self._inputs[0].dtype
-        arguments = [tensor.to(dtype) for tensor in self._inputs]
-        if self._workload.boxes:
-            return {"torchvision": lambda: function(*arguments)}
-        torch.compiler.reset()
-        compiled = torch.compile(function, dynamic=False)
-        return {
-            "PyTorch": lambda: function(*arguments),
-            "torch.compile": lambda: compiled(*arguments),
-        }
+        function, arguments = workload.torch_function(), workload.torch_arguments(*self._tensors)
+        peers: dict[str, Call] = {workload.torch_library: partial(function, *arguments)}
+        if workload.torch_library == "PyTorch":
+            torch.compiler.reset()
+            peers["torch.compile"] = partial(torch.compile(function, dynamic=False), *arguments)
+        return peers
 
-    def expected(self) -> Tensor:
-        """The peer's result in float32, since in float16 it would round the boxes."""
-        result = self._peer_function()(*(tensor.float() for tensor in self._inputs))
-        if self._workload.dtype == "int8" and self._workload.op == "skip_layer_norm":
-            return (result / INT8_STEP).clamp(-128, 127)
-        return result
+    def error(self) -> float:
+        """Relative to the peer in float32, since in float16 it would round the coordinates."""
+        workload = self._workload
+        arguments = workload.torch_arguments(*map(_widened, self._tensors))
+        expected = as_tuple(workload.torch_function()(*arguments))
+        self.ours()
+        theirs, ours = workload.comparable(
+            *(tuple(_widened(x).cpu().numpy() for x in each) for each in (expected, self._outputs))
+        )
+        errors = [
+            np.linalg.norm(a - b) / (np.linalg.norm(a) or 1) if a.shape == b.shape else np.inf
+            for a, b in zip(theirs, ours, strict=True)
+        ]
+        return float(np.max(errors))
 
-    def _features(self, shape: tuple[int, ...]) -> Tensor:
-        values = torch.randn(shape, device=self._device)
-        if self._workload.dtype == "int8":
-            values = (values / INT8_STEP).clamp(-128, 127)
-        order = torch.channels_last if self._workload.channels_last else torch.contiguous_format
-        return values.to(getattr(torch, self._workload.dtype), memory_format=order)
-
-    def _boxes(self) -> Tensor:
-        images, _, *extent = self._workload.shape
-        _, rois, indices = replace(self._workload, shape=(images, 0, *extent)).arrays()
-        columns = [torch.from_numpy(indices).float()[:, None], torch.from_numpy(rois)]
-        return torch.cat(columns, 1).to(self._device)
-
-    def _load(self) -> sp.Plugin:
+    def _load(self, weights: dict[str, Array]) -> sp.Plugin:
         tensors = [
             sp.Tensor(sp.DType(str(tensor.dtype).removeprefix("torch.")), tuple(tensor.shape))
             for tensor in self._inputs
@@ -103,26 +76,14 @@ class Implementations:
         if self._workload.channels_last:
             is_int8 = self._workload.dtype == "int8"
             tensors[0] = replace(tensors[0], format=sp.Format.HWC16 if is_int8 else sp.Format.HWC)
-        op = OPERATORS[self._workload.op]
-        fields = op.fields.from_settings(tensors[0], self._workload.keywords)
-        if op.weights:
-            fields.update(zip(op.weights, self._weights.cpu().numpy(), strict=False))
-        return sp.load(op.plugin, op.version, tensors, fields, device=self._device)
+        name, version, fields = self._workload.plugin(tensors[0])
+        return sp.load(name, version, tensors, fields | weights, device=self._device)
 
-    def _peer_function(self) -> Callable[..., Tensor]:
-        given, shape, ops = self._workload.attributes, self._workload.shape, torch.ops.torchvision
-        if self._workload.op == "max_pool":
-            window = given["kernel"], given["stride"], given["padding"][:2]
-            return lambda x: functional.max_pool2d(x, *window)
-        if self._workload.op == "skip_layer_norm":
-            gamma, beta = self._weights
-            return lambda x, skip: functional.layer_norm(
-                x + skip, shape[-1:], gamma.to(x.dtype), beta.to(x.dtype), given["epsilon"]
-            )
-        bins = given["spatial_scale"], *given["output_size"]
-        if self._workload.op == "roi_pool":
-            return lambda x, rois: ops.roi_pool(x, rois, *bins)[0]
-        sampling = given["sampling_ratio"], given.get("aligned", True)
-        if self._workload.op == "roi_align":
-            return lambda x, rois: ops.roi_align(x, rois, *bins, *sampling)
-        return lambda grad, rois: ops._roi_align_backward(grad, rois, *bins, *shape, *sampling)
+
+def _to_tensor(array: Array, device: str) -> Tensor:
+    bits = torch.from_numpy(array.view(f"i{array.itemsize}"))  # from_numpy knows no bfloat16
+    return bits.to(device).view(getattr(torch, array.dtype.name))
+
+
+def _widened(tensor: Tensor) -> Tensor:
+    return tensor if tensor.dtype in (torch.int32, torch.int64) else tensor.float()

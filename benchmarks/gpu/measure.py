@@ -9,37 +9,34 @@ from dataclasses import replace
 
 import torch
 
-from benchmarks.gpu.implementations import Call, Implementations, scaled_to
+from benchmarks.gpu.implementations import Implementations
 from benchmarks.gpu.results import COPY, OURS, Row
+from benchmarks.timing import Call
 from benchmarks.workloads import Workload
 
 _CALLS_PER_TURN = 4
 _ROUNDS = 9
-_MAX_ERROR = {"float32": 1e-4, "float16": 1e-3, "int8": 2e-2}  # of the norm of the result
-_INT8_OPERATORS = "max_pool", "roi_pool", "skip_layer_norm"
+# Of the norm of the result.
+_MAX_ERROR = {"float32": 1e-4, "float16": 1e-3, "bfloat16": 8e-3, "int8": 2e-2}
 
 
 def measure(workloads: Sequence[Workload], device: str, min_bytes: int) -> Iterator[Row]:
-    torch.manual_seed(0)
     for workload in workloads:
         for name, variant in _variants(workload):
-            scaled = scaled_to(variant, min_bytes)
+            scaled = variant.on_gpu(min_bytes)
             implementations = Implementations(scaled, device)
-            expected = implementations.expected()
-            error = float((implementations.ours().float() - expected).norm() / expected.norm())
-            calls = {
-                OURS: implementations.ours,
-                **implementations.peers(),
-                COPY: implementations.copy(),
-            }
-            turns = {library: _timer(call, device) for library, call in calls.items()}
+            error = implementations.error()
+            turns = {OURS: _timer(implementations.ours, device)}
+            for library, call in implementations.peers().items():
+                turns[library] = _timer(call, device, scaled.torch_waits)
+            turns[COPY] = _timer(implementations.copy(), device)
             rounds = [{library: turn() for library, turn in turns.items()} for _ in range(_ROUNDS)]
             yield Row(
                 workload.name,
                 workload.op,
                 name,
                 list(scaled.shape),
-                scaled.boxes,
+                getattr(scaled, "boxes", 0),
                 error <= _MAX_ERROR[variant.dtype],
                 {
                     library: statistics.median(times[library] for times in rounds)
@@ -49,22 +46,22 @@ def measure(workloads: Sequence[Workload], device: str, min_bytes: int) -> Itera
 
 
 def _variants(workload: Workload) -> Iterator[tuple[str, Workload]]:
-    types = ["float32", "float16", *["int8"] * (workload.op in _INT8_OPERATORS)]
-    for dtype in types:
+    for dtype in "float32", *workload.narrow_types:
         yield dtype, replace(workload, dtype=dtype)
     yield "float32, odd shape", workload.with_odd_shape()
-    if workload.boxes:
-        yield "float32, clustered", replace(workload, clustered=True)
-    if workload.op != "skip_layer_norm":
-        for dtype in types:
-            yield f"{dtype}, channels-last", replace(workload, dtype=dtype, channels_last=True)
+    for name, variant in workload.other_variants().items():
+        for dtype in "float32", *(workload.narrow_types if variant.channels_last else ()):
+            yield f"{dtype}, {name}", replace(variant, dtype=dtype)
 
 
-def _timer(call: Call, device: str) -> Callable[[], float]:
+def _timer(call: Call, device: str, waits: bool = False) -> Callable[[], float]:
     """A function that takes one turn, and gives the microseconds of one call."""
     call()  # compiles, and loads the kernels
     if device == "cpu":
         return lambda: _time_on_host(call)
+    if waits:
+        torch.cuda.synchronize()
+        return lambda: _time_on_host(lambda: (call(), torch.cuda.synchronize()))
 
     # Replaying a graph takes Python, and each library's cost of launching, out of the figure.
     graph = torch.cuda.CUDAGraph()

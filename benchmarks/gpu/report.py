@@ -37,7 +37,7 @@ def _cells(row: Row) -> list[str]:
         row.variant,
         str(row.shape[0]),
         *(
-            f"{row.microseconds[library]:.0f}" if library in row.microseconds else ""
+            f"{row.microseconds[library]:.1f}" if library in row.microseconds else ""
             for library in _COLUMNS
         ),
         f"{row.bandwidth:.0%}",

@@ -7,13 +7,11 @@ import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from benchmarks.operators import KINDS
+
 ROOT = Path(__file__).parent.parent.parent
 OURS, COPY = "safe-plugins", "copy"
 FORMAT_VERSION = 1
-
-_MIN_SPEEDUP = {"roi_align": 2, "roi_pool": 2}  # the others must be no slower
-_STREAMING = "max_pool", "skip_layer_norm"
-_MIN_BANDWIDTH = 0.85
 
 
 @dataclass(frozen=True)
@@ -47,9 +45,9 @@ class Row:
 
     @property
     def meets_target(self) -> bool:
-        if self.op in _STREAMING and self.bandwidth < _MIN_BANDWIDTH:
-            return False
-        return self.speedup is None or self.speedup >= _MIN_SPEEDUP.get(self.op, 1)
+        target = KINDS[self.op].target
+        is_fast = self.speedup is None or self.speedup >= target.gpu
+        return is_fast and self.bandwidth >= target.gpu_bandwidth
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.gpu import report, sanitizer_runs
 from benchmarks.gpu.results import COPY, OURS, ROOT, Results, Row, Step, source_hash
-from benchmarks.workloads import Workload
+from benchmarks.operators import BUILT_IN, workload_from
 
 
 def row(op, ours, copy=10.0, **peers):
@@ -98,9 +98,23 @@ def test_the_benchmark_agrees_with_its_peers_on_the_cpu(op, shape, attributes):
     torch, _ = pytest.importorskip("torch"), pytest.importorskip("torchvision")
     from benchmarks.gpu.measure import measure
 
-    workload = Workload(op, op, shape, attributes, 5 * op.startswith("roi"), (2, 6))
+    entry = {"name": op, "op": op, "x": shape, "attributes": attributes}
+    workload = workload_from(entry | {"boxes": 5, "box_side": (2, 6)})
     with torch.compiler.set_stance("force_eager"):
         rows = list(measure([workload], "cpu", min_bytes=20_000))
 
     assert rows[0].speedup is not None
     assert all(each.agrees_with_peer and each.shape[0] > shape[0] for each in rows)
+
+
+@pytest.mark.torch
+@pytest.mark.parametrize("workload", BUILT_IN, ids=lambda workload: workload.name)
+def test_each_built_in_workload_agrees_with_its_peers_on_the_cpu(workload):
+    torch, _ = pytest.importorskip("torch"), pytest.importorskip("torchvision")
+    from benchmarks.gpu.measure import measure
+
+    with torch.compiler.set_stance("force_eager"):
+        rows = list(measure([workload.tiny()], "cpu", min_bytes=20_000))
+
+    assert rows[0].speedup is not None
+    assert all(each.agrees_with_peer for each in rows)

@@ -4,14 +4,14 @@ import pytest
 
 from benchmarks import report
 from benchmarks.measure import BASE, COPY, ODD, OURS, TEN_TIMES, Row
+from benchmarks.operators import KINDS
 from benchmarks.targets import results
-from benchmarks.workloads import Workload
 
 PAGE = Path(__file__).parents[2] / "docs" / "performance.md"
 
 
 def row(op, ours, variant=BASE, copy=1.0, elements=2**21, **peers):
-    return Row(Workload("w", op, (elements,), {}), variant, 1, {OURS: ours, COPY: copy, **peers})
+    return Row(KINDS[op]("w", op, (elements,), {}), variant, 1, {OURS: ours, COPY: copy, **peers})
 
 
 @pytest.mark.parametrize(
@@ -44,8 +44,8 @@ def test_the_worst_case_decides():
         ("int8", 0.9, 2**21, [True]),
         ("float16", 1.1, 2**21, [False]),
         ("float16", 1.1, 2**10, []),
-        (TEN_TIMES, 10, 1, [True]),
-        (TEN_TIMES, 12, 1, [False]),
+        (TEN_TIMES + "boxes", 10, 1, [True]),
+        (TEN_TIMES + "boxes", 12, 1, [False]),
     ],
 )
 def test_variants_are_judged_against_float32(variant, ours, elements, expected):

@@ -6,15 +6,16 @@ import pytest
 
 import safe_plugins as sp
 from benchmarks.measure import variants
-from benchmarks.workloads import Workload, read_workloads
+from benchmarks.operators import BUILT_IN, KINDS, read_workloads
+from benchmarks.workloads import as_tuple
 
-REGIONS = Workload(
+REGIONS = KINDS["roi_pool"](
     "regions",
     "roi_pool",
     (3, 2, 60, 80),
     {"output_size": (2, 2), "spatial_scale": 0.5},
-    500,
-    (4, 16),
+    boxes=500,
+    box_side=(4, 16),
 )
 
 
@@ -57,3 +58,10 @@ def test_every_variant_of_every_workload_is_a_valid_call(shared):
             result = getattr(sp, variant.op)(*variant.arrays(), **variant.keywords)
             assert result.dtype == variant.dtype
             assert result.any()
+
+
+@pytest.mark.parametrize("workload", BUILT_IN, ids=lambda workload: workload.name)
+def test_every_variant_of_a_built_in_workload_is_a_valid_call(workload):
+    for variant in variants(workload.tiny()).values():
+        results = as_tuple(getattr(sp, variant.op)(*variant.arrays(), **variant.keywords))
+        assert variant.dtype in [result.dtype.name for result in results]

@@ -12,7 +12,7 @@ import onnx
 import yaml
 
 import safe_plugins as sp
-from benchmarks.workloads import read_workloads
+from benchmarks.operators import read_workloads
 from checkers.lint import lint
 from tests.conftest import ROOT
 from tests.docs.shell import captured
