@@ -36,6 +36,10 @@ SP_INLINE float sum_of_lanes(Floats values) {
   return twos[0] + twos[1];
 }
 
+SP_INLINE uint32_t lanes_below(Floats a, Floats b) {
+  return static_cast<uint32_t>(_mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_LT_OQ)));
+}
+
 SP_INLINE Floats load_widened(const Half* from) {
   return _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i_u*>(from)));
 }

@@ -32,6 +32,10 @@ SP_INLINE float sum_of_lanes(Floats values) {
   return vpadds_f32(vadd_f32(vget_low_f32(values), vget_high_f32(values)));
 }
 
+SP_INLINE uint32_t lanes_below(Floats a, Floats b) {
+  return vaddvq_u32(vandq_u32(vcltq_f32(a, b), uint32x4_t{1, 2, 4, 8}));
+}
+
 SP_INLINE Floats load_widened(const Half* from) {
   return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(&from->bits)));
 }

@@ -45,6 +45,12 @@ SP_INLINE float sum_of_lanes(Floats values) {
   return (values[0] + values[2]) + (values[1] + values[3]);
 }
 
+// Bit i says whether lane i of `a` is below that of `b`. NaN is neither below nor above.
+SP_INLINE uint32_t lanes_below(Floats a, Floats b) {
+  const Ints bits = (a < b) & Ints{1, 2, 4, 8};
+  return static_cast<uint32_t>((bits[0] | bits[2]) | (bits[1] | bits[3]));
+}
+
 // Float16 conversions are long. Inlined into the unrolled loops, they would treble the build's
 // time.
 __attribute__((noinline)) inline Floats load_widened(const Half* from) {
