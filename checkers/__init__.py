@@ -8,7 +8,7 @@ from checkers.calls import AttributeValue, Call, Weights
 from checkers.checking import Checked, Obligation, check
 from checkers.data_ranges import ValueRange
 from checkers.findings import Code, Finding, Place, Severity, SpecError, Verdict
-from checkers.registry import Registry, builtin_specs, load_specs
+from checkers.registry import Registry, builtin_specs, default_specs, load_specs, vendor_specs
 from checkers.spec import Spec, Tolerance
 from checkers.tensors import DType, Format, Tensor
 from checkers.unspecified import contract_gaps
@@ -35,5 +35,7 @@ __all__ = [
     "builtin_specs",
     "check",
     "contract_gaps",
+    "default_specs",
     "load_specs",
+    "vendor_specs",
 ]

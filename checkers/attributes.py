@@ -16,7 +16,7 @@ from checkers.tensors import round_to
 def check_attributes(
     spec: Spec, given: Mapping[str, AttributeValue]
 ) -> tuple[dict[str, AttributeValue], list[Finding]]:
-    """The valid attributes, in the spec's order and with its deerrors, and what is wrong."""
+    """The valid attributes, in the spec's order and with its defaults, and what is wrong."""
     declared = {attribute.name: attribute for attribute in spec.attributes}
     findings = [
         Finding(
@@ -27,7 +27,7 @@ def check_attributes(
             spec=spec.place,
         )
         for name, value in given.items()
-        if name not in declared
+        if name not in declared and name not in spec.ignored_attributes
     ]
     valid = {}
     for name, attribute in declared.items():

@@ -36,12 +36,18 @@ class Call:
     inputs: tuple[Tensor, ...]
     attributes: Mapping[str, AttributeValue] = field(default_factory=dict)
     namespace: str = ""
+    values: Mapping[int, tuple[Dim, ...]] = field(default_factory=dict)
+    """By position, the elements in row-major order of the integer inputs that are not data."""
 
     def at(self, values: Mapping[str, Dim]) -> Call:
-        """This call with the named symbols in its shapes replaced."""
+        """This call with the named symbols in its shapes and values replaced."""
         memo: dict[Dim, Dim] = {}
         inputs = tuple(
             replace(tensor, shape=tuple(substitute(dim, values, memo) for dim in tensor.shape))
             for tensor in self.inputs
         )
-        return replace(self, inputs=inputs)
+        contents = {
+            position: tuple(substitute(element, values, memo) for element in elements)
+            for position, elements in self.values.items()
+        }
+        return replace(self, inputs=inputs, values=contents)

@@ -11,13 +11,13 @@ from checkers.attributes import check_attributes
 from checkers.calls import AttributeValue, Call, Weights
 from checkers.data_ranges import ValueRange, value_ranges
 from checkers.evaluation import Evaluator, Operand
-from checkers.expressions import Dim, Expr, all_of, any_of, maximum, negation, product
+from checkers.expressions import Dim, Expr, all_of, any_of, maximum, negation, product, truth
 from checkers.findings import Code, Finding, Place, Severity
-from checkers.formula_operators import EvaluationError, Value, as_dim
+from checkers.formula_operators import DataError, EvaluationError, UndecidedError, Value, as_dim
 from checkers.inputs import check_count, check_format, check_rank, check_types
 from checkers.registry import Registry, builtin_specs
-from checkers.spec import Bounds, Formula, Input, Output, Rule, Spec, bounds_at
-from checkers.tensors import MAX_RANK, Tensor
+from checkers.spec import Bounds, Formula, Hazard, Input, Output, Rule, Spec, bounds_at
+from checkers.tensors import MAX_RANK, DType, Tensor
 
 _MAX_ACTUAL_VALUES = 16
 
@@ -46,9 +46,14 @@ class Checked:
     attributes: Mapping[str, AttributeValue] = field(default_factory=dict)
     """The valid attributes, with defaults filled in and floats rounded to their type."""
     outputs: tuple[Tensor, ...] = ()
-    """Empty if the call is refused, or if the spec does not give every shape and type."""
+    """Empty if the call is refused, or if the spec does not give every shape and type.
+
+    A size that depends on data is at its largest, which is what TensorRT allocates.
+    """
     output_shapes: tuple[tuple[Dim, ...] | None, ...] = ()
     """What is known even where types are not. Empty if the call is refused."""
+    hazards: tuple[Obligation, ...] = ()
+    """Warnings that depend on symbols. Each applies where its condition fails."""
 
     @property
     def ok(self) -> bool:
@@ -61,6 +66,17 @@ class Checked:
         if self.spec is None or not self.ok or self.obligations:
             raise ValueError("only a valid, concrete call has test data")
         return value_ranges(self.spec, call_operands(self.spec, self.call, self.attributes), name)
+
+    def outputs_at(self, data_sizes: Mapping[str, Dim]) -> tuple[Tensor, ...]:
+        """`outputs`, with these values for the sizes that depend on data, each up to its most."""
+        assert self.spec is not None
+        operands = call_operands(self.spec, self.call, self.attributes)
+        evaluator = Evaluator(self.spec.definitions, operands, data_sizes)
+        return tuple(
+            replace(tensor, shape=output_shape(evaluator, described.dims))
+            for tensor, described in zip(self.outputs, self.spec.outputs, strict=False)
+            if described.dims
+        )
 
 
 def check(call: Call, registry: Registry | None = None) -> Checked:
@@ -90,8 +106,8 @@ def call_operands(
     spec: Spec, call: Call, valid: Mapping[str, AttributeValue]
 ) -> dict[str, Operand]:
     return {name: attribute_operand(value) for name, value in valid.items()} | {
-        name: Operand(tensor.shape, tensor.dtype, tensor.format)
-        for name, tensor in spec.named_inputs(call).items()
+        name: Operand(tensor.shape, tensor.dtype, tensor.format, contents=call.values.get(position))
+        for position, (name, tensor) in enumerate(spec.named_inputs(call).items())
     }
 
 
@@ -123,6 +139,7 @@ class _Check:
         self._inputs = spec.named_inputs(call)
         self._attributes, self._findings = check_attributes(spec, call.attributes)
         self._obligations: list[Obligation] = []
+        self._hazards: list[Obligation] = []
         operands = call_operands(spec, call, self._attributes)
         self._evaluator = Evaluator(spec.definitions, operands)
         declared = {tensor.name for tensor in spec.inputs}
@@ -141,11 +158,14 @@ class _Check:
         self._check_inputs()
         for rule in spec.rules:
             self._check_rule(rule)
-        shapes = () if self._is_refused() else self._check_outputs()
+        described = [] if self._is_refused() else self._outputs_of_call()
+        shapes = self._check_outputs(described)
         shapes = () if self._is_refused() else shapes
+        for hazard in () if self._is_refused() else spec.hazards:
+            self._check_hazard(hazard)
         outputs = [
             None if shape is None else output.tensor(self._inputs, shape)
-            for output, shape in zip(spec.outputs, shapes, strict=False)
+            for output, shape in zip(described, shapes, strict=False)
         ]
         return Checked(
             self._call,
@@ -155,6 +175,7 @@ class _Check:
             self._attributes,
             () if None in outputs else tuple(filter(None, outputs)),
             shapes,
+            tuple(self._hazards),
         )
 
     def _is_refused(self) -> bool:
@@ -170,13 +191,17 @@ class _Check:
         self._findings += check_count(self._spec, len(self._call.inputs))
         dtypes = {name: tensor.dtype for name, tensor in self._inputs.items()}
         self._findings += check_types(self._spec, dtypes)
-        for described, tensor in zip(self._spec.inputs, self._call.inputs, strict=False):
+        pairs = zip(self._spec.inputs, self._call.inputs, strict=False)
+        for position, (described, tensor) in enumerate(pairs):
             self._findings += check_format(described, tensor)
             if wrong_rank := list(check_rank(described, tensor)):
                 self._findings += wrong_rank
                 self._refused.add(described.name)
             else:
                 self._check_shape(described, tensor.shape)
+            if described.is_shape and position not in self._call.values:
+                message = f"The values of the shape input {described.name!r} are not known."
+                self._findings.append(Finding(Code.UNPROVED, message, spec=described.place))
 
     def _check_shape(
         self, described: Input | Output, shape: tuple[Dim, ...], unless: Dim = 0
@@ -195,19 +220,56 @@ class _Check:
         try:
             for text, holds in self._evaluator.conditions(rule.formula):
                 if holds != 1:
-                    read = list(self._evaluator.trace.items())[:_MAX_ACTUAL_VALUES]
-                    actual = {label: _format(value) for label, value in read}
                     fix = rule.fix or "Change the shapes or attributes so that the rule holds."
-                    finding = Finding(Code.CONSTRAINT, message, text, actual, fix)
+                    finding = Finding(Code.CONSTRAINT, message, text, self._values_read(), fix)
                     self._require(holds, finding, rule.formula.place)
         except EvaluationError as error:
             self._report_undecided(rule.formula, error)
 
-    def _check_outputs(self) -> tuple[tuple[Dim, ...] | None, ...]:
+    def _check_hazard(self, hazard: Hazard) -> None:
+        when, applies, actual = hazard.when, as_dim(1), {}
+        try:
+            if when is not None:
+                applies = truth(as_dim(self._evaluator.value(when)))
+                actual = self._values_read()
+        except EvaluationError as error:
+            # What may hold is warned of. What reads data, or something absent, does not hold.
+            applies = isinstance(error, UndecidedError) and not isinstance(error, DataError)
+        rule = f"not ({when})" if when else ""
+        finding = Finding(hazard.code, hazard.message, rule, actual, hazard.fix, spec=hazard.place)
+        if isinstance(applies, Expr):
+            self._hazards.append(Obligation(negation(applies), finding, self._call, self._spec))
+        elif applies:
+            self._findings.append(finding)
+
+    def _values_read(self) -> dict[str, str]:
+        read = list(self._evaluator.trace.items())[:_MAX_ACTUAL_VALUES]
+        return {label: _format(value) for label, value in read}
+
+    def _outputs_of_call(self) -> list[Output]:
+        """Those that the call's attributes give it, with the types that they choose."""
+        outputs = []
+        try:
+            for described in self._spec.outputs:
+                if described.when and not self._evaluator.value(described.when):
+                    break
+                if choice := described.dtype_by_attributes:
+                    outputs.append(
+                        replace(described, dtype=DType(str(self._evaluator.value(choice))))
+                    )
+                else:
+                    outputs.append(described)
+        except EvaluationError as error:
+            message = f"The outputs cannot be decided here: {error}."
+            self._findings.append(Finding(Code.UNPROVED, message, spec=self._spec.place))
+            return []
+        return outputs
+
+    def _check_outputs(self, outputs: list[Output]) -> tuple[tuple[Dim, ...] | None, ...]:
         # An output has a shape only where the inputs are valid.
         is_invalid = negation(all_of(obligation.condition for obligation in self._obligations))
-        shapes = tuple(map(self._output_shape, self._spec.outputs))
-        for described, shape in zip(self._spec.outputs, shapes, strict=True):
+        shapes = tuple(map(self._output_shape, outputs))
+        for described, shape in zip(outputs, shapes, strict=True):
             if shape is not None:
                 self._check_shape(described, shape, is_invalid)
         return shapes

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ast
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
 
@@ -12,6 +13,8 @@ from checkers import expressions as ex
 from checkers.expressions import Dim, Expr
 from checkers.formula_operators import (
     FUNCTIONS,
+    REAL_FUNCTIONS,
+    DataError,
     EvaluationError,
     Scalar,
     UndecidedError,
@@ -32,6 +35,7 @@ MAX_ITERATIONS = 4096
 
 T = TypeVar("T")
 Variables: TypeAlias = Mapping[str, Value]
+_Truth: TypeAlias = Callable[[ast.expr, Variables], Dim]
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,11 +47,21 @@ class Operand:
     format: Format | None = None
     elements: tuple[Scalar | None, ...] | None = None
     """An attribute's values. `name_N` is an extent where there are none."""
+    contents: tuple[Dim, ...] | None = None
+    """An input's values, unless it is data."""
 
 
 class Evaluator:
-    def __init__(self, definitions: Mapping[str, Definition], operands: Mapping[str, Operand]):
+    """A size that depends on data is at its largest, unless `data_sizes` has a smaller value."""
+
+    def __init__(
+        self,
+        definitions: Mapping[str, Definition],
+        operands: Mapping[str, Operand],
+        data_sizes: Mapping[str, Dim] | None = None,
+    ) -> None:
         self._definitions, self._operands = definitions, operands
+        self._data_sizes = data_sizes or {}
         self._steps = self._depth = 0
         self._expansions: dict[tuple[object, ...], tuple[Value, dict[str, Value]]] = {}
         self.trace: dict[str, Value] = {}
@@ -62,23 +76,69 @@ class Evaluator:
         return self._value(tree, variables)
 
     def conditions(self, formula: Formula) -> Iterator[tuple[str, Dim]]:
-        """A rule's truth, with its text. An outermost `all` is one rule for each of its cases."""
+        """A rule's truth, with its text. An outermost `all` is one rule for each of its cases.
+
+        A comparison that reads data counts as met, and the rest of the rule still applies.
+        """
         self.trace, self._depth = {}, 0
+        truth = self._granting_data if formula.values else self._truth
         match formula.tree:
             case ast.Call(ast.Name("all"), [ast.GeneratorExp(body, [loop])]):
-                for variables, applies in self._iterations(loop, {}):
-                    self.trace = {}
-                    holds = ex.any_of((ex.negation(applies), self._truth(body, variables)))
-                    [(name, index)] = variables.items()
-                    yield f"{formula.text}, at {name} = {index}", holds
+                with suppress(DataError):  # the number of cases is data
+                    for variables, applies in self._iterations(loop, {}):
+                        self.trace = {}
+                        holds = ex.any_of((ex.negation(applies), truth(body, variables)))
+                        [(name, index)] = variables.items()
+                        yield f"{formula.text}, at {name} = {index}", holds
             case tree:
-                yield formula.text, self._truth(tree, {})
+                yield formula.text, truth(tree, {})
 
-    def _value(self, tree: ast.expr, variables: Variables) -> Value:
+    def _granting_data(self, tree: ast.expr, variables: Variables, wanted: int = 1) -> Dim:
+        """As `_truth`, but a condition that reads data has the truth that is `wanted`."""
+        depth = self._depth
+
+        def truth(part: ast.expr, at: Variables) -> Dim:
+            return self._granting_data(part, at, wanted)
+
+        try:
+            self._descend()
+            match tree:
+                case ast.UnaryOp(ast.Not(), operand):
+                    return ex.negation(self._granting_data(operand, variables, 1 - wanted))
+                case ast.Call(ast.Name(name), arguments) if name in self._definitions:
+                    definition = self._definitions[name]
+                    given = [self._value(argument, variables) for argument in arguments]
+                    inner = dict(zip(definition.parameters, given, strict=True))
+                    return truth(definition.formula.tree, inner)
+            connected = self._connect(tree, variables, truth)
+            return self._truth(tree, variables) if connected is None else connected
+        except DataError:
+            return wanted
+        finally:
+            self._depth = depth
+
+    def _connect(self, tree: ast.expr, variables: Variables, truth: _Truth) -> Dim | None:
+        """The truth of `and`, `or`, `all` or `any` from its parts. None for any other form."""
+        match tree:
+            case ast.BoolOp(connective, parts):
+                truths = (truth(part, variables) for part in parts)
+                return ex.all_of(truths) if isinstance(connective, ast.And) else ex.any_of(truths)
+            case ast.Call(ast.Name("any"), [ast.GeneratorExp(body, [loop])]):
+                cases = self._iterations(loop, variables)
+                return ex.any_of(ex.all_of((on, truth(body, at))) for at, on in cases)
+            case ast.Call(ast.Name("all"), [ast.GeneratorExp(body, [loop])]):
+                cases = self._iterations(loop, variables)
+                return ex.all_of(ex.any_of((ex.negation(on), truth(body, at))) for at, on in cases)
+        return None
+
+    def _descend(self) -> None:
         self._steps += 1
         self._depth += 1
         if self._steps > MAX_STEPS or self._depth > MAX_DEPTH:
             raise UndecidedError(f"it takes over {MAX_STEPS} steps or {MAX_DEPTH} levels")
+
+    def _value(self, tree: ast.expr, variables: Variables) -> Value:
+        self._descend()
         value = self._interpret(tree, variables)
         if isinstance(value, int) and value.bit_length() > MAX_BITS:
             raise EvaluationError(f"a number has more than {MAX_BITS} bits")
@@ -101,15 +161,21 @@ class Evaluator:
                 return variables[name] if name in variables else self._attribute(name)
             case ast.Subscript(ast.Name(name), index):
                 return self._element(name, value(index))
+            case ast.Subscript(ast.Tuple(alternatives), index):
+                return value(alternative(alternatives, value(index)))
+            case ast.NamedExpr(ast.Name(name), most):
+                largest = as_dim(value(most))
+                return ex.minimum(self._data_sizes.get(name, largest), largest)
             case ast.BinOp(left, sign, right):
                 return calculate(type(sign), value(left), value(right))
             case ast.UnaryOp(ast.USub(), operand):
                 return calculate(ast.Sub, 0, value(operand))
             case ast.UnaryOp(ast.Not(), operand):
                 return ex.negation(self._truth(operand, variables))
-            case ast.BoolOp(connective, parts):
-                truths = (self._truth(part, variables) for part in parts)
-                return ex.all_of(truths) if isinstance(connective, ast.And) else ex.any_of(truths)
+            case ast.BoolOp() | ast.Call(ast.Name("all" | "any")):
+                connected = self._connect(tree, variables, self._truth)
+                assert connected is not None
+                return connected
             case ast.Compare(left, signs, rights):
                 sides = [value(side) for side in (left, *rights)]
                 return ex.all_of(map(compare, map(type, signs), sides, sides[1:]))
@@ -120,17 +186,23 @@ class Evaluator:
                 return ex.choose(condition, as_dim(value(then)), as_dim(value(otherwise)))
             case ast.Tuple(parts):
                 return tuple(item for part in parts for item in self._unpack(part, variables))
-            case ast.Call(ast.Name(quantifier), [ast.GeneratorExp(body, [loop])]):
+            case ast.Call(ast.Name("sum"), [ast.GeneratorExp(body, [loop])]):
                 cases = self._iterations(loop, variables)
-                if quantifier == "any":
-                    return ex.any_of(ex.all_of((on, self._truth(body, at))) for at, on in cases)
-                return ex.all_of(
-                    ex.any_of((ex.negation(on), self._truth(body, at))) for at, on in cases
-                )
+                terms = (ex.choose(on, as_dim(self._value(body, at)), 0) for at, on in cases)
+                return sum(terms, start=as_dim(0))
+            case ast.GeneratorExp(body, [loop]):
+                return tuple(self._items(body, loop, variables))
             case ast.Call(ast.Name(name), arguments) if name in self._definitions:
                 return self._expand(self._definitions[name], list(map(value, arguments)))
-            case ast.Call(ast.Name(name), arguments) if name in FUNCTIONS:
+            case ast.Call(ast.Name(name), arguments) if name in FUNCTIONS or name in REAL_FUNCTIONS:
                 return call_function(name, list(map(value, arguments)))
+            case ast.Call(ast.Name("value"), [ast.Name(name), index]):
+                return self._content(name, index, variables)
+            case ast.Call(ast.Name("dynamic"), [extent]):
+                return int(isinstance(value(extent), Expr))
+            case ast.Call(ast.Name("count"), [ast.Name(group), *members]):
+                given = sum(ast.unparse(member) in self._operands for member in members)
+                return self._record(f"count({group})", given)
             case ast.Call(ast.Name(function), [ast.Name(name)]):
                 return self._record(f"{function}({name})", self._property(function, name))
         raise AssertionError(f"the parser let {ast.dump(tree)} through")
@@ -142,6 +214,14 @@ class Evaluator:
         if isinstance(value, tuple) and len(value) > MAX_ITERATIONS:
             raise EvaluationError(f"a list has more than {MAX_ITERATIONS} items")
         return value if isinstance(value, tuple) else (value,)
+
+    def _items(
+        self, body: ast.expr, loop: ast.comprehension, variables: Variables
+    ) -> Iterator[Dim]:
+        for at, applies in self._iterations(loop, variables):
+            if applies != 1:
+                raise UndecidedError("the length of a list is symbolic")
+            yield as_dim(self._value(body, at))
 
     def _iterations(
         self, loop: ast.comprehension, variables: Variables
@@ -192,6 +272,17 @@ class Evaluator:
             raise EvaluationError(f"{name} has no index {position}")
         return self._record(f"{name}_{position % len(items)}", _known(items[position], name))
 
+    def _content(self, name: str, index: ast.expr, variables: Variables) -> Value:
+        contents = self._operand(name).contents
+        if contents is None:
+            raise DataError(f"the values of {name} are not known")
+        position = as_dim(self._value(index, variables))
+        if isinstance(position, Expr):
+            raise UndecidedError(f"the index of {name} is symbolic")
+        if not 0 <= position < len(contents):
+            raise EvaluationError(f"{name} has no element {position}")
+        return self._record(f"value({name}, {position})", contents[position])
+
     def _property(self, function: str, name: str) -> Value:
         if function == "present":
             return int(name in self._operands)
@@ -213,6 +304,16 @@ class Evaluator:
     def _record(self, label: str, value: Value) -> Value:
         self.trace[label] = value
         return value
+
+
+def alternative(alternatives: list[ast.expr], index: Value) -> ast.expr:
+    """Of a term that is written out for each of a repeated input's tensors."""
+    position = as_dim(index)
+    if isinstance(position, Expr):
+        raise UndecidedError("the index of a repeated input is symbolic")
+    if not 0 <= position < len(alternatives):
+        raise EvaluationError(f"a repeated input has no tensor {position}")
+    return alternatives[position]
 
 
 def loop_variable(loop: ast.comprehension) -> str:

@@ -48,6 +48,15 @@ class Code(StrEnum):
     )
     DEFECTIVE_SPEC = "defective-spec", "unproved", "The contract itself has an error."
 
+    # Hazards and releases of a plugin
+    ENQUEUE_ALLOCATES = "enqueue-allocates", "warning", "The plugin allocates memory in enqueue."
+    ENQUEUE_WAITS = "enqueue-waits", "warning", "The plugin waits for the device in enqueue."
+    NOT_REPEATABLE = "not-repeatable", "warning", "The plugin's results differ between runs."
+    DROPS_CANDIDATES = "drops-candidates", "warning", "The plugin silently drops candidates."
+    KNOWN_WRONG_RESULT = "known-wrong-result", "warning", "The plugin is known to miscompute."
+    PLUGIN_DEPRECATED = "plugin-deprecated", "warning", "TensorRT has deprecated the plugin."
+    PLUGIN_ABSENT = "plugin-absent", "error", "This release of TensorRT lacks the plugin."
+
     # Spec files
     SPEC_UNREADABLE = "spec-unreadable", "error", "The file is not one YAML document."
     SPEC_LIMIT = "spec-limit", "error", "The file exceeds a limit of the reader."
@@ -121,6 +130,17 @@ class Code(StrEnum):
     HIDDEN_CALLS = "hidden-calls", "unproved", "Code is linked in, so its calls are not imports."
     HARDENING_ABORT = "hardening-abort", "warning", "A compiler's check aborts on a memory error."
     ASSUMED_IMPORT = "assumed-import", "warning", "The verdict assumes that an import behaves."
+
+
+def _between(first: Code, last: Code) -> tuple[Code, ...]:
+    codes = tuple(Code)
+    return codes[codes.index(first) : codes.index(last) + 1]
+
+
+CALL_CODES = _between(Code.INPUT_COUNT, Code.CONSTRAINT)
+"""The ways in which a call can break its contract."""
+FUZZING_CODES = (*_between(Code.FIELD_MISMATCH, Code.HANG), Code.WRONG_RESULT)
+"""The ways in which a plugin can."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import ast
+import math
 import operator
 from collections.abc import Callable, Mapping
 from typing import TypeAlias
 
 from checkers import expressions as ex
 from checkers.expressions import Dim, Expr
+from checkers.tensors import DType, round_to
 
 Scalar: TypeAlias = Dim | float | str
 Value: TypeAlias = Scalar | tuple[Scalar, ...]
@@ -20,6 +22,10 @@ class EvaluationError(Exception):
 
 class UndecidedError(EvaluationError):
     """The formula has a value at concrete operands, but no expression for these."""
+
+
+class DataError(UndecidedError):
+    """The formula reads the elements of an input that is data."""
 
 
 def as_dim(value: Value) -> Dim:
@@ -65,6 +71,7 @@ FUNCTIONS: Mapping[str, Callable[..., Dim]] = {
     "max": ex.maximum,
     "ceil_div": ex.ceil_div,
 }
+REAL_FUNCTIONS = ("floor", "float32")
 
 
 def calculate(sign: type[ast.AST], left: Value, right: Value) -> Value:
@@ -77,6 +84,10 @@ def calculate(sign: type[ast.AST], left: Value, right: Value) -> Value:
 
 
 def call_function(function: str, arguments: list[Value]) -> Value:
+    if function == "float32":
+        return round_to(DType.FLOAT32, as_number(arguments[0]))
+    if function == "floor":
+        return math.floor(arguments[0]) if isinstance(arguments[0], float) else as_dim(arguments[0])
     if function != "ceil_div" and any(isinstance(argument, float) for argument in arguments):
         return (min if function == "min" else max)(map(as_number, arguments))
     return FUNCTIONS[function](*map(as_dim, arguments))

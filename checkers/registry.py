@@ -1,8 +1,9 @@
-"""The contracts that calls are checked against: ours, and those that a user adds."""
+"""The contracts that calls are checked against: ours, other vendors' and a user's own."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from os import PathLike
 from pathlib import Path
@@ -12,46 +13,100 @@ from checkers.findings import Code, Finding, Place, SpecError, suggest
 from checkers.spec import Spec
 
 BUILTIN_FOLDER = Path(__file__).parent / "specs"  # in a checkout, a link to the top-level folder
+VENDORS = {"mmdeploy": "mmdeploy", "nvidia": "NVIDIA"}
+"""By their folders in `BUILTIN_FOLDER`. Of two plugins with one name, the later is the default."""
+_SUFFIX = "_PluginConfig.yaml"
 
 
 class Registry:
-    """Specs by name, version and namespace. Where two claim the same, the later one wins."""
+    """Specs by name, version and namespace. Where two claim the same, the later one wins.
 
-    def __init__(self, specs: Iterable[Spec] = ()) -> None:
-        self._specs = {
-            (spec.name, spec.version, namespace): spec
-            for spec in specs
-            for namespace in spec.namespaces
-        }
+    `specs` come after those of the `bases`, which are read only as far as they are asked for.
+    """
+
+    def __init__(self, specs: Iterable[Spec] = (), bases: Sequence[Registry] = ()) -> None:
+        self._bases = bases
+        self._own: dict[str, list[Spec]] = {}
+        for spec in specs:
+            self._own.setdefault(spec.name, []).append(spec)
 
     def __iter__(self) -> Iterator[Spec]:
-        return iter(dict.fromkeys(self._specs.values()))
+        return (spec for name in self.names for spec in self.named(name))
 
     def __len__(self) -> int:
-        return len(set(self._specs.values()))
+        return sum(1 for _ in self)
 
-    def find(self, name: str, version: str, namespace: str = "") -> Spec | None:
-        return self._specs.get((name, version, namespace))
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Of all its plugins. No file is read for them."""
+        inherited = (name for base in self._bases for name in base.names)
+        return tuple(dict.fromkeys((*inherited, *self._own)))
+
+    def find(self, name: str, version: str, namespace: str = "", domain: str = "") -> Spec | None:
+        """`domain` is that of an ONNX node, which tells two vendors' plugins of one name apart."""
+        found = [
+            spec
+            for spec in reversed(self._claims(name))
+            if spec.version == version and namespace in spec.namespaces
+        ]
+        if found and found[0].vendor:
+            return next((spec for spec in found if domain in spec.domains), found[0])
+        return next(iter(found), None)
 
     def named(self, name: str) -> tuple[Spec, ...]:
         """Every version of a plugin, in any namespace."""
-        return tuple(spec for spec in self if spec.name == name)
+        return tuple(
+            spec
+            for spec in self._claims(name)
+            if any(
+                self.find(name, spec.version, namespace, domain) is spec
+                for namespace in spec.namespaces
+                for domain in ("", *spec.domains)
+            )
+        )
+
+    def _claims(self, name: str) -> list[Spec]:
+        inherited = (spec for base in self._bases for spec in base._claims(name))
+        return list(dict.fromkeys((*inherited, *self._own.get(name, ()))))
 
     def explain_missing(self, name: str, version: str, namespace: str = "") -> Finding:
         """Names the nearest match, and the field in which it differs."""
-        known = [key for key in self._specs if key[0] == name]
+        known = [(spec.version, space) for spec in self.named(name) for space in spec.namespaces]
         actual = {"name": repr(name), "version": repr(version), "namespace": repr(namespace)}
         if not known:
-            fix = suggest(name, {spec.name for spec in self})
+            fix = suggest(name, self.names)
             return Finding(Code.UNKNOWN_PLUGIN, f"No plugin is named {name!r}.", "", actual, fix)
-        if any(key[1] == version for key in known):
+        if any(key[0] == version for key in known):
             message = f"{name} {version} exists, but not in the namespace {namespace!r}."
-            field, choices = "namespace", {key[2] for key in known if key[1] == version}
+            field, choices = "namespace", {key[1] for key in known if key[0] == version}
         else:
             message = f"{name} exists, but not in version {version!r}."
-            field, choices = "version", {key[1] for key in known}
+            field, choices = "version", {key[0] for key in known}
         fix = f"Set the {field} to {' or '.join(map(repr, sorted(choices)))}."
         return Finding(Code.UNKNOWN_PLUGIN, message, "", actual, fix)
+
+
+class _Folder(Registry):
+    """Files that are named for their plugins. Each is read when its plugin is first asked for."""
+
+    def __init__(self, folder: Path, vendor: str = "") -> None:
+        super().__init__()
+        self._vendor = vendor
+        self._files: Mapping[str, Path] = dict(
+            sorted((file.name.removesuffix(_SUFFIX), file) for file in folder.glob(f"*{_SUFFIX}"))
+        )
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self._files)
+
+    def _claims(self, name: str) -> list[Spec]:
+        if name in self._files and name not in self._own:
+            read = sorted(read_spec_file(self._files[name]).specs, key=lambda spec: spec.version)
+            assert all(spec.name == name for spec in read), f"{self._files[name]} is misnamed"
+            # Of two threads that read a file at once, both return the specs of the first.
+            self._own.setdefault(name, [replace(spec, vendor=self._vendor) for spec in read])
+        return self._own.get(name, [])
 
 
 def spec_files(path: str | PathLike[str]) -> list[Path]:
@@ -87,11 +142,22 @@ def load_specs(*paths: str | PathLike[str], base: Registry | None = None) -> Reg
             if first is not spec:
                 message = f"{spec} is already specified at {first.place}."
                 raise SpecError(Finding(Code.DUPLICATE_KEY, message, place=spec.place))
-    return Registry([*(builtin_specs() if base is None else base), *specs])
+    return Registry(specs, [builtin_specs() if base is None else base])
 
 
 @cache
 def builtin_specs() -> Registry:
     """The contracts of this library's own plugins."""
-    specs = load_specs(BUILTIN_FOLDER, base=Registry())
-    return Registry(sorted(specs, key=lambda spec: (spec.name, spec.version)))
+    return _Folder(BUILTIN_FOLDER)
+
+
+@cache
+def vendor_specs() -> Registry:
+    """Our contracts for the plugins of NVIDIA and mmdeploy."""
+    return Registry(bases=[_Folder(BUILTIN_FOLDER / key, name) for key, name in VENDORS.items()])
+
+
+@cache
+def default_specs() -> Registry:
+    """What a model's nodes are held to. Outside our namespace, a vendor's plugin keeps its name."""
+    return Registry(bases=[builtin_specs(), vendor_specs()])

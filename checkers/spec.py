@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 from checkers.calls import AttributeValue, Call
 from checkers.expressions import Dim, Expr, all_of, less_equal
-from checkers.findings import Finding, Place
+from checkers.findings import Code, Finding, Place
+from checkers.provenance import Releases, Source
 from checkers.tensors import DType, Format, Tensor
 
 
@@ -66,7 +67,10 @@ class Use(NamedTuple):
 
     name: str
     aspect: str
-    """A function such as "rank", "index" for `name_N`, or "value" for the bare name."""
+    """A function such as "rank", "index" for `name_N`, or "value" for the bare name.
+
+    The function `value` is "contents".
+    """
     position: int | None = None
     """None where the index is computed."""
 
@@ -84,6 +88,11 @@ class Formula:
     """The inputs and attributes that it needs."""
     guards: frozenset[str]
     """The names that it tests with `present`."""
+
+    @property
+    def values(self) -> frozenset[str]:
+        """The inputs whose elements it reads."""
+        return frozenset(use.name for use in self.uses if use.aspect == "contents")
 
     def __str__(self) -> str:
         return self.text
@@ -107,9 +116,44 @@ class Rule:
     formula: Formula
     message: str = ""
     fix: str = ""
+    is_unchecked: bool = False
+    """Whether the plugin needs it without checking it."""
 
     def __str__(self) -> str:
         return self.formula.text
+
+
+@dataclass(frozen=True, slots=True)
+class Hazard:
+    """A way in which the plugin is unsafe for valid calls, which the user is warned of."""
+
+    code: Code
+    message: str
+    fix: str
+    when: Formula | None
+    place: Place
+
+
+@dataclass(frozen=True, slots=True)
+class KnownFault:
+    """A way in which the plugin is known to depart from its contract."""
+
+    codes: tuple[Code, ...]
+    """What fuzzing reports."""
+    message: str
+    breaks: tuple[Code, ...] = ()
+    """What is wrong with the calls that show it. Empty if they are valid."""
+    when: Formula | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class DataSize:
+    """An extent of outputs that depends on data, from 0 to `most`."""
+
+    name: str
+    most: Formula
+    output: str | None = None
+    """The scalar output that holds it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,6 +168,10 @@ class Input:
     """By type. A type that is not listed is linear."""
     is_rank_unbounded: bool = False
     """Whether `ranks` comes from a range with no limit at either end, which says nothing."""
+    is_shape: bool = False
+    """Whether the plugin gets its values while it works out shapes, and not in enqueue."""
+    group: str = ""
+    """The repeated input of which it is one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,6 +184,10 @@ class Output:
     like: str | None = None
     """The input whose type and format it has. Otherwise it is linear, of type `dtype`."""
     dtype: DType | None = None
+    dtype_by_attributes: Formula | None = None
+    """In the place of `dtype`, where attributes choose it."""
+    when: Formula | None = None
+    """The condition on which it, and any output after it, exists."""
 
     def tensor(self, inputs: Mapping[str, Tensor], shape: tuple[Dim, ...]) -> Tensor | None:
         """The output with this shape, or None if the spec does not give its type."""
@@ -235,6 +287,17 @@ class Spec:
     """By the type of the output."""
     test_values: Mapping[str, tuple[ValueRule, ...]] = field(default_factory=dict)
     configs: tuple[Config, ...] = ()
+    data_sizes: tuple[DataSize, ...] = ()
+    ignored_attributes: tuple[str, ...] = ()
+    """Exporters write them, but the creator does not declare them, so the parser drops them."""
+    hazards: tuple[Hazard, ...] = ()
+    known_faults: tuple[KnownFault, ...] = ()
+    source: Source | None = None
+    releases: Releases = field(default_factory=Releases)
+    domains: tuple[str, ...] = ()
+    """The ONNX domains in which exporters write its nodes."""
+    vendor: str = ""
+    """Whose plugin it is, if the contract is one of `vendor_specs`."""
     defects: tuple[Finding, ...] = ()
     """Errors found while reading it. No call is proved against a contract that has any."""
 
@@ -252,6 +315,10 @@ class Spec:
     @property
     def input_counts(self) -> range:
         return range(sum(not tensor.is_optional for tensor in self.inputs), len(self.inputs) + 1)
+
+    @property
+    def output_counts(self) -> range:
+        return range(sum(output.when is None for output in self.outputs), len(self.outputs) + 1)
 
     @property
     def defaults(self) -> dict[str, AttributeValue]:

@@ -32,7 +32,9 @@ def contract_gaps(checked: Checked) -> list[Finding]:
     parts = missing_parts(spec, spec.inputs[: len(given)], [most_complete] if most_complete else [])
 
     absent = spec.omissible - given.keys() - call.attributes.keys()
-    needed = {name for rule in spec.formulas for name in (rule.reads - rule.guards) & absent}
+    lacking = [output.dims for output in spec.outputs[len(checked.output_shapes) :] if output.when]
+    formulas = [formula for formula in spec.formulas if formula not in lacking]
+    needed = {name for rule in formulas for name in (rule.reads - rule.guards) & absent}
     if needed:
         names = ", ".join(sorted(needed))
         parts[f"what holds without {names}"] = "attribute_defaults or a test with present()"
@@ -60,7 +62,11 @@ def missing_parts(
         for tensor in inputs
         if not combinations or any(tensor.name not in types.dtypes for types in combinations)
     ]
-    untyped_outputs = [output for output in spec.outputs if not (output.like or output.dtype)]
+    untyped_outputs = [
+        output
+        for output in spec.outputs
+        if not (output.like or output.dtype or output.dtype_by_attributes)
+    ]
     missing: dict[str, dict[str, Sequence[Input | Output]]] = {
         "rank": {"input_dims": unranked},
         "type": {"supported_input_types": untyped, "output_types": untyped_outputs},

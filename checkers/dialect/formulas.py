@@ -8,12 +8,12 @@ from __future__ import annotations
 import ast
 import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from checkers.dialect.document import Log, Node
 from checkers.findings import Code, SpecError, suggest
-from checkers.spec import Attribute, Definition, Formula, Input, Use
+from checkers.spec import Attribute, DataSize, Definition, Formula, Input, Use
 from checkers.tensors import DType, Format
 
 MAX_LENGTH = 1000
@@ -21,8 +21,13 @@ MAX_DEPTH = 40
 
 PROPERTIES = ("present", "rank", "shape", "size", "dtype", "type_code", "format")
 QUANTIFIERS = ("all", "any")
-ARITIES = {"min": range(2, 100), "max": range(2, 100), "ceil_div": range(2, 3)}
-RESERVED = frozenset((*PROPERTIES, *QUANTIFIERS, *ARITIES, "range"))
+ARITIES = {
+    **{"min": range(2, 100), "max": range(2, 100)},
+    **{"ceil_div": range(2, 3), "floor": range(1, 2), "float32": range(1, 2)},
+}
+REDEFINABLE = frozenset(("sum", "floor", "float32", "count", "value", "dynamic"))
+"""Functions whose names a definition may take, as long as nothing before it calls them."""
+FUNCTIONS = frozenset((*PROPERTIES, *QUANTIFIERS, *ARITIES, *REDEFINABLE, "range"))
 
 _ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.FloorDiv, ast.Mod, ast.Div)
 _INDEXED = re.compile(r"(.+)_([0-9]{1,9})")
@@ -35,18 +40,29 @@ class Names:
 
     operands: Mapping[str, Input | Attribute]
     definitions: dict[str, Definition] = field(default_factory=dict)
+    called: set[str] = field(default_factory=set)
+    """The functions that its expressions have called so far."""
+
+    def members(self, group: str) -> list[str]:
+        """The tensors of a repeated input. Empty for any other name."""
+        inputs = (operand for operand in self.operands.values() if isinstance(operand, Input))
+        return [described.name for described in inputs if described.group == group]
 
     def formula(self, node: Node, parameters: tuple[str, ...] = ()) -> Formula:
         return _Resolver(self, node).formula(_parse(node), parameters)
 
-    def dims(self, node: Node) -> Formula:
+    def warning_condition(self, node: Node) -> Formula:
+        """It alone may ask about the profile. Any other formula is about one call."""
+        return _Resolver(self, node, is_warning=True).formula(_parse(node), ())
+
+    def dims(self, node: Node, data_sizes: Sequence[DataSize] = ()) -> Formula:
         """A comma-separated list of expressions, in which `*shape(name)` stands for several."""
         if isinstance(node.value, tuple):
             node = Node(", ".join(item.text() for item in node.value), node.place)
         tree = _parse(node, "[{}]")
         if not isinstance(tree, ast.List):
             raise node.malformed("a comma-separated list of dimensions")
-        return _Resolver(self, node).formula(ast.Tuple(tree.elts), ())
+        return _Resolver(self, node).dims(tree.elts, {size.name: size for size in data_sizes})
 
     def attribute_constraint(self, node: Node, log: Log) -> Formula:
         """As `formula`, but `a * k == b` with an undeclared k says that b is a multiple of a."""
@@ -75,9 +91,14 @@ class Names:
         parameters = tuple(map(str.strip, match[2].split(","))) if match and match[2] else ()
         if not all(word.isidentifier() for word in (name, *parameters)):
             raise Node(head, node.place).malformed("a name, with any parameters in parentheses")
-        if name in self.operands or name in self.definitions or name in RESERVED:
+        formula = self.formula(node, parameters)
+        self.require_free(name, node)
+        self.definitions[name] = Definition(name, parameters, formula)
+
+    def require_free(self, name: str, node: Node) -> None:
+        is_function = name in FUNCTIONS - REDEFINABLE or name in self.called
+        if is_function or name in self.operands or name in self.definitions or self.members(name):
             raise SpecError(node.finding(Code.AMBIGUOUS_NAME, f"The name {name!r} is taken."))
-        self.definitions[name] = Definition(name, parameters, self.formula(node, parameters))
 
 
 def _parse(node: Node, template: str = "{}") -> ast.expr:
@@ -100,12 +121,29 @@ def _parse(node: Node, template: str = "{}") -> ast.expr:
 
 
 class _Resolver:
-    def __init__(self, names: Names, node: Node) -> None:
-        self._names, self._node = names, node
+    def __init__(self, names: Names, node: Node, *, is_warning: bool = False) -> None:
+        self._names, self._node, self._is_warning = names, node, is_warning
         self._uses: set[Use] = set()
 
     def formula(self, tree: ast.expr, parameters: tuple[str, ...]) -> Formula:
-        resolved = self.resolve(tree, frozenset(parameters), 0)
+        return self._finish(self.resolve(tree, frozenset(parameters), 0))
+
+    def dims(self, parts: list[ast.expr], data_sizes: Mapping[str, DataSize]) -> Formula:
+        """A size that depends on data is a whole dimension, and becomes `(name := its most)`."""
+        resolved: list[ast.expr] = []
+        for part in parts:
+            if isinstance(part, ast.Name) and (size := data_sizes.get(part.id)):
+                self._uses |= size.most.uses
+                resolved.append(ast.NamedExpr(part, size.most.tree))
+                continue
+            for inner in ast.walk(part):
+                if isinstance(inner, ast.Name) and inner.id in data_sizes:
+                    message = f"{inner.id!r} depends on data, so it must be a whole dimension."
+                    raise self._error(Code.BAD_EXPRESSION, message)
+            resolved.append(self._item(part, frozenset(), 1))
+        return self._finish(ast.Tuple(resolved))
+
+    def _finish(self, resolved: ast.expr) -> Formula:
         text = " ".join(self._node.text().split())
         reads = frozenset(use.name for use in self._uses if use.aspect != "present")
         guards = frozenset(use.name for use in self._uses if use.aspect == "present")
@@ -123,6 +161,9 @@ class _Resolver:
                 return tree
             case ast.Name(name):
                 return tree if name in local else self._name(name)
+            case ast.Subscript(ast.Subscript(ast.Name(group), which), index):
+                axis = inner(index)
+                return self._each(group, inner(which), lambda name: self._element(name, axis))
             case ast.Subscript(ast.Name(name), index):
                 return self._element(name, inner(index))
             case ast.UnaryOp(ast.USub() | ast.Not() as sign, operand):
@@ -138,29 +179,76 @@ class _Resolver:
             case ast.IfExp(test, then, otherwise):
                 return ast.IfExp(inner(test), inner(then), inner(otherwise))
             case ast.Tuple(parts):
-                starred = [isinstance(part, ast.Starred) for part in parts]
-                values = [inner(p.value if isinstance(p, ast.Starred) else p) for p in parts]
-                pairs = zip(values, starred, strict=True)
-                return ast.Tuple([ast.Starred(value) if star else value for value, star in pairs])
+                return ast.Tuple([self._item(part, local, depth + 1) for part in parts])
+            case ast.Call(ast.Name(name), arguments, []) if name in self._names.definitions:
+                return self._call(name, list(map(inner, arguments)))
             case ast.Call(ast.Name(function), [ast.Name(name)], []) if function in PROPERTIES:
-                self._operand(name)
-                self._uses.add(Use(name, function))
-                return tree
-            case ast.Call(ast.Name(function), [ast.GeneratorExp(body, [loop])], []) if (
-                function in QUANTIFIERS
+                return self._property(function, name)
+            case ast.Call(ast.Name(function), [ast.Subscript(ast.Name(group), which)], []) if (
+                function in PROPERTIES
             ):
-                variable, count = self._loop(loop)
-                loop = ast.comprehension(ast.Name(variable), inner(count), [], 0)
-                return ast.Call(tree.func, [ast.GeneratorExp(inner(body, variable), [loop])], [])
+                return self._each(group, inner(which), lambda name: self._property(function, name))
+            case ast.Call(ast.Name("count"), [ast.Name(group)], []):
+                members = self._members(group)
+                self._uses |= {Use(name, "present") for name in members}
+                return self._function("count", list(map(ast.Name, (group, *members))))
+            case ast.Call(ast.Name("dynamic"), [ast.Name() | ast.Subscript() as tensor, axis], []):
+                if not self._is_warning:
+                    raise self._error(Code.BAD_EXPRESSION, "Only a warning may use dynamic().")
+                return self._function("dynamic", [inner(ast.Subscript(tensor, axis))])
+            case ast.Call(ast.Name("value"), [ast.Name(name), index], []):
+                if not isinstance(self._operand(name), Input):
+                    message, fix = f"{name!r} is not an input.", f"Write {name}[i]."
+                    raise self._error(Code.BAD_EXPRESSION, message, fix)
+                self._uses.add(Use(name, "contents"))
+                return self._function("value", [ast.Name(name), inner(index)])
+            case ast.Call(ast.Name(function), [ast.GeneratorExp() as cases], []) if function in (
+                *QUANTIFIERS,
+                "sum",
+            ):
+                return self._function(function, [self._loop(cases, local, depth)])
             case ast.Call(ast.Name(function), arguments, []):
                 return self._call(function, list(map(inner, arguments)))
         raise self._error(Code.BAD_EXPRESSION, "The expression uses syntax that specs do not have.")
 
-    def _loop(self, loop: ast.comprehension) -> tuple[str, ast.expr]:
+    def _item(self, part: ast.expr, local: frozenset[str], depth: int) -> ast.expr:
+        """Of a list."""
+        match part:
+            case ast.Starred(ast.GeneratorExp() as items):
+                return ast.Starred(self._loop(items, local, depth))
+            case ast.Starred(items):
+                return ast.Starred(self.resolve(items, local, depth))
+        return self.resolve(part, local, depth)
+
+    def _property(self, function: str, name: str) -> ast.expr:
+        self._operand(name)
+        self._uses.add(Use(name, function))
+        return self._function(function, [ast.Name(name)])
+
+    def _function(self, function: str, arguments: list[ast.expr]) -> ast.expr:
+        self._names.called.add(function)
+        return ast.Call(ast.Name(function), arguments, [])
+
+    def _members(self, group: str) -> list[str]:
+        if members := self._names.members(group):
+            return members
+        raise self._error(Code.BAD_EXPRESSION, f"{group!r} is not a repeated input.")
+
+    def _each(self, group: str, which: ast.expr, term: Callable[[str], ast.expr]) -> ast.expr:
+        """`(term(x0), term(x1), ...)[which]`, of which only the chosen one is evaluated."""
+        members = self._members(group)
+        match which:
+            case ast.Constant(int(position)) if position < len(members):
+                return term(members[position])
+        self._uses |= {Use(name, "present") for name in members}
+        return ast.Subscript(ast.Tuple(list(map(term, members))), which)
+
+    def _loop(self, cases: ast.GeneratorExp, local: frozenset[str], depth: int) -> ast.expr:
         """In the resolved tree, the loop's `iter` is the count itself."""
-        match loop:
-            case ast.comprehension(ast.Name(name), ast.Call(ast.Name("range"), [count], []), [], 0):
-                return name, count
+        match cases.generators:
+            case [ast.comprehension(ast.Name(name), ast.Call(ast.Name("range"), [end], []), [], 0)]:
+                loop = ast.comprehension(ast.Name(name), self.resolve(end, local, depth + 1), [], 0)
+                return ast.GeneratorExp(self.resolve(cases.elt, local | {name}, depth + 1), [loop])
         raise self._error(Code.BAD_EXPRESSION, "A loop must read 'for NAME in range(COUNT)'.")
 
     def _name(self, name: str) -> ast.expr:
@@ -181,6 +269,9 @@ class _Resolver:
         return ast.Name(name)
 
     def _operand(self, name: str) -> Input | Attribute:
+        if self._names.members(name):
+            fix = f"Write {name}[i][0] for a dimension of one, or count({name})."
+            raise self._error(Code.BAD_EXPRESSION, f"{name!r} is several tensors.", fix)
         if name not in self._names.operands:
             fix = suggest(name, [*self._names.operands, *self._names.definitions])
             message = f"{name!r} is not a declared input or attribute."
@@ -206,14 +297,14 @@ class _Resolver:
         if definition is not None:
             self._uses |= definition.formula.uses
             has_right_arity = len(arguments) == len(definition.parameters)
-        elif function in RESERVED:
+        elif function in FUNCTIONS:
             has_right_arity = len(arguments) in ARITIES.get(function, ())
         else:
-            fix = suggest(function, [*RESERVED, *self._names.definitions])
+            fix = suggest(function, [*FUNCTIONS, *self._names.definitions])
             raise self._error(Code.UNDECLARED_NAME, f"There is no function {function!r}.", fix)
         if not has_right_arity:
             raise self._error(Code.BAD_EXPRESSION, f"{function!r} is given the wrong arguments.")
-        return ast.Call(ast.Name(function), arguments, [])
+        return self._function(function, arguments)
 
     def _check_vocabulary(self, comparison: ast.Compare) -> None:
         """A misspelt type, format or option would make the comparison quietly false."""
@@ -233,6 +324,8 @@ class _Resolver:
 
     def _vocabulary(self, tree: ast.expr) -> tuple[str, ...]:
         match tree:
+            case ast.Subscript(ast.Tuple([first, *_])):
+                return self._vocabulary(first)
             case ast.Call(ast.Name(function)):
                 return _VOCABULARIES.get(function, ())
             case ast.Name(name) if isinstance(operand := self._names.operands.get(name), Attribute):

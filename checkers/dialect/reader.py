@@ -9,7 +9,18 @@ from pathlib import Path
 from checkers.dialect.attributes import is_from_shape, read_attributes
 from checkers.dialect.document import Log, Node, read_document
 from checkers.dialect.formulas import Names
-from checkers.dialect.tensors import read_inputs, read_outputs, read_type_combinations
+from checkers.dialect.outputs import read_data_sizes, read_outputs
+from checkers.dialect.plugin_notes import (
+    read_hazards,
+    read_known_faults,
+    read_releases,
+    read_source,
+)
+from checkers.dialect.tensors import (
+    read_input_names,
+    read_inputs,
+    read_type_combinations,
+)
 from checkers.dialect.testing import read_configs, read_test_values, read_tolerances
 from checkers.dialect.version_block import EXTENSION_KEYS, NVIDIA_KEYS, Block
 from checkers.findings import Code, Finding, Severity, SpecError, suggest
@@ -17,8 +28,11 @@ from checkers.spec import Attribute, Formula, Input, Rule, Spec
 
 EXTENSIONS_VERSION = 1
 MAX_VERSIONS = 64
-FILE_KEYS = ("name", "interface", "versions", "extensions", "namespaces", "description")
-RULE_KEYS = ("rule", "message", "fix")
+FILE_KEYS = (
+    *("name", "interface", "versions", "extensions", "namespaces", "description", "domains"),
+    *("source", "releases"),
+)
+RULE_KEYS = ("rule", "message", "fix", "unchecked")
 INTERFACES = ("IPluginV2", "IPluginV2Ext", "IPluginV2IOExt", "IPluginV2DynamicExt", "IPluginV3")
 
 
@@ -51,12 +65,13 @@ def read_spec_file(path: Path) -> SpecFile:
         namespaces=tuple(header.names("namespaces")) or ("",),
         interface=header.get("interface", _read_interface, ""),
         description=header.get("description", Node.text, ""),
+        domains=tuple(header.names("domains")),
         defects=_errors(log),
     )
     specs = []
     for version, node in versions.table().items():
         block = Block(node, Log(), NVIDIA_KEYS + EXTENSION_KEYS)
-        spec = _read_version(replace(common, version=version, place=node.place), block)
+        spec = _read_version(replace(common, version=version, place=node.place), header, block)
         specs.append(spec if "extensions" in header else _with_nvidia_conventions(spec))
         for finding in block.log:
             log.append(finding)
@@ -73,23 +88,25 @@ def _read_interface(node: Node) -> str:
     return node.text()
 
 
-def _read_version(common: Spec, block: Block) -> Spec:
-    input_places, output_places = block.names("inputs"), block.names("outputs")
-    attribute_places = block.names("attributes")
+def _read_version(common: Spec, header: Block, block: Block) -> Spec:
+    (input_places, optional), output_places = read_input_names(block), block.names("outputs")
+    attribute_places, ignored = block.names("attributes"), block.names("attributes_ignored")
     for name, place in attribute_places.items():
-        if name in input_places:
-            message = f"{name!r} is both an input and an attribute."
+        if name in input_places or name in block.repeated or name in ignored:
+            kind = "ignored" if name in ignored else "an input"
+            message = f"{name!r} is both {kind} and an attribute."
             block.log.append(Finding(Code.AMBIGUOUS_NAME, message, place=place))
     declared = input_places | output_places | attribute_places
     descriptions = block.each("descriptions", declared, lambda _, node: node.text())
 
-    inputs = read_inputs(block, input_places, descriptions)
+    inputs = read_inputs(block, input_places, optional, descriptions)
     attributes = read_attributes(block, attribute_places, descriptions)
     operands: tuple[Input | Attribute, ...] = (*attributes, *inputs)
     names = Names({operand.name: operand for operand in operands})
     for head, node in block.table("definitions").items():
         with block.log.recovering():
             names.define(head, node)
+    data_sizes = tuple(read_data_sizes(block, output_places, names))
 
     spec = replace(
         common,
@@ -97,13 +114,17 @@ def _read_version(common: Spec, block: Block) -> Spec:
         description=" ".join((common.description, block.get("description", Node.text, ""))).strip(),
         inputs=inputs,
         describes_inputs="inputs" in block,
-        outputs=read_outputs(block, output_places, descriptions, names),
+        outputs=read_outputs(block, output_places, descriptions, names, data_sizes),
+        data_sizes=data_sizes,
+        ignored_attributes=tuple(ignored),
         attributes=attributes,
         type_combinations=read_type_combinations(block, input_places),
         definitions=names.definitions,
         rules=tuple(_read_rules(block, names)),
         max_extent=block.get("max_extent", lambda node: node.integer(1), None),
         max_elements=block.get("max_elements", lambda node: node.integer(1), None),
+        hazards=tuple(read_hazards(block, names)),
+        releases=read_releases(header, block),
     )
     # An error in the remaining keys affects tests, but not proofs.
     defects = common.defects + _errors(block.log)
@@ -112,9 +133,9 @@ def _read_version(common: Spec, block: Block) -> Spec:
         spec,
         tolerances=read_tolerances(block),
         test_values=read_test_values(block, names),
-        configs=read_configs(
-            block.table("configs"), input_places, output_places, by_name, block.log
-        ),
+        configs=read_configs(block, input_places, output_places, by_name),
+        known_faults=tuple(read_known_faults(block, names)),
+        source=read_source(header, block),
         defects=defects,
     )
 
@@ -132,7 +153,8 @@ def _read_rules(block: Block, names: Names) -> Iterator[Rule]:
                 else:
                     entry = Block(node, block.log, RULE_KEYS)
                     message, fix = (entry.get(part, Node.text, "") for part in ("message", "fix"))
-                    yield Rule(parse(node.required("rule")), message, fix)
+                    is_unchecked = entry.get("unchecked", Node.flag, False)
+                    yield Rule(parse(node.required("rule")), message, fix, is_unchecked)
     for name, node in block.table("attribute_options").items():
         if is_from_shape(node) and name in names.operands:
             with block.log.recovering():

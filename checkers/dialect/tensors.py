@@ -1,18 +1,20 @@
-"""Reads what a version says about its inputs and outputs."""
+"""Reads what a version says about its inputs."""
 
 from __future__ import annotations
 
-import ast
 import math
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 from checkers.dialect.document import Node
-from checkers.dialect.formulas import Names
 from checkers.dialect.ranges import read_ranges
 from checkers.dialect.version_block import Block
-from checkers.findings import Code, Place, SpecError, suggest
-from checkers.spec import Bounds, Input, Output, TypeCombination
+from checkers.findings import Code, Finding, Place, SpecError
+from checkers.spec import Bounds, Input, TypeCombination
 from checkers.tensors import MAX_RANK, DType, Format
+
+MAX_REPEATS = 32
+MAX_SHAPE_VALUES = 64  # TensorRT's limit on the elements of a shape tensor
 
 
 def read_dtype(node: Node) -> DType:
@@ -25,8 +27,39 @@ def read_dtypes(node: Node) -> tuple[DType, ...]:
     return tuple(map(read_dtype, node.parts()))
 
 
+def read_input_names(block: Block) -> tuple[dict[str, Place], Collection[str]]:
+    """All the inputs, and the optional ones. A repeated `x` becomes `x0`, `x1` and so on."""
+    places = block.names("inputs")
+
+    def read_counts(name: str, node: Node) -> range:
+        if name != list(places)[-1]:
+            raise Node(name, node.place).malformed("the last input, as no other can be repeated")
+        bounds, *others = read_ranges(node, block.log)
+        if others or not 0 <= bounds.low <= bounds.high <= MAX_REPEATS or not bounds.high:
+            raise node.malformed(f"one range of counts between 0 and {MAX_REPEATS}")
+        if taken := [f"{name}{at}" for at in range(int(bounds.high)) if f"{name}{at}" in places]:
+            raise SpecError(node.finding(Code.AMBIGUOUS_NAME, f"The name {taken[0]!r} is taken."))
+        return range(int(bounds.low), int(bounds.high) + 1)
+
+    optional = block.names("inputs_optional", places)
+    for name, counts in block.each("inputs_repeated", places, read_counts).items():
+        members, place = [f"{name}{index}" for index in range(counts[-1])], places.pop(name)
+        block.repeated = {name: members}
+        places |= dict.fromkeys(members, place)
+        optional |= dict.fromkeys(members[0 if optional.pop(name, None) else counts[0] :], place)
+    order = list(places)
+    for name, place in optional.items():
+        if any(later not in optional for later in order[order.index(name) :]):
+            message = f"The optional input {name!r} comes before a required one."
+            block.log.append(Node(name, place).finding(Code.SPEC_STRUCTURE, message))
+    return places, optional
+
+
 def read_inputs(
-    block: Block, places: Mapping[str, Place], descriptions: Mapping[str, str]
+    block: Block,
+    places: Mapping[str, Place],
+    optional: Collection[str],
+    descriptions: Mapping[str, str],
 ) -> tuple[Input, ...]:
     unbounded = set()
 
@@ -54,8 +87,9 @@ def read_inputs(
     ranks = block.each("input_dims", places, read_ranks)
     dim_ranges = block.each("input_dim_range", places, read_dim_ranges)
     formats = block.each("supported_formats", places, lambda _, node: _read_formats(node))
-    optional = _read_optional(block, list(places))
-    return tuple(
+    groups = {name: group for group, members in block.repeated.items() for name in members}
+    shape_inputs = block.names("shape_inputs", places)
+    inputs = (
         Input(
             name,
             place,
@@ -65,18 +99,20 @@ def read_inputs(
             dim_ranges=dim_ranges.get(name, ()),
             formats=formats.get(name, {}) if "supported_formats" in block else None,
             is_rank_unbounded=name in unbounded,
+            group=groups.get(name, ""),
         )
         for name, place in places.items()
     )
+    return tuple(_as_shape_input(one, block) if one.name in shape_inputs else one for one in inputs)
 
 
-def _read_optional(block: Block, inputs: list[str]) -> Collection[str]:
-    optional = block.names("inputs_optional", inputs)
-    for name, place in optional.items():
-        if any(later not in optional for later in inputs[inputs.index(name) :]):
-            message = f"The optional input {name!r} comes before a required one."
-            block.log.append(Node(name, place).finding(Code.SPEC_STRUCTURE, message))
-    return optional
+def _as_shape_input(described: Input, block: Block) -> Input:
+    if described.ranks is None or described.ranks[-1] > 1:
+        message = f"The shape input {described.name!r} must have rank 0 or 1."
+        block.log.append(Finding(Code.RANK_MISMATCH, message, place=described.place))
+    [bounds, *_] = described.dim_ranges or [Bounds()]
+    limit = replace(bounds, high=min(bounds.high, MAX_SHAPE_VALUES))
+    return replace(described, is_shape=True, dim_ranges=(limit,))
 
 
 def _read_formats(node: Node) -> dict[DType, tuple[Format, ...]]:
@@ -100,46 +136,3 @@ def read_type_combinations(block: Block, inputs: Collection[str]) -> tuple[TypeC
             dtypes = block.each_in(node.table(), label, inputs, lambda _, entry: read_dtypes(entry))
             combinations.append(TypeCombination(label, node.place, dtypes))
     return tuple(combinations)
-
-
-def read_outputs(
-    block: Block, places: Mapping[str, Place], descriptions: Mapping[str, str], names: Names
-) -> tuple[Output, ...]:
-    inputs = [
-        name
-        for name, operand in names.operands.items()
-        if isinstance(operand, Input) and not operand.is_optional
-    ]
-
-    def read_type(_: str, node: Node) -> tuple[str | None, DType | None]:
-        match node.text().split():
-            case ["like", name] if name in inputs:
-                return name, None
-            case ["like", name]:
-                message = f"{name!r} is not a required input."
-                raise SpecError(node.finding(Code.UNDECLARED_NAME, message, suggest(name, inputs)))
-        return None, read_dtype(node)
-
-    def read_dim_ranges(name: str, node: Node) -> tuple[Bounds, ...]:
-        bounds = read_ranges(node, block.log)
-        match dims[name].tree if name in dims else None:
-            case ast.Tuple(parts) if len(bounds) not in (1, len(parts)):
-                if not any(isinstance(part, ast.Starred) for part in parts):
-                    message = f"{name!r} has rank {len(parts)}, but {len(bounds)} bounds."
-                    raise SpecError(node.finding(Code.RANK_MISMATCH, message))
-        return bounds
-
-    dims = block.each("output_dims", places, lambda _, node: names.dims(node))
-    ranges = block.each("output_dim_range", places, read_dim_ranges)
-    types = block.each("output_types", places, read_type)
-    return tuple(
-        Output(
-            name,
-            place,
-            descriptions.get(name, ""),
-            dims.get(name),
-            ranges.get(name, ()),
-            *types.get(name, (None, None)),
-        )
-        for name, place in places.items()
-    )

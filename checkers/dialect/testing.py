@@ -70,19 +70,21 @@ def read_test_values(block: Block, names: Names) -> dict[str, tuple[ValueRule, .
 
 
 def read_configs(
-    table: Mapping[str, Node],
+    version: Block,
     inputs: Collection[str],
     outputs: Collection[str],
     attributes: Mapping[str, Attribute],
-    log: Log,
 ) -> tuple[Config, ...]:
+    log = version.log
+
     def read_setting(name: str, node: Node) -> tuple[AttributeValue, ...]:
         return _read_alternatives(attributes[name], node, log)
 
     configs = []
-    for label, node in table.items():
+    for label, node in version.table("configs").items():
         with log.recovering():
             block = Block(node, log, CONFIG_KEYS)
+            block.repeated = version.repeated
             input_types = block.each("input_types", inputs, lambda _, entry: read_dtype(entry))
             output_types = block.each("output_types", outputs, lambda _, entry: read_dtype(entry))
             settings = block.each("attribute_options", attributes, read_setting)

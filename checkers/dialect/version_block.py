@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TypeVar
 
 from checkers.dialect.document import Log, Node
@@ -20,7 +20,9 @@ NVIDIA_KEYS = (
 EXTENSION_KEYS = (
     *("description", "descriptions", "inputs_optional", "supported_formats", "output_types"),
     *("output_dim_range", "attribute_defaults", "weights", "definitions", "max_extent"),
-    *("max_elements", "tolerances", "test_values"),
+    *("max_elements", "tolerances", "test_values", "inputs_repeated", "shape_inputs"),
+    *("outputs_when", "data_sizes", "attributes_ignored", "warnings", "known_faults", "source"),
+    "releases",
 )
 
 
@@ -30,6 +32,8 @@ class Block:
     def __init__(self, node: Node, log: Log, keys: Collection[str]) -> None:
         self.place, self.log = node.place, log
         self._nodes = node.record(keys, log)
+        self.repeated: Mapping[str, Sequence[str]] = {}
+        """The tensors of a repeated input. A property given for it is given for each."""
 
     def __contains__(self, key: str) -> bool:
         return key in self._nodes
@@ -73,10 +77,13 @@ class Block:
         read: Callable[[str, Node], T],
     ) -> dict[str, T]:
         values = {}
-        for name, node in table.items():
-            if self.is_declared(name, node, key, declared):
+        for given, node in table.items():
+            names = self.repeated.get(given, [given])
+            if self.is_declared(names[0], node, key, declared):
                 with self.log.recovering():
-                    values[name] = read(name, node)
+                    for name in names:
+                        if name == given or name not in table:
+                            values[name] = read(name, node)
         return values
 
     def is_declared(self, name: str, node: Node, key: str, declared: Collection[str]) -> bool:

@@ -67,6 +67,7 @@ class Generator:
         self, call: Call, pinned: frozenset[Slot] = frozenset(), skip: Requirement | None = None
     ) -> Iterator[Checked]:
         """Edits the call towards meeting every rule but `skip`."""
+        call = self.sampler.with_values(call)
         for _ in range(_MAX_ROUNDS):
             yield (checked := check_against(self.spec, call))
             rules = (rule for rule in broken_by(checked) if rule.code is Code.CONSTRAINT)

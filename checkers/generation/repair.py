@@ -14,7 +14,7 @@ from typing import TypeAlias
 
 from checkers.calls import Call, Weights
 from checkers.checking import call_operands
-from checkers.evaluation import Evaluator, Variables, loop_variable
+from checkers.evaluation import Evaluator, Variables, alternative, loop_variable
 from checkers.formula_operators import EvaluationError, Value, as_dim, compare
 from checkers.generation.arguments import Argument, Slot, integers, with_integers
 from checkers.generation.sampling import Sampler
@@ -24,7 +24,7 @@ from checkers.tensors import TENSORRT_TYPES, DType, Format, Tensor
 _Term: TypeAlias = tuple[ast.expr, Variables]
 
 _MAX_STEPS = 200
-_MAX_TERMS = 16  # of one `all` or `any`
+_MAX_TERMS = 32  # of one `all`, `any` or `sum`
 _TRIES = 4  # to meet one comparison: a sum of several terms may need each of them moved
 
 NON_INTEGER = -1
@@ -46,7 +46,7 @@ class Repairer:
         return self._force(formula.tree, truth, {})
 
     def _set_call(self, call: Call) -> bool:
-        self.call = call
+        self.call = call = self._sampler.with_values(call)
         operands = call_operands(self._args.spec, call, {**self._defaults, **call.attributes})
         self._evaluator = Evaluator(self._definitions, operands)
         return True
@@ -77,10 +77,8 @@ class Repairer:
             case ast.BoolOp(connective, parts):
                 terms = [(part, variables) for part in parts]
                 return self._force_terms(terms, truth, isinstance(connective, ast.And))
-            case ast.Call(ast.Name(quantifier), [ast.GeneratorExp(body, [loop])]):
-                count = min(_integer(self._value(loop.iter, variables)), _MAX_TERMS)
-                name = loop_variable(loop)
-                terms = [(body, {**variables, name: index}) for index in range(count)]
+            case ast.Call(ast.Name("all" | "any" as quantifier), [ast.GeneratorExp(body, [loop])]):
+                terms = self._terms(body, loop, variables)
                 return self._force_terms(terms, truth, quantifier == "all")
             case ast.Compare(left, [sign], [right]):
                 return self._force_comparison(left, type(sign), right, truth, variables)
@@ -89,6 +87,10 @@ class Repairer:
                 terms = [(ast.Compare(a, [sign], [b]), variables) for a, sign, b in links]
                 return self._force_terms(terms, truth, is_conjunction=True)
         return self._move(tree, int(truth), variables)
+
+    def _terms(self, body: ast.expr, loop: ast.comprehension, at: Variables) -> list[_Term]:
+        count = min(_integer(self._value(loop.iter, at)), _MAX_TERMS)
+        return [(body, {**at, loop_variable(loop): index}) for index in range(count)]
 
     def _force_terms(self, terms: Sequence[_Term], truth: bool, is_conjunction: bool) -> bool:
         if is_conjunction == truth:
@@ -147,6 +149,8 @@ class Repairer:
                     return False
                 values[_integer(self._value(index, at))] = target
                 return self._put_integers(name, values)
+            case ast.Subscript(ast.Tuple(alternatives), index):
+                return self._move(alternative(alternatives, self._value(index, at)), target, at)
             case ast.UnaryOp(ast.USub(), operand):
                 return self._move(operand, -_integer(target), at)
             case ast.BinOp(left, sign, right):
@@ -165,6 +169,18 @@ class Repairer:
                 return self._move_any([(arg, target) for arg in args], at)
             case ast.Call(ast.Name("ceil_div"), [left, right]):
                 return self._move(left, _integer(target) * _integer(self._value(right, at)), at)
+            case ast.Call(ast.Name("sum"), [ast.GeneratorExp(body, [loop])]):
+                gap = _integer(target) - _integer(self._value(tree, at))
+                return any(
+                    self._move(term, _integer(self._value(term, inner)) + gap, inner)
+                    for term, inner in self._sampler.shuffled(self._terms(body, loop, at))
+                )
+            case ast.Call(ast.Name("floor" | "float32"), [real]):
+                return self._move(real, target, at)
+            case ast.Call(ast.Name("count"), [_, *members]):
+                return self._put_count(list(map(ast.unparse, members)), _integer(target))
+            case ast.Call(ast.Name("value"), [ast.Name(name), index]):
+                return self._put_content(name, _integer(self._value(index, at)), _integer(target))
             case ast.Call(ast.Name(function), [ast.Name(name)]):
                 return self._put_property(function, name, target)
             case ast.BoolOp() | ast.Compare() | ast.UnaryOp() | ast.Call() if target in (0, 1):
@@ -215,6 +231,23 @@ class Repairer:
         return arg is not None and self._set_call(
             self._args.put(self.call, name, with_integers(arg, values))
         )
+
+    def _put_count(self, members: Sequence[str], count: int) -> bool:
+        before = len(self.call.inputs)
+        if len(self._args.inputs) - len(members) + count not in self._args.spec.input_counts:
+            return False
+        for index, name in enumerate(members[: count + 1]):
+            if not self._put_property("present", name, int(index < count)) and not self._current(
+                name
+            ):
+                break
+        return len(self.call.inputs) != before
+
+    def _put_content(self, name: str, index: int, target: int) -> bool:
+        position = list(self._args.inputs).index(name)
+        old = self.call.values[position]
+        values = {**self.call.values, position: (*old[:index], target, *old[index + 1 :])}
+        return self._set_call(replace(self.call, values=values))
 
     def _put_value(self, name: str, target: Value) -> bool:
         described = self._args.attributes[name]

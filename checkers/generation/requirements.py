@@ -65,7 +65,10 @@ def _requirements(spec: Spec) -> Iterator[Requirement]:
             Code.ATTRIBUTE_VALUE: is_limited and not attr.is_weights,
         }
         yield from (Requirement(code, attr.name) for code in applies if applies[code])
-    yield from (Requirement(Code.CONSTRAINT, rule.formula.text) for rule in spec.rules)
+    shape_inputs = {tensor.name for tensor in spec.inputs if tensor.is_shape}
+    for rule in spec.rules:
+        if rule.formula.values <= shape_inputs:  # no plugin can refuse a call for other values
+            yield Requirement(Code.CONSTRAINT, rule.formula.text)
 
 
 def broken_by(checked: Checked) -> tuple[Requirement, ...]:

@@ -8,10 +8,12 @@ from __future__ import annotations
 import math
 import struct
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from random import Random
 from typing import TypeVar
 
 from checkers.calls import AttributeValue, Call, Weights
+from checkers.evaluation import MAX_ITERATIONS
 from checkers.generation.arguments import Argument, Arguments, Slot
 from checkers.spec import Attribute, Bounds, bounds_at
 from checkers.tensors import DType, Format, Tensor, round_to
@@ -21,6 +23,7 @@ _Types = Mapping[str, Sequence[DType]]
 
 _VECTOR_EDGES = (15, 16, 17, 24, 31, 32, 33, 48, 63, 64, 65, 127, 128, 129)
 _COMMON_FLOATS = (1.0, 0.5, 0.25, 0.0625, 0.3, 2.0, 1e-5, 0.0, -1.0, -0.3, 7.5)
+_SHAPE_VALUES = (1, 2, 3, 4, 5, 7, 8, 16, 0, -1)
 _SMALL_COUNT = 8  # the small integers that a slot chooses from
 
 
@@ -77,7 +80,23 @@ class Sampler:
             if attr.is_required or self.random.randrange(2 if self._is_typical else 4)
         }
         inputs = tuple(self._tensor(tensor.name, dtypes) for tensor in spec.inputs[:count])
-        return Call(spec.name, spec.version, inputs, attributes, spec.namespaces[0])
+        return self.with_values(
+            Call(spec.name, spec.version, inputs, attributes, spec.namespaces[0])
+        )
+
+    def with_values(self, call: Call) -> Call:
+        """Gives each shape input as many values as it has elements, keeping those that it has.
+
+        Other inputs get none, since a plugin cannot see theirs when it accepts or refuses a call.
+        """
+        values = {}
+        pairs = zip(self.args.spec.inputs, call.inputs, strict=False)
+        for position, (described, tensor) in enumerate(pairs):
+            if described.is_shape and (count := math.prod(tensor.extents)) <= MAX_ITERATIONS:
+                kept = call.values.get(position, ())[: max(count, 0)]
+                more = (self.pick(_SHAPE_VALUES) for _ in range(count - len(kept)))
+                values[position] = (*kept, *more)
+        return call if values == call.values else replace(call, values=values)
 
     def argument(self, call: Call, name: str) -> Argument:
         """A new value for one argument, of a type that suits the call's other inputs."""

@@ -40,8 +40,12 @@ def call_data(checked: Checked, seed: int, kind: str) -> dict[str, Values]:
     rng, inputs = np.random.default_rng(seed), checked.spec.named_inputs(checked.call)
     arrays = {name: Weights(tensor.dtype, tensor.extents) for name, tensor in inputs.items()}
     arrays |= {name: attr for name, attr in checked.attributes.items() if isinstance(attr, Weights)}
+    given = {list(inputs)[position]: values for position, values in checked.call.values.items()}
     data = {}
     for name, array in arrays.items():
+        if name in given:
+            data[name] = np.array(given[name], array.dtype.value).reshape(array.shape)
+            continue
         ranges = checked.value_ranges(name)
         data[name] = values = draw(rng, array.dtype, array.shape, ranges)
         # Special values in every tensor at once would leave no ordinary result to compare.

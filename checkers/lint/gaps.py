@@ -43,7 +43,8 @@ def _untied_dimensions(spec: Spec) -> Iterator[Finding]:
 
 
 def _optional_in_rules(spec: Spec) -> Iterator[Finding]:
-    for formula in spec.formulas:
+    conditional = [output.dims for output in spec.outputs if output.when]
+    for formula in (one for one in spec.formulas if one not in conditional):
         for name in sorted((formula.reads - formula.guards) & spec.omissible):
             message = f"This rests on {name!r}, which is optional and has no default."
             fix = f"Require {name}, give it a default, or test present({name})."

@@ -20,7 +20,7 @@ from checkers.findings import Code
 from checkers.formula_operators import EvaluationError, Scalar, UndecidedError
 from checkers.inputs import formats_of
 from checkers.solver import Solver, SolverGaveUpError
-from checkers.spec import Attribute, Bounds, Formula, Input, Spec, Use, bounds_at
+from checkers.spec import Attribute, Bounds, Formula, Input, Spec, bounds_at
 from checkers.tensors import MAX_RANK, DType, Format
 
 _MAX_SYMBOLIC_LENGTH = 64
@@ -78,12 +78,25 @@ class Search:
     ) -> Iterator[tuple[_Chosen, tuple[Dim, ...]]]:
         """The choices for what `formula` reads, but for those that break it at every size."""
         names = sorted((formula.reads | formula.guards) - chosen.keys())
-        for choices in itertools.product(*(self._choices(name, goal) for name in names)):
-            if time.monotonic() > self._deadline:
-                raise SolverGaveUpError("the time limit was reached")
-            extended = {**chosen, **dict(zip(names, choices, strict=True))}
-            if self._has_types(goal, extended) and (holds := self._holds(formula, extended)) != 0:
+        for extended in self._completions(chosen, names, goal):
+            if (holds := self._holds(formula, extended)) != 0:
                 yield extended, (*conditions, holds)
+
+    def _completions(self, chosen: _Chosen, names: Sequence[str], goal: Goal) -> Iterator[_Chosen]:
+        if time.monotonic() > self._deadline:
+            raise SolverGaveUpError("the time limit was reached")
+        if not names:
+            yield chosen
+            return
+        for choice in self._choices(names[0], goal):
+            extended = {**chosen, names[0]: choice}
+            if self._has_no_gap(extended) and self._has_types(goal, extended):
+                yield from self._completions(extended, names[1:], goal)
+
+    def _has_no_gap(self, chosen: _Chosen) -> bool:
+        """A call can leave out only its last inputs."""
+        given = [bool(chosen[one.name].operand) for one in self._spec.inputs if one.name in chosen]
+        return given == sorted(given, reverse=True)
 
     def _holds(self, formula: Formula, chosen: _Chosen) -> Dim:
         operands = {name: choice.operand for name, choice in chosen.items() if choice.operand}
@@ -93,6 +106,8 @@ class Search:
         try:
             for output in self._spec.outputs:
                 if output.dims is formula:
+                    if output.when:  # a call that cannot have the output may be without it
+                        return 1
                     return self._in_range(output_shape(evaluator, formula), output.dim_ranges)
             return all_of(holds for _, holds in evaluator.conditions(formula))
         except UndecidedError:
@@ -135,16 +150,19 @@ class Search:
     def _input_choices(self, described: Input, goal: Goal) -> Iterator[_Choice]:
         name = described.name
         storage: list[tuple[DType | None, Format | None]] = []
-        for dtype in goal.dtypes.get(name) or self._listed_dtypes(name):
+        aspects = {use.aspect for use in self._uses if use.name == name}
+        is_typed = aspects & {"dtype", "type_code", "format"}
+        for dtype in (goal.dtypes.get(name) or self._listed_dtypes(name)) if is_typed else ():
             formats = [goal.formats[name]] if name in goal.formats else formats_of(described, dtype)
-            is_read = Use(name, "format") in self._uses
+            is_read = "format" in aspects
             storage += [(dtype, format) for format in formats] if is_read else [(dtype, None)]
+        contents = _symbols(f"value({name})", _MAX_SYMBOLIC_LENGTH) if described.is_shape else None
         for stored, format in storage or [(None, None)]:
             for rank in described.ranks or range(MAX_RANK + 1):
                 if format is None or rank >= format.min_rank:
                     shape = _symbols(name, rank)
                     limits = self._in_range(shape, described.dim_ranges)
-                    yield _Choice(Operand(shape, stored, format), limits)
+                    yield _Choice(Operand(shape, stored, format, contents=contents), limits)
 
     def _listed_dtypes(self, name: str) -> list[DType]:
         """Empty if the input may have any type."""

@@ -12,6 +12,7 @@ from checkers import Spec, builtin_specs
 from safe_plugins._registry.fields import FieldMap
 from safe_plugins._registry.onnx_forms import OnnxForm
 from safe_plugins._registry.torch_ops import TorchOp
+from safe_plugins._registry.vendor_forms import VendorForm
 from safe_plugins._runtime.operator import Operator
 
 
@@ -24,6 +25,8 @@ class OpDef(Operator):
     torch: TorchOp
     onnx: Mapping[str, OnnxForm] = field(default_factory=dict)
     """By the ONNX operator, after its domain unless that is ONNX's own."""
+    serves: Sequence[VendorForm] = ()
+    """The plugins of other vendors whose nodes `rewrite` moves to this one."""
 
     @cached_property
     def name(self) -> str:

@@ -66,7 +66,7 @@ def test_what_checks_share_cannot_be_changed(toy):
     x = checkers.Tensor("int8", (symbol("n"),))
     checked = checkers.check(checkers.Call("Toy", "1", (x,), {"w": (1.0,)}), registry)
     kinds = {type(part): part for part in parts_of(checked)}
-    assert len(kinds) == 19
+    assert len(kinds) == 20
     for part in kinds.values():
         with pytest.raises(dataclasses.FrozenInstanceError):
             setattr(part, dataclasses.fields(part)[0].name, None)
