@@ -1,5 +1,5 @@
-# The CPU kernels are compiled once per instruction set, each in its own namespace. A new one needs
-# a line here, a header of primitives named after it, and an entry in dispatch.cpp.
+#The CPU kernels are compiled once per instruction set, each in its own namespace.A new one needs
+#a line here, a header of primitives named after it, and an entry in dispatch.cpp.
 file(GLOB cpu_kernel_sources CONFIGURE_DEPENDS ops/*/cpu*.cpp)
 
 function(add_cpu_backend name)
@@ -14,9 +14,10 @@ function(add_cpu_backend name)
 endfunction()
 
 target_sources(safe_plugins PRIVATE cpu/dispatch.cpp)
-add_cpu_backend(portable)
+add_cpu_backend(portable -O1)  # it is there to be right, and takes the longest to compile
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_cpu_backend(avx2 -mavx2 -mfma -mf16c)
+  add_cpu_backend(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mbmi2 -mfma -mf16c)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   add_cpu_backend(neon)
 endif()

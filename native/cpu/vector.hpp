@@ -178,26 +178,42 @@ __attribute__((noinline)) Vector gather(const T* from, int64_t count, int64_t st
   return load<Vector>(elements);
 }
 
+// As load and store, for the first `count` elements. The others are loaded as zeros.
+#ifdef SP_HAS_MASKED_ACCESS
+template <class Vector, class T>
+SP_INLINE Vector load_first(const T* from, int64_t count) {
+  T elements[kVectorBytes / sizeof(T)];
+  store_bits(elements,
+             load_first_bytes(from, clamp<int64_t>(count, 0, kLanesOf<Vector>) * sizeof(T)));
+  return load<Vector>(elements);
+}
+
+template <class Vector, class T>
+SP_INLINE void store_first(T* to, int64_t count, Vector values) {
+  T elements[kVectorBytes / sizeof(T)] = {};
+  store(elements, values);
+  store_first_bytes(to, clamp<int64_t>(count, 0, kLanesOf<Vector>) * sizeof(T),
+                    load_bits<Bytes>(elements));
+}
+#else
+template <class Vector, class T>
+SP_INLINE Vector load_first(const T* from, int64_t count) {
+  return gather<Vector>(from, count);
+}
+
 template <class Vector, class T>
 __attribute__((noinline)) void store_first(T* to, int64_t count, Vector values) {
   T elements[kLanesOf<Vector>] = {};
   store(elements, values);
   for (int lane = 0; lane < kLanesOf<Vector> && lane < count; ++lane) to[lane] = elements[lane];
 }
-
-template <int kCount, class Vector, class T>
-SP_INLINE void store_first(T* to, Vector values) {
-  T elements[kLanesOf<Vector>];
-  store(elements, values);
-#pragma GCC unroll 8
-  for (int lane = 0; lane < kCount; ++lane) to[lane] = elements[lane];
-}
+#endif
 
 // As load and store, for a buffer that has only `remaining` elements left.
 template <class Vector, class T>
 SP_INLINE Vector load_within(const T* from, int64_t remaining) {
   if (__builtin_expect(remaining >= kLanesOf<Vector>, 1)) return load<Vector>(from);
-  return gather<Vector>(from, remaining);
+  return load_first<Vector>(from, remaining);
 }
 
 template <class Vector, class T>

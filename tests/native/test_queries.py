@@ -65,7 +65,7 @@ def test_a_back_end_gives_its_name_or_its_device_alone():
     backend, name, device = c.sp_cpu_backend(0), ffi.new("char**"), ffi.new("sp_device*", -1)
     assert c.sp_describe_backend(backend, name, NULL) == c.SP_OK
     assert c.sp_describe_backend(backend, NULL, device) == c.SP_OK
-    assert ffi.string(name[0]) in (b"avx2", b"neon", b"portable")
+    assert ffi.string(name[0]) in (b"avx512", b"avx2", b"neon", b"portable")
     assert device[0] == c.SP_DEVICE_CPU
 
 

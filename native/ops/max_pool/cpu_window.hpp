@@ -29,7 +29,7 @@ template <class Keys, class T>
 SP_INLINE Keys maximum_before(const T* end, const T* from, int32_t count, int64_t step) {
   const T* const last = from + (count - 1) * step;
   if (end - last >= kLanesOf<Keys>) return maximum_along<Keys>(from, count, step);
-  Keys best = gather<Keys>(last, end - last);
+  Keys best = load_first<Keys>(last, end - last);
   for (; from != last; from += step) best = maximum(best, load_within<Keys>(from, end - from));
   return best;
 }

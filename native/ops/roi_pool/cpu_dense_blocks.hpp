@@ -79,7 +79,7 @@ class Planes {
         return write_squares<kLanes>(
             blocks, [&](auto& square, int vector, int64_t start) SP_INLINE_LAMBDA {
               transpose(square);
-#pragma GCC unroll 8
+#pragma GCC unroll 16
               for (int row = 0; row < kLanes; ++row) {
                 store_bits(to + offset(vector, 0, row) + start, square[row]);
               }

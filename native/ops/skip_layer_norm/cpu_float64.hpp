@@ -12,7 +12,8 @@ namespace sp::SP_TARGET {
 class Float64Row {
  public:
   Float64Row(const SkipLayerNorm& problem, Arena& arena)
-      : problem_(problem), differences_(arena.take<double>(problem.hidden)) {}
+      : problem_(problem),
+        differences_(arena.take<double>(round_up<int64_t>(problem.hidden, kLanes))) {}
 
   // Writes (value - mean) / deviation to `normal`.
   template <class T>
@@ -66,7 +67,7 @@ class Float64Row {
   }
 
   const SkipLayerNorm& problem_;
-  double* differences_;  // the arena rounds this up to whole vectors
+  double* differences_;
 };
 
 }  // namespace sp::SP_TARGET
