@@ -8,7 +8,7 @@ CUDA_ARCHITECTURES ?= $(if $(CI),80-real;87-real;89-real;90,80)
 
 VENV := $(CURDIR)/.venv
 WITH_VENV := PATH="$(VENV)/bin:$$PATH"
-CXX_FILES = $(shell find native harness tests examples evidence -name '*.[ch]pp' -o -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
+CXX_FILES = $(shell find safe_plugins/_host native harness tests examples evidence -name '*.[ch]pp' -o -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
 
 export SAFE_PLUGINS_SHARED := $(abspath $(SHARED))
 

@@ -5,7 +5,11 @@ from __future__ import annotations
 import os
 import signal
 import sys
+from collections.abc import Callable
 from os import PathLike
+from pathlib import Path
+
+_POLL_SECONDS = 0.05
 
 
 def child_environment(scratch: str | PathLike[str]) -> dict[str, str]:
@@ -17,3 +21,19 @@ def child_environment(scratch: str | PathLike[str]) -> dict[str, str]:
 def describe_exit(status: int) -> str:
     """How a process ended, given its exit code as `subprocess` states it."""
     return f"exit status {status}" if status >= 0 else signal.strsignal(-status) or "a signal"
+
+
+def hangs(process: int, poll: Callable[[float], object], timeout: float) -> bool:
+    """Whether `poll`, which waits for the child's answer, stays false for `timeout` seconds.
+
+    Counts only the time that the child runs or sleeps, so a busy machine causes no hang.
+    """
+    start, asleep = None, 0.0
+    while not poll(_POLL_SECONDS):
+        state, *fields = Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()
+        running = (int(fields[10]) + int(fields[11])) / os.sysconf("SC_CLK_TCK")
+        start = running if start is None else start
+        asleep += _POLL_SECONDS * (state not in "RD")
+        if running - start + asleep >= timeout:
+            return True
+    return False

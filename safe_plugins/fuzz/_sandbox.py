@@ -12,15 +12,13 @@ import traceback
 from collections.abc import Iterator, Sequence
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
-from pathlib import Path
 from typing import NoReturn
 
 from checkers import Code
-from safe_plugins._processes import describe_exit
+from safe_plugins._processes import describe_exit, hangs
 from safe_plugins.fuzz._cases import Case, FuzzError
 from safe_plugins.fuzz._targets import Answer, Failure, Target
 
-_POLL_SECONDS = 0.05
 _TAIL_BYTES = 300
 
 
@@ -62,7 +60,7 @@ class Sandbox:
         return os.waitstatus_to_exitcode(os.waitpid(process, 0)[1])
 
     def _receive(self, process: int, connection: Connection, timeout: float) -> Answer:
-        if _hangs(process, connection, timeout):
+        if hangs(process, connection.poll, timeout):
             self.close()
             self.seconds_hung += timeout
             return Answer(failure=Failure(Code.HANG, "", "The plugin does not return."))
@@ -102,16 +100,3 @@ class Sandbox:
             connection.send((f"internal fault, please report it: {traceback.format_exc()}", 0))
         finally:
             os._exit(1)
-
-
-def _hangs(process: int, connection: Connection, timeout: float) -> bool:
-    """Counts only the time that the child runs or sleeps, so a busy machine causes no hang."""
-    start, asleep = None, 0.0
-    while not connection.poll(_POLL_SECONDS):
-        state, *fields = Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()
-        running = (int(fields[10]) + int(fields[11])) / os.sysconf("SC_CLK_TCK")
-        start = running if start is None else start
-        asleep += _POLL_SECONDS * (state not in "RD")
-        if running - start + asleep >= timeout:
-            return True
-    return False
