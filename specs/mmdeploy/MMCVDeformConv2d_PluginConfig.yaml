@@ -1,0 +1,99 @@
+# yaml-language-server: $schema=../PluginConfig.schema.json
+name: MMCVDeformConv2d
+interface: IPluginV2DynamicExt
+extensions: 1
+domains: [mmdeploy, mmcv]
+description: A convolution whose taps are moved by offsets. It needs TensorRT's cuBLAS handle.
+source:
+  library: mmdeploy
+  release: 1.3.1
+  files:
+    - csrc/mmdeploy/backend_ops/tensorrt/deform_conv/trt_deform_conv.cpp
+    - csrc/mmdeploy/backend_ops/tensorrt/deform_conv/trt_deform_conv_kernel.cu
+versions:
+  "1":
+    inputs: [x, offset, weight]
+    outputs: [y]
+    descriptions:
+      x: Feature maps, [N, C, H, W].
+      offset: (dy, dx) for each group and tap, [N, 2 * G * kH * kW, H', W'].
+      weight: "[O, C / groups, kH, kW]."
+      y: "[N, O, H', W']."
+      stride: (width, height).
+      padding: (width, height), on both sides.
+      dilation: (width, height).
+      groups: Groups of the convolution.
+      deform_groups: G, the groups of channels that share offsets.
+
+    input_dims: {x: 4, offset: 4, weight: 4}
+    input_dim_range:
+      x: {min: "=1, =1, =1, =1", max: "=pinf, =pinf, =pinf, =pinf"}
+      offset: {min: "=1, =1, =1, =1", max: "=pinf, =pinf, =pinf, =pinf"}
+      weight: {min: "=1, =1, =1, =1", max: "=pinf, =pinf, =pinf, =pinf"}
+    max_elements: 2147483647 # offsets are 32-bit
+    supported_input_types:
+      single: {x: float32, offset: float32, weight: float32}
+      half: {x: float16, offset: float16, weight: float16}
+    supported_formats: {}
+
+    attributes: [stride, padding, dilation, groups, deform_groups]
+    attribute_types:
+      {stride: int32, padding: int32, dilation: int32, groups: int32, deform_groups: int32}
+    attribute_length: {stride: 2, padding: [2, 4], dilation: 2, groups: 1, deform_groups: 1}
+    attribute_options:
+      stride: {min: "=1", max: "=pinf"}
+      padding: {min: "=0", max: "=pinf"}
+      dilation: {min: "=1", max: "=pinf"}
+      groups: {min: "=1", max: "=pinf"}
+      deform_groups: {min: "=1", max: "=pinf"}
+    attribute_defaults: {stride: [1, 1], padding: [0, 0], dilation: [1, 1], groups: 1, deform_groups: 1}
+
+    definitions:
+      taps: weight_2 * weight_3
+      room(axis): x[2 + axis] + 2 * padding[1 - axis] - dilation[1 - axis] * (weight[2 + axis] - 1) - 1
+      windows(axis): room(axis) // stride[1 - axis] + 1
+    input_dim_constraints:
+      - rule: x_1 == weight_1 * groups and weight_0 MULTIPLE_OF groups
+        message: The weight does not fit the channels and groups.
+        fix: Pass weight as [O, C / groups, kH, kW], where groups divides O.
+        unchecked: true
+      - rule: x_1 MULTIPLE_OF deform_groups
+        message: The channels do not divide among the offset groups.
+        fix: Set deform_groups to a divisor of the number of channels.
+        unchecked: true
+      - rule: offset_0 == x_0
+        message: The input and the offsets have different batch sizes.
+        fix: Give both the same first dimension.
+        unchecked: true
+      - rule: offset_1 == 2 * deform_groups * taps
+        message: The offsets have the wrong number of channels.
+        fix: Give them 2 * deform_groups * kH * kW.
+        unchecked: true
+      - rule: all(room(axis) >= 0 and offset[2 + axis] == windows(axis) for axis in range(2))
+        message: The offsets do not have the height and width of the convolution's result.
+        fix: >-
+          Compute them with the same kernel, stride, padding and dilation. The plugin reads each
+          pair as (width, height).
+        unchecked: true
+      - rule: x_0 <= 32 or x_0 MULTIPLE_OF 32
+        message: Images are computed 32 at a time, and the rest are left unwritten.
+        fix: Use a batch of at most 32, or a multiple of 32.
+        unchecked: true
+      - rule: >-
+          min(x_0, 32) * x_1 * taps * offset_2 * offset_3 * (4 if dtype(x) == 'float32' else 2) <=
+          2147483647
+        message: The size of the workspace overflows 32 bits.
+        fix: Use a smaller batch or map, or fewer channels.
+        unchecked: true
+
+    output_dims:
+      y: x_0, weight_0, offset_2, offset_3
+    output_types: {y: like x}
+
+    warnings:
+      - kind: wrong-result
+        when: stride_0 != stride_1 or padding_0 != padding[-1] or dilation_0 != dilation_1
+        message: >-
+          The plugin reads (width, height) from the first two values of stride, padding and
+          dilation, while the exporter writes the height first.
+        fix: Use the same stride, padding and dilation along both axes.
