@@ -190,6 +190,9 @@ class LifeCycles {
                         count(weights), count(outputs), buffer(bytes, ""), bytes,
                         &faults,        nullptr,        parallel_for};
     PROBE_EXPECT(SP_OK, sp_enqueue, plugin(), &launch);
+    uint32_t errors = 0;
+    launch.fault_word = &errors;
+    PROBE_EXPECT(SP_OK, sp_enqueue_with_runtime_errors, plugin(), &launch);
     launch.fault_word = nullptr;
     PROBE_EXPECT(SP_BAD_ARGUMENT, sp_enqueue, plugin(), &launch);
     return faults;

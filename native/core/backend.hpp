@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "core/faults.hpp"
 #include "core/limits.hpp"
 #include "core/operators.hpp"
 #include "safe_plugins.h"
@@ -20,7 +21,7 @@ struct Launch {
   const void* weights[kMaxWeights];
   void* outputs[kMaxOutputs];
   void* workspace;
-  uint32_t* fault_word;
+  FaultWord fault_word;
   void* stream;
   const sp_parallel_for* parallel_for;  // may be null
   int32_t threads;                      // as given to workspace_bytes
@@ -36,7 +37,7 @@ struct Kernel {
 
 // Back ends may live in other libraries. Raise this when Launch, Kernel or any problem changes, so
 // that libraries of different releases refuse each other.
-constexpr uint64_t kBackendSignature = 0x5350'4241'434B'0002 + (uint64_t{kOperatorCount} << 8);
+constexpr uint64_t kBackendSignature = 0x5350'4241'434B'0003 + (uint64_t{kOperatorCount} << 8);
 
 }  // namespace sp
 

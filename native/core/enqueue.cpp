@@ -89,7 +89,7 @@ sp_status bind_buffers(const sp_plugin& plugin, const sp_launch& given, Launch& 
            {},
            {},
            given.workspace,
-           given.fault_word,
+           {given.fault_word, false},
            given.stream,
            given.parallel_for,
            configuration.threads};
@@ -102,7 +102,7 @@ sp_status bind_buffers(const sp_plugin& plugin, const sp_launch& given, Launch& 
   }
   SP_RETURN_IF_REFUSED(buffers.add_written(
       "the workspace", bound.workspace, {configuration.workspace_bytes, SP_WORKSPACE_ALIGNMENT}));
-  SP_RETURN_IF_REFUSED(buffers.add_written("the fault word", bound.fault_word,
+  SP_RETURN_IF_REFUSED(buffers.add_written("the fault word", given.fault_word,
                                            {sizeof(uint32_t), alignof(uint32_t)}));
   for (int32_t index = 0; index < given.input_count; ++index) {
     bound.inputs[index] = given.inputs[index];
@@ -122,12 +122,7 @@ sp_status bind_buffers(const sp_plugin& plugin, const sp_launch& given, Launch& 
   return SP_OK;
 }
 
-}  // namespace
-}  // namespace sp
-
-using namespace sp;
-
-sp_status sp_enqueue(const sp_plugin* plugin, const sp_launch* launch) {
+sp_status enqueue(const sp_plugin* plugin, const sp_launch* launch, bool takes_runtime_errors) {
   SP_RETURN_IF_REFUSED(check_configured(plugin));
   if (!is_valid_pointer(launch)) {
     return plugin->reporter.refuse(SP_BAD_ARGUMENT, "the launch is null or misaligned");
@@ -135,6 +130,7 @@ sp_status sp_enqueue(const sp_plugin* plugin, const sp_launch* launch) {
   SP_RETURN_IF_REFUSED(check_lists(*plugin, *launch));
   Launch bound;
   SP_RETURN_IF_REFUSED(bind_buffers(*plugin, *launch, bound));
+  bound.fault_word.takes_runtime_errors = takes_runtime_errors;
 
   const Configuration& configuration = plugin->configuration;
   if (!configuration.has_work) return SP_OK;
@@ -144,4 +140,15 @@ sp_status sp_enqueue(const sp_plugin* plugin, const sp_launch* launch) {
     return plugin->reporter.refuse(SP_DEVICE_ERROR, error);
   }
   return SP_OK;
+}
+
+}  // namespace
+}  // namespace sp
+
+sp_status sp_enqueue(const sp_plugin* plugin, const sp_launch* launch) {
+  return sp::enqueue(plugin, launch, false);
+}
+
+sp_status sp_enqueue_with_runtime_errors(const sp_plugin* plugin, const sp_launch* launch) {
+  return sp::enqueue(plugin, launch, true);
 }

@@ -54,4 +54,9 @@ void run_tasks(const Problem& problem, const Launch& launch, void* scratch, int3
   }
 }
 
+// Any task may call it.
+inline void report_faults(FaultWord word, uint32_t faults) {
+  if (faults != 0) __atomic_fetch_or(word.address, word.bits_for(faults), __ATOMIC_RELAXED);
+}
+
 }  // namespace sp::SP_TARGET

@@ -32,6 +32,10 @@ SP_DEVICE int64_t thread_in_grid(int64_t first_block) {
   return (first_block + blockIdx.x) * blockDim.x + threadIdx.x;
 }
 
+SP_DEVICE void report_faults(FaultWord word, uint32_t faults) {
+  if (faults != 0) atomicOr(word.address, word.bits_for(faults));
+}
+
 // Takes as many launches as the grid needs. The kernel's first parameter is its launch's first
 // group.
 template <class... Parameters, class... Arguments>

@@ -212,6 +212,10 @@ typedef struct sp_launch {
  * allocation, synchronisation or copy, so it can be captured in a graph. */
 sp_status sp_enqueue(const sp_plugin* plugin, const sp_launch* launch);
 
+/* The same, but the fault word is the low half of the safe runtime's RuntimeErrorInformation. A
+ * stray index sets kGATHER_OOB, and a number that is not finite kNAN_CONSUMED and kINF_CONSUMED. */
+sp_status sp_enqueue_with_runtime_errors(const sp_plugin* plugin, const sp_launch* launch);
+
 #pragma GCC visibility pop
 #ifdef __cplusplus
 }

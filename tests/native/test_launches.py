@@ -101,3 +101,15 @@ def test_a_back_ends_reason_for_refusing_a_launch_is_passed_on(plugin):
     assert c.sp_configure(plugin.handle, [tensor(1, 1, 4, 4)], 1, moved(backend, 0), 1) == c.SP_OK
     run = plugin.launch([np.zeros(16, np.float32)], np.zeros(4, np.float32))
     plugin.assert_refused(plugin.enqueue(run), c.SP_DEVICE_ERROR, "the device is lost")
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "errors"), [(1, 1, 0), (0, 9, 0b100), (1, np.nan, 0b11), (4, np.inf, 0b11)]
+)
+def test_faults_in_the_numbering_of_the_safe_runtime(align, column, value, errors):
+    boxes = BOXES.copy()
+    boxes[3, column] = value
+    run = align.launch([np.ones(MAP, np.float32), boxes], np.zeros(50 * 32 * 49, np.float32))
+    run.fault_word[0] = 32  # which another layer set
+    assert c.sp_enqueue_with_runtime_errors(align.handle, run.struct) == c.SP_OK
+    assert list(run.fault_word) == [32 | errors, 0]

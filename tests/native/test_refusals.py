@@ -26,6 +26,7 @@ def entry_points(handle):
     yield c.sp_output_tensor(handle, 0, out)
     yield c.sp_workspace_size(handle, out)
     yield c.sp_enqueue(handle, out)
+    yield c.sp_enqueue_with_runtime_errors(handle, out)
     assert not held.any()
 
 

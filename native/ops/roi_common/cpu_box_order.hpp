@@ -34,7 +34,7 @@ inline List<SortedBox> order_boxes(const Boxes& boxes, const Launch& launch, Are
     order[index] = box.faults != 0 ? SortedBox{kNoImage, 0, index}
                                    : SortedBox{box.image, max(box.rows.from, box.rows.to), index};
   }
-  if (faults != 0) __atomic_fetch_or(launch.fault_word, faults, __ATOMIC_RELAXED);
+  report_faults(launch.fault_word, faults);
   std::make_heap(order, order + boxes.count);  // std::sort would recurse
   std::sort_heap(order, order + boxes.count);
   return {order, boxes.count};

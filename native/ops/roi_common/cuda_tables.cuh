@@ -111,7 +111,7 @@ struct AxisTask {
 template <class Geometry>
 __global__ void __launch_bounds__(kTableThreads, 4)
     tabulate_boxes(int64_t first_block, Regions regions, Span batch, Geometry geometry,
-                   BoxTables tables, const void* rois, const void* indices, uint32_t* fault_word) {
+                   BoxTables tables, const void* rois, const void* indices, FaultWord fault_word) {
   const int64_t warp = thread_in_grid(first_block) / kWarpSize;
   if (warp / 2 >= batch.size()) return;
   const auto index = static_cast<int32_t>(warp / 2);
@@ -130,7 +130,7 @@ __global__ void __launch_bounds__(kTableThreads, 4)
   (is_rows ? tables.row_footprints : tables.column_footprints)[index] = footprint;
   if (!is_rows) return;
   tables.images[index] = max(box.image, 0);
-  if (box.faults != 0) atomicOr(fault_word, box.faults);
+  report_faults(fault_word, box.faults);
 }
 
 template <class Geometry>
