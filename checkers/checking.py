@@ -235,7 +235,7 @@ class _Check:
         except EvaluationError as error:
             # What may hold is warned of. What reads data, or something absent, does not hold.
             applies = isinstance(error, UndecidedError) and not isinstance(error, DataError)
-        rule = f"not ({when})" if when else ""
+        rule = f"a warning is due where {when}" if when else ""
         finding = Finding(hazard.code, hazard.message, rule, actual, hazard.fix, spec=hazard.place)
         if isinstance(applies, Expr):
             self._hazards.append(Obligation(negation(applies), finding, self._call, self._spec))

@@ -56,6 +56,7 @@ class Code(StrEnum):
     KNOWN_WRONG_RESULT = "known-wrong-result", "warning", "The plugin is known to miscompute."
     PLUGIN_DEPRECATED = "plugin-deprecated", "warning", "TensorRT has deprecated the plugin."
     PLUGIN_ABSENT = "plugin-absent", "error", "This release of TensorRT lacks the plugin."
+    DYNAMIC_SHAPE = "dynamic-shape", "error", "The plugin's interface takes only static shapes."
 
     # Spec files
     SPEC_UNREADABLE = "spec-unreadable", "error", "The file is not one YAML document."

@@ -18,11 +18,11 @@ class Release(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> Release:
-        """Takes "10.3", "10.3.0.26" or "10". Raises ValueError for other text."""
-        match = re.fullmatch(r"v?([0-9]{1,4})(?:\.([0-9]{1,4})(?:\.[\w.+-]*)?)?", text.strip())
+        """Takes "10.3" or "10.3.0.26". Raises ValueError for other text."""
+        match = re.fullmatch(r"v?([0-9]{1,4})\.([0-9]{1,4})(?:\.[\w.+-]*)?", text.strip())
         if match is None:
             raise ValueError(f"{text[:40]!r} is not a release of TensorRT, such as 10.3")
-        return cls(int(match[1]), int(match[2] or 0))
+        return cls(int(match[1]), int(match[2]))
 
     def __str__(self) -> str:
         return f"{self.major}.{self.minor}"

@@ -42,6 +42,16 @@ class Registry:
         inherited = (name for base in self._bases for name in base.names)
         return tuple(dict.fromkeys((*inherited, *self._own)))
 
+    @property
+    def own_names(self) -> frozenset[str]:
+        """Those of plugins that are ours or the user's, and not only a vendor's."""
+        return frozenset(self._own).union(*(base.own_names for base in self._bases))
+
+    @property
+    def added(self) -> tuple[Spec, ...]:
+        """The specs that it has over those of its bases."""
+        return tuple(spec for specs in self._own.values() for spec in specs)
+
     def find(self, name: str, version: str, namespace: str = "", domain: str = "") -> Spec | None:
         """`domain` is that of an ONNX node, which tells two vendors' plugins of one name apart."""
         found = [
@@ -99,6 +109,10 @@ class _Folder(Registry):
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(self._files)
+
+    @property
+    def own_names(self) -> frozenset[str]:
+        return frozenset(() if self._vendor else self._files)
 
     def _claims(self, name: str) -> list[Spec]:
         if name in self._files and name not in self._own:

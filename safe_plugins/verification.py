@@ -52,7 +52,7 @@ def verify_call(
     threads: int | None = None,
     seed: int = 0,
 ) -> Verification:
-    """Checks, loads and runs `call`. Inputs, and any weights not given, are random."""
+    """Checks, loads and runs `call`. Inputs and weights whose values are not given are random."""
     checked, rng = checked_call(call), np.random.default_rng(seed)
     assert checked.spec is not None
     attributes = {**checked.attributes, **_weights(checked, weights or {}, rng)}
@@ -60,8 +60,10 @@ def verify_call(
         call.plugin, call.version, call.inputs, attributes, device=device, threads=threads
     )
     inputs = [
-        draw(rng, tensor.dtype, tensor.extents, checked.value_ranges(described.name))
-        for described, tensor in zip(checked.spec.inputs, call.inputs, strict=False)
+        np.array(call.values[position], tensor.dtype.value).reshape(tensor.extents)
+        if position in call.values
+        else draw(rng, tensor.dtype, tensor.extents, checked.value_ranges(name))
+        for position, (name, tensor) in enumerate(checked.spec.named_inputs(call).items())
     ]
     outputs, faults, seconds = _run(plugin, inputs)
     references = reference.evaluate(call.plugin, inputs, attributes)

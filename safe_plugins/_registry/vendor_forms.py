@@ -30,3 +30,5 @@ class VendorForm:
     versions: tuple[str, ...]
     fields: Callable[[Mapping[str, Any], VendorContext], Mapping[str, Any]] | None = None
     """Our fields from the vendor's, whose defaults are filled in. None leaves them as they are."""
+    our_version: str = ""
+    """If it is not the one that the array function calls."""

@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from safe_plugins.cli.models import ModelArgument, TimeLimit, open_pipeline
+from safe_plugins.cli.models import ModelArgument, TensorRTOption, TimeLimit, open_pipeline
 from safe_plugins.cli.options import FormatOption, ReportFormat, SpecOption, finish
 from safe_plugins.onnx.analysis.results import DEFAULT_TIME_LIMIT
 
@@ -31,6 +31,7 @@ def rewrite(
     output: Output,
     accept_unproved: AcceptUnproved = False,
     spec: SpecOption = None,
+    tensorrt: TensorRTOption = None,
     time_limit: TimeLimit = DEFAULT_TIME_LIMIT,
     report_format: FormatOption = ReportFormat.TEXT,
 ) -> None:
@@ -39,7 +40,9 @@ def rewrite(
     Each node that stays as it was is listed with the reason. TensorRT is not needed.
     """
     with _cleaning_up_if_stopped():
-        report = open_pipeline(context, path, spec, time_limit).rewrite(output, accept_unproved)
+        report = open_pipeline(context, path, spec, time_limit, tensorrt).rewrite(
+            output, accept_unproved
+        )
     finish(report, report_format)
 
 
@@ -50,6 +53,7 @@ def build(
     accept_unproved: AcceptUnproved = False,
     spec: SpecOption = None,
     library: Libraries = None,
+    tensorrt: TensorRTOption = None,
     time_limit: TimeLimit = DEFAULT_TIME_LIMIT,
     report_format: FormatOption = ReportFormat.TEXT,
 ) -> None:
@@ -58,7 +62,7 @@ def build(
     Writes the engine and its manifest, FILE.json. A model that fails its check gives neither.
     """
     with _cleaning_up_if_stopped():
-        pipeline = open_pipeline(context, path, spec, time_limit)
+        pipeline = open_pipeline(context, path, spec, time_limit, tensorrt)
         report = pipeline.build(output, accept_unproved, library or [], _progress)
     finish(report, report_format)
 

@@ -25,6 +25,10 @@ class Device(StrEnum):
 ModelArgument = Annotated[
     Path, typer.Argument(metavar="MODEL", help="An ONNX file, or ONNX's text format as .onnxtxt.")
 ]
+TensorRTOption = Annotated[
+    str | None,
+    typer.Option("--tensorrt", metavar="RELEASE", help="Such as 10.3. Default: the installed one."),
+]
 TimeLimit = Annotated[
     int, typer.Option(metavar="SECONDS", min=1, max=10**6, help="What is open by then is unproved.")
 ]
@@ -34,6 +38,7 @@ def check(
     context: typer.Context,
     path: ModelArgument,
     spec: SpecOption = None,
+    tensorrt: TensorRTOption = None,
     time_limit: TimeLimit = DEFAULT_TIME_LIMIT,
     report_format: FormatOption = ReportFormat.TEXT,
 ) -> None:
@@ -41,7 +46,7 @@ def check(
 
     No weight file is needed, and no native code is loaded.
     """
-    finish(open_pipeline(context, path, spec, time_limit).check(), report_format)
+    finish(open_pipeline(context, path, spec, time_limit, tensorrt).check(), report_format)
 
 
 def verify(
@@ -53,6 +58,7 @@ def verify(
     ] = None,
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="Seeds the test data.")] = 0,
     spec: SpecOption = None,
+    tensorrt: TensorRTOption = None,
     time_limit: TimeLimit = DEFAULT_TIME_LIMIT,
     report_format: FormatOption = ReportFormat.TEXT,
 ) -> None:
@@ -61,17 +67,21 @@ def verify(
     Every profile is proved as a whole. Each node then runs alone, on seeded data, at --shapes or
     --optShapes.
     """
-    pipeline = open_pipeline(context, path, spec, time_limit)
+    pipeline = open_pipeline(context, path, spec, time_limit, tensorrt)
     finish(pipeline.verify(device.value, threads, seed, _with_progress), report_format)
 
 
 def open_pipeline(
-    context: typer.Context, path: Path, specs: list[Path] | None, time_limit: int
+    context: typer.Context,
+    path: Path,
+    specs: list[Path] | None,
+    time_limit: int,
+    tensorrt: str | None,
 ) -> Pipeline:
     """`context` is that of a `ProfileCommand`."""
     from safe_plugins.engine._pipeline import Pipeline
 
-    return Pipeline(path, profile_flags(context), specs or (), time_limit)
+    return Pipeline(path, profile_flags(context), specs or (), time_limit, tensorrt)
 
 
 def _with_progress(nodes: Sequence[NodeResult]) -> Iterator[NodeResult]:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from checkers import SpecError, load_specs
+from checkers import Registry, SpecError, default_specs, load_specs
 from checkers.enums import StrEnum
 from safe_plugins.cli.options import FormatOption, ReportFormat, SpecOption, finish
 from safe_plugins.engine import Report
@@ -37,11 +37,15 @@ def lint(
     finish(Report("lint", findings, files), report_format)
 
 
+def _contracts(paths: list[Path] | None) -> Registry:
+    return load_specs(*paths or (), base=default_specs())
+
+
 def list_plugins(spec: SpecOption = None, list_format: ListFormatOption = ListFormat.TEXT) -> None:
-    """List the plugins that have a contract."""
+    """List the plugins that have a contract, and say which have kernels here."""
     from safe_plugins.reports import contracts, json, terminal
 
-    specs = load_specs(*spec or ())
+    specs = _contracts(spec)
     if list_format is ListFormat.JSON:
         print(json.document("list", {"plugins": list(map(contracts.summary, specs))}))
     else:
@@ -56,7 +60,7 @@ def describe(
     """Show a plugin's contract, in each of its versions."""
     from safe_plugins.reports import contracts, json, terminal
 
-    registry = load_specs(*spec or ())
+    registry = _contracts(spec)
     specs = registry.named(plugin)
     if not specs:
         raise SpecError(registry.explain_missing(plugin, version=""))

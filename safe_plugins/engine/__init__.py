@@ -36,14 +36,16 @@ def check(
     profiles: Sequence[Mapping[str, GivenShapes]] | None = None,
     specs: Iterable[_Path] = (),
     time_limit: float = DEFAULT_TIME_LIMIT,
+    tensorrt: str | None = None,
 ) -> Report:
     """Proves every node of a model.
 
     Shapes are given by input name, or as trtexec's text. Several `profiles` each have the keys
     "min", "opt" and "max". A ModelProto's external data is looked for in the working folder.
+    `tensorrt` is the release to deploy on, such as "10.3", if it is not the installed one.
     """
     flags = flags_of(shapes, {"min": min_shapes, "opt": opt_shapes, "max": max_shapes}, profiles)
-    return _pipeline_of(model, flags, specs, time_limit).check()
+    return _pipeline_of(model, flags, specs, time_limit, tensorrt).check()
 
 
 def rewrite(
@@ -57,11 +59,14 @@ def rewrite(
     profiles: Sequence[Mapping[str, GivenShapes]] | None = None,
     specs: Iterable[_Path] = (),
     time_limit: float = DEFAULT_TIME_LIMIT,
+    tensorrt: str | None = None,
     accept_unproved: bool = False,
 ) -> Report:
     """As `check`, then writes the model with plugin nodes, unless the check stops it."""
     flags = flags_of(shapes, {"min": min_shapes, "opt": opt_shapes, "max": max_shapes}, profiles)
-    return _pipeline_of(model, flags, specs, time_limit).rewrite(Path(output), accept_unproved)
+    return _pipeline_of(model, flags, specs, time_limit, tensorrt).rewrite(
+        Path(output), accept_unproved
+    )
 
 
 def build(
@@ -75,22 +80,27 @@ def build(
     profiles: Sequence[Mapping[str, GivenShapes]] | None = None,
     specs: Iterable[_Path] = (),
     time_limit: float = DEFAULT_TIME_LIMIT,
+    tensorrt: str | None = None,
     accept_unproved: bool = False,
     libraries: Iterable[_Path] = (),
 ) -> Report:
     """As `rewrite`, but writes an engine and its manifest. `libraries` hold your own plugins."""
     flags = flags_of(shapes, {"min": min_shapes, "opt": opt_shapes, "max": max_shapes}, profiles)
-    pipeline = _pipeline_of(model, flags, specs, time_limit)
+    pipeline = _pipeline_of(model, flags, specs, time_limit, tensorrt)
     return pipeline.build(Path(output), accept_unproved, _paths(libraries))
 
 
 def _pipeline_of(
-    model: _Path | ModelProto, flags: ProfileFlags, specs: Iterable[_Path], time_limit: float
+    model: _Path | ModelProto,
+    flags: ProfileFlags,
+    specs: Iterable[_Path],
+    time_limit: float,
+    tensorrt: str | None,
 ) -> Pipeline:
     from safe_plugins.engine._pipeline import Pipeline  # the command line starts without onnx
 
     source = Path(model) if isinstance(model, str | PathLike) else model
-    return Pipeline(source, flags, _paths(specs), time_limit)
+    return Pipeline(source, flags, _paths(specs), time_limit, tensorrt)
 
 
 def _paths(given: Iterable[_Path]) -> list[Path]:

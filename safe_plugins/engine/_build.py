@@ -54,7 +54,7 @@ def build_engine(
         model, names = Path(scratch, "model.onnx"), dict[str, str]()
         _build_job.name_nodes(rewrite.proto.graph, names)
         save_model(rewrite.proto, source, model)
-        written = read_model(model, plugins={spec.name for spec in registry})
+        written = read_model(model, plugins=registry.own_names)
         job: Job = {
             "model": str(model),
             "engine": str(stage / engine.name),

@@ -44,20 +44,20 @@ def name_nodes(graph: GraphProto, names: dict[str, str]) -> None:
 
 def plugin_nodes(model: Model, registry: Registry) -> Iterator[PluginNode]:
     """Those of a rewritten model that must become plugin layers."""
-    contracts, skipped = {spec.name for spec in registry}, skipped_nodes(model)
+    contracts, skipped = registry.own_names, skipped_nodes(model)
     for node in model.graph.walk():
         if node in skipped or not means_a_plugin(node, node.op_type in contracts):
             continue
         match, searched = plugin_match(node, registry, model.path.parent), namespaces_searched(node)
-        spec = registry.find(match.plugin, match.version, match.namespace)
-        proved = [
-            one for one in searched if registry.find(match.plugin, match.version, one) is spec
-        ]
+        identity, spec = (match.plugin, match.version), match.contract(registry)
+        ignored = (*PARSER_KEYS, *(spec.ignored_attributes if spec else ()))
+        found = registry.find(*identity, match.namespace, node.domain)
+        proved = [one for one in searched if registry.find(*identity, one, node.domain) is found]
         yield {
             "name": node.name,
             "plugin": match.plugin,
             "version": match.version,
             "searched": searched,
             "proved": proved if spec else None,
-            "attributes": [name for name in node.attributes if name not in PARSER_KEYS],
+            "attributes": [name for name in node.attributes if name not in ignored],
         }

@@ -68,6 +68,7 @@ def _identity(node: NodeResult) -> dict[str, object]:
         "operator": match.node.operator,
         "plugin": match.plugin,
         "plugin_version": match.version,
+        "vendor": match.vendor or None,
         "verdict": node.verdict,
     }
 
@@ -90,6 +91,7 @@ def _node(node: NodeResult) -> dict[str, object]:
         "outputs": node.outputs,
         "attributes": node.args and node.args.attributes,
         "counterexample": node.counterexample,
+        "moves_to": node.moves_to or None,
         "run": run,
     }
 

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from onnx import ModelProto
 
-from checkers import load_specs
+from checkers import default_specs, load_specs
+from checkers.provenance import Release
 from checkers.registry import spec_files
 from safe_plugins.engine import _manifest
 from safe_plugins.engine._input_files import files_of, snapshot
@@ -18,6 +19,8 @@ from safe_plugins.engine._report import Report
 from safe_plugins.onnx.analysis.results import ModelResult, NodeResult
 from safe_plugins.onnx.analysis.several_profiles import check_profiles
 from safe_plugins.onnx.analysis.shape_tensors import find_shape_tensors
+from safe_plugins.onnx.analysis.target import Target
+from safe_plugins.onnx.ir.errors import ModelError
 from safe_plugins.onnx.ir.profile_flags import ProfileFlags
 from safe_plugins.onnx.ir.reading import read_model
 from safe_plugins.onnx.ir.saving import save_model, source_files, weight_files
@@ -44,15 +47,22 @@ class Pipeline:
         flags: ProfileFlags,
         specs: Iterable[Path],
         time_limit: float,
+        tensorrt: str | None = None,
     ) -> None:
         self._specs, self._used, self._time_limit = _spec_files(specs), flags.used, time_limit
         self._as_checked = snapshot(self._specs)
-        self._registry = load_specs(*self._specs)
-        self._model = read_model(model, plugins={spec.name for spec in self._registry})
+        self._registry = load_specs(*self._specs, base=default_specs())
+        try:
+            self._target = Target(
+                named_release=None if tensorrt is None else Release.parse(tensorrt)
+            )
+        except ValueError as error:
+            raise ModelError(str(error)) from None
+        self._model = read_model(model, plugins=self._registry.own_names)
         self._profiles = flags.bind(self._model.inputs, find_shape_tensors(self._model))
 
     def check(self) -> Report:
-        return Report.of_model("check", self._checked())
+        return Report.of_model("check", self._checked(is_rewritten=False))
 
     def verify(
         self,
@@ -98,8 +108,9 @@ class Pipeline:
         return _report("build", replace(done, result=result), written)
 
     @_without_collection()
-    def _checked(self) -> ModelResult:
-        return check_profiles(self._model, self._profiles, self._registry, self._time_limit)
+    def _checked(self, *, is_rewritten: bool = True) -> ModelResult:
+        target = replace(self._target, is_rewritten=is_rewritten)
+        return check_profiles(self._model, self._profiles, self._registry, self._time_limit, target)
 
 
 def check_engine(

@@ -62,6 +62,9 @@ def verify_model(
 def _run(
     node: NodeResult, call: Call | None, options: RunOptions
 ) -> tuple[NodeResult, Finding | None]:
+    if vendor := node.match.vendor:
+        reason = node.reason or "this library has no kernels for it"
+        return node, _not_run(f"it stays with {vendor}'s {node.match.plugin}: {reason}")
     if call is None or node.args is None:
         return node, _not_run("it is not reached at these shapes")
     ours = check(call)

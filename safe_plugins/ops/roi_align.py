@@ -9,6 +9,7 @@ from safe_plugins._registry import OpDef, register
 from safe_plugins._registry.fields import Enumerated, FieldMap
 from safe_plugins._registry.onnx_forms import OnnxContext, OnnxNode
 from safe_plugins._registry.torch_ops import TORCH_OPS, Autocast, Linear, TorchOp
+from safe_plugins._registry.vendor_forms import VendorForm
 from safe_plugins._runtime.arguments import Pair, choice, flag, integer, number, pair
 from safe_plugins._runtime.arrays import Array
 from safe_plugins._runtime.devices import Stream
@@ -121,6 +122,7 @@ OP = register(
             }
         ),
         onnx={"RoiAlign": _from_onnx},
+        serves=(VendorForm("ROIAlign_TRT", ("1",)),),
         torch=TorchOp(
             "(Tensor x, Tensor rois, Tensor? batch_indices, SymInt[] output_size, "
             "float spatial_scale, SymInt sampling_ratio, bool aligned, str mode) -> Tensor",

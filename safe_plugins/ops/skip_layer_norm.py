@@ -12,6 +12,7 @@ from checkers import DType
 from safe_plugins._registry import OpDef, register
 from safe_plugins._registry.fields import FieldMap
 from safe_plugins._registry.torch_ops import TORCH_OPS, Autocast, NewAxis, TorchOp
+from safe_plugins._registry.vendor_forms import VendorForm
 from safe_plugins._runtime.arguments import number, numbers
 from safe_plugins._runtime.arrays import Array
 from safe_plugins._runtime.devices import Stream
@@ -78,6 +79,10 @@ OP = register(
         function=skip_layer_norm,
         plugin="CustomSkipLayerNormPluginDynamic",
         version="6",
+        serves=(
+            VendorForm("CustomSkipLayerNormPluginDynamic", ("1",), our_version="5"),
+            VendorForm("CustomSkipLayerNormPluginDynamic", ("2",)),
+        ),
         inputs=("x", "skip"),
         weights=("gamma", "beta", "bias"),
         optional=("bias",),

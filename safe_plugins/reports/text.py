@@ -75,7 +75,8 @@ def _ranges(profile: Profile) -> Iterator[list[Text]]:
 def _nodes(results: Sequence[NodeResult]) -> Iterator[Text]:
     by_plugin = defaultdict(list)
     for node in results:
-        by_plugin[f"{node.match.plugin} {node.match.version}"].append(node)
+        vendor = f" ({node.match.vendor}'s)" if node.match.vendor else ""
+        by_plugin[f"{node.match.plugin} {node.match.version}{vendor}"].append(node)
     for plugin, nodes in by_plugin.items():
         yield styled(plugin, "bold")
         yield from columns([_row(node) for node in nodes])
@@ -86,7 +87,10 @@ def _row(node: NodeResult) -> list[Text]:
     row = [styled(node.verdict, _COLOURS[node.verdict]), styled(node.name)]
     if node.run is None:
         shapes = dict.fromkeys(filter(None, (*node.inputs[:1], ", ".join(node.outputs))))
-        return [*row, styled(node.reason or _flow(list(shapes)), "dim")]
+        if node.verdict is Verdict.DECLINED:
+            return [*row, styled(node.reason, "dim")]
+        move = "  rewrite can serve it" if node.moves_to else ""
+        return [*row, styled(_flow(list(shapes)) + move, "dim")]
     return [
         *row,
         styled(node.inputs[0], "dim"),

@@ -106,6 +106,7 @@ versions:
       input: {min: "=1", max: "=pinf"}
 
     attributes: [type_id, beta, gamma, bias]
+    attributes_ignored: [ld]
     attributes_required: [type_id, beta, gamma]
     attribute_types:
       {type_id: int32, beta: [float32, float16], gamma: [float32, float16], bias: [float32, float16]}

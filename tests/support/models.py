@@ -37,7 +37,7 @@ def load(model, registry=None):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.onnx")
         path.write_bytes(model.SerializeToString())
-        return read_model(path, {spec.name for spec in registry or builtin_specs()})
+        return read_model(path, (builtin_specs() if registry is None else registry).own_names)
 
 
 def profile_of(model, low="", high=None):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from checkers import Finding, Place, Registry, Severity, Verdict, builtin_specs
+from checkers import Finding, Place, Registry, Severity, Verdict, default_specs
 from checkers.expressions import Dim
 from safe_plugins.onnx import parser
 from safe_plugins.onnx.analysis import valid_shapes
@@ -15,6 +15,7 @@ from safe_plugins.onnx.analysis.propagation import Propagation
 from safe_plugins.onnx.analysis.prover import OUT_OF_TIME, ProfileProver, as_unproved
 from safe_plugins.onnx.analysis.recorded_ranges import beyond_recorded_ranges
 from safe_plugins.onnx.analysis.results import DEFAULT_TIME_LIMIT, ModelResult, NodeResult
+from safe_plugins.onnx.analysis.target import Target
 from safe_plugins.onnx.ir.graph import Model
 from safe_plugins.onnx.ir.profile import Profile, format_shapes, parse_shapes
 from safe_plugins.onnx.match.matcher import index_graphs, specs_not_applied
@@ -27,9 +28,11 @@ def check_model(
     profile: Profile,
     registry: Registry | None = None,
     time_limit: float = DEFAULT_TIME_LIMIT,
+    target: Target | None = None,
 ) -> ModelResult:
-    registry = builtin_specs() if registry is None else registry
-    start = partial(Propagation, model, index_graphs(model, registry), registry)
+    registry = default_specs() if registry is None else registry
+    graphs = index_graphs(model, registry)
+    start = partial(Propagation, model, graphs, registry, target or Target())
     result = _check(start, ProfileProver(profile, time_limit))
     findings = [
         *parser.model_findings(model),
@@ -42,6 +45,10 @@ def check_model(
 def _check(start: Callable[[ProfileProver], Propagation], prover: ProfileProver) -> ModelResult:
     propagation, profile = start(prover), prover.profile
     result = propagation.run()
+    # A node keeps its plugin at every shape, and in every walk of a loop, if it must at one.
+    if not propagation.kept.keys() <= profile.declined.keys():
+        again = replace(profile, declined={**propagation.kept, **profile.declined})
+        return _check(start, ProfileProver(again, prover.time_left))
     if not profile.spans:
         return result
     rechecks = _Rechecks(start, prover)
@@ -49,8 +56,8 @@ def _check(start: Callable[[ProfileProver], Propagation], prover: ProfileProver)
     # What bounds leave open may be certain at a corner, where more sizes are exact.
     for corner in rechecks.corners() if result.verdict is Verdict.UNPROVED else ():
         unproved = {node.match.node for node in result.results if node.verdict is Verdict.UNPROVED}
-        declined = {node.match.node: node.reason for node in corner.declined}
-        if more := {node: reason for node, reason in declined.items() if node in unproved}:
+        unproved -= profile.declined.keys()
+        if more := {node: reason for node, reason in corner.not_served.items() if node in unproved}:
             again = replace(profile, declined={**profile.declined, **more})
             return _check(start, ProfileProver(again, prover.time_left))
         if corner.verdict is Verdict.VIOLATED:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from checkers import Code, Finding
+from checkers import Code, DType, Finding
 from checkers.expressions import Dim, all_of, equal
 from safe_plugins.onnx.ir.graph import Input, Model
 from safe_plugins.onnx.ir.profile import Profile
@@ -24,13 +24,18 @@ def named_dimensions(model: Model, profile: Profile) -> dict[str, Dim]:
 
 
 def output_conditions(
-    declared: Input, value: Value, named: Mapping[str, Dim]
+    declared: Input, value: Value, named: Mapping[str, Dim], *, is_narrowed: bool = False
 ) -> Iterator[tuple[Dim, Finding]]:
-    """What must hold, each with the finding for where it does not."""
+    """What must hold, each with the finding for where it does not.
+
+    `is_narrowed` says that the model's exporter does not tell int64 from int32.
+    """
     name = declared.name
     if declared.dtype and value.dtype and declared.dtype is not value.dtype:
         message = f"The output {name!r} is {value.dtype}, but is declared as {declared.dtype}."
-        yield 0, Finding(Code.DECLARED_OUTPUT, message, "an output has its declared type", fix=_FIX)
+        is_loose = is_narrowed and (declared.dtype, value.dtype) == (DType.INT64, DType.INT32)
+        code = Code.MISLEADING_OUTPUT if is_loose else Code.DECLARED_OUTPUT
+        yield 0, Finding(code, message, "an output has its declared type", fix=_FIX)
     if declared.shape is None or value.shape is None:
         return
     stated = ", ".join("?" if dim is None else str(dim) for dim in declared.shape)

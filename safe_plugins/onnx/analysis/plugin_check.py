@@ -16,13 +16,14 @@ from checkers import (
     Spec,
     Tensor,
     Verdict,
-    builtin_specs,
     check,
 )
 from checkers.attributes import check_attributes
+from checkers.checking import check_against
 from checkers.expressions import all_of, symbols
 from checkers.inputs import check_count
 from checkers.unspecified import contract_gaps
+from safe_plugins.onnx.analysis.contract_calls import completed
 from safe_plugins.onnx.analysis.prover import (
     Assumption,
     Context,
@@ -41,8 +42,8 @@ from safe_plugins.onnx.ir.graph import Node
 from safe_plugins.onnx.match.matches import Match, PluginArgs, Values
 from safe_plugins.onnx.shapes.values import Value
 
-_ON_SHAPES = (Code.CONSTRAINT, Code.DIMENSION_RANGE, Code.TENSOR_SIZE)
-_LIMITS = (*_ON_SHAPES, Code.ATTRIBUTE_VALUE)
+ON_SHAPES = (Code.CONSTRAINT, Code.DIMENSION_RANGE, Code.TENSOR_SIZE)
+_LIMITS = (*ON_SHAPES, Code.ATTRIBUTE_VALUE)
 _ON_GAPS = (Code.UNSPECIFIED, Code.RULE_SKIPPED)
 _EVERY_RULE = Finding(Code.UNPROVED, "", "every rule on the shapes and types of its inputs")
 
@@ -66,19 +67,15 @@ class PluginCheck:
         self._checked: dict[Hashable, Checked] = {}
 
     def __call__(self, match: Match, values: Values, context: Context) -> Outcome:
-        identity = match.plugin, match.version, match.namespace
-        # A node that our kernels serve must meet our contract, whatever other specs say.
-        is_ours = not match.is_explicit or (match.namespace and builtin_specs().find(*identity))
-        registry = builtin_specs() if is_ours else self._registry
-        spec = registry.find(*identity)
-        args = None
+        spec, args = match.contract(self._registry), None
         try:
-            if reason := self._prover.profile.declined.get(match.node):
+            if not match.vendor and (reason := self._prover.profile.declined.get(match.node)):
                 raise DeclinedError(reason)
             args = match.bind(values)
             if spec is None:
                 return self._without_contract(match, context)
-            call = match.call(args, values)
+            given = [values[name] for name in args.inputs]
+            call, lost = completed(spec, match.call(args, values), given)
             open_reasons = (
                 [] if match.is_explicit else self._consider_declining(spec, call, args, context)
             )
@@ -91,10 +88,11 @@ class PluginCheck:
             findings = faults or [as_unproved(str(error), _EVERY_RULE)]
             return _stopped(match, findings, context, str(error), args)
         # The layers of a model repeat a few calls. repr tells 1 from 1.0, which == does not.
-        key = spec, call.namespace, call.inputs, repr(call.attributes)
+        key = spec, call.namespace, call.inputs, repr(call.attributes), *call.values.items()
         if key not in self._checked:
-            self._checked[key] = check(call, registry)
-        outcome = self._decide(match, args, self._checked[key], context, open_reasons)
+            self._checked[key] = check_against(spec, call)
+        checked = replace(self._checked[key], findings=(*self._checked[key].findings, *lost))
+        outcome = self._decide(match, args, checked, context, open_reasons)
         # While it is open whether the plugin keeps the meaning, the nodes keep their own shapes.
         outputs = None if open_reasons else outcome.outputs
         if outputs and any(values[name].is_data for name in args.inputs):
@@ -126,6 +124,9 @@ class PluginCheck:
             hint = missing.fix if missing.fix.startswith("Did you mean") else ""
             message = f"There is no contract for the plugin {match.plugin!r}, so it is not checked."
             missing = Finding(Code.NO_CONTRACT, message, fix=f"{hint} Add one with --spec.".strip())
+        elif match.plugin not in self._registry.own_names:  # the user may have another build of it
+            fix = f"{missing.fix} If your plugin is another, add its contract with --spec."
+            missing = replace(missing, code=Code.NO_CONTRACT, fix=fix)
         why_unknown = f"{match.node.operator} {match.node.name!r} is an unknown operator"
         return _stopped(match, [missing], context, why_unknown)
 
@@ -160,9 +161,9 @@ class PluginCheck:
         prover, spec, node = self._prover, checked.spec, match.node
         assert spec is not None
         # A rule on shapes that is false throughout is still broken only where the node is reached.
-        findings = [one for one in checked.findings if one.code not in _ON_SHAPES]
-        never = [Obligation(0, one) for one in checked.findings if one.code in _ON_SHAPES]
-        findings += _check_output_count(match, spec)
+        findings = [one for one in checked.findings if one.code not in ON_SHAPES]
+        never = [Obligation(0, one) for one in checked.findings if one.code in ON_SHAPES]
+        findings += _check_output_count(match, spec, len(checked.output_shapes))
         if gaps := contract_gaps(checked):  # which says all that the warnings on them do
             findings = [one for one in findings if one.code not in _ON_GAPS] + gaps
         is_refused = Verdict.of(findings) is Verdict.VIOLATED
@@ -171,6 +172,7 @@ class PluginCheck:
         broken = [proof for proof in proofs if proof.verdict is Verdict.VIOLATED]
         findings += [proof.finding for proof in proofs if proof.finding]
         if Verdict.of(findings) is not Verdict.VIOLATED:
+            findings += prover.warnings(checked.hazards, context)
             for condition, warning in args.warnings:
                 proof = prover.refute(condition, context, warning)
                 if proof and proof.finding and proof.verdict is Verdict.VIOLATED:
@@ -182,6 +184,9 @@ class PluginCheck:
             message = f"Its own rules hold where it is reached, but {reason}."
             findings.append(Finding(Code.UNPROVED, message))
 
+        reason = f"the output of {node.operator} {node.name!r} has a size that depends on data"
+        sizes = {size.name: prover.sizes.unknown(reason) for size in spec.data_sizes}
+        tensors = checked.outputs_at(sizes) if sizes else checked.outputs
         points = [proof.counterexample for proof in broken] or [{}] * is_refused
         smallest = min(points, key=lambda point: list(point.values()), default=None)
         result = NodeResult(
@@ -192,7 +197,7 @@ class PluginCheck:
             spec=spec,
             call=checked.call,
             inputs=self._format(checked.call.inputs),
-            outputs=() if is_refused or broken else self._format(checked.outputs),
+            outputs=() if is_refused or broken else self._format(tensors),
             counterexample=None if smallest is None else prover.profile.shapes_at(smallest),
         )
         holds = prover.sizes.simplify(all_of(proof.obligation.condition for proof in broken))
@@ -204,7 +209,7 @@ class PluginCheck:
             outputs = [Value.unknown(why_unknown)] * len(node.outputs)
         else:
             simplify = prover.sizes.simplify
-            outputs = [Value(one.dtype, tuple(map(simplify, one.shape))) for one in checked.outputs]
+            outputs = [Value(one.dtype, tuple(map(simplify, one.shape))) for one in tensors]
         return Outcome(result, outputs, assumptions)
 
     def _format(self, tensors: Iterable[Tensor]) -> list[str]:
@@ -219,10 +224,13 @@ def _shapeless_faults(match: Match, spec: Spec, args: PluginArgs) -> list[Findin
     ]
 
 
-def _check_output_count(match: Match, spec: Spec) -> Iterator[Finding]:
-    count = len(match.node.outputs)
-    if match.is_explicit and spec.outputs and count != len(spec.outputs):
-        yield Finding(Code.OUTPUT_COUNT, f"{spec} has {len(spec.outputs)} output(s), not {count}.")
+def _check_output_count(match: Match, spec: Spec, of_call: int = 0) -> Iterator[Finding]:
+    """`of_call` is the number that the call's attributes give the plugin, if that is known."""
+    count, allowed = len(match.node.outputs), [of_call] if of_call else spec.output_counts
+    if match.is_explicit and spec.outputs and count not in allowed:
+        where = " with these attributes" if of_call and len(spec.output_counts) > 1 else ""
+        message = f"{spec} has {' or '.join(map(str, allowed))} output(s){where}, not {count}."
+        yield Finding(Code.OUTPUT_COUNT, message)
 
 
 def _stopped(

@@ -10,7 +10,8 @@ from checkers import Code, Finding, Place, Registry, Severity, Verdict
 from checkers.expressions import Dim, negation, symbol
 from safe_plugins.onnx import parser, shapes
 from safe_plugins.onnx.analysis.declared_outputs import named_dimensions, output_conditions
-from safe_plugins.onnx.analysis.plugin_check import PluginCheck, refusals
+from safe_plugins.onnx.analysis.parser_plugins import ParserPluginCheck
+from safe_plugins.onnx.analysis.plugin_check import Outcome, PluginCheck, refusals
 from safe_plugins.onnx.analysis.prover import (
     OUT_OF_TIME,
     Assumption,
@@ -20,6 +21,8 @@ from safe_plugins.onnx.analysis.prover import (
 )
 from safe_plugins.onnx.analysis.results import ModelResult, NodeResult
 from safe_plugins.onnx.analysis.standard_check import StandardCheck
+from safe_plugins.onnx.analysis.target import Target
+from safe_plugins.onnx.analysis.vendor_choice import MOVE_HINT, as_rewritten, as_written
 from safe_plugins.onnx.ir.constants import Constant
 from safe_plugins.onnx.ir.errors import (
     InvalidNodeError,
@@ -30,7 +33,7 @@ from safe_plugins.onnx.ir.errors import (
 from safe_plugins.onnx.ir.graph import Graph, Input, Model, Node
 from safe_plugins.onnx.ir.profile import Profile
 from safe_plugins.onnx.match.matcher import Graphs
-from safe_plugins.onnx.match.matches import Match
+from safe_plugins.onnx.match.matches import Match, Values
 from safe_plugins.onnx.shapes.inference_context import InferenceContext
 from safe_plugins.onnx.shapes.operators import control_flow
 from safe_plugins.onnx.shapes.schema_check import check_schema
@@ -79,17 +82,26 @@ def _overrules(later: Verdict, earlier: Verdict) -> bool:
 
 class Propagation:
     def __init__(
-        self, model: Model, graphs: Graphs, registry: Registry, prover: ProfileProver
+        self,
+        model: Model,
+        graphs: Graphs,
+        registry: Registry,
+        target: Target,
+        prover: ProfileProver,
     ) -> None:
         self._model, self._graphs, self._prover = model, graphs, prover
         self._folder, self._unparsed = model.path.parent, parser.skipped_nodes(model)
         self._plugins = PluginCheck(prover, registry)
         self._standard = StandardCheck(prover, model.path)
+        self._target = target
+        self._parser_plugins = ParserPluginCheck(prover, self._standard, target)
         self._results: dict[Node, NodeResult] = {}
         self._constants: dict[Constant, Value] = {}
         self._walked: set[Graph] = set()
         self.refuted: dict[Dim, None] = {}
         """The conditions that some node needs, and that some shape of the profile breaks."""
+        self.kept: dict[Node, str] = {}
+        """The nodes that cannot move from a vendor's plugin to ours, each with the reason."""
 
     def run(self, until: Collection[Place] = ()) -> ModelResult:
         """Stops early once each of the places in `until` has failed."""
@@ -98,9 +110,12 @@ class Propagation:
         scope = _Scope(model.graph, values, {}, Context())
         self._walk(scope, until)
         named = named_dimensions(model, profile)
+        # mmdeploy exports for TensorRT 8, to which int64 was int32.
+        is_narrowed = any(node.domain == "mmdeploy" for node in self._results)
         for declared in model.graph.declared.values():
             if value := values.get(declared.name):
-                self._check_output(declared.name, output_conditions(declared, value, named), scope)
+                conditions = output_conditions(declared, value, named, is_narrowed=is_narrowed)
+                self._check_output(declared.name, conditions, scope)
         unknowns = {name: sizes.bounds(symbol(name)) for name in sizes.unknowns}
         results, count = list(self._results.values()), sum(len(one.nodes) for one in self._graphs)
         types = {name: values[name].dtype for name in model.graph.outputs if name in values}
@@ -162,7 +177,7 @@ class Propagation:
         before = scope.context_of(
             name for member in match.nodes for name in member.reads if name not in inner
         )
-        result, outputs, assumptions = self._plugins(match, scope.values, before)
+        result, outputs, assumptions = self._check_match(match, scope.values, before)
         if outputs is not None and not match.is_explicit and result.call:
             # ONNX may ask more of the node than the plugin does, or less.
             after = self._apply_rule(match.node, scope, context, is_served=True)[1]
@@ -170,6 +185,10 @@ class Propagation:
                 result, outputs = NodeResult(match, Verdict.DECLINED, reason=reason), None
             else:
                 context = after
+                if result.verdict is Verdict.PROVED and not self._target.is_rewritten:
+                    hint = MOVE_HINT.format(result.spec)
+                    inputs = scope.inputs_of(match.node)
+                    context = self._parser_plugins(match.node, inputs, context, hint)
         self._record(result)
         if outputs is None:
             return None, context
@@ -180,13 +199,29 @@ class Propagation:
                 self._standard.explain(output.why_unknown)
         return outputs, context.after(assumptions)
 
+    def _check_match(self, match: Match, values: Values, context: Context) -> Outcome:
+        ours = self._plugins(match, values, context)
+        if match.fallback is None:
+            return ours
+        if not self._target.is_rewritten:
+            return as_written(ours, self._plugins(match.fallback, values, context))
+        if ours.result.verdict is Verdict.PROVED:
+            return ours
+        outcome = as_rewritten(ours, self._plugins(match.fallback, values, context))
+        if outcome is not ours:
+            self.kept.setdefault(match.node, outcome.result.reason)
+        return outcome
+
     def _visit_standard(
         self, node: Node, scope: _Scope, context: Context
     ) -> tuple[Sequence[Value], Context]:
         outputs, context = self._apply_rule(node, scope, context)
         graph, constants = scope.graph, self._graphs[scope.graph][0]
-        findings = parser.node_findings(node, scope.inputs_of(node), outputs, graph, constants)
+        inputs = scope.inputs_of(node)
+        findings = list(parser.node_findings(node, inputs, outputs, graph, constants))
         self._standard.report(node, findings)
+        if not findings and outputs and outputs[0].shape is not None:
+            context = self._parser_plugins(node, inputs, context)
         return outputs, context
 
     def _apply_rule(
@@ -283,10 +318,10 @@ class Propagation:
         for node in body.nodes:
             match = matches.get(node)
             if match:
-                result = self._plugins(match, values, Context()).result
+                result = self._check_match(match, values, Context()).result
                 lacks_only_shapes = {one.code for one in result.findings} == {Code.UNPROVED}
                 if why is None and lacks_only_shapes:
-                    result = NodeResult(match, Verdict.UNREACHED, args=result.args)
+                    result = replace(result, verdict=Verdict.UNREACHED, findings=())
                 self._record(result)
             if not (match and match.is_explicit) and node not in self._unparsed:
                 inputs = [unknown if name else None for name in node.inputs]

@@ -106,6 +106,13 @@ class ProfileProver:
         fix = f"{finding.fix} {proof.finding.fix}".strip()
         return self._reword(replace(proof, finding=replace(finding, actual=actual, fix=fix)))
 
+    def warnings(self, hazards: Sequence[Obligation], context: Context) -> list[Finding]:
+        """Of those that are not ruled out, with the smallest shapes for each that is certain."""
+        return [
+            (proof.verdict is Verdict.VIOLATED and proof.finding) or proof.obligation.finding
+            for proof in (self.prove(hazards, context) if hazards else ())
+        ]
+
     def why_unproved(self, proof: Proof) -> str:
         return (*self.sizes.reasons(proof.obligation.condition), proof.reason)[0]
 

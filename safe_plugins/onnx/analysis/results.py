@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from checkers import Call, DType, Finding, Severity, Spec, Verdict
 
 if TYPE_CHECKING:
+    from safe_plugins.onnx.ir.graph import Node
     from safe_plugins.onnx.ir.profile import Profile, Shapes
     from safe_plugins.onnx.match.matches import Match, PluginArgs
     from safe_plugins.verification import Verification
@@ -23,7 +24,7 @@ class NodeResult:
     verdict: Verdict
     findings: Sequence[Finding] = ()
     reason: str = ""
-    """Why it is declined."""
+    """Why it is declined, or why it keeps a vendor's plugin for which we have a stand-in."""
     args: PluginArgs | None = None
     spec: Spec | None = None
     call: Call | None = None
@@ -36,6 +37,8 @@ class NodeResult:
     run: Verification | None = None
     is_replaced: bool = False
     """Whether a user's spec took the place of ours, which makes the plugin another library's."""
+    moves_to: str = ""
+    """The plugin of ours to which `rewrite` would move it from a vendor's."""
 
     @property
     def name(self) -> str:
@@ -62,6 +65,11 @@ class ModelResult:
     @property
     def declined(self) -> list[NodeResult]:
         return [result for result in self.results if result.verdict is Verdict.DECLINED]
+
+    @property
+    def not_served(self) -> dict[Node, str]:
+        """The nodes that stay standard or a vendor's, each with the reason."""
+        return {result.match.node: result.reason for result in self.results if result.reason}
 
     @property
     def findings(self) -> list[Finding]:

@@ -6,10 +6,12 @@ from collections import defaultdict
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import replace
 
-from checkers import Finding, Registry, Verdict
+from checkers import Finding, Registry, Verdict, default_specs
 from safe_plugins.onnx.analysis import checking
+from safe_plugins.onnx.analysis.availability import note_availability
 from safe_plugins.onnx.analysis.results import DEFAULT_TIME_LIMIT, ModelResult, NodeResult
 from safe_plugins.onnx.analysis.spec_overrides import note_replaced
+from safe_plugins.onnx.analysis.target import Target
 from safe_plugins.onnx.ir.graph import Model, Node
 from safe_plugins.onnx.ir.profile import Profile
 
@@ -21,14 +23,16 @@ def check_profiles(
     profiles: Sequence[Profile],
     registry: Registry | None = None,
     time_limit: float = DEFAULT_TIME_LIMIT,
+    target: Target | None = None,
 ) -> ModelResult:
     """`time_limit` is for each check of one profile."""
+    registry, target = default_specs() if registry is None else registry, target or Target()
 
     def check(profile: Profile) -> ModelResult:
-        return checking.check_model(model, profile, registry, time_limit)
+        return checking.check_model(model, profile, registry, time_limit, target)
 
     result = check(profiles[0]) if len(profiles) == 1 else _check_all(profiles, check)
-    return result if registry is None else note_replaced(result, registry)
+    return note_availability(note_replaced(result, registry), model, registry, target)
 
 
 def _check_all(profiles: Sequence[Profile], check: Callable[[Profile], ModelResult]) -> ModelResult:
@@ -45,7 +49,7 @@ def _check_all(profiles: Sequence[Profile], check: Callable[[Profile], ModelResu
         profiles=[replace(profile, declined=declined) for profile in profiles],
         results=[
             NodeResult(next(iter(found.values())).match, Verdict.DECLINED, reason=declined[node])
-            if node in declined
+            if node in declined and not next(iter(found.values())).match.vendor
             else _merge_node(found)
             for node, found in _by_node(results).items()
         ],
@@ -68,14 +72,14 @@ def _newly_declined(results: Sequence[ModelResult], known: Container[Node]) -> d
 
 
 def _why_declined(found: _ByProfile) -> str:
-    reasons = {index: one.reason for index, one in found.items() if one.verdict is Verdict.DECLINED}
+    reasons = {index: one.reason for index, one in found.items() if one.reason}
     for index, reason in reasons.items():
         is_general = [*reasons.values()] == [reason] * len(found)
         return reason if is_general else f"in profile {index}, {reason}"
     fields = [
         (index, one.args.attributes)
         for index, one in _reached(found).items()
-        if one.args and not one.match.is_explicit
+        if one.args and (one.match.fallback or not one.match.is_explicit)
     ]
     for index, other in fields[1:]:
         first_index, first = fields[0]
@@ -97,6 +101,7 @@ def _merge_node(found: _ByProfile) -> NodeResult:
         worst,
         findings=_merge_findings({index: one.findings for index, one in found.items()}),
         args=worst.args if is_bound else None,
+        moves_to=min((one.moves_to for one in _reached(found).values()), default=""),
     )
 
 

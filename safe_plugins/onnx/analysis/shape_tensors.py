@@ -7,6 +7,7 @@ import re
 
 from checkers import DType
 from safe_plugins.onnx.ir.graph import Graph, Input, Model
+from safe_plugins.onnx.match.plugin_nodes import shape_inputs_of
 from safe_plugins.onnx.shapes.values import MAX_TRACKED
 
 # By operator, the inputs that TensorRT needs as shape tensors.
@@ -56,7 +57,7 @@ def _needed(graph: Graph) -> set[str]:
     for node in reversed(graph.nodes):
         for body in node.bodies.values():
             needed |= _needed(body).intersection(body.captures)
-        positions = _SHAPE_INPUTS.get(node.operator, ())
+        positions = _SHAPE_INPUTS.get(node.operator) or tuple(shape_inputs_of(node))
         if node.operator == "Loop" and len(node.outputs) > len(node.inputs) - 2:
             positions = (0,)  # the trip count is the length of what it scans
         needed.update(name for at, name in enumerate(node.inputs) if name and at in positions)

@@ -12,10 +12,10 @@ from safe_plugins.onnx.analysis.results import ModelResult, NodeResult
 def note_replaced(result: ModelResult, registry: Registry) -> ModelResult:
     """Warns of each such spec, and marks the nodes that were checked against one."""
     replaced = {
-        (ours.name, ours.version, namespace): theirs
-        for ours in builtin_specs()
-        for namespace in ours.namespaces
-        if (theirs := registry.find(ours.name, ours.version, namespace))
+        (theirs.name, theirs.version, namespace): theirs
+        for theirs in registry.added
+        for namespace in theirs.namespaces
+        if (ours := builtin_specs().find(theirs.name, theirs.version, namespace))
         and _file(theirs) != _file(ours)
     }
 

@@ -84,7 +84,7 @@ class Profile:
     run_at: Mapping[str, int] = field(default_factory=dict)
     """The varying dimensions that --shapes picks for a run, in place of their optimum."""
     declined: Mapping[Node, str] = field(default_factory=dict)
-    """The nodes that stay standard because of the engine's other profiles, with the reason."""
+    """The nodes that stay as they are because of other shapes or profiles, with the reason."""
 
     def corner(self, which: int) -> dict[str, int]:
         """The varying dimensions at their minimum (0), optimum (1) or maximum (2)."""

@@ -12,6 +12,7 @@ from safe_plugins.onnx.match.matches import Match
 from safe_plugins.onnx.match.plugin_nodes import NAMESPACE_KEY, VERSION_KEY, plugin_match
 from safe_plugins.onnx.match.skip_norms import skip_norm_matches
 from safe_plugins.onnx.match.standard_nodes import standard_match
+from safe_plugins.onnx.match.vendor_nodes import served
 from safe_plugins.onnx.parser.importers import IMPORTERS
 
 _PLUGIN_DOMAIN = "trt.plugins"  # as in NVIDIA's samples. The parser gives it no meaning.
@@ -42,14 +43,15 @@ def find_matches(
 
     `functions` are the names of the model's local functions.
     """
-    contracts = {spec.name for spec in registry}
+    contracts = registry.own_names
     matches = {match.node: match for match in skip_norm_matches(graph, constants)}
     plugins = {}
     for node in graph.nodes:
         if NAMESPACE_KEY not in node.attributes and (match := standard_match(node, graph)):
             matches[node] = match
         elif means_a_plugin(node, node.op_type in contracts, is_served=node in matches):
-            plugins[node] = plugin_match(node, registry, folder, node.op_type in functions)
+            named = plugin_match(node, registry, folder, node.op_type in functions)
+            plugins[node] = served(named, registry)
     kept = {
         node: match for node, match in matches.items() if plugins.keys().isdisjoint(match.nodes)
     }
@@ -69,7 +71,7 @@ def means_a_plugin(node: Node, has_contract: bool, *, is_served: bool = False) -
 
 def specs_not_applied(model: Model, registry: Registry) -> Iterator[Finding]:
     """Warns of each node that is checked as ONNX defines it, though a spec has its name."""
-    contracts = {spec.name for spec in registry}
+    contracts = registry.own_names
     for node in model.graph.walk():
         if node.op_type not in contracts or NAMESPACE_KEY in node.attributes:
             continue

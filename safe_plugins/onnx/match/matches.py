@@ -5,7 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from checkers import AttributeValue, Call, DType, Finding, Tensor, Weights
+from checkers import (
+    AttributeValue,
+    Call,
+    DType,
+    Finding,
+    Registry,
+    Spec,
+    Tensor,
+    Weights,
+    builtin_specs,
+)
 from checkers.expressions import Dim
 from safe_plugins.onnx.ir.constants import Constant
 from safe_plugins.onnx.ir.errors import UnknownShapeError
@@ -48,10 +58,20 @@ class Match:
     namespace: str = ""
     is_explicit: bool = False
     """Whether the model asks for the plugin itself, rather than for something that it can serve."""
+    vendor: str = ""
+    """Whose plugin it is, if it is neither ours nor the user's."""
+    fallback: Match | None = None
+    """The vendor's plugin that the node names, and keeps unless `rewrite` moves it to this one."""
 
     @property
     def node(self) -> Node:
         return self.nodes[-1]
+
+    def contract(self, registry: Registry) -> Spec | None:
+        """A node that our kernels serve must meet our contract, whatever other specs say."""
+        identity = self.plugin, self.version, self.namespace
+        ours = builtin_specs().find(*identity) if self.namespace or not self.is_explicit else None
+        return ours or registry.find(*identity, self.node.domain)
 
     def call(self, args: PluginArgs, values: Values) -> Call:
         inputs = tuple(tensor_of(values, name) for name in args.inputs)

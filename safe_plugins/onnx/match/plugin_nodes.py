@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -41,12 +41,19 @@ class _Int32Match(Match):
 def plugin_match(node: Node, registry: Registry, folder: Path, has_function: bool = False) -> Match:
     """`has_function` says whether the model has a local function of the plugin's name."""
     version, namespace = node.text(VERSION_KEY, "1"), node.text(NAMESPACE_KEY)
-    spec = registry.find(node.op_type, version, namespace)
+    spec = registry.find(node.op_type, version, namespace, node.domain)
     if spec is None and (spec := registry.find(node.op_type, version, node.domain)):
         namespace = node.domain
     bind = partial(_bind, node, spec, folder, list(_bypass(node, namespace, has_function)))
-    kind = _Int32Match if node.op_type in INT32_PLUGINS else Match
-    return kind([node], node.op_type, version, bind, namespace, is_explicit=True)
+    match = explicit_match(node, node.op_type, version, bind, namespace)
+    return replace(match, vendor=spec.vendor) if spec else match
+
+
+def explicit_match(
+    node: Node, plugin: str, version: str, bind: Callable[[Values], PluginArgs], namespace: str
+) -> Match:
+    kind = _Int32Match if plugin in INT32_PLUGINS else Match
+    return kind([node], plugin, version, bind, namespace, is_explicit=True)
 
 
 def namespaces_searched(node: Node) -> list[str]:
@@ -81,7 +88,10 @@ def _bind(
 ) -> PluginArgs:
     if faults := list(_parser_key_faults(node)) or list(bypass):
         raise RefusedError(*faults)
-    shape_inputs = _shape_inputs(node)
+    shape_inputs = shape_inputs_of(node)
+    if spec and any(described.is_shape for described in spec.inputs):
+        faults += _misplaced_shape_inputs(node, spec)
+        shape_inputs = set()
     inputs = [name for index, name in enumerate(node.inputs) if index not in shape_inputs]
     while inputs and not inputs[-1]:
         inputs.pop()
@@ -92,7 +102,7 @@ def _bind(
     declared = {one.name: one.dtypes for one in spec.attributes} if spec else {}
     array_names = {attribute.name for attribute in spec.weights} if spec else set()
     for name, attribute in node.attributes.items() if spec else ():
-        if name in PARSER_KEYS:
+        if name in PARSER_KEYS or (spec and name in spec.ignored_attributes):
             continue
         constant = _constant(attribute, folder)
         if DType.INT64 in declared.get(name, ()):
@@ -127,15 +137,25 @@ def _parser_key_faults(node: Node) -> Iterator[Finding]:
             yield Finding(Code.PARSER_REFUSAL, message, fix="List their positions, such as [1].")
 
 
-def _shape_inputs(node: Node) -> set[int]:
+def shape_inputs_of(node: Node) -> set[int]:
     """The plugin gets these apart from its inputs, as values from which to work out shapes."""
     indices = node.attributes.get(_SHAPE_INPUTS_KEY)
-    return {index % len(node.inputs) for index in indices.ints} if indices else set()
+    return {at % len(node.inputs) for at in indices.ints} if indices and node.inputs else set()
+
+
+def _misplaced_shape_inputs(node: Node, spec: Spec) -> Iterator[Finding]:
+    pairs = enumerate(zip(spec.inputs, node.inputs, strict=False))
+    wanted = [position for position, (described, name) in pairs if described.is_shape and name]
+    if (given := sorted(shape_inputs_of(node))) != wanted:
+        message = f"The node does not mark the shape inputs that {spec} has."
+        rule, actual = f"{_SHAPE_INPUTS_KEY} == {wanted}", {_SHAPE_INPUTS_KEY: str(given)}
+        fix = f"Set {_SHAPE_INPUTS_KEY} = {wanted}."
+        yield Finding(Code.ATTRIBUTE_VALUE, message, rule, actual, fix, spec=spec.place)
 
 
 def _undescribed(shape_input: str) -> Finding:
     message = f"No contract says which values the shape input {shape_input!r} may have."
-    return Finding(Code.INCOMPLETE_CONTRACT, message, fix="Pass its values as an attribute.")
+    return Finding(Code.INCOMPLETE_CONTRACT, message, fix="List it under shape_inputs in the spec.")
 
 
 def _truncated(name: str, attribute: AttributeProto) -> Iterator[Finding]:

@@ -325,6 +325,17 @@ _refuse_ranks("Gemm", 2)
 _refuse_ranks("TensorScatter", 4)
 
 
+@_checks("DeformConv")
+def _deformable_window(use: _Use) -> Iterator[Finding]:
+    if (shape := use.value(0).shape) and len(shape) > 4:
+        message = f"TensorRT's DeformConv takes 3 or 4 dimensions, not {len(shape)}."
+        yield _refused(message, "Fold the depth into the batch.")
+    pads = list(use.attribute("pads").ints)
+    if pads[: len(pads) // 2] != pads[len(pads) // 2 :]:
+        message = "TensorRT's DeformConv pads both ends of an axis alike."
+        yield _refused(message, "Pad the input with a node of its own.", pads=str(pads))
+
+
 @_checks("Resize")
 def _interpolated_axes(use: _Use) -> Iterator[Finding]:
     mode = use.node.text("mode")

@@ -67,8 +67,10 @@ def may_proceed(result: ModelResult, accept_unproved: bool) -> bool:
 
 def _why_left(node: NodeResult, taken: Mapping[Node, object]) -> str:
     match = node.match
-    if node.verdict is Verdict.DECLINED:
+    if node.reason:
         return node.reason
+    if match.vendor:
+        return f"no plugin of ours stands in for {match.vendor}'s {match.plugin} {match.version}"
     if (
         node.is_replaced
         or builtin_specs().find(match.plugin, match.version, match.namespace) is None

@@ -175,7 +175,8 @@ def test_lint_fails_on_errors_and_not_on_warnings(run, shared):
 def test_describe_shows_each_version(run):
     name = "CustomSkipLayerNormPluginDynamic"
     plugins = json.loads(run("describe", name, "--format=json")[1])["plugins"]
-    assert [plugin["version"] for plugin in plugins] == ["5", "6"]
+    assert [plugin["version"] for plugin in plugins if plugin["has_kernels"]] == ["5", "6"]
+    assert [plugin["version"] for plugin in plugins if plugin["vendor"]] == list("12345678")
     text = run("describe", name)[1]
     assert all(words in text for words in (f"{name} 5", f"{name} 6", "ld == E", "default 1e-12"))
 
