@@ -77,6 +77,7 @@ class Code(StrEnum):
     UNSPECIFIED = "unspecified", "warning", "A part of the contract is left unspecified."
     FREE_NAME = "free-name", "warning", "An undeclared name is read as 'for some integer'."
     EXCLUSIVE_BOUND = "exclusive-bound", "warning", "A bound without '=' may be meant inclusively."
+    NOT_GENERATED = "not-generated", "error", "`new` cannot generate a plugin's rules from this."
     LINT_UNDECIDED = "lint-undecided", "unproved", "The search for a valid call was cut short."
 
     # Proofs
@@ -106,6 +107,7 @@ class Code(StrEnum):
     OUTPUT_SHAPE = "output-shape", "error", "An output's shape is not the spec's."
     OUTPUT_TYPE = "output-type", "error", "An output's type or format is not the spec's."
     STRAY_WRITE = "stray-write", "error", "A kernel writes outside its outputs and workspace."
+    SANITIZER = "sanitizer", "error", "A sanitizer or the CUDA host executor stops a kernel."
     LIFE_CYCLE = "life-cycle", "error", "A sequence of life-cycle calls goes wrong."
     CRASH = "crash", "error", "The plugin ends its process."
     HANG = "hang", "error", "The plugin does not return."

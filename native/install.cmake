@@ -10,7 +10,13 @@ include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/SafePlugins)
 write_basic_package_version_file(SafePluginsConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/SafePluginsConfigVersion.cmake DESTINATION ${package_folder})
-install(EXPORT SafePluginsConfig NAMESPACE SafePlugins:: DESTINATION ${package_folder})
+install(EXPORT SafePluginsTargets NAMESPACE SafePlugins:: DESTINATION ${package_folder})
+install(FILES SafePluginsConfig.cmake DESTINATION ${package_folder})
+
+# What a project from `safe-plugins new` compiles around its kernels.
+install(DIRECTORY core include scaffold tensorrt threads DESTINATION ${package_folder}/native)
+install(FILES cuda/enable.cmake cuda/toolchain.cmake DESTINATION ${package_folder}/native/cuda)
+install(DIRECTORY ../harness DESTINATION ${package_folder})
 
 function(install_library target)
   if(SP_PYTHON_PACKAGE)
@@ -22,7 +28,7 @@ function(install_library target)
   if(NOT target STREQUAL safe_plugins)
     target_link_libraries(${target} INTERFACE safe_plugins)  # none is of use without it
   endif()
-  install(TARGETS ${target} EXPORT SafePluginsConfig INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  install(TARGETS ${target} EXPORT SafePluginsTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 endfunction()
 
 # The linker, Python and trtexec open libX.so, and a linked program asks for its soname, libX.so.0.

@@ -28,9 +28,11 @@ class Fault(IntFlag):
 
     BOX_NOT_FINITE = 1
     BATCH_INDEX = 2
+    INDEX = 256
 
 
 _FAULT_CAUSES = {
+    Fault.INDEX: "an index is out of range",
     Fault.BOX_NOT_FINITE: "a box has a corner that is not finite, so it contributes zeros",
     Fault.BATCH_INDEX: "a box's batch index names no image of the batch, so it contributes zeros",
 }

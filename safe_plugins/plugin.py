@@ -20,6 +20,7 @@ from safe_plugins._runtime.host import Host
 from safe_plugins._runtime.kernel import Kernel, checked_call
 from safe_plugins._runtime.layouts import Formatted
 from safe_plugins._runtime.library import pointer_cast
+from safe_plugins._runtime.project import Project, ProjectFolder, project_or_none
 from safe_plugins.errors import Fault, refusal
 
 Buffer: TypeAlias = Array | Formatted[Array] | int | np.integer
@@ -34,21 +35,29 @@ def load(
     device: str = "cpu",
     threads: int | None = None,
     backend: str | None = None,
+    project: ProjectFolder | None = None,
 ) -> Plugin:
     """Checks a call, and only then opens and configures its plugin.
 
     `attributes` are the plugin's fields, with arrays for its weights, which are copied.
-    `device` is "cpu", "cuda" or "cuda:N".
+    `device` is "cpu", "cuda" or "cuda:N". For a plugin of your own, `project` is the folder that
+    CMake built it in.
     """
-    call, weights = described_call(plugin, version, inputs, attributes)
-    return Plugin(call, weights, device, threads, backend)
+    opened = project_or_none(project)
+    call, weights = described_call(plugin, version, inputs, attributes, opened)
+    return Plugin(call, weights, device, threads, backend, opened)
 
 
 def restore(
-    state: bytes, *, device: str = "cpu", threads: int | None = None, backend: str | None = None
+    state: bytes,
+    *,
+    device: str = "cpu",
+    threads: int | None = None,
+    backend: str | None = None,
+    project: ProjectFolder | None = None,
 ) -> Plugin:
     """As `load`, from what `Plugin.serialize` wrote, on any device."""
-    return Plugin(*serialization.decode(state), device, threads, backend)
+    return Plugin(*serialization.decode(state), device, threads, backend, project_or_none(project))
 
 
 class Plugin:
@@ -64,12 +73,19 @@ class Plugin:
         device: str,
         threads: int | None,
         backend: str | None,
+        project: Project | None = None,
     ) -> None:
-        checked = checked_call(call)
+        checked = checked_call(call, project)
         self._call = replace(call, attributes=checked.attributes)
         self._device = open_device(device).pinned()
-        self._restore = partial(restore, device=self.device, threads=threads, backend=backend)
-        self._kernel = Kernel(checked, self._device, backend, threads)
+        self._restore = partial(
+            restore,
+            device=self.device,
+            threads=threads,
+            backend=backend,
+            project=project and project.folder,
+        )
+        self._kernel = Kernel(checked, self._device, backend, threads, project)
         self._weights = {name: weights[name].astype(weights[name].dtype.name) for name in weights}
         self._placed = [self._device.upload(self._weights[n]) for n in self._kernel.weight_names]
         self._bound = [pointer_cast()(memory.address) for memory in self._placed]

@@ -15,9 +15,11 @@ from safe_plugins import reference
 from safe_plugins._runtime.devices import open_device
 from safe_plugins._runtime.kernel import checked_call
 from safe_plugins._runtime.layouts import Formatted
+from safe_plugins._runtime.project import ProjectFolder, project_or_none
 from safe_plugins.errors import Fault, refusal
 from safe_plugins.formats import from_format, to_format
 from safe_plugins.plugin import Plugin, load
+from safe_plugins.reference._project import evaluate_project
 
 __all__ = ["Verification", "verify_call"]
 
@@ -51,13 +53,21 @@ def verify_call(
     device: str = "cpu",
     threads: int | None = None,
     seed: int = 0,
+    project: ProjectFolder | None = None,
 ) -> Verification:
     """Checks, loads and runs `call`. Inputs and weights whose values are not given are random."""
-    checked, rng = checked_call(call), np.random.default_rng(seed)
+    opened = project_or_none(project)
+    checked, rng = checked_call(call, opened), np.random.default_rng(seed)
     assert checked.spec is not None
     attributes = {**checked.attributes, **_weights(checked, weights or {}, rng)}
     plugin = load(
-        call.plugin, call.version, call.inputs, attributes, device=device, threads=threads
+        call.plugin,
+        call.version,
+        call.inputs,
+        attributes,
+        device=device,
+        threads=threads,
+        project=opened,
     )
     inputs = [
         np.array(call.values[position], tensor.dtype.value).reshape(tensor.extents)
@@ -66,7 +76,10 @@ def verify_call(
         for position, (name, tensor) in enumerate(checked.spec.named_inputs(call).items())
     ]
     outputs, faults, seconds = _run(plugin, inputs)
-    references = reference.evaluate(call.plugin, inputs, attributes)
+    if opened is None:
+        references = reference.evaluate(call.plugin, inputs, attributes)
+    else:
+        references = evaluate_project(opened, checked, inputs, attributes)
     comparisons, elements = [], 0
     for output, expected, tensor in zip(outputs, references, plugin.outputs, strict=True):
         tolerance = checked.spec.tolerances.get(tensor.dtype, EXACT)

@@ -13,6 +13,7 @@
 namespace executor {
 
 Position position;
+void* block_memory;
 
 namespace {
 
@@ -50,6 +51,7 @@ struct Barrier {
 
 struct Warp {
   Thread lanes[kLanes];
+  unsigned lane_count;
   uint64_t offers[kLanes];
   Barrier barrier;
 
@@ -61,14 +63,25 @@ Barrier block_barrier;
 Ordering block_start, block_end;
 void (*thread_body)(void*);
 void* thread_argument;
-void* block_memory;
 int64_t launches_until_refusal;
 
-Warp& this_warp() { return warps[position.thread.x / kLanes]; }
-Thread& this_thread() { return this_warp().lanes[position.thread.x % kLanes]; }
+Warp& this_warp() { return warps[position.number / kLanes]; }
+Thread& this_thread() { return this_warp().lanes[position.number % kLanes]; }
 
 // TSan's build takes lanes, warps and blocks backwards, so a kernel can rely on no order.
-unsigned in_order(unsigned turn, unsigned count) { return kFindsRaces ? count - 1 - turn : turn; }
+uint64_t in_order(uint64_t turn, uint64_t count) { return kFindsRaces ? count - 1 - turn : turn; }
+
+uint64_t volume(Dimensions size) { return uint64_t{size.x} * size.y * size.z; }
+
+Dimensions coordinates(uint64_t number, Dimensions size) {
+  if (number < size.x) return {static_cast<unsigned>(number), 0, 0};
+  return {static_cast<unsigned>(number % size.x), static_cast<unsigned>(number / size.x % size.y),
+          static_cast<unsigned>(number / size.x / size.y)};
+}
+
+bool fits(Dimensions size, Dimensions most) {
+  return size.x - 1 < most.x && size.y - 1 < most.y && size.z - 1 < most.z;  // zero wraps
+}
 
 void wait_at(Stop stop, Site site) {
   Thread& thread = this_thread();
@@ -86,6 +99,7 @@ void pass(Barrier& barrier, Stop stop, Site site) {
 
 void require_whole_warp(unsigned mask, Site site) {
   if (mask != ~0U) fail("only masks of the whole warp are supported", site);
+  if (this_warp().lane_count != kLanes) fail("the mask names lanes that the block lacks", site);
 }
 
 // A fiber serves the thread of its number in every block.
@@ -108,12 +122,14 @@ void require_together(const Thread& one, const Thread& other, const char* reason
 void run_warp(unsigned number) {
   Warp& warp = warps[number];
   for (;;) {
-    for (unsigned turn = 0; turn < kLanes; ++turn) {
-      position.thread.x = number * kLanes + in_order(turn, kLanes);
+    for (unsigned turn = 0; turn < warp.lane_count; ++turn) {
+      position.number = number * kLanes + in_order(turn, warp.lane_count);
+      position.thread = coordinates(position.number, position.block_size);
       this_thread().fiber.resume();
     }
-    for (unsigned lane = 0; lane < kLanes; ++lane) {
-      require_together(warp.lanes[0], warp.lanes[lane], "lanes diverged at a collective");
+    for (unsigned lane = 0; lane < warp.lane_count; ++lane) {
+      require_together(warp.lanes[0], warp.lanes[lane],
+                       "lanes diverged: some of a warp's threads wait here, and others do not");
       warp.offers[lane] = warp.lanes[lane].offer;
     }
     const Stop stop = warp.lanes[0].stop;
@@ -140,28 +156,30 @@ void run_block(unsigned warp_count) {
 
 }  // namespace
 
-const char* launch(unsigned blocks, unsigned threads, unsigned shared_bytes, void (*thread)(void*),
-                   void* argument) {
-  if (blocks == 0 || blocks > INT32_MAX) fail("bad launch: the number of blocks");
-  if (threads == 0 || threads > kMaxThreads || threads % kLanes != 0) {
+const char* launch(Dimensions blocks, Dimensions threads, unsigned shared_bytes,
+                   void (*thread)(void*), void* argument) {
+  if (!fits(blocks, {INT32_MAX, 65535, 65535})) fail("bad launch: the number of blocks");
+  if (!fits(threads, {kMaxThreads, kMaxThreads, 64}) || volume(threads) > kMaxThreads) {
     fail("bad launch: the number of threads");
   }
   if (shared_bytes > kMaxSharedBytes) fail("bad launch: the size of shared memory");
   if (launches_until_refusal > 0 && --launches_until_refusal == 0) return "refused on request";
   if (std::getenv("EXECUTOR_SKIPS_KERNELS") != nullptr) return nullptr;
 
-  for (unsigned number = 0; number < threads; ++number) {
+  const unsigned thread_count = volume(threads);
+  for (unsigned number = 0; number < thread_count; ++number) {
+    warps[number / kLanes].lane_count = number % kLanes + 1;
     Fiber& fiber = warps[number / kLanes].lanes[number % kLanes].fiber;
     if (!fiber.exists()) fiber.create(serve_blocks);
   }
   thread_body = thread;
   thread_argument = argument;
-  position = {{}, {}, {threads, 1, 1}, {blocks, 1, 1}};
-  for (unsigned turn = 0; turn < blocks; ++turn) {
-    position.block.x = in_order(turn, blocks);
+  position = {{}, {}, threads, blocks, 0};
+  for (uint64_t turn = 0; turn < volume(blocks); ++turn) {
+    position.block = coordinates(in_order(turn, volume(blocks)), blocks);
     poison_static_shared();
     block_memory = allocate_dynamic_shared(shared_bytes);
-    run_block(threads / kLanes);
+    run_block((thread_count + kLanes - 1) / kLanes);
     std::free(block_memory);
   }
   return nullptr;

@@ -16,6 +16,7 @@ struct Dimensions {
 // Where the running thread is.
 struct Position {
   Dimensions thread, block, block_size, grid_size;
+  unsigned number;  // of the thread in its block
 };
 extern Position position;
 
@@ -29,8 +30,8 @@ struct Site {
 
 // Calls thread(argument) for each thread of each block. Returns null, or why it was refused.
 // With EXECUTOR_SKIPS_KERNELS in the environment no thread runs, which leaves the host code alone.
-const char* launch(unsigned blocks, unsigned threads, unsigned shared_bytes, void (*thread)(void*),
-                   void* argument);
+const char* launch(Dimensions blocks, Dimensions threads, unsigned shared_bytes,
+                   void (*thread)(void*), void* argument);
 
 // Refuses the launch that is `countdown` launches away, as a device might. Zero refuses none.
 void refuse_launch(int64_t countdown);
@@ -43,6 +44,7 @@ void synchronize_warp(unsigned mask, Site site);
 // What each lane of the warp offered. As on a GPU, this does not order memory.
 const uint64_t* exchange(unsigned mask, uint64_t offer, Site site);
 
+extern void* block_memory;  // the running block's dynamic shared memory
 void* dynamic_shared();
 void start_copy(void* shared, const void* global, size_t bytes);
 void finish_copies();

@@ -29,6 +29,22 @@ struct alignas(16) uint4 {
   uint32_t x, y, z, w;
 };
 
+struct alignas(8) int2 {
+  int32_t x, y;
+};
+
+struct alignas(16) int4 {
+  int32_t x, y, z, w;
+};
+
+struct alignas(8) float2 {
+  float x, y;
+};
+
+struct alignas(16) float4 {
+  float x, y, z, w;
+};
+
 using __half = _Float16;
 
 struct alignas(4) __half2 {
@@ -70,7 +86,7 @@ inline void __syncthreads(executor::Site site = {}) { executor::synchronize_bloc
 inline int __syncthreads_or(int vote, executor::Site site = {}) {
   static int votes;
   __syncthreads(site);  // every thread has read the last result
-  if (threadIdx.x == 0) __atomic_store_n(&votes, 0, __ATOMIC_RELAXED);
+  if (executor::position.number == 0) __atomic_store_n(&votes, 0, __ATOMIC_RELAXED);
   __syncthreads(site);
   __atomic_fetch_or(&votes, vote != 0, __ATOMIC_RELAXED);
   __syncthreads(site);
@@ -83,7 +99,7 @@ inline void __syncwarp(unsigned mask = ~0U, executor::Site site = {}) {
 
 namespace executor {
 
-inline unsigned lane() { return threadIdx.x % kLanes; }
+inline unsigned lane() { return position.number % kLanes; }
 
 // A lane that asks for one beyond the warp keeps its own value.
 template <class T>

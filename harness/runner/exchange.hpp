@@ -1,4 +1,5 @@
-// Numbers and byte strings, on standard input and output. The other end is in process.py.
+// Numbers and byte strings, on standard input and output. The other end is in
+// safe_plugins/fuzz/_native/runner.py.
 #pragma once
 
 #include <cstdint>

@@ -72,6 +72,7 @@ sp_launch configure(sp_plugin* plugin) {
   require_ok(sp_configure(plugin, inputs.data(), inputs.size(), chosen, threads));
 
   sp_launch launch{};
+  launch.stream = plugin;  // not the default one, which the executor refuses
   launch.input_count = inputs.size();
   require_ok(sp_output_count(plugin, &launch.output_count));
   launch.parallel_for = thread_pool(threads);

@@ -37,7 +37,8 @@ struct Kernel {
 
 // Back ends may live in other libraries. Raise this when Launch, Kernel or any problem changes, so
 // that libraries of different releases refuse each other.
-constexpr uint64_t kBackendSignature = 0x5350'4241'434B'0003 + (uint64_t{kOperatorCount} << 8);
+constexpr uint64_t kBackendSignature =
+    (0x5350'4241'434B'0003 + (uint64_t{kOperatorCount} << 8)) ^ kLibraryHash;
 
 }  // namespace sp
 

@@ -46,12 +46,31 @@ sp_status check_rank(const sp_plugin& plugin, int32_t position, int32_t rank) {
                                 rule.lowest_rank, " to ", rule.highest_rank);
 }
 
-sp_status check_format(const sp_plugin& plugin, int32_t position, const sp_tensor* inputs) {
-  if (plugin.rules->accepts(plugin.fields, position, inputs)) return SP_OK;
+bool accepts(const sp_plugin& plugin, int32_t position, const sp_tensor* inputs,
+             [[maybe_unused]] int32_t count, [[maybe_unused]] bool with_formats) {
+#ifdef SP_GENERATED
+  return plugin.rules->accepts_input({plugin.fields, inputs, count, nullptr, plugin.reporter},
+                                     position, with_formats);
+#else
+  return plugin.rules->accepts(plugin.fields, position, inputs);
+#endif
+}
+
+sp_status check_format(const sp_plugin& plugin, int32_t position, const sp_tensor* inputs,
+                       int32_t count, bool with_formats) {
+  if (accepts(plugin, position, inputs, count, with_formats)) return SP_OK;
   return plugin.reporter.refuse(SP_BAD_TENSOR, plugin.rules->inputs[position].name,
                                 " cannot have type ", inputs[position].type, " and format ",
                                 inputs[position].format, " here");
 }
+
+#ifdef SP_GENERATED
+// A spec's formula may have no value, as when an index is out of range. The rank is then negative.
+sp_status check_defined(const sp_plugin& plugin, const OutputRule& rule, const sp_shape& shape) {
+  if (shape.rank >= 0) return SP_OK;
+  return plugin.reporter.refuse(SP_BAD_TENSOR, "the shape of ", rule.name, " is not defined here");
+}
+#endif
 
 sp_status derive_outputs(const sp_plugin& plugin, const sp_tensor* inputs, int32_t count,
                          sp_tensor* outputs) {
@@ -61,12 +80,22 @@ sp_status derive_outputs(const sp_plugin& plugin, const sp_tensor* inputs, int32
     SP_RETURN_IF_REFUSED(check_rank(plugin, position, shapes[position].rank));
     SP_RETURN_IF_REFUSED(
         check_limits(plugin.rules->inputs[position].name, shapes[position], plugin.reporter));
-    SP_RETURN_IF_REFUSED(check_format(plugin, position, inputs));
+#ifndef SP_GENERATED
+    SP_RETURN_IF_REFUSED(check_format(plugin, position, inputs, count, true));
+#endif
   }
+#ifdef SP_GENERATED
+  SP_RETURN_IF_REFUSED(
+      plugin.rules->check_inputs({plugin.fields, inputs, count, nullptr, plugin.reporter}));
+#endif
   bool failed = false;
   const sp_shape_builder builder = evaluating_builder(failed);
   for (const OutputRule& rule : plugin.rules->outputs) {
-    const sp_shape shape = rule.shape({builder, shapes, plugin.rules->fields, plugin.fields});
+    const sp_shape shape =
+        rule.shape({builder, shapes, plugin.rules->fields, plugin.fields, count});
+#ifdef SP_GENERATED
+    SP_RETURN_IF_REFUSED(check_defined(plugin, rule, shape));
+#endif
     if (failed)
       return plugin.reporter.refuse(SP_BAD_TENSOR, "the shape of ", rule.name, " overflows");
     SP_RETURN_IF_REFUSED(check_limits(rule.name, shape, plugin.reporter));
@@ -119,7 +148,7 @@ sp_status sp_output_types(const sp_plugin* plugin, const sp_type* inputs, int32_
   sp_tensor tensors[kMaxInputs] = {};  // every type that a plugin takes may be linear
   for (int32_t position = 0; position < input_count; ++position) {
     tensors[position].type = inputs[position];
-    SP_RETURN_IF_REFUSED(check_format(*plugin, position, tensors));
+    SP_RETURN_IF_REFUSED(check_format(*plugin, position, tensors, input_count, false));
   }
   for (const OutputRule& rule : plugin->rules->outputs) {
     *outputs++ = rule.storage(plugin->fields, tensors).type;
@@ -143,7 +172,10 @@ sp_status sp_output_shapes(const sp_plugin* plugin, const sp_shape_builder* buil
   sp_shape shapes[kMaxInputs] = {};  // a copy, since the caller may pass one list for both
   std::copy_n(inputs, input_count, shapes);
   for (const OutputRule& rule : plugin->rules->outputs) {
-    *outputs++ = rule.shape({*builder, shapes, plugin->rules->fields, plugin->fields});
+    *outputs++ = rule.shape({*builder, shapes, plugin->rules->fields, plugin->fields, input_count});
+#ifdef SP_GENERATED
+    SP_RETURN_IF_REFUSED(check_defined(*plugin, rule, outputs[-1]));
+#endif
   }
   return SP_OK;
 }
@@ -157,7 +189,7 @@ sp_status sp_supports_format(const sp_plugin* plugin, int32_t position, const sp
     return plugin->reporter.refuse(SP_BAD_ARGUMENT, "there is no tensor at position ", position);
   }
   if (position < input_count) {
-    *supported = plugin->rules->accepts(plugin->fields, position, tensors);
+    *supported = accepts(*plugin, position, tensors, input_count, true);
   } else {
     const auto [type, format] =
         plugin->rules->outputs[position - input_count].storage(plugin->fields, tensors);

@@ -33,6 +33,7 @@ struct ShapeScope {
   const sp_shape* inputs;
   Table<FieldRule> rules;
   const Fields& fields;
+  int32_t input_count;
 
   Dimension constant(int64_t value) const {
     return {&builder, builder.constant(builder.context, value)};

@@ -64,12 +64,11 @@ Field default_field(const FieldRule& rule, double value) {
 
 }  // namespace
 
-int32_t find_field(Table<FieldRule> rules, const char* name) {
-  for (int32_t index = 0; index < rules.size(); ++index) {
-    if (std::strcmp(rules[index].name, name) == 0) return index;
-  }
-  return -1;
+sp_type declared_type(const FieldRule& rule) {
+  return rule.kind == FieldKind::integers ? SP_INT32 : SP_FLOAT32;
 }
+
+size_t value_bytes(sp_type) { return sizeof(int32_t); }
 
 sp_status read_fields(Table<FieldRule> rules, const sp_field* given, int32_t count,
                       const Reporter& reporter, Fields& fields) {

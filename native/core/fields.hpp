@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <limits>
 #include <optional>
 
@@ -24,6 +25,12 @@ struct FieldRule {
   double highest;
   std::optional<double> default_value = std::nullopt;  // without one, the field is required
   int32_t other_length = 0;
+#ifdef SP_GENERATED
+  // A generated field keeps the bytes of its type in `integers`, and `length` is their limit.
+  sp_type type = SP_INT32;
+  const void* default_elements = nullptr;
+  int32_t default_length = -1;  // with no default, an optional field is absent
+#endif
 
   constexpr FieldRule or_default(double value) const {
     return {name, kind, length, lowest, highest, value, other_length};
@@ -76,7 +83,19 @@ struct Field {
 using Fields = Field[kMaxFields];
 
 // The index of the rule with this name, or -1.
-int32_t find_field(Table<FieldRule> rules, const char* name);
+inline int32_t find_field(Table<FieldRule> rules, const char* name) {
+  for (int32_t index = 0; index < rules.size(); ++index) {
+    if (std::strcmp(rules[index].name, name) == 0) return index;
+  }
+  return -1;
+}
+
+// The rest is defined by fields.cpp, or for a user's plugin by native/scaffold/fields.cpp.
+
+sp_type declared_type(const FieldRule& rule);
+
+// Of one element of a field that is not weights.
+size_t value_bytes(sp_type type);
 
 sp_status read_fields(Table<FieldRule> rules, const sp_field* given, int32_t count,
                       const Reporter& reporter, Fields& fields);

@@ -4,6 +4,9 @@
 
 #include <cstdint>
 
+#ifdef SP_GENERATED
+#include "generated/limits.hpp"  // a user's plugin has the limits that its spec needs
+#else
 namespace sp {
 
 constexpr int32_t kMaxInputs = 8;
@@ -12,5 +15,12 @@ constexpr int32_t kMaxTensors = kMaxInputs + kMaxOutputs;
 constexpr int32_t kMaxFields = 12;
 constexpr int32_t kMaxWeights = 8;      // among the fields
 constexpr int32_t kMaxFieldLength = 4;  // of a field of integers
+constexpr int32_t kMaxProblemBytes = 192;
+constexpr int32_t kMaxStateBytes = 4096;
+constexpr int32_t kMaxMessageLength = 255;
+
+// Part of each signature, so that libraries of different plugins refuse each other's objects.
+constexpr uint64_t kLibraryHash = 0;
 
 }  // namespace sp
+#endif

@@ -8,7 +8,7 @@
 namespace sp {
 namespace {
 
-constexpr uint64_t kPluginSignature = 0x5350'504C'5547'494E;
+constexpr uint64_t kPluginSignature = 0x5350'504C'5547'494E ^ kLibraryHash;
 
 }  // namespace
 
@@ -59,6 +59,9 @@ sp_status sp_create(sp_plugin* plugin, size_t plugin_bytes, const char* name, co
     SP_RETURN_IF_REFUSED(rules->check_fields(plugin->fields, reporter));
   }
   plugin->rules = rules;
+#ifdef SP_GENERATED
+  plugin->rules = &rules->with_outputs_for(*rules, plugin->fields);
+#endif
   plugin->kernel = kernel;
   plugin->reporter = reporter;
   plugin->signature = kPluginSignature;

@@ -53,7 +53,6 @@ sp_status sp_describe_field(const char* name, const char* version, int32_t index
   if (rules == nullptr) return SP_UNKNOWN_PLUGIN;
   if (index < 0 || index >= rules->fields.size()) return SP_BAD_ARGUMENT;
   const FieldRule& rule = rules->fields[index];
-  *info = {rule.name, rule.kind == FieldKind::integers ? SP_INT32 : SP_FLOAT32,
-           rule.kind == FieldKind::weights, !rule.default_value};
+  *info = {rule.name, declared_type(rule), rule.kind == FieldKind::weights, !rule.default_value};
   return SP_OK;
 }

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "core/limits.hpp"
 #include "safe_plugins.h"
 
 #define SP_RETURN_IF_REFUSED(call)        \
@@ -23,7 +24,7 @@ class Message {
   const char* text() const { return text_; }
 
  private:
-  static constexpr int kCapacity = 255;
+  static constexpr int kCapacity = kMaxMessageLength;
   char text_[kCapacity + 1] = {};
   int length_ = 0;
 };

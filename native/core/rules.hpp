@@ -68,7 +68,7 @@ class ProblemStorage {
   const void* data() const { return bytes_; }
 
  private:
-  alignas(8) unsigned char bytes_[192];
+  alignas(8) unsigned char bytes_[kMaxProblemBytes];
 };
 
 struct Rules {
@@ -83,6 +83,14 @@ struct Rules {
   sp_status (*plan)(const Call& call, ProblemStorage& problem);
   // For rules between fields, if there are any.
   sp_status (*check_fields)(const Fields& fields, const Reporter& reporter) = nullptr;
+#ifdef SP_GENERATED
+  // For rules on the inputs, their types and formats included, before any output is derived.
+  sp_status (*check_inputs)(const Call& call) = nullptr;
+  // Takes the place of `accepts`. It also knows the number of inputs, and can ignore formats.
+  bool (*accepts_input)(const Call& call, int32_t position, bool with_formats) = nullptr;
+  // These rules, or a copy without the last outputs, if the fields leave those out.
+  const Rules& (*with_outputs_for)(const Rules& rules, const Fields& fields) = nullptr;
+#endif
 };
 
 // An operator's versions. The only way to make one checks them, since the life cycle keeps tensors

@@ -19,7 +19,6 @@ static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
 constexpr uint32_t kMagic = 0x474C'5053;
 constexpr uint32_t kFormatVersion = 1;
 constexpr size_t kWordBytes = 4;
-constexpr size_t kMaxStateBytes = 4096;
 
 uint32_t crc32(const char* bytes, size_t count) {
   uint32_t crc = ~0U;
@@ -85,7 +84,9 @@ size_t write_state(const sp_plugin& plugin, char* buffer) {
     writer.text(rules[index].name);
     writer.word(static_cast<uint32_t>(field.type));
     writer.word(length);
-    if (rules[index].kind == FieldKind::integers) writer.bytes(field.integers, length * kWordBytes);
+    if (rules[index].kind == FieldKind::integers) {
+      writer.bytes(field.integers, length * value_bytes(field.type));
+    }
     if (rules[index].kind == FieldKind::real) writer.bytes(&field.real, kWordBytes);
   }
   writer.word(buffer == nullptr ? 0 : crc32(buffer, writer.size));
@@ -114,7 +115,8 @@ sp_field read_field(Reader& reader, Table<FieldRule> rules) {
   const uint32_t length = reader.word();
   const int32_t index = find_field(rules, name);
   const bool has_values = index < 0 || rules[index].kind != FieldKind::weights;
-  return {name, has_values ? reader.bytes(length * kWordBytes) : nullptr,
+  return {name,
+          has_values ? reader.bytes(length * value_bytes(static_cast<sp_type>(type))) : nullptr,
           static_cast<sp_type>(type), static_cast<int32_t>(length)};
 }
 

@@ -11,24 +11,24 @@ int64_t leading_product(const sp_shape& shape, int32_t axes) {
   return product;
 }
 
-int64_t lane_count(const sp_tensor& tensor, int64_t channels) {
-  const int64_t some_channels = max<int64_t>(channels, 1);
-  switch (tensor.format) {
-    case SP_HWC:
-      return some_channels;
-    case SP_HWC8:
-      return round_up<int64_t>(some_channels, 8);
-    case SP_HWC16:
-      return round_up<int64_t>(some_channels, 16);
-    case SP_CHW4:
-      return 4;
-    case SP_CHW32:
-      return 32;
-    case SP_NC1HWC0:
-      return tensor.type == SP_INT8 ? 32 : 16;
-    default:
-      return 1;
-  }
+struct Packing {
+  int32_t axes;  // the channel axis is this far from the end of a shape
+  int32_t width;
+  bool is_blocked;
+};
+
+// By TensorRT's number for the format. 9 and 10 are those of DLA.
+constexpr Packing kPackings[] = {{3, 1, true},  {3, 2, true},  {3, 8, false}, {3, 4, true},
+                                 {3, 16, true}, {3, 32, true}, {4, 8, false}, {4, 32, true},
+                                 {3, 1, false}, {3, 1, true},  {3, 1, true},  {3, 16, false},
+                                 {4, 1, false}};
+
+// By TensorRT's number for the type.
+constexpr int64_t kElementBits[] = {32, 16, 8, 32, 8, 8, 8, 16, 64, 4, 4, 8};
+
+Packing packing_of(const sp_tensor& tensor) {
+  if (tensor.format != SP_NC1HWC0) return kPackings[tensor.format];
+  return {3, element_bytes(tensor.type) == 1 ? 32 : 16, true};
 }
 
 }  // namespace
@@ -74,35 +74,26 @@ bool is_feature_format(sp_type type, sp_format format) {
   }
 }
 
-int64_t element_bytes(sp_type type) {
-  switch (type) {
-    case SP_INT8:
-      return 1;
-    case SP_FLOAT16:
-    case SP_BFLOAT16:
-      return 2;
-    case SP_INT64:
-      return 8;
-    default:
-      return 4;
-  }
-}
+int64_t element_bytes(sp_type type) { return ceil_div<int64_t>(kElementBits[type], 8); }
 
 int64_t byte_size(const sp_tensor& tensor) {
   const int64_t elements = tensor.format == SP_LINEAR
                                ? leading_product(tensor.shape, tensor.shape.rank)
                                : layout_of(tensor).elements();
-  return elements * element_bytes(tensor.type);
+  return ceil_div<int64_t>(elements * kElementBits[tensor.type], 8);
 }
 
 Layout layout_of(const sp_tensor& tensor) {
-  const int32_t channel_axis = tensor.shape.rank - 3;
+  const auto [axes, width, is_blocked] = packing_of(tensor);
+  const int32_t channel_axis = tensor.shape.rank - axes;
   const int64_t* extents = tensor.shape.extents + channel_axis;
-  const int64_t lanes = lane_count(tensor, extents[0]);
+  const int64_t lanes = is_blocked ? width : round_up<int64_t>(max<int64_t>(extents[0], 1), width);
+  int64_t rows = 1;
+  for (int32_t axis = 1; axis < axes - 1; ++axis) rows *= extents[axis];
   return {leading_product(tensor.shape, channel_axis),
           extents[0],
-          extents[1],
-          extents[2],
+          rows,
+          extents[axes - 1],
           ceil_div(extents[0], lanes),
           lanes};
 }

@@ -24,12 +24,14 @@ inline bool same_storage(const sp_tensor& a, const sp_tensor& b) {
 // Whether feature maps of this type come in this format.
 bool is_feature_format(sp_type type, sp_format format);
 
+// For one of TensorRT's types. Those of under a byte count as one.
 int64_t element_bytes(sp_type type);
 
 // The rest expect a tensor within the limits, of rank 3 or more unless it is linear.
 int64_t byte_size(const sp_tensor& tensor);
 
-// The last three axes are channels, height and width; those before them count images.
+// The last three axes are channels, height and width; those before them count images. A format
+// with a depth axis has one more, and its rows are those of all depths.
 Layout layout_of(const sp_tensor& tensor);
 
 }  // namespace sp

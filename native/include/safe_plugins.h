@@ -44,7 +44,17 @@ enum {
 
 /* The numbers are those of TensorRT's DataType. */
 typedef int32_t sp_type;
-enum { SP_FLOAT32 = 0, SP_FLOAT16 = 1, SP_INT8 = 2, SP_INT32 = 3, SP_BFLOAT16 = 7, SP_INT64 = 8 };
+enum {
+  SP_FLOAT32 = 0,
+  SP_FLOAT16 = 1,
+  SP_INT8 = 2,
+  SP_INT32 = 3,
+  SP_BOOL = 4,
+  SP_UINT8 = 5,
+  SP_BFLOAT16 = 7,
+  SP_INT64 = 8,
+  SP_CHAR = 64 /* of a field that is a string, which DataType lacks */
+};
 
 /* The numbers are those of TensorRT's TensorFormat, which lacks Ascend's NC1HWC0. */
 typedef int32_t sp_format;
@@ -60,6 +70,9 @@ enum {
 
 /* Bits of the fault word. A faulty box gives zeros, or adds no gradient. */
 enum { SP_FAULT_BOX_NOT_FINITE = 1, SP_FAULT_BATCH_INDEX = 2 };
+
+/* For a plugin of your own: an index is out of range. */
+enum { SP_FAULT_INDEX = 256 };
 
 typedef struct sp_shape {
   int32_t rank;

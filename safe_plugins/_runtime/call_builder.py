@@ -10,17 +10,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from checkers import AttributeValue, Call, Code, Format, Tensor, Weights, builtin_specs
+from checkers import AttributeValue, Call, Code, Format, Tensor, Weights
 from safe_plugins._runtime import dlpack
 from safe_plugins._runtime.arguments import extents
 from safe_plugins._runtime.arrays import shareable
 from safe_plugins._runtime.layouts import describe
+from safe_plugins._runtime.project import Project, specs_of
 from safe_plugins._runtime.serialization import WeightValues
 from safe_plugins.errors import refusal
 
 
 def described_call(
-    plugin: str, version: str, inputs: object, attributes: object
+    plugin: str, version: str, inputs: object, attributes: object, project: Project | None = None
 ) -> tuple[Call, WeightValues]:
     if not isinstance(inputs, list | tuple) or not all(isinstance(x, Tensor) for x in inputs):
         raise refusal("inputs must be a list of Tensor descriptors, as in Tensor('float32', shape)")
@@ -31,7 +32,7 @@ def described_call(
         for index, tensor in enumerate(inputs)
     )
     call = Call(str(plugin), str(version), tensors)
-    spec = builtin_specs().find(call.plugin, call.version)
+    spec = specs_of(project).find(call.plugin, call.version)
     if spec is None:
         return call, {}  # for the checker to explain
     weight_names = {attribute.name for attribute in spec.weights}

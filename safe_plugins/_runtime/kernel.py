@@ -10,16 +10,24 @@ import numpy as np
 
 from checkers import Call, Checked, check
 from safe_plugins._runtime.devices import Device
+from safe_plugins._runtime.host import Host
 from safe_plugins._runtime.library import CORE, Pointer, open_library, pointer_cast
-from safe_plugins._runtime.native import Launch, NativeError, NativePlugin, weight_names
+from safe_plugins._runtime.native import (
+    Launch,
+    NativeError,
+    NativePlugin,
+    cpu_backends,
+    weight_names,
+)
+from safe_plugins._runtime.project import Project, specs_of
 from safe_plugins._runtime.threads import parallel_for, thread_count
 from safe_plugins.errors import BackendError, ConsistencyError, Error, refusal
 
 WORKSPACE_ALIGNMENT = 64
 
 
-def checked_call(call: Call) -> Checked:
-    checked = check(call)
+def checked_call(call: Call, project: Project | None = None) -> Checked:
+    checked = check(call, specs_of(project))
     if not checked.ok:
         raise ConsistencyError(checked.findings)
     return checked
@@ -44,25 +52,31 @@ class Kernel:
     """
 
     def __init__(
-        self, checked: Checked, device: Device, backend: str | None, threads: object
+        self,
+        checked: Checked,
+        device: Device,
+        backend: str | None,
+        threads: object,
+        project: Project | None = None,
     ) -> None:
         call = replace(checked.call, attributes=checked.attributes)
         self.device, self.threads, self.outputs = device, thread_count(threads), checked.outputs
-        available = device.backends()
+        is_project_on_host = project is not None and isinstance(device, Host)
+        available = tuple(cpu_backends(project)) if is_project_on_host else device.backends()
         if backend is not None and backend not in available:
             raise refusal(
                 f"backend is {backend!r}, but this device runs only {', '.join(available)}"
             )
         self.backend = backend or available[0]
         with device:
-            self._native = NativePlugin().create(call)
+            self._native = NativePlugin(project).create(call)
             self._native.configure(call.inputs, self.backend, self.threads)
         if self._native.outputs() != self.outputs:
             raise BackendError(
                 f"the contract of {call.plugin} gives {', '.join(map(str, self.outputs))}, but "
                 f"the native plugin gives {', '.join(map(str, self._native.outputs()))}"
             )
-        self.weight_names = weight_names(call)
+        self.weight_names = weight_names(call, project)
         self.workspace_size = self._native.workspace_size()
         counts = len(call.inputs), len(self.weight_names), len(self.outputs)
         self._new_launch = functools.partial(Launch, *counts, self.workspace_size)

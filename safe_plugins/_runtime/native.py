@@ -7,6 +7,7 @@ import itertools
 import math
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import TypeVar, cast
 
 import numpy as np
@@ -15,6 +16,7 @@ from checkers import AttributeValue, Call, DType, Format, Tensor, Weights
 from checkers.expressions import Operation
 from checkers.tensors import TENSORRT_TYPES
 from safe_plugins._runtime.library import CORE, CUDA, CData, ffi, open_library
+from safe_plugins._runtime.project import TEXT_CODE, Project
 from safe_plugins.errors import BackendError
 
 T = TypeVar("T")
@@ -22,6 +24,7 @@ T = TypeVar("T")
 NAMESPACE = "safe_plugins"  # in TensorRT's registry, and as a domain of ONNX
 FORMATS = {format.code: format for format in Format}
 
+_opened_at: dict[Path, int] = {}
 _last_report = threading.local()
 _recorders: dict[str, tuple[CData, CData]] = {}
 
@@ -60,20 +63,24 @@ class Launch:
 
 
 class NativePlugin:
-    """Memory for one plugin, blank until it is created or restored. A refusal is a NativeError."""
+    """Memory for one plugin, blank until it is created or restored. A refusal is a NativeError.
 
-    def __init__(self) -> None:
-        self._core = core = open_library(CORE)
-        self._enqueue = core.sp_enqueue
-        self.memory: CData = ffi().new("uint64_t[]", core.SP_PLUGIN_BYTES // 8)
+    Here and below, the plugins are those of `project`, or by default this library's.
+    """
+
+    def __init__(self, project: Project | None = None) -> None:
+        self._project, self._core = project, _core(project)
+        self._enqueue = self._core.sp_enqueue
+        self._bytes = project.plugin_bytes if project else self._core.SP_PLUGIN_BYTES
+        self.memory: CData = ffi().new("uint64_t[]", self._bytes // 8)
         self.handle = ffi().cast("sp_plugin*", self.memory)
 
     def create(self, call: Call) -> NativePlugin:
         """From the call's name, version and attributes."""
-        declared = declared_fields(call.plugin, call.version)
+        declared = declared_fields(call.plugin, call.version, self._project)
         fields = [_field(name, of, declared.get(name)) for name, of in call.attributes.items()]
-        identity, size = (call.plugin.encode(), call.version.encode()), self._core.SP_PLUGIN_BYTES
-        self._call("sp_create", size, *identity, fields, len(fields), _recorder())
+        identity = call.plugin.encode(), call.version.encode()
+        self._call("sp_create", self._bytes, *identity, fields, len(fields), _recorder())
         return self
 
     def serialize(self) -> bytes:
@@ -84,7 +91,7 @@ class NativePlugin:
         return bytes(ffi().buffer(state))
 
     def restore(self, state: bytes) -> None:
-        self._call("sp_restore", self._core.SP_PLUGIN_BYTES, state, len(state), _recorder())
+        self._call("sp_restore", self._bytes, state, len(state), _recorder())
 
     # Queries that need no concrete shape. Types and formats are TensorRT's numbers.
 
@@ -155,8 +162,9 @@ class NativePlugin:
     ) -> NativePlugin:
         """`backend` is "cuda", or one of `backends()`: by default, the fastest."""
         tensors = [((len(of.shape), of.extents), of.dtype.code, of.format.code) for of in inputs]
-        name = backend or backends()[0]
-        kernels = open_library(CUDA).sp_cuda_backend() if name == "cuda" else _cpu_backends()[name]
+        on_cpu = cpu_backends(self._project)
+        name = backend or next(iter(on_cpu))
+        kernels = cuda_library(self._project).sp_cuda_backend() if name == "cuda" else on_cpu[name]
         self._call("sp_configure", tensors, len(tensors), kernels, threads)
         return self
 
@@ -184,28 +192,49 @@ class NativePlugin:
 
 def backends() -> tuple[str, ...]:
     """The names of the CPU back ends that this processor can run, fastest first."""
-    return tuple(_cpu_backends())
+    return tuple(cpu_backends(None))
+
+
+def cuda_library(project: Project | None) -> CData:
+    if project is None:
+        return open_library(CUDA)
+    if project.cuda_library is None:
+        raise BackendError(f"{project.folder} has no CUDA library; build it where there is nvcc")
+    return _project_library(project.cuda_library)
+
+
+def _core(project: Project | None) -> CData:
+    return _project_library(project.cpu_library) if project else open_library(CORE)
+
+
+def _project_library(path: Path) -> CData:
+    """A process cannot unload a library, so it must not take an old one for its successor."""
+    modified = path.stat().st_mtime_ns
+    if _opened_at.setdefault(path, modified) != modified:
+        raise BackendError(f"{path} was rebuilt after this process loaded it; restart Python")
+    return open_library(str(path))
 
 
 @functools.cache
-def declared_fields(name: str, version: str) -> Mapping[str, DType]:
-    describe = open_library(CORE).sp_describe_field
+def declared_fields(name: str, version: str, project: Project | None = None) -> Mapping[str, str]:
+    """Each field's type, which is a DType or "char"."""
+    describe = _core(project).sp_describe_field
     info: CData = ffi().new("sp_field_info*")
-    fields: dict[str, DType] = {}
+    fields: dict[str, str] = {}
     while not describe(name.encode(), version.encode(), len(fields), info):
-        fields[_text(info.name)] = TENSORRT_TYPES[info.type]
+        fields[_text(info.name)] = "char" if info.type == TEXT_CODE else TENSORRT_TYPES[info.type]
     return fields
 
 
-def weight_names(call: Call) -> tuple[str, ...]:
+def weight_names(call: Call, project: Project | None = None) -> tuple[str, ...]:
     """The call's weights, in the order in which a launch binds them."""
-    declared = declared_fields(call.plugin, call.version)
+    declared = declared_fields(call.plugin, call.version, project)
     return tuple(name for name in declared if isinstance(call.attributes.get(name), Weights))
 
 
 @functools.cache
-def _cpu_backends() -> Mapping[str, CData]:
-    core, name = open_library(CORE), ffi().new("const char**")
+def cpu_backends(project: Project | None) -> Mapping[str, CData]:
+    core, name = _core(project), ffi().new("const char**")
     found = {}
     for backend in itertools.takewhile(bool, map(core.sp_cpu_backend, itertools.count())):
         core.sp_describe_backend(backend, name, ffi().NULL)
@@ -213,20 +242,27 @@ def _cpu_backends() -> Mapping[str, CData]:
     return found
 
 
-def _field(name: str, value: AttributeValue, declared: DType | None) -> tuple[CData, ...]:
-    """An sp_field, typed by its value as TensorRT's parser does. The tuple keeps its memory."""
-    c_name = ffi().new("char[]", name.encode())
+def encode_field(value: AttributeValue, declared: str | None) -> tuple[bytes, int, int]:
+    """The data, type and length of an sp_field. TensorRT's parser too types one by its value."""
     if isinstance(value, Weights):
-        return c_name, ffi().NULL, value.dtype.code, math.prod(value.shape)
+        return b"", value.dtype.code, math.prod(value.shape)
     data = np.array(value, ndmin=1)
-    dtype = {"f": DType.FLOAT32, "i": DType.INT32}.get(data.dtype.kind, DType.UINT8)
-    if not data.size:
-        dtype = declared or dtype
-    elif dtype is DType.UINT8:
-        data = np.frombuffer(str(value).encode(), np.uint8)
+    if data.dtype.kind not in "fi":
+        text = str(value).encode()
+        return text, TEXT_CODE, len(text)
+    dtype = DType.FLOAT32 if data.dtype.kind == "f" else DType.INT32
+    is_wide = dtype is DType.INT32 and declared == DType.INT64
+    if isinstance(declared, DType) and (is_wide or not data.size):
+        dtype = declared
     with np.errstate(over="ignore"):
-        stored = data.astype(dtype.value).tobytes()
-    return c_name, ffi().new("char[]", stored), dtype.code, data.size
+        return data.astype(dtype.value).tobytes(), dtype.code, data.size
+
+
+def _field(name: str, value: AttributeValue, declared: str | None) -> tuple[CData, ...]:
+    """The tuple keeps the sp_field's memory."""
+    data, *description = encode_field(value, declared)
+    pointer = ffi().new("char[]", data) if data else ffi().NULL
+    return ffi().new("char[]", name.encode()), pointer, *description
 
 
 def _tensor(tensor: CData) -> Tensor:

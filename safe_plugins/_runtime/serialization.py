@@ -72,7 +72,7 @@ def _read(header: Any, payload: memoryview) -> tuple[Call, WeightValues]:
         Tensor(dtype, _shape(shape), format) for dtype, shape, format in header["inputs"]
     )
     attributes: dict[str, AttributeValue] = {
-        name: tuple(map(_number, value)) if isinstance(value, list) else _number(value)
+        name: tuple(map(_number, value)) if isinstance(value, list) else _scalar(value)
         for name, value in header["fields"].items()
     }
     weights = {}
@@ -95,6 +95,10 @@ def _shape(extents: Any) -> tuple[int, ...]:
     if any(type(extent) is not int or extent < 0 for extent in extents):
         raise ValueError("a shape holds something other than extents")
     return tuple(extents)
+
+
+def _scalar(value: object) -> int | float | str:
+    return value if isinstance(value, str) else _number(value)
 
 
 def _number(value: object) -> int | float:

@@ -11,7 +11,7 @@ import typer
 
 from checkers import SpecError
 from safe_plugins._runtime import library
-from safe_plugins.cli import auditing, engines, fuzzing, models, specs
+from safe_plugins.cli import auditing, engines, fuzzing, models, projects, specs
 from safe_plugins.cli.profiles import ProfileCommand
 from safe_plugins.engine._json import TOOL, tool_version
 from safe_plugins.errors import ConsistencyError, Error
@@ -34,6 +34,7 @@ _app.command(cls=ProfileCommand)(engines.rewrite)
 _app.command(cls=ProfileCommand)(engines.build)
 _app.command()(engines.check_engine)
 _app.command()(specs.lint)
+_app.command()(projects.new)
 _app.command()(fuzzing.fuzz)
 _app.command()(auditing.audit)
 _app.command("list")(specs.list_plugins)

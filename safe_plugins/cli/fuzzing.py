@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from safe_plugins.fuzz._statistics import Statistics
 
 _DEFAULT_SECONDS = 10.0
+_PROJECT_TIMEOUT = 30.0  # its kernels also run under sanitizers, and on the host executor
 _LOG_SECONDS = 60
 
 
@@ -37,6 +38,9 @@ def fuzz(
         Path | None,
         typer.Option(metavar="FILE", help="An IPluginV3 library, or a Python plugin module."),
     ] = None,
+    project: Annotated[
+        Path | None, typer.Option(metavar="BUILD", help="The build folder of a project from `new`.")
+    ] = None,
     seed: Annotated[int, typer.Option(help="The same seed gives the same cases.")] = 0,
     seconds: Annotated[
         float | None,
@@ -47,8 +51,11 @@ def fuzz(
     ] = None,
     workers: Annotated[int, typer.Option(min=1, max=256, help="Processes at once.")] = 1,
     timeout: Annotated[
-        float, typer.Option(callback=_positive, help="The seconds after which a case is a hang.")
-    ] = 2.0,
+        float | None,
+        typer.Option(
+            callback=_positive, help="The seconds until a case is a hang: 2, or 30 with --project."
+        ),
+    ] = None,
     save: Annotated[
         Path, typer.Option(metavar="FOLDER", help="Where cases that show faults go.")
     ] = Path("fuzz-cases"),
@@ -59,16 +66,24 @@ def fuzz(
 ) -> None:
     """Find where a plugin and its spec disagree, and shrink each fault to its smallest case.
 
-    Without --library, the plugins are this library's own.
+    Without --library or --project, the plugins are this library's own.
     """
     from safe_plugins.fuzz import _job
     from safe_plugins.fuzz._settings import Settings
     from safe_plugins.reports import campaigns, terminal
 
     seconds = seconds or (None if cases else _DEFAULT_SECONDS)
+    timeout = timeout or (_PROJECT_TIMEOUT if project else Settings.timeout)
     settings, results = Settings(seed, seconds, cases, workers, timeout), []
     for result in _job.fuzz(
-        settings, plugin, spec, library, replay=replay, save=save, progress=_progress
+        settings,
+        plugin,
+        spec,
+        library,
+        project=project,
+        replay=replay,
+        save=save,
+        progress=_progress,
     ):
         results.append(result)
         if report_format is ReportFormat.TEXT:

@@ -11,7 +11,7 @@ from pathlib import Path
 from checkers import Code, Finding, Spec
 from checkers.generation.requirements import requirements
 from safe_plugins.fuzz import _case_files
-from safe_plugins.fuzz._cases import Case
+from safe_plugins.fuzz._cases import Case, FuzzError, Kind
 from safe_plugins.fuzz._settings import PluginUnderTest, Settings, select_plugins
 from safe_plugins.fuzz._statistics import Statistics
 from safe_plugins.fuzz._worker_pool import run_workers
@@ -49,17 +49,22 @@ def fuzz(
     spec: Path | None = None,
     library: Path | None = None,
     *,
+    project: Path | None = None,
     replay: Path | None = None,
     save: Path | None = None,
     progress: Progress = lambda spec: nullcontext(lambda stats: None),
 ) -> Iterator[Result]:
     """The result of each plugin version's campaign as it ends, or that of one saved case."""
+    if project is not None and (spec or library):
+        raise FuzzError("--project names the spec and the library, so give neither of those")
     if replay is None:
-        for plugin in select_plugins(name, spec, library):
+        for plugin in select_plugins(name, spec, library, project):
             yield _run(plugin, settings, None, save, progress)
     else:
         saved, case = _case_files.load(replay)
         plugin = replace(saved, spec_path=spec or saved.spec_path, library=library or saved.library)
+        if project is not None:
+            plugin = replace(plugin, spec_path=None, library=None, project=project)
         yield _run(plugin, replace(settings, workers=1), case, None, progress)
 
 
@@ -81,10 +86,16 @@ def _run(
         if save is not None:
             path = shlex.quote(str(_case_files.save(plugin, smallest, save, finding.code)))
             fix = f"{finding.fix} Replay: safe-plugins fuzz --replay {path}"
+            if plugin.project is not None:  # a saved case does not name code to run
+                fix += f" --project {shlex.quote(str(plugin.project))}"
             finding = replace(finding, fix=fix.strip())
         findings.append(finding)
     if not (stats.cases if case else stats.valid):
         message = f"No {'' if case else 'valid '}call reached {spec}."
         fix = "See what was not exercised."
+        findings.append(Finding(Code.NOT_EXERCISED, message, fix=fix, place=spec.place))
+    elif plugin.project and not (case or findings or stats.cases[Kind.KERNELS]):
+        message = f"No kernel of {spec} was compared with its reference."
+        fix = "See what was not exercised. The spec must allow tensors of at most 65,536 elements."
         findings.append(Finding(Code.NOT_EXERCISED, message, fix=fix, place=spec.place))
     return Result(spec, stats, tuple(findings), is_replay=case is not None)

@@ -16,6 +16,7 @@ from typing import NoReturn
 
 from checkers import Code
 from safe_plugins._processes import describe_exit, hangs
+from safe_plugins.errors import Error
 from safe_plugins.fuzz._cases import Case, FuzzError
 from safe_plugins.fuzz._targets import Answer, Failure, Target
 
@@ -94,7 +95,7 @@ class Sandbox:
                     self._output.truncate(0)
                     start = time.process_time()
                     connection.send((self._target.answer(case), time.process_time() - start))
-        except FuzzError as error:
+        except Error as error:
             connection.send((str(error), 0))
         except Exception:
             connection.send((f"internal fault, please report it: {traceback.format_exc()}", 0))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from checkers import Registry, Spec, load_specs
 from checkers.generation.generator import require_usable
+from safe_plugins._runtime.project import open_project
 from safe_plugins.fuzz._cases import FuzzError
 
 
@@ -31,9 +32,11 @@ class PluginUnderTest:
     namespace: str
     spec_path: Path | None
     library: Path | None
+    project: Path | None = None
+    """The build folder of a user's project, which then has both."""
 
     def spec(self) -> Spec:
-        registry = _registry(self.spec_path)
+        registry = _registry(self.spec_path, self.project)
         spec = registry.find(self.name, self.version, self.namespace)
         if spec is None:
             missing = registry.explain_missing(self.name, self.version, self.namespace)
@@ -43,10 +46,10 @@ class PluginUnderTest:
 
 
 def select_plugins(
-    name: str | None, path: Path | None, library: Path | None
+    name: str | None, path: Path | None, library: Path | None, project: Path | None = None
 ) -> list[PluginUnderTest]:
     """Every version of the named plugin, or of every plugin that the specs at `path` describe."""
-    registry = _registry(path)
+    registry = _registry(path, project)
     specs = tuple(registry) if name is None else registry.named(name)
     if not specs:
         missing = registry.explain_missing(name or "", version="")
@@ -54,10 +57,12 @@ def select_plugins(
     for spec in specs:
         require_usable(spec)  # before any campaign starts
     return [
-        PluginUnderTest(spec.name, spec.version, spec.namespaces[0], path, library)
+        PluginUnderTest(spec.name, spec.version, spec.namespaces[0], path, library, project)
         for spec in specs
     ]
 
 
-def _registry(path: Path | None) -> Registry:
+def _registry(path: Path | None, project: Path | None) -> Registry:
+    if project is not None:
+        return open_project(project).specs
     return load_specs() if path is None else load_specs(path, base=Registry())

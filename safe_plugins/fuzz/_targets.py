@@ -38,7 +38,7 @@ class Answer:
 
 class Target(Protocol):
     kinds: ClassVar[Sequence[Kind]]
-    not_covered: ClassVar[Sequence[str]]
+    not_covered: Sequence[str]
     """What no case exercises."""
     is_cheap: ClassVar[bool]
     """Whether to give it every call that the generator tries, and not only the results."""

@@ -6,6 +6,7 @@ import time
 from multiprocessing.connection import Connection
 
 from checkers import Spec, SpecError
+from safe_plugins._runtime.project import project_or_none
 from safe_plugins.errors import Error
 from safe_plugins.fuzz._campaign import Campaign
 from safe_plugins.fuzz._settings import PluginUnderTest
@@ -18,7 +19,7 @@ def _open(plugin: PluginUnderTest, spec: Spec) -> Target:
     if plugin.library is None:
         from safe_plugins.fuzz._native.target import NativeTarget
 
-        return NativeTarget(spec)
+        return NativeTarget(spec, project_or_none(plugin.project))
     from safe_plugins.fuzz._tensorrt.target import BuilderTarget
 
     return BuilderTarget(spec, plugin.library)

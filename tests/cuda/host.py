@@ -4,6 +4,7 @@ import os
 import subprocess
 from pathlib import Path
 
+from safe_plugins.fuzz._native.runner import SANITIZER_OPTIONS
 from tests.conftest import ROOT
 from tests.kernels import tester
 from tests.runner import process
@@ -15,7 +16,7 @@ BUILD = ROOT / "build" / "cuda-executor"
 
 def run_planted(kind, *arguments, **variables):
     command = [build(SOURCE, BUILD, f"planted_{kind}"), *arguments]
-    environment = dict(os.environ) | process.SANITIZER_OPTIONS | variables
+    environment = dict(os.environ) | SANITIZER_OPTIONS | variables
     return subprocess.run(command, env=environment, capture_output=True, text=True)
 
 

@@ -20,6 +20,12 @@ PYTHONS = os.environ.get("SAFE_PLUGINS_PYTHONS", sys.executable).split(os.pathse
 NVCC_12 = os.environ.get("SAFE_PLUGINS_NVCC_12")
 CPU_ONLY = {"CMAKE_ARGS": "-DSP_CUDA=OFF", "SKBUILD_BUILD_DIR": "build/wheel"}
 CPU_LIBRARIES = "safe_plugins", "safe_plugins_threads"
+# The sources that a project from `safe-plugins new` compiles.
+SHIPPED = [
+    "harness",
+    *(f"native/{name}" for name in ("core", "include", "scaffold", "tensorrt", "threads")),
+]
+SHIPPED += ["native/cuda/enable.cmake", "native/cuda/toolchain.cmake"]
 
 POOL = """
 import numpy as np, safe_plugins as sp
@@ -53,8 +59,10 @@ def test_the_wheel_holds_the_packages_and_nothing_else(wheel, clone):
     expected.remove("checkers/specs")
     built = [f"lib{name}.so{suffix}" for name in CPU_LIBRARIES for suffix in ("", ".0")]
     built += [path.name for path in (clone / "native" / "include").iterdir()]
+    package = "Config", "ConfigVersion", "Targets", "Targets-release"
+    built += [f"cmake/SafePlugins/SafePlugins{name}.cmake" for name in package]
     built += [
-        f"cmake/SafePlugins/SafePluginsConfig{end}.cmake" for end in ("", "-release", "Version")
+        f"cmake/SafePlugins/{name}" for name in run("git", "ls-files", *SHIPPED, cwd=clone).split()
     ]
     expected |= {f"safe_plugins/lib/{name}" for name in built}
     with zipfile.ZipFile(wheel) as archive:

@@ -1,24 +1,13 @@
-"""A process of runner.cpp, and the requests that it reads."""
+"""Takes the tester's cases through a process of runner.cpp."""
 
-import os
-import struct
-import subprocess
-import tempfile
 from typing import NamedTuple
 
 import numpy as np
 
-from checkers import DType
+from checkers import Call, DType
 from safe_plugins import Fault
+from safe_plugins.fuzz._native import runner
 from tests.kernels import tester
-
-SANITIZER_OPTIONS = {
-    "ASAN_OPTIONS": "detect_leaks=0:detect_stack_use_after_return=0",
-    "UBSAN_OPTIONS": "print_stacktrace=1",
-    "TSAN_OPTIONS": "halt_on_error=1:atexit_sleep_ms=0",
-}
-_AGAINST_PAGE = -1  # an offset; see buffer.hpp
-_NUMBER = struct.Struct("q")
 
 
 class Reply(NamedTuple):
@@ -28,20 +17,7 @@ class Reply(NamedTuple):
     state: bytes  # from sp_serialize
 
 
-class Runner:
-    """`command` may start with an emulator. The environment's own sanitizer options prevail."""
-
-    def __init__(self, *command, **variables):
-        self._errors = tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115
-        self._process = subprocess.Popen(
-            command,
-            env=SANITIZER_OPTIONS | dict(os.environ) | variables,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._errors,
-        )
-        self.backends = self._receive_bytes().decode().split()
-
+class Runner(runner.Runner):
     def __enter__(self):
         return self
 
@@ -71,45 +47,24 @@ class Runner:
         """
         buffers = buffers or tester.buffers_of(case)
         blanks = tester.blank_outputs(case, buffers)
-        request = [
-            *_description(case),
-            *(self.backends.index(backend) if backend else 0, threads, len(buffers) - len(blanks)),
-        ]
-        for array, offset in buffers:
-            request += array.tobytes(), _AGAINST_PAGE if against_page else offset
-        self._send([*request, callers, refusal])
-
-        status, faults = self._receive_number(), Fault(self._receive_number())
-        outputs = [np.frombuffer(self._receive_bytes(), y.dtype).reshape(y.shape) for y in blanks]
-        return Reply(status, faults, tester.as_result(outputs), self._receive_bytes())
-
-    def report(self):
-        """What the process has written to standard error."""
-        self._errors.seek(0)
-        return self._errors.read()
-
-    def _send(self, items):
-        parts = (
-            _NUMBER.pack(len(item)) + item if isinstance(item, bytes) else _NUMBER.pack(item)
-            for item in items
+        status, faults, outputs, state = self.exchange(
+            Call(case.plugin, case.version, tuple(case.inputs)),
+            {name: _encoded(value) for name, value in fields_of(case).items()},
+            [
+                (array.tobytes(), runner.AGAINST_PAGE if against_page else at)
+                for array, at in buffers
+            ],
+            len(blanks),
+            backend or self.backends[0],
+            threads,
+            callers,
+            refusal,
         )
-        try:
-            self._process.stdin.writelines(parts)
-            self._process.stdin.flush()
-        except BrokenPipeError:
-            raise self._ending() from None
-
-    def _receive(self, size):
-        data = self._process.stdout.read(size)
-        if len(data) < size:
-            raise self._ending()
-        return data
-
-    def _receive_number(self):
-        return _NUMBER.unpack(self._receive(_NUMBER.size))[0]
-
-    def _receive_bytes(self):
-        return self._receive(self._receive_number())
+        arrays = [
+            np.frombuffer(data, y.dtype).reshape(y.shape)
+            for data, y in zip(outputs, blanks, strict=True)
+        ]
+        return Reply(status, Fault(faults), tester.as_result(arrays), state)
 
     def _ending(self):
         return AssertionError(f"exit status {self._process.wait()}\n{self.report()}")
@@ -125,10 +80,5 @@ def fields_of(case):
     }
 
 
-def _description(case):
-    yield from (case.plugin.encode(), case.version.encode(), len(case.attributes))
-    for name, value in fields_of(case).items():
-        yield from (name.encode(), value.tobytes(), DType(value.dtype.name).code, value.size)
-    yield len(case.inputs)
-    for tensor in case.inputs:
-        yield from (len(tensor.shape), tensor.dtype.code, tensor.format.code, *tensor.shape)
+def _encoded(value):
+    return value.tobytes(), DType(value.dtype.name).code, value.size

@@ -38,7 +38,7 @@ def installed():
 
 
 def _forget_libraries():
-    for cached in library.open_library, native.declared_fields, native._cpu_backends:
+    for cached in library.open_library, native.declared_fields, native.cpu_backends:
         cached.cache_clear()
     dispatch._plans.clear()
 

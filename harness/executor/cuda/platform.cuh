@@ -15,7 +15,8 @@ DeviceError start_kernel(void (*kernel)(Parameters...), unsigned blocks, unsigne
                          unsigned shared_bytes, void*, const Arguments&... arguments) {
   auto thread = [&] { kernel(arguments...); };
   const auto call = [](void* closure) { (*static_cast<decltype(thread)*>(closure))(); };
-  return executor::launch(blocks, threads, shared_bytes, call, &thread);
+  if (threads % executor::kLanes != 0) executor::fail("bad launch: the number of threads");
+  return executor::launch({blocks, 1, 1}, {threads, 1, 1}, shared_bytes, call, &thread);
 }
 
 using executor::dynamic_shared;

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from checkers.generation.tensor_data import Values
 from safe_plugins._runtime.kernel import WORKSPACE_ALIGNMENT
 from safe_plugins._runtime.library import pointer_cast
 from safe_plugins._runtime.native import Launch, NativePlugin, weight_names
+from safe_plugins._runtime.project import Project
 from safe_plugins.formats import to_format
 from safe_plugins.fuzz._native.guarded_buffers import Buffer
 from safe_plugins.verification import UNWRITTEN
@@ -33,20 +34,35 @@ class Outcome(NamedTuple):
 
 
 class Launcher:
-    def __init__(self, checked: Checked, data: Mapping[str, Values], outputs: tuple[Tensor, ...]):
+    def __init__(
+        self,
+        checked: Checked,
+        data: Mapping[str, Values],
+        outputs: tuple[Tensor, ...],
+        project: Project | None = None,
+    ):
         assert checked.spec is not None
         call, self._outputs = checked.call, outputs
         inputs = zip(checked.spec.inputs, call.inputs, strict=False)
         self._read = {of.name: _stored(data[of.name], tensor) for of, tensor in inputs}
         self._input_count = len(self._read)
-        weights = weight_names(replace(call, attributes=checked.attributes))
+        weights = weight_names(replace(call, attributes=checked.attributes), project)
         self._read |= {name: data[name].tobytes() for name in weights}
+
+    @property
+    def contents(self) -> list[bytes]:
+        """Of the inputs, the weights and the outputs, before a run."""
+        return [*self._read.values(), *(bytes([UNWRITTEN]) * of.nbytes for of in self._outputs)]
+
+    def arrays(self, outputs: Iterable[bytes]) -> tuple[Values, ...]:
+        return tuple(
+            np.frombuffer(data, tensor.dtype.value).reshape(tensor.physical_shape)
+            for data, tensor in zip(outputs, self._outputs, strict=True)
+        )
 
     def run(self, plugin: NativePlugin, workspace_size: int, at_end: bool) -> Outcome:
         """Every task runs on this thread, however many the plugin was configured for."""
-        blanks = [bytes([UNWRITTEN]) * of.nbytes for of in self._outputs]
-        contents = [*self._read.values(), *blanks]
-        buffers = [Buffer(1 + index, of, at_end) for index, of in enumerate(contents)]
+        buffers = [Buffer(1 + index, of, at_end) for index, of in enumerate(self.contents)]
         read, written = buffers[: len(self._read)], buffers[len(self._read) :]
         workspace = Buffer(0, b"\xff" * workspace_size, at_end, WORKSPACE_ALIGNMENT)
         counts = self._input_count, len(read) - self._input_count, len(written)
@@ -56,10 +72,7 @@ class Launcher:
         plugin.enqueue(launch.struct)
         damaged = [name for name, of in zip(self._read, read, strict=True) if of.is_changed]
         damaged += ["the bytes beside a buffer"] * any(b.is_overrun for b in (*buffers, workspace))
-        outputs = tuple(
-            of.bytes.copy().view(tensor.dtype.value).reshape(tensor.physical_shape)
-            for of, tensor in zip(written, self._outputs, strict=True)
-        )
+        outputs = self.arrays(of.bytes.tobytes() for of in written)
         return Outcome(outputs, launch.fault_word[0], " and ".join(damaged))
 
 

@@ -10,6 +10,7 @@ from checkers.generation.tensor_data import call_data
 from safe_plugins._runtime import serialization
 from safe_plugins._runtime.library import CORE, open_library
 from safe_plugins._runtime.native import NativeError, NativePlugin
+from safe_plugins._runtime.project import Project
 from safe_plugins.fuzz._cases import Case, FuzzError
 from safe_plugins.fuzz._native.launcher import Launcher
 from safe_plugins.fuzz._targets import Answer, Failure
@@ -27,9 +28,9 @@ class _State(IntEnum):
     CONFIGURED = 2
 
 
-def run_life_cycle(case: Case, checked: Checked) -> Answer:
-    plugin = NativePlugin().create(case.call).configure(case.call.inputs)
-    machine = _Machine(case, checked, plugin)
+def run_life_cycle(case: Case, checked: Checked, project: Project | None = None) -> Answer:
+    plugin = NativePlugin(project).create(case.call).configure(case.call.inputs)
+    machine = _Machine(case, checked, plugin, project)
     for position, step in enumerate(case.steps):
         before = machine.state.name.lower()
         if not machine.take(step, position):
@@ -64,10 +65,13 @@ def _promise(step: str, state: _State) -> tuple[tuple[int, ...], _State]:
 class _Machine:
     """Whatever came before, a plugin must behave as `fresh`, which was only just configured."""
 
-    def __init__(self, case: Case, checked: Checked, fresh: NativePlugin) -> None:
-        self._call, self._fresh, self._plugin = case.call, fresh, NativePlugin()
+    def __init__(
+        self, case: Case, checked: Checked, fresh: NativePlugin, project: Project | None
+    ) -> None:
+        self._project = project
+        self._call, self._fresh, self._plugin = case.call, fresh, NativePlugin(project)
         self._data = call_data(checked, case.seed, "none")
-        self._launcher = Launcher(checked, self._data, fresh.outputs())
+        self._launcher = Launcher(checked, self._data, fresh.outputs(), project)
         self._bits = self._launcher.run(fresh, fresh.workspace_size(), at_end=True).bits()
         self._saved = fresh.serialize()
         self.state, self.runs = _State.BLANK, 1
@@ -106,7 +110,7 @@ class _Machine:
             case "serialize":
                 return plugin.serialize() == self._saved and self._python_state_round_trips()
             case "clone":
-                self._plugin, words = NativePlugin(), len(plugin.memory)
+                self._plugin, words = NativePlugin(self._project), len(plugin.memory)
                 self._plugin.memory[0:words] = plugin.memory
                 plugin.memory[0:words] = [0] * words
             case "query":

@@ -38,7 +38,7 @@ class _Logger(trt.ILogger):
 
 class BuilderTarget:
     kinds: ClassVar[Sequence[Kind]] = (Kind.FIELDS, Kind.SHAPES)
-    not_covered: ClassVar[Sequence[str]] = (
+    not_covered: Sequence[str] = (
         "enqueue, on_shape_change and deserialisation, which need a GPU",
         "dynamic shapes, and formats other than linear",
     )
