@@ -182,7 +182,7 @@ def is_valid(path):
 
 def test_the_schema_accepts_our_specs():
     jsonschema.Draft202012Validator.check_schema(SCHEMA)
-    assert [file.name for file in OURS if not is_valid(file)] == []
+    assert [file.name for file in BUILTIN_FOLDER.rglob("*.yaml") if not is_valid(file)] == []
 
 
 def test_the_schema_accepts_nvidias_files(shared):

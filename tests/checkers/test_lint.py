@@ -30,7 +30,7 @@ RULE = "x_0 MULTIPLE_OF k_0"
 
 
 def test_our_specs_have_no_finding():
-    assert lint(BUILTIN_FOLDER) == ()
+    assert lint(BUILTIN_FOLDER, time_limit=120) == ()
 
 
 def test_the_clean_spec_is_clean(spec_file):

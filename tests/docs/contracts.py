@@ -4,9 +4,11 @@ import os
 from pathlib import Path
 
 from benchmarks.markdown import table, with_section
-from checkers import builtin_specs
+from checkers import builtin_specs, vendor_specs
 
 FOLDER = Path(__file__).parents[2] / "docs" / "plugins"
+VENDORS = FOLDER.parent / "vendor-plugins.md"
+VENDORS_BEGIN = "<!-- make docs: vendors -->"
 END = "<!-- make docs: end -->"
 
 
@@ -19,7 +21,25 @@ def refreshed_pages():
         assert len(paths) == 1, f"one page in {FOLDER} needs the line {begin}"
         contract = "\n\n".join(paragraphs(builtin_specs().named(name)))
         pages[paths[0]] = with_section(paths[0].read_text("utf-8"), begin, END, contract)
+    pages[VENDORS] = with_section(VENDORS.read_text("utf-8"), VENDORS_BEGIN, END, vendor_tables())
     return pages
+
+
+def vendor_tables():
+    sections = []
+    for vendor in sorted({spec.vendor for spec in vendor_specs()}):
+        specs = [spec for spec in vendor_specs() if spec.vendor == vendor]
+        rows = {}  # versions that differ in nothing else share a row
+        for spec in sorted(specs, key=lambda spec: (spec.name.lower(), spec.version)):
+            link = os.path.relpath(Path(spec.place.file).resolve(), VENDORS.parent)
+            kinds = sorted({f"`{hazard.code}`" for hazard in spec.hazards})
+            tested = "fuzzed" if spec.source.is_fuzzed else "only read"
+            row = f"[`{spec.name}`]({link})", str(spec.releases), tested, ", ".join(kinds)
+            rows.setdefault(row, []).append(spec.version)
+        lines = ([name, ", ".join(versions), *rest] for (name, *rest), versions in rows.items())
+        heading = ["Plugin", "Versions", "In TensorRT", "Contract", "May warn of"]
+        sections += [f"## {vendor}", table(heading, lines, text_columns=5)]
+    return "\n\n".join(sections)
 
 
 def paragraphs(versions):
