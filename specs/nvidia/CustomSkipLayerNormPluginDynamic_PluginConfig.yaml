@@ -106,8 +106,8 @@ versions:
       input: {min: "=1", max: "=pinf"}
 
     attributes: [type_id, beta, gamma, bias]
-    attributes_ignored: [ld]
     attributes_required: [type_id, beta, gamma]
+    attributes_ignored: [ld]
     attribute_types:
       {type_id: int32, beta: [float32, float16], gamma: [float32, float16], bias: [float32, float16]}
     attribute_length: {type_id: 1, beta: -1, gamma: -1, bias: -1}

@@ -49,7 +49,7 @@ def test_every_contract_has_one_case():
 @each_case
 def test_the_contract_says_where_it_was_read_and_how_to_meet_it(case):
     spec = case.spec
-    assert spec.description and spec.source.files and spec.source.release
+    assert all((spec.description, spec.source.files, spec.source.release))
     assert all(one.message and one.fix for one in (*spec.rules, *spec.hazards))
 
 
@@ -66,6 +66,7 @@ def test_the_outputs_have_their_shapes_and_types(case):
     assert given == [output.at(sizes) for output in case.gives]
 
 
+@pytest.mark.verifies("CHK-8")
 @each_case
 def test_each_planted_mistake_is_named(case):
     named = naming(case, case.mistakes, Severity.ERROR)

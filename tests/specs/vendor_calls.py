@@ -81,7 +81,9 @@ class Case:
         tensors = []
         for described, array in zip(self.spec.inputs, self.inputs.values(), strict=False):
             dtype = array.dtype
-            if not any(types.allows(described.name, dtype) for types in self.spec.type_combinations):
+            if not any(
+                types.allows(described.name, dtype) for types in self.spec.type_combinations
+            ):
                 dtype = dtype.replace("int64", "int32")
             format = formats_of(described, dtype)[0]
             tensors.append(Tensor(dtype, array.at(sizes).shape, format))
@@ -127,7 +129,9 @@ def _read_cases():
         gives = list(map(parse, row["gives"].split()))
         for version in versions:
             spec = vendor_specs().find(name, version, domain=row.get("library", ""))
-            yield Case(spec, {}, gives, row["mistakes"], row.get("warnings", {})).edited(row["call"])
+            yield Case(spec, {}, gives, row["mistakes"], row.get("warnings", {})).edited(
+                row["call"]
+            )
 
 
 CASES = list(_read_cases())
