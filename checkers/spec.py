@@ -339,6 +339,12 @@ class Spec:
         return frozenset(use for formula in self.formulas for use in formula.uses)
 
     @property
+    def value_reads(self) -> frozenset[str]:
+        """The inputs whose elements a rule or a warning reads."""
+        conditions = (hazard.when for hazard in self.hazards if hazard.when)
+        return frozenset().union(*(formula.values for formula in (*self.formulas, *conditions)))
+
+    @property
     def omissible(self) -> frozenset[str]:
         """The inputs and attributes that a valid call may lack, with no default in their place."""
         inputs = (tensor.name for tensor in self.inputs if tensor.is_optional)

@@ -104,8 +104,10 @@ def read_outputs(
 
     def read_condition(name: str, node: Node) -> Formula:
         order = list(places)
-        if any(later not in block.table("outputs_when") for later in order[order.index(name) :]):
-            raise Node(name, node.place).malformed("one of the last outputs")
+        if name == order[0] or not block.table("outputs_when").keys() >= {
+            *order[order.index(name) :]
+        }:
+            raise Node(name, node.place).malformed("one of the last outputs, and not the first")
         return _on_attributes(node, names, "The number of outputs")
 
     conditions = block.each("outputs_when", places, read_condition)

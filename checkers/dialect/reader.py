@@ -126,6 +126,8 @@ def _read_version(common: Spec, header: Block, block: Block) -> Spec:
         hazards=tuple(read_hazards(block, names)),
         releases=read_releases(header, block),
     )
+    for finding in _unreadable_values(spec):
+        block.log.append(finding)
     # An error in the remaining keys affects tests, but not proofs.
     defects = common.defects + _errors(block.log)
     by_name = {attribute.name: attribute for attribute in attributes}
@@ -138,6 +140,17 @@ def _read_version(common: Spec, header: Block, block: Block) -> Spec:
         source=read_source(header, block),
         defects=defects,
     )
+
+
+def _unreadable_values(spec: Spec) -> Iterator[Finding]:
+    """A rule on the values of a float input would never be applied."""
+    read = spec.value_reads
+    for described in spec.inputs:
+        listed = (types.dtypes.get(described.name, ()) for types in spec.type_combinations)
+        is_read = described.is_shape or described.name in read
+        if is_read and any(dtype.is_float for dtypes in listed for dtype in dtypes):
+            message = f"The values of {described.name!r} are read, so it must hold integers."
+            yield Finding(Code.SPEC_STRUCTURE, message, place=described.place)
 
 
 def _read_rules(block: Block, names: Names) -> Iterator[Rule]:

@@ -78,7 +78,7 @@ class Block:
     ) -> dict[str, T]:
         values = {}
         for given, node in table.items():
-            names = self.repeated.get(given, [given])
+            names = [given] if given in declared else self.repeated.get(given, [given])
             if self.is_declared(names[0], node, key, declared):
                 with self.log.recovering():
                     for name in names:

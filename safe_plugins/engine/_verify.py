@@ -67,6 +67,11 @@ def _run(
         return node, _not_run(f"it stays with {vendor}'s {node.match.plugin}: {reason}")
     if call is None or node.args is None:
         return node, _not_run("it is not reached at these shapes")
+    # An input whose length depends on data has only stand-ins for its values.
+    sizes = [math.prod(tensor.extents) for tensor in call.inputs]
+    call = replace(
+        call, values={at: one for at, one in call.values.items() if len(one) == sizes[at]}
+    )
     ours = check(call)
     if ours.spec is None or not ours.ok or node.is_replaced:
         return node, _not_run("this library has no kernels for it")

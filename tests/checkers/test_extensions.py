@@ -220,8 +220,13 @@ def test_proofs_agree_with_enumeration(seed, toy_spec):
         ("inputs: [x]\noutputs: [y]\noutput_dims: {y: 'value(x, 0)'}", "List it in shape_inputs"),
         ("outputs: [y]\ndata_sizes: {n: {max: 4}}\noutput_dims: {y: 4 - n}", "a whole dimension"),
         ("data_sizes: {n: {max: 4}}\ninput_dim_constraints: [n > 0]", "'n' is not a declared"),
-        ("inputs: [x]\noutputs: [y]\noutputs_when: {y: x_0 > 1}", "cannot depend on 'x'"),
-        ("outputs: [y, z]\noutputs_when: {y: 1}", "one of the last outputs"),
+        ("inputs: [x]\noutputs: [w, y]\noutputs_when: {y: x_0 > 1}", "cannot depend on 'x'"),
+        ("outputs: [w, y, z]\noutputs_when: {y: 1}", "one of the last outputs"),
+        (
+            "supported_input_types: {a: {x: float32}}\n"
+            "attribute_constraints: ['value(x, 0)']\ninputs: [x]",
+            "must hold integers",
+        ),
         ("outputs: [y]\noutput_types: {y: \"'half' if 1 else 'int8'\"}", "Expected a type"),
         ("shape_inputs: [x]\ninput_dims: {x: 2}\ninputs: [x]", "must have rank 0 or 1"),
         ("warnings: [{kind: allocate, message: m}]", "Did you mean 'allocates'?"),

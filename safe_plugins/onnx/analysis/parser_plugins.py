@@ -39,7 +39,9 @@ class ParserPluginCheck:
         if layer is None or (spec := self._newest(layer.plugin)) is None:
             return context
         call = Call(spec.name, spec.version, tuple(layer.inputs), layer.fields)
-        call, lost = completed(spec, call, [value for value in given if value][: len(call.inputs)])
+        call, lost = completed(
+            spec, call, [value for value in given if value][: len(call.inputs)], self._prover.sizes
+        )
         checked = check_against(spec, call)
 
         def placed(finding: Finding) -> Finding:

@@ -26,6 +26,6 @@ class Target:
         from importlib import metadata
 
         for name in _DISTRIBUTIONS:
-            with suppress(metadata.PackageNotFoundError):
+            with suppress(metadata.PackageNotFoundError, ValueError):
                 return Release.parse(metadata.version(name))
         return None

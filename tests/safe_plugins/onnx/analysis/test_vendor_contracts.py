@@ -92,6 +92,26 @@ def test_verdicts_over_a_range_agree_with_those_at_each_shape():
         assert engine.check(model, **shapes).exit_status == int(low[0] * low[1] < 9), low
 
 
+@pytest.mark.parametrize(("most", "status"), [(4, 0), (5, 1)])
+def test_indices_that_follow_from_a_varying_shape_are_checked(most, status):
+    """Box k is from image k."""
+    body = """zero = Constant <value = int64 {0}> ()  one = Constant <value = int64 {1}> ()
+        shape = Shape (rois)  count = Gather (shape, zero)  at = Range (zero, count, one)
+        y = ROIAlign_TRT <plugin_version = "2"> (x, rois, at)"""
+    model = proto("float[4, 2, 8, 8] x, float[k, 4] rois", body)
+    report = engine.check(model, min_shapes="rois:0x4", max_shapes=f"rois:{most}x4")
+    assert report.exit_status == status, report.findings
+
+
+def test_a_table_is_followed_through_a_cumulative_sum():
+    """As Deformable DETR computes it."""
+    starts = """one = Constant <value = int64[1] {1}> ()  axis = Constant <value = int64 {0}> ()
+        areas = ReduceProd <keepdims = 0> (level_shapes, one)  ends = CumSum (areas, axis)
+        fine_count = Slice (ends, zero, one)"""
+    text = PERCEPTION.read_text().replace("fine_count = ReduceProd (fine_size)", starts)
+    assert engine.check(onnx.parser.parse_model(text), **RANGE).exit_status == 0
+
+
 def test_a_table_in_an_absent_file_is_unproved_and_one_that_is_data_is_not_judged(tmp_path):
     inputs = "float[1, 8, 1, 2] value, float[1, 5, 1, 1, 2, 2] where, float[1, 5, 1, 1, 2] weights"
     body = "y = MultiscaleDeformableAttnPlugin_TRT (value, shapes, starts, where, weights)"
