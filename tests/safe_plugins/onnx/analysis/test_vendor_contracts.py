@@ -3,13 +3,16 @@
 import itertools
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import onnx
 import pytest
 
-from checkers import Code, Severity, Verdict
+from checkers import Code, Severity, Verdict, default_specs
 from safe_plugins import engine
+from safe_plugins._registry import OPERATORS
+from safe_plugins._registry.vendor_forms import VendorForm
 from safe_plugins.engine._pipeline import Pipeline
 from safe_plugins.onnx.ir.profile_flags import flags_of
 from tests.conftest import ROOT
@@ -303,3 +306,34 @@ def test_only_the_contracts_that_a_model_names_are_read():
     assert {name.removesuffix("_PluginConfig.yaml") for name in read} == {
         *("ModulatedDeformConv2d", "MultiscaleDeformableAttnPlugin_TRT", "EfficientNMS_TRT")
     }
+
+
+def test_an_operator_may_translate_a_vendors_fields_or_decline(tmp_path, monkeypatch):
+    def fields(theirs, context):
+        if context.inputs[0].shape[1] == 3:
+            context.decline("it has three channels")
+        return {**theirs, "output_width": 2 * theirs["output_height"]}  # which is their default
+
+    form = VendorForm("ROIAlign_TRT", ("1",), fields)
+    monkeypatch.setitem(OPERATORS, "roi_align", replace(OPERATORS["roi_align"], serves=[form]))
+    moved = engine.rewrite(align(version="1"), tmp_path / "out.onnx")
+    assert nodes(moved)["align"]["outputs"] == ["float32[3,2,1,2]"]
+    left = engine.rewrite(align(x="float[1, 3, 8, 8]", version="1"), tmp_path / "left.onnx")
+    assert (left.exit_status, left.left) == (0, [("align", "it has three channels")])
+
+
+def test_the_domain_tells_two_vendors_plugins_of_one_name_apart():
+    found = [default_specs().find("ScatterND", "1", "", domain) for domain in ("", "TRT", "mmcv")]
+    assert [spec.vendor for spec in found] == ["NVIDIA", "NVIDIA", "mmdeploy"]
+
+
+def test_mmdeploy_may_declare_int64_for_int32_labels():
+    node = """dets, labels = mmdeploy.TRTBatchedNMS <background_label_id = -1, num_classes = 3,
+        topk = 10, keep_topk = 5, score_threshold = 0.1, iou_threshold = 0.5, is_normalized = 0,
+        clip_boxes = 0, return_index = 0> (boxes, scores)"""
+    inputs = "float[1, 20, 1, 4] boxes, float[1, 20, 3] scores"
+    report = engine.check(proto(inputs, node, outputs="int64[1, 5] labels"))
+    assert (report.exit_status, Code.MISLEADING_OUTPUT in codes(report, Severity.WARNING)) == (
+        0,
+        True,
+    )
