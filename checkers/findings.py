@@ -111,6 +111,19 @@ class Code(StrEnum):
     LIFE_CYCLE = "life-cycle", "error", "A sequence of life-cycle calls goes wrong."
     CRASH = "crash", "error", "The plugin ends its process."
     HANG = "hang", "error", "The plugin does not return."
+    ALLOCATION_IN_ENQUEUE = "allocation-in-enqueue", "error", "Enqueue allocates or frees memory."
+    WAIT_IN_ENQUEUE = "wait-in-enqueue", "error", "Enqueue waits for the device, or polls it."
+    BLOCKING_COPY = "blocking-copy", "error", "Enqueue makes a copy that can block the host."
+    WRONG_STREAM = "wrong-stream", "error", "Enqueue's work is not ordered on the given stream."
+    INVALID_LAUNCH = "invalid-launch", "error", "CUDA would refuse a kernel's launch."
+    OUT_OF_BOUNDS = "out-of-bounds", "error", "A copy or a fill goes beyond its buffer."
+    STATE_LOST = "state-lost", "error", "A restored, cloned or reshaped plugin acts differently."
+    DEVICE_LEAK = "device-leak", "error", "A destroyed plugin leaves device memory allocated."
+    UNWRITTEN_OUTPUT = "unwritten-output", "error", "No kernel writes a part of an output."
+    DIFFERENT_BITS = "different-bits", "error", "A second run gives other bits."
+    NOT_CAPTURABLE = "not-capturable", "error", "Enqueue does not work in a CUDA graph."
+    UNSEEN_CALLS = "unseen-calls", "unproved", "The plugin's CUDA calls could not be followed."
+    FIELD_DIFFERS = "field-differs", "warning", "A creator's field differs, to no effect."
     NOT_EXERCISED = "not-exercised", "unproved", "No valid call reached the plugin."
 
     # Engines
@@ -142,7 +155,7 @@ def _between(first: Code, last: Code) -> tuple[Code, ...]:
 
 CALL_CODES = _between(Code.INPUT_COUNT, Code.CONSTRAINT)
 """The ways in which a call can break its contract."""
-FUZZING_CODES = (*_between(Code.FIELD_MISMATCH, Code.HANG), Code.WRONG_RESULT)
+FUZZING_CODES = (*_between(Code.FIELD_MISMATCH, Code.NOT_CAPTURABLE), Code.WRONG_RESULT)
 """The ways in which a plugin can."""
 
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
 import signal
 import sys
+import tempfile
 from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
+from typing import IO
 
 _POLL_SECONDS = 0.05
 
@@ -16,6 +19,13 @@ def child_environment(scratch: str | PathLike[str]) -> dict[str, str]:
     """The child finds the same modules as this process, and leaves its files only in `scratch`."""
     modules = os.pathsep.join(map(os.path.abspath, sys.path))
     return os.environ | {"PYTHONPATH": modules, "TMPDIR": os.fspath(scratch)}
+
+
+def output_file() -> IO[bytes]:
+    """For a child's output. Either process may empty it, and the next write begins it."""
+    file = tempfile.TemporaryFile()  # noqa: SIM115
+    fcntl.fcntl(file, fcntl.F_SETFL, os.O_APPEND)
+    return file
 
 
 def describe_exit(status: int) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from safe_plugins._host._calls import CudaCall
 from safe_plugins.errors import Error
 
 
@@ -14,9 +15,11 @@ class NoDevice(HostError):
 
 
 class StepError(Error):
-    def __init__(self, step: str, reason: str, output: str = "") -> None:
-        super().__init__(step, reason, output)
-        self.step, self.reason = step, reason
+    def __init__(
+        self, step: str, reason: str, output: str = "", calls: tuple[CudaCall, ...] = ()
+    ) -> None:
+        super().__init__(step, reason, output, calls)
+        self.step, self.reason, self.calls = step, reason, calls
         self.output = output
         """The end of what the plugin logged or printed in this step."""
 

@@ -9,7 +9,6 @@ import select
 import signal
 import socket
 import subprocess
-import tempfile
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -21,7 +20,7 @@ from safe_plugins._host._errors import Crashed, HostError, Hung, Refused, Unsupp
 from safe_plugins._host._imports import Imports, read_imports
 from safe_plugins._host._stand_in import link_stand_ins
 from safe_plugins._host._wire import Reader, Value, encode
-from safe_plugins._processes import describe_exit, hangs
+from safe_plugins._processes import describe_exit, hangs, output_file
 
 _DONE, _REFUSED, _UNSUPPORTED = range(3)
 _TAIL_CHARACTERS, _TAIL_LINES, _MAX_READ_BYTES = 400, 3, 1 << 16
@@ -50,7 +49,7 @@ class Process:
 
         self.timeout, self.slowest = timeout, 0.0
         self.calls: list[CudaCall] = []
-        self._output = tempfile.TemporaryFile("a+b")  # noqa: SIM115
+        self._output = output_file()
         self._socket, child_end = socket.socketpair()
         with child_end:
             self._child = subprocess.Popen(
@@ -75,9 +74,8 @@ class Process:
             stream.close()
 
     def take_output(self) -> str:
-        self._output.seek(0)
-        text = self._output.read().decode(errors="replace")
-        self._output.truncate(0)
+        text = self._written(0)
+        os.ftruncate(self._output.fileno(), 0)
         return _CALL.sub("", text)
 
     def request(self, step: str, *values: Value) -> Reader:
@@ -88,21 +86,22 @@ class Process:
             self._socket.sendall(encode(bytes(encode(step, *values))))
         if hangs(self._child.pid, lambda seconds: self._poll.poll(1000 * seconds), self.timeout):
             self._end()
-            self.calls += self._last_calls(written)
-            raise Hung(step, f"no answer within {self.timeout:g} seconds", self._tail(written))
+            self.calls += (calls := self._last_calls(written))
+            reason = f"no answer within {self.timeout:g} seconds"
+            raise Hung(step, reason, self._tail(written), calls)
         if (reply := self._receive()) is None:
             how, tail = describe_exit(self._end()), self._tail(written)
-            self.calls += self._last_calls(written)
+            self.calls += (calls := self._last_calls(written))
             if tail.endswith(_OUT_OF_MEMORY):
                 raise Unsupported(step, _OUT_OF_MEMORY)
-            raise Crashed(step, how, tail)
+            raise Crashed(step, how, tail, calls)
         self.slowest = max(self.slowest, time.monotonic() - start)
         status = reply.integer()
-        self.calls += read_calls(reply.text())
+        self.calls += (calls := read_calls(reply.text()))
         if status == _DONE:
             return Reader(reply.data())
         if status == _REFUSED:
-            raise Refused(step, reply.text(), self._tail(written))
+            raise Refused(step, reply.text(), self._tail(written), calls)
         raise Unsupported(step, reply.text()) if status == _UNSUPPORTED else HostError(reply.text())
 
     def _receive(self) -> Reader | None:

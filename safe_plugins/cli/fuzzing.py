@@ -32,11 +32,12 @@ def fuzz(
         str | None, typer.Argument(metavar="[PLUGIN]", help="By default, every plugin.")
     ] = None,
     spec: Annotated[
-        Path | None, typer.Option(metavar="PATH", help="A spec file or folder, in place of ours.")
+        Path | None,
+        typer.Option(metavar="PATH", help="A spec file or folder, in place of ours."),
     ] = None,
     library: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="An IPluginV3 library, or a Python plugin module."),
+        typer.Option(metavar="FILE", help="A plugin library, or a Python plugin module."),
     ] = None,
     project: Annotated[
         Path | None, typer.Option(metavar="BUILD", help="The build folder of a project from `new`.")

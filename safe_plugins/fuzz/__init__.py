@@ -18,9 +18,10 @@ def assert_conforms(
 ) -> None:
     """Raises AssertionError, with the smallest case of each fault, unless the two agree.
 
-    `library` is an IPluginV3 library or a Python plugin module. It is loaded in another process.
+    `library` is a plugin library or a Python plugin module. It is loaded in another process.
     `plugin` picks one of several specs. The same arguments give the same cases.
     """
+    from checkers import Severity
     from safe_plugins.fuzz._job import fuzz
     from safe_plugins.fuzz._settings import Settings
 
@@ -28,6 +29,7 @@ def assert_conforms(
     if cases < 1:
         raise ValueError(f"cases is {cases}, but must be at least 1")
     results = list(fuzz(Settings(seed, cases=cases), plugin, Path(spec), Path(library)))
-    if findings := [finding for result in results for finding in result.findings]:
+    findings = [finding for result in results for finding in result.findings]
+    if any(finding.severity is not Severity.WARNING for finding in findings):
         gaps = [f"  {gap}" for result in results for gap in result.not_exercised]
         raise AssertionError("\n".join([*map(str, findings), "Not exercised:", *gaps]))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -18,14 +19,13 @@ from checkers.generation.generator import Generator
 from checkers.generation.requirements import broken_by, met_by
 from checkers.generation.shrinking import shrink
 from checkers.generation.tensor_data import DATA_KINDS
+from checkers.known_faults import known_fault
 from safe_plugins.fuzz._cases import Case, Kind
 from safe_plugins.fuzz._comparison import find_faults
 from safe_plugins.fuzz._native.kernels import is_runnable
-from safe_plugins.fuzz._native.life_cycle import STEPS
-from safe_plugins.fuzz._sandbox import Sandbox
 from safe_plugins.fuzz._settings import Settings
 from safe_plugins.fuzz._statistics import Statistics
-from safe_plugins.fuzz._targets import Answer, FaultKey, Target
+from safe_plugins.fuzz._targets import Answer, FaultKey, Runner, Target
 
 _CheckedCase: TypeAlias = tuple[Case, Checked]
 
@@ -41,7 +41,9 @@ _MIN_TIMEOUT = 0.1
 
 
 class Campaign:
-    def __init__(self, spec: Spec, target: Target, settings: Settings, worker: int) -> None:
+    def __init__(
+        self, spec: Spec, target: Target, runner: Runner, settings: Settings, worker: int
+    ) -> None:
         self._spec, self._target, self._settings, self._worker = spec, target, settings, worker
         self._random = Random(f"{settings.seed} {worker} {spec}")
         self._generator = Generator(spec, self._random)
@@ -49,7 +51,7 @@ class Campaign:
         rules = self._generator.requirements
         turns = [*rules, *[rule for rule in rules if rule.code is Code.INPUT_TYPE] * _TYPE_TURNS]
         self._to_break = itertools.cycle(self._generator.sampler.shuffled(turns))
-        self.sandbox = Sandbox(target)
+        self._runner = runner
         self.stats = Statistics(not_covered=tuple(target.not_covered))
 
     def run(self) -> Iterator[Statistics]:
@@ -74,9 +76,9 @@ class Campaign:
         if skip_reason := "" if case.kind is Kind.FIELDS else self._skip_reason(case, checked):
             self.stats.skipped[skip_reason] += 1
             return
-        [answer] = self.sandbox.answers([case], self._settings.timeout)
+        [answer] = self._runner.answers([case], self._settings.timeout)
         self._count(case, checked, answer)
-        for key, finding in find_faults(case, checked, answer).items():
+        for key, finding in self._new_faults(case, checked, answer, self.stats.known).items():
             self.stats.faults[key] = finding, case
 
     def _round(self, number: int) -> tuple[list[_CheckedCase], list[_CheckedCase]]:
@@ -93,8 +95,10 @@ class Campaign:
             else:
                 shapes.append((case, checked))
         others = [Case(Kind.KERNELS, valid.call, random.getrandbits(32), random.choice(DATA_KINDS))]
-        if number % _LIFE_CYCLE_ROUNDS == 0:
-            steps = tuple(random.choices(STEPS, k=_LIFE_CYCLE_STEPS))
+        if not self._target.life_cycle_steps:
+            others.append(Case(Kind.LIFE_CYCLE, valid.call))
+        elif number % _LIFE_CYCLE_ROUNDS == 0:
+            steps = tuple(random.choices(self._target.life_cycle_steps, k=_LIFE_CYCLE_STEPS))
             others.append(Case(Kind.LIFE_CYCLE, valid.call, steps=steps))
         return shapes, [(case, valid) for case in others if not self._skip_reason(case, valid)]
 
@@ -122,16 +126,33 @@ class Campaign:
         return self._target.skip_reason(checked)
 
     def _run_cases(self, cases: Sequence[_CheckedCase]) -> None:
-        answers = list(self.sandbox.answers([case for case, _ in cases], self._timeout()))
+        answers = list(self._runner.answers([case for case, _ in cases], self._timeout()))
         for (case, checked), answer in zip(cases, answers, strict=True):
             self._count(case, checked, answer)
-            for key, finding in find_faults(case, checked, answer).items():
+            for key, finding in self._new_faults(case, checked, answer, self.stats.known).items():
                 if key not in self.stats.faults:
                     self._record_and_shrink(key, finding, case)
+
+    def _new_faults(
+        self, case: Case, checked: Checked, answer: Answer, known: Counter[str]
+    ) -> dict[FaultKey, Finding]:
+        """Counts in `known` those that the spec lists, and gives the others."""
+        faults = find_faults(case, checked, answer)
+        for key in list(faults):
+            if case.kind is Kind.FIELDS:  # it has no call to judge
+                listed = (one for one in self._spec.known_faults if key[0] in one.codes)
+                message = next((one.message for one in listed), "")
+            else:
+                message = known_fault(self._spec, case.call, key[0])
+            if message:
+                known[f"[{faults.pop(key).code}] {message}"] += 1
+        return faults
 
     def _count(self, case: Case, checked: Checked, answer: Answer) -> None:
         stats = self.stats
         stats.runs += answer.runs
+        stats.skipped.update(answer.notes)
+        stats.suits_builder &= answer.suits_builder
         if answer.skip_reason:
             stats.skipped[answer.skip_reason] += 1
             return
@@ -147,27 +168,33 @@ class Campaign:
         """Once the plugin is known to hang, waiting the whole timeout would use up the budget."""
         if (Code.HANG, "") not in self.stats.faults:
             return self._settings.timeout
-        return min(max(3 * self.sandbox.slowest, _MIN_TIMEOUT), self._settings.timeout)
+        return min(max(3 * self._runner.slowest, _MIN_TIMEOUT), self._settings.timeout)
 
     def _record_and_shrink(self, key: FaultKey, finding: Finding, case: Case) -> None:
-        faults, attempts = self.stats.faults, itertools.count()
-        deadline = self.sandbox.seconds_hung + _SHRINK_TIMEOUTS * self._settings.timeout
+        faults, attempts, timeout = self.stats.faults, itertools.count(), self._settings.timeout
+        deadline = self._runner.seconds_hung + _SHRINK_TIMEOUTS * timeout
         first = faults[key] = finding, case
 
         def shows_fault(simpler: Case, checked: Checked, timeout: float) -> bool:
             if self._skip_reason(simpler, checked):
                 return False
-            [answer] = self.sandbox.answers([simpler], timeout)
-            found = find_faults(simpler, checked, answer)
+            if is_first_use_only:
+                self._runner.close()
+            [answer] = self._runner.answers([simpler], timeout)
+            found = self._new_faults(simpler, checked, answer, Counter())
             if key in found:
                 faults[key] = found[key], simpler
             return key in found
 
         def attempt(checked: Checked, like: Case = case) -> bool:
             simpler = replace(like, call=checked.call)
-            may_go_on = next(attempts) < _MAX_SHRINKS and self.sandbox.seconds_hung < deadline
+            may_go_on = next(attempts) < _MAX_SHRINKS and self._runner.seconds_hung < deadline
             return may_go_on and shows_fault(simpler, checked, self._timeout())
 
+        # What a library does only once, such as a lazy allocation, needs a new process each time.
+        is_first_use_only = False
+        if key[0] is not Code.HANG:
+            is_first_use_only = not shows_fault(case, check_against(self._spec, case.call), timeout)
         smallest = check_against(self._spec, shrink(self._spec, case.call, attempt))
         if case.data_kind != DATA_KINDS[0]:
             attempt(smallest, replace(case, data_kind=DATA_KINDS[0]))
@@ -175,6 +202,5 @@ class Campaign:
             steps = faults[key][1].steps
             attempt(smallest, replace(case, steps=steps[:position] + steps[position + 1 :]))
         # Shrinking used a short timeout, so its result must also hang for the full one.
-        timeout = self._settings.timeout
         if key[0] is Code.HANG and not shows_fault(faults[key][1], smallest, timeout):
             faults[key] = first

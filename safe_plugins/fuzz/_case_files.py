@@ -31,9 +31,11 @@ def save(plugin: PluginUnderTest, case: Case, folder: Path, label: str) -> Path:
         "namespace": plugin.namespace,
         "spec": spec,
         "library": library,
+        "vendor": plugin.is_vendors,
         "kind": case.kind,
         "inputs": [[tensor.dtype, tensor.extents, tensor.format] for tensor in case.call.inputs],
         "attributes": {name: _encode(value) for name, value in case.call.attributes.items()},
+        "values": case.call.values,
         "seed": case.seed,
         "trouble": case.data_kind,
         "steps": case.steps,
@@ -85,9 +87,12 @@ def _read(content: Any, folder: Path) -> tuple[PluginUnderTest, Case]:
         Tensor(dtype, tuple(map(int, shape)), format) for dtype, shape, format in content["inputs"]
     )
     attributes = {key: _decode(value) for key, value in content["attributes"].items()}
-    call = Call(name, version, inputs, attributes, namespace)
+    values = {int(at): tuple(map(int, given)) for at, given in content.get("values", {}).items()}
+    call = Call(name, version, inputs, attributes, namespace, values)
     rest = abs(int(content["seed"])), str(content["trouble"]), tuple(map(str, content["steps"]))
-    plugin = PluginUnderTest(name, version, namespace, spec, library)
+    plugin = PluginUnderTest(
+        name, version, namespace, spec, library, is_vendors=bool(content.get("vendor"))
+    )
     return plugin, Case(Kind(content["kind"]), call, *rest)
 
 

@@ -2,15 +2,33 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
-from checkers import AttributeValue, Call
+from checkers import AttributeValue, Call, Spec
 from checkers.enums import StrEnum
 from safe_plugins.errors import Error
+
+_MAX_LISTED = 8
 
 
 class FuzzError(Error):
     """A campaign cannot run."""
+
+
+class MissingPlugin(FuzzError):
+    """The library has no creator for the spec."""
+
+    @classmethod
+    def of(
+        cls, library: Path, spec: Spec, namespace: str, creators: Iterable[tuple[str, str, str]]
+    ) -> MissingPlugin:
+        ordered = sorted(creators, key=lambda creator: (creator[0] != spec.name, creator))
+        names = [f"{name} {version} in namespace {space!r}" for name, version, space in ordered]
+        offered = "; ".join(names[:_MAX_LISTED]) + "; and more" * (len(names) > _MAX_LISTED)
+        lacks = f"{library} lacks {spec} in namespace {namespace!r}"
+        return cls(f"{lacks}; it has {offered or 'no creator that it lists'}")
 
 
 class Kind(StrEnum):
@@ -36,9 +54,11 @@ class Case:
             "inputs": f"({', '.join(map(str, self.call.inputs))})",
             "attributes": f"({', '.join(attributes)})",
         }
+        for position, values in self.call.values.items():
+            facts[f"input {position}"] = str(list(values))
         if self.kind is Kind.KERNELS:
             facts["data"] = f"seed {self.seed}, special values: {self.data_kind}"
-        if self.kind is Kind.LIFE_CYCLE:
+        if self.steps:
             facts["steps"] = " ".join(self.steps)
         return {} if self.kind is Kind.FIELDS else facts
 

@@ -8,10 +8,12 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from checkers import Code, Finding, Spec
+from checkers import Code, Finding, Severity, Spec
 from checkers.generation.requirements import requirements
 from safe_plugins.fuzz import _case_files
-from safe_plugins.fuzz._cases import Case, FuzzError, Kind
+from safe_plugins.fuzz._cases import Case, FuzzError, Kind, MissingPlugin
+from safe_plugins.fuzz._libraries import shipped_contracts, with_driver
+from safe_plugins.fuzz._second_opinion import with_second_opinion
 from safe_plugins.fuzz._settings import PluginUnderTest, Settings, select_plugins
 from safe_plugins.fuzz._statistics import Statistics
 from safe_plugins.fuzz._worker_pool import run_workers
@@ -57,15 +59,34 @@ def fuzz(
     """The result of each plugin version's campaign as it ends, or that of one saved case."""
     if project is not None and (spec or library):
         raise FuzzError("--project names the spec and the library, so give neither of those")
-    if replay is None:
-        for plugin in select_plugins(name, spec, library, project):
-            yield _run(plugin, settings, None, save, progress)
-    else:
+    if replay is not None:
         saved, case = _case_files.load(replay)
         plugin = replace(saved, spec_path=spec or saved.spec_path, library=library or saved.library)
         if project is not None:
             plugin = replace(plugin, spec_path=None, library=None, project=project)
         yield _run(plugin, replace(settings, workers=1), case, None, progress)
+        return
+    if library is not None and spec is None:
+        plugins = shipped_contracts(name, library)
+    else:
+        plugins = select_plugins(name, spec, library, project)
+    done: set[tuple[str, str]] = set()
+    missing: list[tuple[PluginUnderTest, MissingPlugin]] = []
+    for plugin in plugins:
+        if spec is None and (plugin.name, plugin.version) in done:
+            continue
+        try:
+            yield _run(plugin, settings, None, save, progress)
+            done.add((plugin.name, plugin.version))
+        except MissingPlugin as error:
+            missing.append((plugin, error))
+    if missing and not done:
+        raise missing[-1][1]
+    # Nobody said that a library has every version of a shipped contract.
+    for plugin, lack in missing if spec is not None else ():
+        fix = "Add that version to the library, or remove it from the spec."
+        finding = Finding(Code.NOT_EXERCISED, f"{lack}.", fix=fix, place=plugin.spec().place)
+        yield Result(plugin.spec(), Statistics(), (finding,), is_replay=False)
 
 
 def _run(
@@ -76,20 +97,26 @@ def _run(
     progress: Progress,
 ) -> Result:
     spec, stats = plugin.spec(), Statistics()
-    if plugin.library is not None:
-        plugin.library.open("rb").close()
     with progress(spec) as show:
+        plugin, why_no_host = with_driver(plugin)
         for stats in run_workers(plugin, settings, case):
             show(stats)
+        if plugin.library is not None and not plugin.uses_builder:
+            stats = with_second_opinion(plugin, settings, case, stats)
     findings = []
     for finding, smallest in stats.faults.values():
-        if save is not None:
+        if save is not None and finding.severity is not Severity.WARNING:
             path = shlex.quote(str(_case_files.save(plugin, smallest, save, finding.code)))
             fix = f"{finding.fix} Replay: safe-plugins fuzz --replay {path}"
             if plugin.project is not None:  # a saved case does not name code to run
                 fix += f" --project {shlex.quote(str(plugin.project))}"
             finding = replace(finding, fix=fix.strip())
         findings.append(finding)
+    if why_no_host:
+        message = f"Only the builder tested {spec}, and that does not reach enqueue."
+        findings.append(
+            Finding(Code.UNSEEN_CALLS, message, fix=f"{why_no_host}.", place=spec.place)
+        )
     if not (stats.cases if case else stats.valid):
         message = f"No {'' if case else 'valid '}call reached {spec}."
         fix = "See what was not exercised."

@@ -6,19 +6,18 @@ import faulthandler
 import os
 import resource
 import signal
-import tempfile
 import time
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from typing import NoReturn
 
 from checkers import Code
-from safe_plugins._processes import describe_exit, hangs
+from safe_plugins._processes import describe_exit, hangs, output_file
 from safe_plugins.errors import Error
 from safe_plugins.fuzz._cases import Case, FuzzError
-from safe_plugins.fuzz._targets import Answer, Failure, Target
+from safe_plugins.fuzz._targets import Answer, Failure
 
 _TAIL_BYTES = 300
 
@@ -33,16 +32,14 @@ def output_tail(descriptor: int) -> str:
 class Sandbox:
     """The target is loaded before the fork, so a new child costs milliseconds."""
 
-    def __init__(self, target: Target) -> None:
-        self._target = target
+    def __init__(self, answer: Callable[[Case], Answer]) -> None:
+        self._answer = answer
         self._child: tuple[int, Connection] | None = None
-        self._output = tempfile.TemporaryFile("a+b")  # noqa: SIM115
+        self._output = output_file()
         self.slowest = 0.0
-        """The longest that an answer has taken."""
         self.seconds_hung = 0.0
 
     def answers(self, cases: Sequence[Case], timeout: float) -> Iterator[Answer]:
-        """One for each case. The caller must take them all before it asks again."""
         done = 0
         while done < len(cases):
             process, connection = self._child = self._child or self._fork()
@@ -94,7 +91,7 @@ class Sandbox:
                 for case in connection.recv():
                     self._output.truncate(0)
                     start = time.process_time()
-                    connection.send((self._target.answer(case), time.process_time() - start))
+                    connection.send((self._answer(case), time.process_time() - start))
         except Error as error:
             connection.send((str(error), 0))
         except Exception:

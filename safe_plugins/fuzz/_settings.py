@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from checkers import Registry, Spec, load_specs
+from checkers import Registry, Spec, load_specs, vendor_specs
 from checkers.generation.generator import require_usable
 from safe_plugins._runtime.project import open_project
 from safe_plugins.fuzz._cases import FuzzError
@@ -34,9 +34,14 @@ class PluginUnderTest:
     library: Path | None
     project: Path | None = None
     """The build folder of a user's project, which then has both."""
+    is_vendors: bool = field(default=False, kw_only=True)
+    """Whether, with no path, the contract is one of those for other vendors' plugins."""
+    uses_builder: bool = field(default=False, kw_only=True)
+    """Whether TensorRT's builder drives the library, and not the host."""
 
     def spec(self) -> Spec:
-        registry = _registry(self.spec_path, self.project)
+        is_vendors = self.is_vendors and self.spec_path is None
+        registry = vendor_specs() if is_vendors else _registry(self.spec_path, self.project)
         spec = registry.find(self.name, self.version, self.namespace)
         if spec is None:
             missing = registry.explain_missing(self.name, self.version, self.namespace)

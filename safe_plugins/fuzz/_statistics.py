@@ -24,6 +24,11 @@ class Statistics:
     met: Counter[Requirement] = field(default_factory=Counter)
     """Counts the valid calls to which each requirement applied."""
     skipped: Counter[str] = field(default_factory=Counter)
+    known: Counter[str] = field(default_factory=Counter)
+    """The cases that show each fault which the spec already lists."""
+    suits_builder: bool = True
+    builds: int = 0
+    """The shape cases of the builder's second opinion."""
     not_covered: tuple[str, ...] = ()
     faults: dict[FaultKey, tuple[Finding, Case]] = field(default_factory=dict)
 
@@ -37,6 +42,9 @@ class Statistics:
             self.broken_alone + other.broken_alone,
             self.met + other.met,
             self.skipped + other.skipped,
+            self.known + other.known,
+            self.suits_builder and other.suits_builder,
+            self.builds + other.builds,
             self.not_covered or other.not_covered,
             self.faults | other.faults | self.faults,  # the first worker's case and order win
         )

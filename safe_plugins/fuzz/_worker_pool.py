@@ -83,6 +83,6 @@ class _Worker:
             when = "while it loaded the plugin" if self.stats is None else "unexpectedly"
             how, tail = describe_exit(self._process.wait()), output_tail(self._output.fileno())
             raise FuzzError(f"a worker ended {when}: {how}. {tail}") from None
-        if isinstance(message, str):
-            raise FuzzError(message)
+        if isinstance(message, FuzzError):
+            raise message
         self.stats, self.is_done = message or self.stats, message is None

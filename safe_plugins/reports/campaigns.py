@@ -15,10 +15,13 @@ from safe_plugins.reports.terminal import columns, styled
 
 def totals(stats: Statistics) -> str:
     counts = [f"{stats.cases[Kind.SHAPES]:,} shape cases ({stats.valid:,} valid)"]
-    if stats.runs:
-        counts.append(f"{stats.cases[Kind.KERNELS]:,} kernel cases")
-        counts.append(f"{stats.cases[Kind.LIFE_CYCLE]:,} life cycles")
-        counts.append(f"{stats.runs:,} kernel runs")
+    others = {
+        "kernel cases": stats.cases[Kind.KERNELS],
+        "life cycles": stats.cases[Kind.LIFE_CYCLE],
+        "enqueues": stats.runs,
+        "cases in TensorRT's builder": stats.builds,
+    }
+    counts += [f"{count:,} {name}" for name, count in others.items() if count]
     return ", ".join(counts)
 
 
@@ -32,6 +35,9 @@ def lines(result: Result) -> Iterator[Text]:
             rows.append([*(styled(f"{count:7,}") for count in counts), styled(rule)])
         rows[0].append(styled("rule", "dim"))
         yield from columns(rows)
+    if stats.known:
+        yield styled("  Faults that the spec lists:", "yellow")
+        yield from (styled(f"    {n:,} case(s): {text}") for text, n in stats.known.most_common())
     yield styled("  Not exercised:", "yellow")
     yield from (styled(f"    {gap}") for gap in result.not_exercised)
     yield Text()
@@ -46,6 +52,8 @@ def facts(result: Result) -> dict[str, object]:
         "cases": {kind: stats.cases[kind] for kind in Kind},
         "valid_cases": stats.valid,
         "kernel_runs": stats.runs,
+        "builder_cases": stats.builds,
+        "known_faults": dict(stats.known),
         "rules": [
             {
                 "rule": str(rule),

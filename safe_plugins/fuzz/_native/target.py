@@ -14,13 +14,14 @@ from safe_plugins._runtime.native import NativeError, NativePlugin, declared_fie
 from safe_plugins._runtime.project import Project, specs_of
 from safe_plugins.fuzz._cases import Case, FuzzError, Kind
 from safe_plugins.fuzz._native.kernels import run_kernels
-from safe_plugins.fuzz._native.life_cycle import run_life_cycle
+from safe_plugins.fuzz._native.life_cycle import STEPS, run_life_cycle
 from safe_plugins.fuzz._native.sanitizers import Sanitizers
 from safe_plugins.fuzz._targets import Answer
 
 
 class NativeTarget:
     kinds: ClassVar[Sequence[Kind]] = tuple(Kind)
+    life_cycle_steps: ClassVar[Sequence[str]] = STEPS
     is_cheap: ClassVar[bool] = True
 
     def __init__(self, spec: Spec, project: Project | None = None) -> None:

@@ -2,39 +2,38 @@
 
 from __future__ import annotations
 
+import ctypes
 import importlib.util
+import re
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from checkers import Spec
-from safe_plugins.fuzz._cases import FuzzError
+from safe_plugins.fuzz._cases import FuzzError, MissingPlugin
 from safe_plugins.tensorrt.bindings import trt
 
 _held: list[object] = []  # the registry does not own its creators
 
 
-def load_creator(spec: Spec, library: Path) -> tuple[trt.IPluginCreatorV3One, str]:
+def load_creator(
+    spec: Spec, library: Path, namespaces: Sequence[str]
+) -> tuple[trt.IPluginCreatorV3One, str]:
     """The creator, and the namespace in which it is registered."""
     registry = trt.get_plugin_registry()
-    # One of TensorRT's own plugins may have this name, and must not answer for the user's.
-    for namespace in spec.namespaces:
-        if built_in := registry.get_creator(spec.name, spec.version, namespace):
-            registry.deregister_creator(built_in)
-    before = _identities()
+    # TensorRT's own must not answer for the user's, and it refuses a library that shares any name.
+    for built_in in list(registry.all_creators or ()):
+        registry.deregister_creator(built_in)
     if library.suffix == ".py":
         _import(library)
-    elif registry.load_library(str(library.resolve())) is None:
-        raise FuzzError(
-            f"TensorRT cannot load {library}: it must be a shared library that exports getCreators "
-            "and setLoggerFinder, or a .py file"
-        )
-    for namespace in spec.namespaces:
+    else:
+        _load(library)
+    for namespace in namespaces:
         if creator := registry.get_creator(spec.name, spec.version, namespace):
             if not isinstance(creator, trt.IPluginCreatorV3One):
                 raise FuzzError(f"the creator of {spec} in {library} is not an IPluginCreatorV3One")
             return creator, namespace
-    offered = "; ".join(sorted(_identities() - before)) or "no creator"
-    raise FuzzError(f"{library} lacks {spec} in namespace {spec.namespaces[0]!r}; it has {offered}")
+    raise MissingPlugin.of(library, spec, namespaces[0], _identities())
 
 
 def register(creator: trt.IPluginCreatorV3One) -> None:
@@ -42,9 +41,24 @@ def register(creator: trt.IPluginCreatorV3One) -> None:
     trt.get_plugin_registry().register_creator(creator, creator.plugin_namespace)
 
 
-def _identities() -> set[str]:
+def _identities() -> set[tuple[str, str, str]]:
     creators = trt.get_plugin_registry().all_creators or ()
-    return {f"{c.name} {c.plugin_version} in namespace {c.plugin_namespace!r}" for c in creators}
+    return {(one.name, one.plugin_version, one.plugin_namespace) for one in creators}
+
+
+def _load(library: Path) -> None:
+    # One that registers itself may expect TensorRT's functions without being linked to them.
+    mapped = Path("/proc/self/maps").read_text(errors="replace")
+    for path in set(re.findall(r" (/.*/lib(?:nvinfer|tensorrt_rtx)\.so[.\d]*)$", mapped, re.M)):
+        ctypes.CDLL(path, ctypes.RTLD_GLOBAL)
+    try:
+        opened = ctypes.CDLL(str(library.resolve()))
+    except OSError as error:
+        raise FuzzError(f"{library} cannot be loaded: {error}") from error
+    if hasattr(opened, "getCreators") and hasattr(opened, "setLoggerFinder"):
+        trt.get_plugin_registry().load_library(str(library.resolve()))
+    elif hasattr(opened, "getCreators") and not _identities():
+        raise FuzzError(f"TensorRT refuses {library}, as it does not export setLoggerFinder")
 
 
 def _import(path: Path) -> None:

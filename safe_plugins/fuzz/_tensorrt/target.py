@@ -39,15 +39,16 @@ class _Logger(trt.ILogger):
 class BuilderTarget:
     kinds: ClassVar[Sequence[Kind]] = (Kind.FIELDS, Kind.SHAPES)
     not_covered: Sequence[str] = (
-        "enqueue, on_shape_change and deserialisation, which need a GPU",
+        "enqueue, on_shape_change and deserialisation, which the builder does not reach",
         "dynamic shapes, and formats other than linear",
     )
+    life_cycle_steps: ClassVar[Sequence[str]] = ()
     is_cheap: ClassVar[bool] = False
 
-    def __init__(self, spec: Spec, library: Path) -> None:
+    def __init__(self, spec: Spec, library: Path, namespaces: Sequence[str]) -> None:
         self._spec, self._logger = spec, _Logger()
         self._builder = trt.Builder(self._logger)
-        self._creator, self._namespace = load_creator(spec, library)
+        self._creator, self._namespace = load_creator(spec, library, namespaces)
         declared = self._creator.field_names or trt.PluginFieldCollection([])
         self._fields = {
             field.name: _FIELD_TYPES.get(field.type.name, field.type.name.lower())
@@ -64,6 +65,8 @@ class BuilderTarget:
         call = checked.call
         if call.attributes.keys() - self._fields.keys():
             return "the parser drops an attribute that the creator does not declare"
+        if any(described.is_shape for described in self._spec.inputs):
+            return "the builder's models have no shape inputs"
         outputs = (Tensor(DType.INT8, shape) for shape in checked.output_shapes if shape)
         return why_unwritable(call) or "a tensor is too large for the builder" * any(
             max(shape, default=0) > _MAX_EXTENT or math.prod(shape) > _MAX_ELEMENTS
@@ -74,7 +77,8 @@ class BuilderTarget:
         if case.kind is Kind.FIELDS:
             return Answer(fields=self._fields)
         call, checked = case.call, check_against(self._spec, case.call)
-        answer = self._build(replace(call, namespace=self._namespace), len(self._spec.outputs))
+        count = len(checked.output_shapes or self._spec.outputs)
+        answer = self._build(replace(call, namespace=self._namespace), count)
         if (answer.outputs is not None) == checked.ok:
             return answer
         # They disagree, but the plugin is at fault only if TensorRT itself takes the call.
@@ -88,10 +92,14 @@ class BuilderTarget:
         inputs = self._spec.named_inputs(checked.call)
         dtype = checked.call.inputs[0].dtype if inputs else DType.FLOAT32
         shapes = [(1,) if shape is None else shape for shape in checked.output_shapes]
-        return tuple(
-            output.tensor(inputs, shape) or Tensor(dtype, shape)
-            for output, shape in zip(self._spec.outputs, shapes, strict=False)
-        ) or (Tensor(dtype, (1,)),)
+        return (
+            checked.outputs
+            or tuple(
+                output.tensor(inputs, shape) or Tensor(dtype, shape)
+                for output, shape in zip(self._spec.outputs, shapes, strict=False)
+            )
+            or (Tensor(dtype, (1,)),)
+        )
 
     def _reaches_control(self, call: Call, outputs: tuple[Tensor, ...]) -> bool:
         control = self._control

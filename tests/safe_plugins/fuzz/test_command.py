@@ -110,9 +110,18 @@ def test_a_saved_case_is_restored_exactly(tmp_path):
         "d": Weights("float16", (3,)),
         "e": "x",
     }
-    call = Call("../P", "1", (Tensor("int8", (0, 2, 3), "CHW4"),), attributes, "space")
+    call = Call("../P", "1", (Tensor("int8", (0, 2, 3), "CHW4"),), attributes, "space", {0: (4,)})
     case = _cases.Case(_cases.Kind.LIFE_CYCLE, call, 7, "constant", ("create", "clone"))
-    plugin = PluginUnderTest("../P", "1", "space", None, None)
+    plugin = PluginUnderTest("../P", "1", "space", None, None, is_vendors=True)
     path = _case_files.save(plugin, case, tmp_path, "crash")
     assert path.parent == tmp_path
     assert repr(_case_files.load(path)) == repr((plugin, case))
+
+
+def test_a_version_that_a_module_lacks_loses_no_finding(fuzz, builder):
+    spec = yaml.safe_load(Path("Subsample.yaml").read_text())
+    spec["versions"]["2"] = spec["versions"]["1"]
+    Path("Subsample.yaml").write_text(yaml.safe_dump(spec, sort_keys=False))
+    status, text, _ = fuzz(*YOURS, "--cases=20", "--format=json")
+    codes = {finding["code"] for finding in json.loads(text)["findings"]}
+    assert (status, codes) == (1, {"output-shape", "not-exercised"})

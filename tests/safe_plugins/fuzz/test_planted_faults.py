@@ -1,6 +1,7 @@
 """Each fault is one edit to a correct plugin. The campaign must find it, and its smallest case."""
 
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -72,7 +73,8 @@ FAULTS = {
         REFUSED,
         [{"boxes": "float32[0, 4]"}],
     ),
-    "misdeclared field": ('"scale": "FLOAT32"', '"scale": "FLOAT64"', Code.FIELD_MISMATCH, None),
+    "misdeclared field": ('"scale": "FLOAT32"', '"scale": "FLOAT64"', Code.FIELD_DIFFERS, None),
+    "missing field": ('"scale": "FLOAT32"', '"gain": "FLOAT32"', Code.FIELD_MISMATCH, None),
     "abort": (
         LAST_CHECK,
         f"{LAST_CHECK}; boxes[0] > 6 and __import__('os').abort()",
@@ -111,7 +113,7 @@ def test_a_fault_is_found_and_shrunk(name, tmp_path):
     *_, code, smallest = FAULTS[name]
     settings = Settings(cases=CASES, timeout=1)
     [plugin] = select_plugins(None, SPEC, planted(tmp_path, name))
-    with closing(run_workers(plugin, settings)) as reports:
+    with closing(run_workers(replace(plugin, uses_builder=True), settings)) as reports:
         found = next(filter(None, ([*smallest_cases(stats, code)] for stats in reports)), [])
     assert found
     if smallest is not None:

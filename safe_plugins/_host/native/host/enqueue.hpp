@@ -30,7 +30,7 @@ class Enqueue {
       }
     }
     the<ErrorMask>().fill(0);
-    driver("cuCtxSynchronize");
+    finish();
     take_log();
   }
 
@@ -85,6 +85,7 @@ class Enqueue {
 
   // A kernel's fault leaves the context unusable, so it ends the process as a crash would.
   static void finish() {
+    if (stand_in().take_log) return;  // nothing runs, and the wait would be logged as the plugin's
     if (const int error = try_driver("cuCtxSynchronize")) {
       print("error: a kernel failed with ", error_name(error).c_str());
       _exit(EXIT_FAILURE);

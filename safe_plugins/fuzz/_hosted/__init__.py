@@ -1,0 +1,1 @@
+"""The target for any plugin library, tested through the host."""

@@ -1,0 +1,64 @@
+"""The host's own interface."""
+
+import numpy as np
+import pytest
+
+from checkers import Tensor
+from safe_plugins._host import Host, NoDevice, build, encode_fields
+from safe_plugins._host._compiling import cached
+from safe_plugins._host._descriptors import _layout
+from safe_plugins._host._wire import Reader
+
+
+@pytest.mark.parametrize("version", ["v3", "safe", "dynamic", "io", "ext"])
+@pytest.mark.parametrize("graph", [False, True])
+def test_an_engine_runs_in_another_process_and_is_timed(library, gpu, version, graph):
+    x = np.arange(6, dtype=np.float32).reshape(2, 3)
+    with Host(library) as host:
+        fields = encode_fields({"gain": 3, "bias": 2})
+        engine = build(host.creator("Scale", version), fields, [Tensor(x.dtype, x.shape)])
+    with (
+        Host(library, gpu=True) as host,
+        host.creator("Scale", version).restore(engine.state) as plugin,
+        plugin.attach() as context,
+    ):
+        tensors = engine.inputs, engine.outputs
+        context.change_shapes(*tensors)
+        run = context.enqueue(*tensors, engine.workspace, [x.tobytes()], graph=graph, repeats=5)
+    assert (run.outputs, run.damage) == (((3 * x + 2).tobytes(),), ())
+    assert run.seconds == pytest.approx(1e-3)  # what host_gpu.cpp says of one launch
+
+
+def test_a_driver_that_is_of_no_use_means_no_device(library, compile_library, monkeypatch):
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(compile_library("empty/libcuda.so.1", None).parent))
+    with pytest.raises(NoDevice, match="cuInit"):
+        Host(library, gpu=True)
+
+
+@pytest.mark.parametrize(
+    ("format", "vector", "shape", "strides", "order"),
+    [
+        # The example in NvInferSafeRuntime.h.
+        ("HWC8", [8, 1], [1, 2, 8, 3, 4], [192, 8, 1, 64, 16], [4, 1, 0, 3, 2]),
+        ("CHW4", [4, 1], [1, 3, 4, 3, 4], [144, 48, 1, 16, 4], [4, 3, 0, 2, 1]),
+        ("HWC", [1, -1], [1, 10, 3, 4], [120, 1, 40, 10], [3, 0, 2, 1]),
+        ("linear", [1, -1], [1, 10, 3, 4], [120, 12, 4, 1], [3, 2, 1, 0]),
+    ],
+)
+def test_a_safe_descriptor(format, vector, shape, strides, order):
+    layout = Reader(_layout(Tensor("float16", (1, 10, 3, 4), format)))
+    assert [layout.integer() for _ in range(3)] == [2, *vector]
+    assert [layout.integers() for _ in range(3)] == [shape, strides, order]
+
+
+def test_the_cache_keeps_nothing_of_a_failed_build_and_builds_once(tmp_path):
+    def fail(folder):
+        (folder / "half").touch()
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        cached(tmp_path, [b"a", b"b"], fail)
+    folder = cached(tmp_path, [b"a", b"b"], lambda folder: (folder / "whole").touch())
+    assert [path.name for path in folder.iterdir()] == ["whole"]
+    assert cached(tmp_path, [b"a", b"b"], fail) == folder
+    assert cached(tmp_path, [b"ab"], lambda folder: None) != folder
