@@ -8,6 +8,7 @@ from safe_plugins._runtime.native import backends
 from safe_plugins.errors import BackendError, ConsistencyError, DataFault, Error, Fault, StateError
 from safe_plugins.formats import from_format, to_format
 from safe_plugins.ops.max_pool import max_pool as max_pool
+from safe_plugins.ops.nms import nms as nms
 from safe_plugins.ops.roi_align import roi_align as roi_align
 from safe_plugins.ops.roi_align_grad import roi_align_grad as roi_align_grad
 from safe_plugins.ops.roi_pool import roi_pool as roi_pool

@@ -28,6 +28,7 @@ class Fault(IntFlag):
 
     BOX_NOT_FINITE = 1
     BATCH_INDEX = 2
+    SCORE_NAN = 16
     INDEX = 256
 
 
@@ -35,6 +36,7 @@ _FAULT_CAUSES = {
     Fault.INDEX: "an index is out of range",
     Fault.BOX_NOT_FINITE: "a box has a corner that is not finite, so it contributes zeros",
     Fault.BATCH_INDEX: "a box's batch index names no image of the batch, so it contributes zeros",
+    Fault.SCORE_NAN: "a score is NaN, so it is not kept",
 }
 
 

@@ -81,6 +81,14 @@ inline unsigned atomicOr(unsigned* word, unsigned bits) {
   return __atomic_fetch_or(word, bits, __ATOMIC_RELAXED);
 }
 
+inline unsigned atomicAdd(unsigned* word, unsigned value) {
+  return __atomic_fetch_add(word, value, __ATOMIC_RELAXED);
+}
+
+inline int atomicExch(int* word, int value) {
+  return __atomic_exchange_n(word, value, __ATOMIC_RELAXED);
+}
+
 inline void __syncthreads(executor::Site site = {}) { executor::synchronize_block(site); }
 
 inline int __syncthreads_or(int vote, executor::Site site = {}) {
@@ -145,6 +153,14 @@ T __shfl_down_sync(unsigned mask, T value, unsigned distance, executor::Site sit
 inline unsigned __ballot_sync(unsigned mask, bool vote, executor::Site site = {}) {
   return executor::reduce(mask, unsigned{vote} << executor::lane(), site,
                           [](unsigned a, unsigned b) { return a | b; });
+}
+
+inline unsigned __match_any_sync(unsigned mask, int value, executor::Site site = {}) {
+  const auto own = static_cast<unsigned>(value);
+  const uint64_t* offers = executor::exchange(mask, own, site);
+  unsigned lanes = 0;
+  for (unsigned i = 0; i < executor::kLanes; ++i) lanes |= unsigned{offers[i] == own} << i;
+  return lanes;
 }
 
 template <class T>

@@ -9,5 +9,6 @@
   apply(RoiPool) \
   apply(RoiAlignGrad) \
   apply(SkipLayerNorm) \
+  apply(Nms) \
   /* add a line above this one */
 // clang-format on

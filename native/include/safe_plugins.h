@@ -68,8 +68,15 @@ enum {
   SP_NC1HWC0 = 64
 };
 
-/* Bits of the fault word. A faulty box gives zeros, or adds no gradient. */
-enum { SP_FAULT_BOX_NOT_FINITE = 1, SP_FAULT_BATCH_INDEX = 2 };
+/* Bits of the fault word. Each operator defines its result for the faults that it reports. */
+enum {
+  SP_FAULT_BOX_NOT_FINITE = 1,
+  SP_FAULT_BATCH_INDEX = 2,
+  SP_FAULT_LEVEL = 4,
+  SP_FAULT_VALUE_NOT_FINITE = 8,
+  SP_FAULT_SCORE_NAN = 16,
+  SP_FAULT_OVERFLOW = 32
+};
 
 /* For a plugin of your own: an index is out of range. */
 enum { SP_FAULT_INDEX = 256 };

@@ -14,6 +14,7 @@ from safe_plugins._registry import OPERATORS
 from safe_plugins.errors import refusal
 from safe_plugins.reference._float64 import Doubles
 from safe_plugins.reference._max_pool import max_pool as max_pool
+from safe_plugins.reference._nms import nms as nms
 from safe_plugins.reference._roi_align import roi_align as roi_align
 from safe_plugins.reference._roi_align import roi_align_grad as roi_align_grad
 from safe_plugins.reference._roi_pool import roi_pool as roi_pool

@@ -12,6 +12,7 @@ refused.
 
 from safe_plugins._registry import OPERATORS
 from safe_plugins.ops.max_pool import torch_max_pool as max_pool
+from safe_plugins.ops.nms import torch_nms as nms
 from safe_plugins.ops.roi_align import torch_roi_align as roi_align
 from safe_plugins.ops.roi_align_grad import torch_roi_align_grad as roi_align_grad
 from safe_plugins.ops.roi_pool import torch_roi_pool as roi_pool
