@@ -31,7 +31,7 @@ def save(plugin: PluginUnderTest, case: Case, folder: Path, label: str) -> Path:
         "namespace": plugin.namespace,
         "spec": spec,
         "library": library,
-        "vendor": plugin.is_vendors,
+        "vendor": plugin.vendor,
         "kind": case.kind,
         "inputs": [[tensor.dtype, tensor.extents, tensor.format] for tensor in case.call.inputs],
         "attributes": {name: _encode(value) for name, value in case.call.attributes.items()},
@@ -91,7 +91,7 @@ def _read(content: Any, folder: Path) -> tuple[PluginUnderTest, Case]:
     call = Call(name, version, inputs, attributes, namespace, values)
     rest = abs(int(content["seed"])), str(content["trouble"]), tuple(map(str, content["steps"]))
     plugin = PluginUnderTest(
-        name, version, namespace, spec, library, is_vendors=bool(content.get("vendor"))
+        name, version, namespace, spec, library, vendor=str(content.get("vendor") or "")
     )
     return plugin, Case(Kind(content["kind"]), call, *rest)
 

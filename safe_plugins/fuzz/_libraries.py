@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -54,12 +55,12 @@ def shipped_contracts(name: str | None, library: Path) -> list[PluginUnderTest]:
         raise FuzzError(f"{missing.message} {missing.fix} For a plugin of your own, give --spec.")
     names = builtin_specs().names if name is None else (name,)
     if library.suffix == ".py" or _why_no_host():
-        return [plugin for one in names for plugin in _contracts_named(one, library)]
+        return [plugin for one in names for plugin in _contracts_named(one, library, ())]
     with Host(library) as host:
         listed = sorted({creator[0] for creator in host.creators()})
         # A safe library lists nothing, and answers only when asked by name.
         names = names if name else tuple(dict.fromkeys((*names, *listed)))
-        known = [plugin for one in names for plugin in _contracts_named(one, library)]
+        known = [plugin for one in names for plugin in _contracts_named(one, library, listed)]
         present = [one for one in known if host.creator(one.name, one.version, one.namespace)]
     if not present and name is None:
         offered = ", ".join(listed[:_MAX_LISTED]) or "none that it lists"
@@ -67,15 +68,16 @@ def shipped_contracts(name: str | None, library: Path) -> list[PluginUnderTest]:
     return present or known
 
 
-def _contracts_named(name: str, library: Path) -> Iterator[PluginUnderTest]:
+def _contracts_named(name: str, library: Path, listed: Sequence[str]) -> Iterator[PluginUnderTest]:
     """Outside our namespace, a vendor's plugin keeps its name."""
 
     def plugin(spec: Spec, namespace: str) -> PluginUnderTest:
-        return PluginUnderTest(
-            name, spec.version, namespace, None, library, is_vendors=bool(spec.vendor)
-        )
+        return PluginUnderTest(name, spec.version, namespace, None, library, vendor=spec.vendor)
 
-    ours = builtin_specs().named(name)
+    ours, theirs = builtin_specs().named(name), vendor_specs().named(name)
+    if len({spec.vendor for spec in theirs}) > 1:  # the library's other plugins tell whose it is
+        votes = Counter(spec.vendor for other in listed for spec in vendor_specs().named(other))
+        theirs = tuple(sorted(theirs, key=lambda spec: -votes[spec.vendor]))
     yield from (plugin(spec, _OUR_NAMESPACE) for spec in ours)
-    yield from (plugin(spec, "") for spec in vendor_specs().named(name))
+    yield from (plugin(spec, "") for spec in theirs)
     yield from (plugin(spec, "") for spec in ours)

@@ -34,14 +34,17 @@ class PluginUnderTest:
     library: Path | None
     project: Path | None = None
     """The build folder of a user's project, which then has both."""
-    is_vendors: bool = field(default=False, kw_only=True)
-    """Whether, with no path, the contract is one of those for other vendors' plugins."""
+    vendor: str = field(default="", kw_only=True)
+    """With no path, whose plugin the shipped contract is for, if not ours."""
     uses_builder: bool = field(default=False, kw_only=True)
     """Whether TensorRT's builder drives the library, and not the host."""
 
     def spec(self) -> Spec:
-        is_vendors = self.is_vendors and self.spec_path is None
-        registry = vendor_specs() if is_vendors else _registry(self.spec_path, self.project)
+        if self.vendor and self.spec_path is None:
+            named = vendor_specs().named(self.name)
+            registry = Registry(spec for spec in named if spec.vendor == self.vendor)
+        else:
+            registry = _registry(self.spec_path, self.project)
         spec = registry.find(self.name, self.version, self.namespace)
         if spec is None:
             missing = registry.explain_missing(self.name, self.version, self.namespace)

@@ -23,6 +23,7 @@ from safe_plugins._host._building import (
     infer_outputs,
 )
 from safe_plugins.fuzz._comparison import compare_outputs, wrongly_accepted
+from safe_plugins.fuzz._hosted.layouts import reads_as_valid
 from safe_plugins.fuzz._hosted.trial import FirstRun, Trial
 from safe_plugins.fuzz._targets import Failure
 
@@ -135,6 +136,8 @@ def _check_formats(trial: Trial, first: Engine) -> None:
             if chosen == [*first.inputs, *first.outputs]:
                 continue
             checked = _with_inputs(trial, chosen[:count])
+            if trial.creator.interface is Interface.SAFE and reads_as_valid(checked):
+                continue
             with trial.setting(f"given the formats {', '.join(one.format for one in chosen)}"):
                 if not checked.ok:
                     trial.fail(wrongly_accepted(checked))

@@ -11,10 +11,11 @@ from checkers import Checked, Code, DType, Spec, Tensor, Weights
 from checkers.checking import check_against
 from checkers.generation.requirements import broken_by
 from checkers.tensors import MAX_RANK, TENSORRT_TYPES
-from safe_plugins._host import Creator, Host, Hung, NoDevice, StepError
+from safe_plugins._host import Creator, Host, Hung, Interface, NoDevice, StepError
 from safe_plugins._host._building import formats_for
 from safe_plugins.fuzz._cases import Case, Kind, MissingPlugin
 from safe_plugins.fuzz._hosted.gpu_runs import run_on_gpu
+from safe_plugins.fuzz._hosted.layouts import reads_as_valid
 from safe_plugins.fuzz._hosted.life_cycle import check_life_cycle
 from safe_plugins.fuzz._hosted.trial import Trial
 from safe_plugins.fuzz._targets import Answer, Failure
@@ -34,7 +35,7 @@ class HostTarget:
         self._hosts: dict[bool, tuple[Host, Creator]] = {}  # by whether it has the GPU
         self.slowest = self.seconds_hung = 0.0
         host, creator = self._open(gpu=False)
-        self._fields = creator.fields
+        self._fields, self._is_safe = creator.fields, creator.interface is Interface.SAFE
         self._static_runtimes = host.process.imports.static_runtimes
         self.kinds: Sequence[Kind] = tuple(Kind)
         self.not_covered: Sequence[str] = ("the values that kernels give, against a reference",)
@@ -57,6 +58,8 @@ class HostTarget:
             return "the weights are too large"
         if not call.inputs or not all(map(_exists_in_tensorrt, call.inputs)):
             return "TensorRT cannot describe such inputs"
+        if self._is_safe and reads_as_valid(checked):
+            return "a wrong format has the strides of a right one"
         outputs = (Tensor(DType.INT8, shape) for shape in checked.output_shapes if shape)
         sizes = (math.prod(max(n, 1) for n in one.extents) for one in (*call.inputs, *outputs))
         # Past this, a refusal is no fault, and a contract that states a limit is still tested.

@@ -168,10 +168,10 @@ class Trial:
             inputs, outputs = engine.largest_inputs, engine.largest_outputs
         context.set_tactic(next(iter(engine.tactics), 0) if tactic is None else tactic)
         context.change_shapes(inputs, outputs)
-        if self._is_blind:
+        if self._is_blind and self.checked.ok:  # it may yet refuse an invalid call
             return None
         if engine.workspace + sum(one.nbytes for one in (*inputs, *outputs)) > _MAX_RUN_BYTES:
-            self.notes.append("enqueue was left out, as its buffers pass 16 GiB")
+            self._leave_out("enqueue was not run, as its buffers pass 16 GiB")
             return None
         run = context.enqueue(inputs, outputs, engine.workspace)
         self.runs += 1
@@ -205,7 +205,7 @@ class Trial:
         if isinstance(error, Unsupported):
             self._leave_out(error.reason)
         elif reads_back(calls):
-            self.notes.append("enqueue failed after it read results that no kernel had written")
+            self._leave_out("enqueue failed after it read results that no kernel had written")
         elif found & {Code.INVALID_LAUNCH, Code.OUT_OF_BOUNDS}:
             return  # which is the cause
         elif isinstance(error, Hung):

@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from checkers import Call, Tensor, Weights, builtin_specs
-from safe_plugins.fuzz import _case_files, _cases, assert_conforms
+from safe_plugins.fuzz import _case_files, _cases, _libraries, assert_conforms
 from safe_plugins.fuzz._settings import PluginUnderTest
 from tests.conftest import ROOT
 from tests.safe_plugins.tensorrt import support
@@ -112,7 +112,7 @@ def test_a_saved_case_is_restored_exactly(tmp_path):
     }
     call = Call("../P", "1", (Tensor("int8", (0, 2, 3), "CHW4"),), attributes, "space", {0: (4,)})
     case = _cases.Case(_cases.Kind.LIFE_CYCLE, call, 7, "constant", ("create", "clone"))
-    plugin = PluginUnderTest("../P", "1", "space", None, None, is_vendors=True)
+    plugin = PluginUnderTest("../P", "1", "space", None, None, vendor="NVIDIA")
     path = _case_files.save(plugin, case, tmp_path, "crash")
     assert path.parent == tmp_path
     assert repr(_case_files.load(path)) == repr((plugin, case))
@@ -125,3 +125,9 @@ def test_a_version_that_a_module_lacks_loses_no_finding(fuzz, builder):
     status, text, _ = fuzz(*YOURS, "--cases=20", "--format=json")
     codes = {finding["code"] for finding in json.loads(text)["findings"]}
     assert (status, codes) == (1, {"output-shape", "not-exercised"})
+
+
+@pytest.mark.parametrize(("other", "vendor"), [("GatherTopk", "mmdeploy"), ("Reorg_TRT", "NVIDIA")])
+def test_a_name_that_two_vendors_use_goes_by_the_library_s_other_plugins(other, vendor):
+    first, _ = _libraries._contracts_named("ScatterND", Path("lib.so"), ["ScatterND", other])
+    assert first.spec().vendor == vendor

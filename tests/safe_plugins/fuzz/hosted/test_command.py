@@ -9,6 +9,7 @@ import yaml
 from cuda import pathfinder
 
 from safe_plugins._host._compiling import HEADERS, MissingHeaders
+from safe_plugins._runtime.library import DIRECTORY
 from safe_plugins.fuzz import _libraries
 
 SPEC = yaml.safe_load(Path(__file__).with_name("Scale.yaml").read_text())
@@ -90,7 +91,7 @@ def test_a_static_cuda_runtime_is_unproved(fuzz, compile_library, monkeypatch):
 
 def test_shipped_contracts_are_chosen_by_what_the_library_has(library):
     [plugin] = _libraries.shipped_contracts(None, library)[:1]
-    assert (plugin.name, plugin.version, plugin.namespace) == ("ROIAlign_TRT", "2", "")
+    assert (plugin.name, plugin.version, plugin.spec().vendor) == ("ROIAlign_TRT", "2", "NVIDIA")
 
 
 def test_a_library_in_a_folder_with_an_odd_name(fuzz, library, tmp_path):
@@ -117,3 +118,13 @@ def test_what_cannot_be_fuzzed(fuzz, library, compile_library, tmp_path, monkeyp
     assert "others can write to" in error(library)
     monkeypatch.setenv(HEADERS, str(tmp_path))
     assert "has no NvInferRuntime.h" in error(library)
+
+
+def test_our_safe_library_has_no_finding(run, library):
+    """It has nvcc's own launches, and formats that only strides tell apart."""
+    if not (ours := DIRECTORY / "libsafe_plugins_safety.so").exists():
+        pytest.skip("it was not built")
+    status, text, _ = run("fuzz", "MaxPoolPlugin", "--library", ours, "--cases=60", "--format=json")
+    report = json.loads(text)
+    assert (status, report["findings"]) == (0, [])
+    assert report["campaigns"][0]["kernel_runs"] > 50

@@ -6,8 +6,7 @@ import pytest
 from checkers import Tensor
 from safe_plugins._host import Host, NoDevice, build, encode_fields
 from safe_plugins._host._compiling import cached
-from safe_plugins._host._descriptors import _layout
-from safe_plugins._host._wire import Reader
+from safe_plugins._host._descriptors import _layout, have_same_layout
 
 
 @pytest.mark.parametrize("version", ["v3", "safe", "dynamic", "io", "ext"])
@@ -46,9 +45,14 @@ def test_a_driver_that_is_of_no_use_means_no_device(library, compile_library, mo
     ],
 )
 def test_a_safe_descriptor(format, vector, shape, strides, order):
-    layout = Reader(_layout(Tensor("float16", (1, 10, 3, 4), format)))
-    assert [layout.integer() for _ in range(3)] == [2, *vector]
-    assert [layout.integers() for _ in range(3)] == [shape, strides, order]
+    assert _layout(Tensor("float16", (1, 10, 3, 4), format)) == (2, *vector, shape, strides, order)
+
+
+@pytest.mark.parametrize(
+    ("shape", "is_same"), [((2, 1, 3, 4), True), ((2, 5, 1, 1), True), ((1, 2, 1, 2), False)]
+)
+def test_two_formats_can_have_one_layout(shape, is_same):
+    assert have_same_layout(Tensor("float32", shape), Tensor("float32", shape, "HWC")) == is_same
 
 
 def test_the_cache_keeps_nothing_of_a_failed_build_and_builds_once(tmp_path):
