@@ -164,8 +164,13 @@ def _parts(context: StepContext, leave_out: Callable[[str], None]) -> Iterator[P
     yield Part("CUDA kernels", executor["runner_coverage"], _IN_KERNELS)
     if not os.environ.get("SP_TENSORRT_INCLUDE"):
         leave_out("The TensorRT adapter: SP_TENSORRT_INCLUDE does not name TensorRT's headers.")
-    elif adapter := _targets(context, "tensorrt", ROOT).get("safe_plugins_tensorrt"):
-        yield Part("TensorRT adapter", adapter)
+    elif adapters := [
+        entry
+        for commands in _targets(context, "tensorrt", ROOT).values()
+        for entry in commands
+        if Path(entry["file"]).resolve().is_relative_to(NATIVE / "tensorrt")
+    ]:
+        yield Part("TensorRT adapter", adapters)
     else:
         leave_out("The TensorRT adapter: nvcc was not found.")
 

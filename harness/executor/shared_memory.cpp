@@ -1,7 +1,9 @@
 #include "shared_memory.hpp"
 
+#include <dlfcn.h>
 #include <elf.h>
 #include <fcntl.h>
+#include <link.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -23,10 +25,18 @@ struct Variable {
   size_t bytes;
 };
 
+// The file that holds the kernels, which may be a library. The loader has no name for a program.
+const char* own_file() {
+  Dl_info unused;
+  link_map* own = nullptr;
+  dladdr1(__ehdr_start, &unused, reinterpret_cast<void**>(&own), RTLD_DL_LINKMAP);
+  return own != nullptr && *own->l_name != '\0' ? own->l_name : "/proc/self/exe";
+}
+
 // They are plain statics, so that ASan surrounds each with red zones. Only the program's symbol
 // table lists them.
 std::vector<Variable> find_static_shared() {
-  const int program = open("/proc/self/exe", O_RDONLY);
+  const int program = open(own_file(), O_RDONLY);
   const auto* file = static_cast<const char*>(
       mmap(nullptr, lseek(program, 0, SEEK_END), PROT_READ, MAP_PRIVATE, program, 0));
   close(program);

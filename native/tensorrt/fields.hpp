@@ -1,15 +1,17 @@
 // A layer's fields, as TensorRT gives them and as an engine stores them.
 //
-// Format 1, shared with the Python adapter: the int32 kFormatField, then the plugin's own fields.
+// Format 1, shared with the Python adapter: the int32 `safe_plugins_format`, then the plugin's own
+// fields. A safe engine ends them with the int32 `safe_plugins_inputs`, the number of inputs, which
+// the safe runtime never tells a plugin.
 #pragma once
 
 #include <NvInferRuntime.h>
 
 #include <cstddef>
-#include <list>
-#include <string>
-#include <vector>
+#include <memory>
 
+#include "core/limits.hpp"
+#include "core/report.hpp"
 #include "safe_plugins.h"
 
 namespace sp::tensorrt {
@@ -20,32 +22,59 @@ struct Identity {
   const char* name_space;
 };
 
-std::vector<sp_field_info> declared_fields(const Identity& identity);
+// What a creator's getFieldNames gives.
+class DeclaredFields {
+ public:
+  explicit DeclaredFields(const Identity& identity);
+  DeclaredFields(const DeclaredFields&) = delete;
+  DeclaredFields& operator=(const DeclaredFields&) = delete;
+
+  const nvinfer1::PluginFieldCollection* get() const { return &collection_; }
+
+ private:
+  nvinfer1::PluginField fields_[kMaxFields];
+  nvinfer1::PluginFieldCollection collection_{0, fields_};
+};
+
+// Points at names and values that others own.
+struct FieldList {
+  sp_field fields[kMaxFields];
+  int32_t count = 0;
+  int32_t input_count = 0;  // if a safe engine stored it
+
+  const sp_field* begin() const { return fields; }
+  const sp_field* end() const { return fields + count; }
+};
+
+size_t byte_size(const sp_field& field);
 
 // Whether this is the field by which an engine says that it has the format known here.
 bool is_format_field(const sp_field& field);
 
-// Holds copies of the names and values, which TensorRT only lends.
+// Whether these name a format, as only an engine's do.
+bool is_stored(const nvinfer1::PluginFieldCollection* given);
+
+sp_status read_collection(const nvinfer1::PluginFieldCollection* given, bool is_stored,
+                          const Reporter& reporter, FieldList& list);
+
+// Holds copies of the values, which TensorRT only lends.
 class Fields {
  public:
-  Fields(const Identity& identity, const nvinfer1::PluginFieldCollection* given, bool is_stored);
-  Fields(const Fields&) = delete;
-  Fields& operator=(const Fields&) = delete;
+  // Of a list that sp_create has accepted. False if there is no memory.
+  bool copy(const Identity& identity, const FieldList& given);
 
-  const std::vector<sp_field>& own() const { return own_; }
-  const nvinfer1::PluginFieldCollection* stored() const { return &collection_; }
+  const FieldList& all() const { return all_; }
   // In the order in which a launch binds them.
-  const std::vector<const std::vector<std::byte>*>& weights() const { return weights_; }
+  const FieldList& weights() const { return weights_; }
+
+  // Valid while this and `input_count` stay where they are. Only safe engines store that.
+  const nvinfer1::PluginFieldCollection* stored(const int32_t* input_count);
 
  private:
-  struct Copy {
-    std::string name;
-    std::vector<std::byte> values;
-  };
-  std::list<Copy> copies_;
-  std::vector<sp_field> own_;
-  std::vector<const std::vector<std::byte>*> weights_;
-  std::vector<nvinfer1::PluginField> stored_;
+  std::unique_ptr<std::byte[]> values_;
+  FieldList all_;
+  FieldList weights_;
+  nvinfer1::PluginField stored_[kMaxFields + 2];
   nvinfer1::PluginFieldCollection collection_;
 };
 

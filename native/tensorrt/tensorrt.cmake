@@ -1,20 +1,22 @@
-# The TensorRT plugin library. It allocates and throws inside, so it is apart from the kernel
-# libraries. It needs TensorRT's headers, and links none of TensorRT's libraries.
+# The libraries for TensorRT. They allocate at set-up, so they are apart from the kernel libraries.
 include(tensorrt/headers.cmake)
 if(NOT tensorrt_include)
   return()
 endif()
 
-file(GLOB tensorrt_sources CONFIGURE_DEPENDS tensorrt/*.cpp)
-add_library(safe_plugins_tensorrt SHARED ${tensorrt_sources})
-target_include_directories(safe_plugins_tensorrt PRIVATE . include)
-target_include_directories(safe_plugins_tensorrt SYSTEM PRIVATE
-  "${tensorrt_include}" ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
-target_compile_options(safe_plugins_tensorrt PRIVATE -Wall -Wextra -Wshadow)
-# It stays in memory once opened, because a registry may point at its creators.
-target_link_options(safe_plugins_tensorrt PRIVATE LINKER:--no-undefined LINKER:-z,nodelete
-  "LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map")
-target_link_libraries(safe_plugins_tensorrt PRIVATE safe_plugins safe_plugins_cuda ${CMAKE_DL_LIBS})
-set_target_properties(safe_plugins_tensorrt PROPERTIES INSTALL_RPATH "$ORIGIN")
-install_library(safe_plugins_tensorrt)
+# libsafe_plugins does not export its own.
+add_library(messages OBJECT core/report.cpp)
+target_link_libraries(messages PRIVATE safe_runtime)
+
+include(tensorrt/libraries.cmake)
+sp_add_tensorrt_libraries(safe_plugins INCLUDE "${tensorrt_include}" NAMESPACES safe_plugins
+                          LINK safe_plugins safe_plugins_cuda messages ${SP_CUDART})
+
+get_target_property(cudart_folders safe_plugins_cuda INSTALL_RPATH)
+foreach(library safe_plugins_tensorrt safe_plugins_safety safe_plugins_safety_runtime)
+  if(TARGET ${library})
+    set_property(TARGET ${library} PROPERTY INSTALL_RPATH "$ORIGIN" ${cudart_folders})
+    install_library(${library})
+  endif()
+endforeach()
 install(FILES tensorrt/safe_plugins_tensorrt.h TYPE INCLUDE)

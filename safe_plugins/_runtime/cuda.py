@@ -23,7 +23,7 @@ _DEFAULT_STREAM = 0
 _LEGACY_STREAM = 1  # the default stream, by another handle
 _NON_BLOCKING = int(driver.CUstream_flags.CU_STREAM_NON_BLOCKING)
 
-# The driver has no atomic write of its own. native/tensorrt/device.cpp has the same kernel.
+# The driver has no atomic write of its own. native/tensorrt/standard has the same kernel.
 _CLEARING_KERNEL = b"""
 .version 7.0
 .target sm_80

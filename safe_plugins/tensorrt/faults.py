@@ -1,7 +1,7 @@
 """Each execution context has a fault word, since TensorRT gives a plugin no way to report bad data.
 
 A plugin is never told which execution context it serves, only which plugins serve the same one. So
-a program names the owner of a context while creating it. native/tensorrt/faults.hpp follows the
+a program names the owner of a context while creating it. native/tensorrt/standard follows the
 same rules.
 """
 

@@ -18,6 +18,7 @@ from tests.packaging.support import (
 )
 
 NAMES = ["safe_plugins", "safe_plugins_threads", "safe_plugins_cuda", "safe_plugins_tensorrt"]
+NAMES += ["safe_plugins_safety", "safe_plugins_safety_runtime"]
 BUILT = [name for name in NAMES if (library.DIRECTORY / f"lib{name}.so").exists()]
 
 COUNT_COPIES = """

@@ -39,3 +39,9 @@ foreach(kind address thread coverage)
   add_executable(planted_${kind} planted.cu)
   target_link_libraries(planted_${kind} executor_${kind})
 endforeach()
+
+# Preloaded, this takes the place of libsafe_plugins_cuda. Sanitizers cannot start that late, so it is
+# built as for coverage, without the counters.
+add_library(executor_kernels SHARED ${cuda_sources} ${executor}/executor.cpp ${executor}/shared_memory.cpp)
+target_compile_definitions(executor_kernels PRIVATE EXECUTOR_KIND=coverage)
+target_compile_options(executor_kernels PRIVATE -O0 -Dalways_inline= -fvisibility=hidden -fcf-protection=none)

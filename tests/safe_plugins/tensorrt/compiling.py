@@ -48,7 +48,7 @@ def simulated_cuda_path():
 def simulated_cuda(path=None):
     ffi = cffi.FFI()
     ffi.cdef("""
-        extern int32_t upload_count, primary_count, is_capturing, reads_before_failure;
+        extern int32_t primary_count, is_capturing, reads_before_failure;
         extern uint32_t bits_set_after_a_read;
         int32_t allocation_count(void);
         const char* kernel_text(void);

@@ -5,22 +5,14 @@ such lists at the minimum, optimum and maximum, and fields are arrays by name. A
 `Error`. Any object serves as the `resources` of an execution context.
 """
 
-import functools
-
-import cffi
 import numpy as np
 
 from checkers import builtin_specs
-from safe_plugins import Error, Fault
+from safe_plugins._host import TensorRange
+from safe_plugins._runtime.devices import open_device
 from safe_plugins.tensorrt import take_faults
-from tests.conftest import ROOT
-from tests.safe_plugins.tensorrt import support
-from tests.safe_plugins.tensorrt.compiling import (
-    HERE,
-    compiled,
-    header_options,
-    simulated_cuda_path,
-)
+from tests.kernels import tester
+from tests.safe_plugins.tensorrt import hosts, support
 
 _FIELD_TYPES = {"float16": 0, "float32": 1, "int32": 5, "bfloat16": 9}
 
@@ -99,126 +91,74 @@ class PythonDriver:
     def enqueue(self, tensors, buffers, workspace):
         self.plugin.enqueue(*self._sides(tensors), *self._split(buffers), workspace, 0)
 
-    def take_faults(self, device="cpu"):
-        return take_faults(device)
+    def enqueue_without_data(self, tensors):
+        self.enqueue(tensors, [(1 + at) << 20 for at in range(len(tensors))], 1 << 30)
+
+    def check(self, case, workspace_size, device="cpu"):
+        place, outputs = open_device(device), [output.tensor for output in case.outputs]
+        blanks = (
+            tester.filled(of.physical_shape, of.dtype.value, tester.SENTINEL) for of in outputs
+        )
+        arrays = *tester.stored_inputs(case), *blanks, tester.filled(workspace_size, "uint8", 0xFF)
+        *buffers, workspace = (tester.GuardedBuffer(place, of, tester.SENTINEL) for of in arrays)
+        self.enqueue([*case.inputs, *outputs], [of.address for of in buffers], workspace.address)
+        faults = take_faults(device)
+        workspace.read("the workspace")
+        tester.verify(case, tuple(of.read("an output") for of in buffers[-len(outputs) :]), faults)
 
 
-ffi = cffi.FFI()
-ffi.cdef("""
-    typedef struct { const char* name; const void* data; int32_t type, length; } Field;
-    typedef struct { int32_t count; const Field* fields; } Fields;
-    typedef struct { int32_t rank; int64_t extents[8]; } Dims;
-    typedef struct { Dims dims; int32_t type, format; float scale; } Descriptor;
-    typedef struct { Descriptor desc; Dims min, max, opt; } Range;
-    void* create(const char*, const char*, const Field*, int32_t, int32_t);
-    void* clone_plugin(void*);
-    void destroy(void*);
-    int32_t configure(void*, const Range*, int32_t);
-    size_t workspace_size(void*, const Range*, int32_t);
-    const Fields* stored(void*);
-    void* attach(void*, void*);
-    int32_t set_tactic(void*, int32_t);
-    int32_t change_shapes(void*, const Descriptor*, int32_t);
-    int32_t enqueue(void*, const Descriptor*, int32_t, void* const*, void*);
-    void sp_tensorrt_set_fault_owner(const void*);
-    int32_t sp_tensorrt_take_owner_faults(const void*, void*, uint32_t*);
-    int32_t sp_tensorrt_take_faults(uint32_t*);
-""")
+class HostDriver:
+    """The standard C++ adapter, on the CPU kernels. on_simulated_cuda.py reads its faults."""
 
-
-@functools.cache
-def host_adapter():
-    """native/tensorrt as it is in the tree, on the CPU kernels and the simulated driver."""
-    sources = [path for path in ROOT.glob("native/tensorrt/*.cpp") if path.name != "platform.cpp"]
-    sources += [HERE / "host_platform.cpp", HERE / "driver.cpp"]
-    options = (
-        *header_options(),
-        "-Wno-subobject-linkage",
-        f'-DSIMULATED_CUDA="{simulated_cuda_path()}"',
-    )
-    return ffi.dlopen(str(compiled("host_adapter.so", sources, *options)))
-
-
-def _dims(tensor):
-    return len(tensor.shape), tensor.shape
-
-
-def _descriptor(tensor):
-    return _dims(tensor), tensor.dtype.code, tensor.format.code
-
-
-def _ranges(corners):
-    ranges = [
-        (_descriptor(low), _dims(low), _dims(high), _dims(usual))
-        for low, usual, high in zip(*corners, strict=True)
-    ]
-    return ranges, len(ranges)
-
-
-def _require(status):
-    if status:
-        raise Error(f"status {status}")
-
-
-class NativeDriver:
-    library = staticmethod(host_adapter)
-
-    def __init__(self, plugin):
-        _require(plugin == ffi.NULL)
-        self.plugin, self.c = plugin, self.library()
+    def __init__(self, plugin, output_count):
+        self.plugin, self.output_count = plugin, output_count
 
     @classmethod
     def create(cls, name, version, fields, *, is_stored):
-        held = [(ffi.new("char[]", key.encode()), data.copy()) for key, data in fields.items()]
-        given = [
-            (key, ffi.cast("void*", data.ctypes.data), _FIELD_TYPES[data.dtype.name], data.size)
-            for key, data in held
+        creator = hosts.host_of(hosts.STANDARD).creator(name, version, "safe_plugins")
+        plugin = (creator.restore if is_stored else creator.create)(hosts.to_fields(fields))
+        return cls(plugin, len(builtin_specs().find(name, version).outputs))
+
+    def _split(self, items):
+        return items[: -self.output_count], items[-self.output_count :]
+
+    def _ranges(self, corners):
+        ranges = [
+            TensorRange(low, high.shape, tuple(np.not_equal(low.shape, high.shape).tolist()))
+            for low, high in zip(corners[0], corners[-1], strict=True)
         ]
-        identity = name.encode(), version.encode()
-        plugin = cls.library().create(*identity, given, len(given), is_stored)
-        for key, data in held:  # they were only lent
-            key[0] = b"?"
-            data.fill(77)
-        return cls(plugin)
+        return self._split(ranges)
 
     def clone(self):
-        return type(self)(self.c.clone_plugin(self.plugin))
+        return HostDriver(self.plugin.clone(), self.output_count)
 
     def destroy(self):
-        self.c.destroy(self.plugin)
+        self.plugin.destroy()
 
     def configure(self, corners):
-        _require(self.c.configure(self.plugin, *_ranges(corners)))
+        self.plugin.configure(*self._ranges(corners))
 
     def workspace_size(self, corners):
-        return self.c.workspace_size(self.plugin, *_ranges(corners))
+        return self.plugin.workspace_size(*self._ranges(corners))
 
     def stored(self):
-        collection, fields = self.c.stored(self.plugin), {}
-        for field in collection.fields[0 : collection.count]:
-            dtype = _field_dtype(field.type)
-            data = bytes(ffi.buffer(field.data, field.length * dtype.itemsize))
-            fields[ffi.string(field.name).decode()] = np.frombuffer(data, dtype).copy()
-        return fields
+        return hosts.to_arrays(self.plugin.serialize())
 
     def attach(self, resources):
-        return type(self)(self.c.attach(self.plugin, ffi.cast("void*", id(resources))))
+        return HostDriver(self.plugin.attach(), self.output_count)
 
     def set_tactic(self, tactic):
-        _require(self.c.set_tactic(self.plugin, tactic))
+        self.plugin.set_tactic(tactic)
 
     def change_shapes(self, tensors):
-        _require(self.c.change_shapes(self.plugin, [*map(_descriptor, tensors)], len(tensors)))
+        self.plugin.change_shapes(*self._split(tensors))
 
-    def enqueue(self, tensors, buffers, workspace):
-        *pointers, scratch = (ffi.cast("void*", address) for address in (*buffers, workspace))
-        descriptors = list(map(_descriptor, tensors))
-        _require(self.c.enqueue(self.plugin, descriptors, len(tensors), pointers, scratch))
+    def enqueue_without_data(self, tensors):
+        self.plugin.enqueue(*self._split(tensors), 1 << 20)
 
-    def take_faults(self, device="cpu"):
-        faults = ffi.new("uint32_t*")
-        _require(self.c.sp_tensorrt_take_faults(faults))
-        return Fault(faults[0])
+    def check(self, case, workspace_size):
+        _, outputs = hosts.enqueue(self.plugin, case, workspace_size)
+        tester.verify(case, outputs, case.faults)
 
 
-DRIVERS = {"python": PythonDriver, "c++": NativeDriver}
+DRIVERS = {"python": PythonDriver, "c++": HostDriver}

@@ -23,7 +23,8 @@ from tests.cuda.machine_code import tool
 from tests.kernels import cases
 from tests.safe_plugins.tensorrt import support
 from tests.safe_plugins.tensorrt.compiling import simulated_cuda
-from tests.safe_plugins.tensorrt.drivers import NativeDriver, PythonDriver, ffi
+from tests.safe_plugins.tensorrt.drivers import PythonDriver
+from tests.safe_plugins.tensorrt.in_process import InProcessDriver, ffi, library
 from tests.safe_plugins.tensorrt.test_life_cycle import fields_of, tensors_of
 
 ctypes.CDLL(os.environ["SIMULATED_CUDA"], os.RTLD_GLOBAL)
@@ -31,10 +32,6 @@ cuda = simulated_cuda(os.environ["SIMULATED_CUDA"])
 
 NONE, CORNER, INDEX = Fault(0), Fault.BOX_NOT_FINITE, Fault.BATCH_INDEX
 STREAM, OTHER_STREAM = 0x7F00_0000_1000, 0x7F00_0000_2000
-
-
-class InstalledDriver(NativeDriver):
-    library = staticmethod(functools.cache(lambda: ffi.dlopen(os.environ["ADAPTER_DRIVER"])))
 
 
 def case_with(faults):
@@ -50,10 +47,10 @@ class Engine:
     def __init__(self, adapter):
         case, self.contexts = case_with(NONE), []
         create = {
-            "python": functools.partial(PythonDriver.create, device="cuda"),
-            "native": InstalledDriver.create,
+            "python": functools.partial(PythonDriver.create, is_stored=False, device="cuda"),
+            "native": InProcessDriver.create,
         }[adapter]
-        self.layer = create(case.plugin, case.version, fields_of(case), is_stored=False)
+        self.layer = create(case.plugin, case.version, fields_of(case))
 
     def create_context(self, resources=None):
         self.contexts.append(Context(self.layer, resources or object()))
@@ -307,7 +304,7 @@ def test_native_and_python_plugins_of_one_owner_are_taken_together():
 
 
 def test_the_native_functions():
-    c, core, engine = InstalledDriver.library(), open_library(CORE), Engine("native")
+    c, core, engine = library(), open_library(CORE), Engine("native")
     bits, owners = ffi.new("uint32_t*"), [ffi.new("char*") for _ in range(3)]
     for owner in owners[:2]:
         c.sp_tensorrt_set_fault_owner(owner)

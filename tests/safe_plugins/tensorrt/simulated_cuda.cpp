@@ -56,7 +56,6 @@ Result finish(Predicate is_awaited) {
 extern "C" {
 
 // What the tests read and set.
-int32_t upload_count = 0;
 int32_t primary_count = 0;
 int32_t is_capturing = 0;  // set back by a call that would invalidate the capture
 int32_t reads_before_failure = -1;
@@ -194,7 +193,6 @@ Result cuMemFree_v2(void* address) {
 
 Result cuMemcpyHtoD_v2(void* address, const void* source, size_t bytes) {
   if (!is_reachable(address)) return kInvalidContext;
-  upload_count += bytes > sizeof(uint32_t);  // fault words aside
   std::memcpy(address, source, bytes);
   return kSuccess;
 }

@@ -6,6 +6,7 @@ import numpy as np
 import onnx
 
 from safe_plugins._runtime.devices import HOST
+from safe_plugins.tensorrt import take_faults
 from tests.safe_plugins.tensorrt import support
 from tests.safe_plugins.tensorrt.test_life_cycle import built, context_of, tensors_of
 from tests.support.operators import each_operator, samples
@@ -15,19 +16,6 @@ def case_of(checked, attributes):
     call = checked.call
     identity = {"plugin": call.plugin, "version": call.version}
     return SimpleNamespace(**identity, inputs=call.inputs, attributes=attributes)
-
-
-def run_adapter(adapter, case, inputs):
-    """The outputs, after the layer has been built, stored, restored and attached."""
-    stored, workspace_size = built(adapter, [case] * 3)
-    context, tensors = context_of(adapter, case, stored), tensors_of(case)
-    outputs = [np.full(of.shape, 77, of.dtype.value) for of in tensors[len(inputs) :]]
-    workspace = HOST.allocate(workspace_size)
-    context.change_shapes(tensors)
-    context.enqueue(tensors, [of.ctypes.data for of in (*inputs, *outputs)], workspace.address)
-    assert not context.take_faults()
-    context.destroy()
-    return outputs
 
 
 def probed_model(case, outputs):
@@ -41,10 +29,20 @@ def probed_model(case, outputs):
 
 
 @each_operator
-def test_the_adapter_gives_the_references_results(adapter, op):
+def test_the_python_adapter_gives_the_references_results(op):
+    """test_every_format.py has the C++ adapters."""
     for sample in samples(op):
         case = case_of(sample.checked, sample.attributes)
-        sample.assert_right(run_adapter(adapter, case, sample.inputs))
+        stored, workspace_size = built("python", [case] * 3)
+        context, tensors = context_of("python", case, stored), tensors_of(case)
+        outputs = [np.full(of.shape, 77, of.dtype.value) for of in sample.checked.outputs]
+        addresses = [of.ctypes.data for of in (*sample.inputs, *outputs)]
+        workspace = HOST.allocate(workspace_size)
+        context.change_shapes(tensors)
+        context.enqueue(tensors, addresses, workspace.address)
+        assert not take_faults("cpu")
+        context.destroy()
+        sample.assert_right(outputs)
 
 
 @each_operator

@@ -8,11 +8,9 @@ import pytest
 
 from checkers import Format, Tensor, builtin_specs
 from safe_plugins import Error, Fault
-from safe_plugins._runtime.devices import open_device
 from safe_plugins._runtime.host import Host
-from tests.kernels import cases, tester
+from tests.kernels import cases
 from tests.safe_plugins.tensorrt import support
-from tests.safe_plugins.tensorrt.compiling import simulated_cuda
 from tests.safe_plugins.tensorrt.drivers import DRIVERS, PythonDriver
 from tests.safe_plugins.tensorrt.support import ADAPTERS, SAMPLES, Sample
 
@@ -55,17 +53,6 @@ def context_of(adapter, case, stored, **options):
     return attached
 
 
-def enqueue(plugin, case, workspace_size, device="cpu"):
-    place, tensors = open_device(device), tensors_of(case)
-    blank = tester.filled(tensors[-1].physical_shape, tensors[-1].dtype.value, tester.SENTINEL)
-    arrays = (*tester.stored_inputs(case), blank, tester.filled(workspace_size, "uint8", 0xFF))
-    *buffers, workspace = (tester.GuardedBuffer(place, array, tester.SENTINEL) for array in arrays)
-    plugin.enqueue(tensors, [buffer.address for buffer in buffers], workspace.address)
-    faults = plugin.take_faults(device)
-    workspace.read("the workspace")
-    tester.verify(case, buffers[-1].read("the output"), faults)
-
-
 def formats_of(sample):
     described = builtin_specs().find(sample.plugin, sample.version).inputs[0]
     if (sample.plugin, sample.version) == (NORM.plugin, "6"):
@@ -82,7 +69,7 @@ def run_everywhere(builder, runner, sample, **options):
         for size in (2, 4, 3, 1):
             case = sample.case(size).stored_as(format)
             context.change_shapes(tensors_of(case))
-            enqueue(context, case, workspace_size, **options)
+            context.check(case, workspace_size, **options)
         context.destroy()
 
 
@@ -108,7 +95,8 @@ def test_the_cuda_workspace_at_the_maximum_serves_every_smaller_shape(sample):
     assert sizes[0] > 0
 
 
-def test_weights_are_placed_once_for_each_context(adapter, monkeypatch):
+def test_python_places_weights_once_for_each_context(monkeypatch):
+    adapter = "python"
     case, placed, upload = NORM.case(1), [], Host.upload
 
     def watched(device, array):
@@ -116,29 +104,25 @@ def test_weights_are_placed_once_for_each_context(adapter, monkeypatch):
         return upload(device, array)
 
     monkeypatch.setattr(Host, "upload", watched)
-    cuda = simulated_cuda()
-    count = lambda: cuda.upload_count + sum(placed)  # noqa: E731
-    before, allocations = count(), cuda.allocation_count()
     stored, size = built(adapter, [case] * 3)
-    assert count() == before
+    assert not any(placed)
     contexts = [context_of(adapter, case, stored) for _ in range(2)]
-    assert count() == before + 6
+    assert sum(placed) == 6
     for context, case in zip(contexts, map(NORM.case, (1, 3)), strict=True):
         context.change_shapes(tensors_of(case))
     for context, case in zip(contexts, map(NORM.case, (1, 3)), strict=True):
-        enqueue(context, case, size)
+        context.check(case, size)
         context.destroy()
-    assert count() == before + 6
-    assert cuda.allocation_count() == allocations
+    assert sum(placed) == 6
 
 
 def test_a_builder_may_time_a_plugin_that_it_never_attached(adapter):
     case = NORM.case(2)
     plugin = created(adapter, case)
     with pytest.raises(Error):
-        enqueue(plugin, case, 0)
+        plugin.check(case, 0)
     plugin.change_shapes(tensors_of(case))
-    enqueue(plugin, case, plugin.workspace_size([tensors_of(case)] * 3))
+    plugin.check(case, plugin.workspace_size([tensors_of(case)] * 3))
     plugin.destroy()
 
 
@@ -153,8 +137,8 @@ def test_shapes_are_checked_when_they_change_and_when_enqueued(adapter):
             context.change_shapes(tensors)
         context.change_shapes(good)
         with pytest.raises(Error):
-            context.enqueue(tensors, [64, 1 << 20, 2 << 20, 3 << 20], 4 << 20)
-    enqueue(context, ALIGN.case(1), size)  # the descriptors of the call are what counts
+            context.enqueue_without_data(tensors)
+    context.check(ALIGN.case(1), size)  # the descriptors of the call are what counts
     with pytest.raises(Error):
         context.set_tactic(1)
 
@@ -169,22 +153,21 @@ def test_no_boxes_and_faulty_boxes(adapter):
     context = context_of(adapter, empty, stored)
     for case in (faulty, empty):
         context.change_shapes(tensors_of(case))
-        enqueue(context, case, size)
+        context.check(case, size)
 
 
 @pytest.mark.parametrize(
     ("version", "words"),
     [(None, "another library"), (0, "version 0 of the stored fields"), (2, "this release reads 1")],
 )
-def test_fields_of_another_format_are_refused(adapter, capfd, version, words):
+def test_fields_of_another_format_are_refused(adapter, version, words):
     case = ALIGN.case(1)
     stored, _ = built(adapter, [case] * 3)
     del stored["safe_plugins_format"]
     if version is not None:
         stored["safe_plugins_format"] = np.int32([version])
-    with pytest.raises(Error) as raised:
+    with pytest.raises(Error, match=words):
         context_of(adapter, case, stored)
-    assert words in f"{raised.value} {capfd.readouterr().err}"
 
 
 def test_format_1_is_still_read(adapter):
@@ -192,7 +175,7 @@ def test_format_1_is_still_read(adapter):
     case = Sample("ROI_Pool", "1", "float32").case(1)
     context = context_of(adapter, case, {**stored, "scale": np.float32([0.5])})
     context.change_shapes(tensors_of(case))
-    enqueue(context, case, context.workspace_size([tensors_of(case)] * 3))
+    context.check(case, context.workspace_size([tensors_of(case)] * 3))
 
 
 @pytest.mark.parametrize(("heights", "is_valid"), [((1, 1, 3), False), ((3, 4, 40), True)])

@@ -1,4 +1,4 @@
-#include "tensorrt/logging.hpp"
+#include "tensorrt/standard/logging.hpp"
 
 #include <atomic>
 #include <cstdio>

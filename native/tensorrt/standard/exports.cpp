@@ -1,10 +1,10 @@
 // The library's entry points: TensorRT's two, and those of safe_plugins_tensorrt.h.
-#include "tensorrt/creators.hpp"
-#include "tensorrt/faults.hpp"
 #include "tensorrt/fields.hpp"
-#include "tensorrt/logging.hpp"
-#include "tensorrt/registration.hpp"
 #include "tensorrt/safe_plugins_tensorrt.h"
+#include "tensorrt/standard/creators.hpp"
+#include "tensorrt/standard/faults.hpp"
+#include "tensorrt/standard/logging.hpp"
+#include "tensorrt/standard/registration.hpp"
 #include "tensorrt/state.hpp"
 
 using namespace sp::tensorrt;

@@ -1,41 +1,36 @@
-#include "tensorrt/creators.hpp"
+#include "tensorrt/standard/creators.hpp"
 
 #include <cstdlib>
 #include <list>
 #include <string_view>
 
-#include "tensorrt/logging.hpp"
-#include "tensorrt/plugin.hpp"
+#include "tensorrt/standard/logging.hpp"
+#include "tensorrt/standard/plugin.hpp"
 
 namespace sp::tensorrt {
 namespace {
 
 using namespace nvinfer1;
 
+constexpr const char* kNamespaces[] = {SP_NAMESPACES};
+
 class Creator : public IPluginCreatorV3One {
  public:
-  explicit Creator(const Identity& identity) : identity_(identity) {
-    for (const sp_field_info& info : declared_fields(identity)) {
-      const auto type = info.type == SP_INT32 ? PluginFieldType::kINT32 : PluginFieldType::kFLOAT32;
-      fields_.emplace_back(info.name, nullptr, type, 0);
-    }
-    collection_ = {static_cast<int32_t>(fields_.size()), fields_.data()};
-  }
+  explicit Creator(const Identity& identity) : identity_(identity), fields_(identity) {}
 
   IPluginV3* createPlugin(const char*, const PluginFieldCollection* fields,
                           TensorRTPhase phase) noexcept override {
     return create_plugin(identity_, fields, phase);
   }
 
-  const PluginFieldCollection* getFieldNames() noexcept override { return &collection_; }
+  const PluginFieldCollection* getFieldNames() noexcept override { return fields_.get(); }
   const char* getPluginName() const noexcept override { return identity_.name; }
   const char* getPluginVersion() const noexcept override { return identity_.version; }
   const char* getPluginNamespace() const noexcept override { return identity_.name_space; }
 
  private:
   Identity identity_;
-  std::vector<PluginField> fields_;
-  PluginFieldCollection collection_;
+  DeclaredFields fields_;
 };
 
 constexpr const char* kNoStandIn =
@@ -57,9 +52,10 @@ class RefusingCreator final : public Creator {
 
 struct Creators {
   Creators() {
-    add(working, "safe_plugins");
+    for (const char* const name_space : kNamespaces) add(working, name_space);
     const char* const stand_in = std::getenv("SAFE_PLUGINS_STAND_IN");
-    if (stand_in != nullptr && std::string_view(stand_in) == "1") {
+    const bool is_ours = std::string_view(kNamespaces[0]) == "safe_plugins";
+    if (is_ours && stand_in != nullptr && std::string_view(stand_in) == "1") {
       log_error(kLibrary, kNoStandIn);
       add(refusing, "");
     }

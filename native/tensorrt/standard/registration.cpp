@@ -1,4 +1,4 @@
-#include "tensorrt/registration.hpp"
+#include "tensorrt/standard/registration.hpp"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -11,8 +11,8 @@
 #include <utility>
 #include <vector>
 
-#include "tensorrt/creators.hpp"
-#include "tensorrt/logging.hpp"
+#include "tensorrt/standard/creators.hpp"
+#include "tensorrt/standard/logging.hpp"
 
 namespace sp::tensorrt {
 namespace {

@@ -1,12 +1,12 @@
-#include "tensorrt/device.hpp"
+#include "tensorrt/standard/device.hpp"
 
 #include <map>
 #include <mutex>
 #include <stdexcept>
 #include <string>
 
-#include "tensorrt/logging.hpp"
-#include "tensorrt/platform.hpp"
+#include "tensorrt/standard/logging.hpp"
+#include "tensorrt/standard/platform.hpp"
 
 // In two steps, because cuda.h renames most functions with macros.
 #define SP_TEXT(name) #name

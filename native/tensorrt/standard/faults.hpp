@@ -9,7 +9,7 @@
 #include <memory>
 #include <optional>
 
-#include "tensorrt/device.hpp"
+#include "tensorrt/standard/device.hpp"
 
 namespace sp::tensorrt::faults {
 

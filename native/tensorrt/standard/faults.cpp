@@ -1,4 +1,4 @@
-#include "tensorrt/faults.hpp"
+#include "tensorrt/standard/faults.hpp"
 
 #include <algorithm>
 #include <map>
@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "tensorrt/logging.hpp"
+#include "tensorrt/standard/logging.hpp"
 
 namespace sp::tensorrt::faults {
 namespace {

@@ -1,4 +1,4 @@
-#include "tensorrt/platform.hpp"
+#include "tensorrt/standard/platform.hpp"
 
 #include <dlfcn.h>
 
@@ -6,8 +6,6 @@
 #include <string>
 
 namespace sp::tensorrt::platform {
-
-const sp_backend* backend() { return sp_cuda_backend(); }
 
 void* driver_function(const char* name) {
   static void* const driver = dlopen("libcuda.so.1", RTLD_NOW);
