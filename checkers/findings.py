@@ -88,6 +88,7 @@ class Code(StrEnum):
     DECLARED_OUTPUT = "declared-output", "error", "A graph output is not as the model declares it."
     NO_RULE = "no-rule", "unproved", "There is no shape rule for an operator."
     PARSER_REFUSAL = "parser-refusal", "error", "TensorRT's parser is known to refuse a node."
+    SAFETY_RESTRICTION = "safety-restriction", "error", "The safety runtime does not allow it."
     NO_IMPORTER = "no-importer", "unproved", "TensorRT's parser may not know an operator."
     SPEC_REPLACED = "spec-replaced", "warning", "A spec of yours replaces a built-in contract."
     OUTPUT_COUNT = "output-count", "error", "A node has other outputs than its plugin."

@@ -11,7 +11,13 @@ from typing import Annotated
 
 import typer
 
-from safe_plugins.cli.models import ModelArgument, TensorRTOption, TimeLimit, open_pipeline
+from safe_plugins.cli.models import (
+    ModelArgument,
+    SafeOption,
+    TensorRTOption,
+    TimeLimit,
+    open_pipeline,
+)
 from safe_plugins.cli.options import FormatOption, ReportFormat, SpecOption, finish
 from safe_plugins.onnx.analysis.results import DEFAULT_TIME_LIMIT
 
@@ -32,6 +38,7 @@ def rewrite(
     accept_unproved: AcceptUnproved = False,
     spec: SpecOption = None,
     tensorrt: TensorRTOption = None,
+    safe: SafeOption = False,
     time_limit: TimeLimit = DEFAULT_TIME_LIMIT,
     report_format: FormatOption = ReportFormat.TEXT,
 ) -> None:
@@ -41,7 +48,7 @@ def rewrite(
     """
     with _cleaning_up_if_stopped():
         report = open_pipeline(context, path, spec, time_limit, tensorrt).rewrite(
-            output, accept_unproved
+            output, accept_unproved, safe
         )
     finish(report, report_format)
 

@@ -29,6 +29,9 @@ TensorRTOption = Annotated[
     str | None,
     typer.Option("--tensorrt", metavar="RELEASE", help="Such as 10.3. Default: the installed one."),
 ]
+SafeOption = Annotated[
+    bool, typer.Option("--safe", help="Also apply the safety runtime's published restrictions.")
+]
 TimeLimit = Annotated[
     int, typer.Option(metavar="SECONDS", min=1, max=10**6, help="What is open by then is unproved.")
 ]
@@ -39,6 +42,7 @@ def check(
     path: ModelArgument,
     spec: SpecOption = None,
     tensorrt: TensorRTOption = None,
+    safe: SafeOption = False,
     time_limit: TimeLimit = DEFAULT_TIME_LIMIT,
     report_format: FormatOption = ReportFormat.TEXT,
 ) -> None:
@@ -46,7 +50,7 @@ def check(
 
     No weight file is needed, and no native code is loaded.
     """
-    finish(open_pipeline(context, path, spec, time_limit, tensorrt).check(), report_format)
+    finish(open_pipeline(context, path, spec, time_limit, tensorrt).check(safe), report_format)
 
 
 def verify(

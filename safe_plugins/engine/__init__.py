@@ -37,15 +37,17 @@ def check(
     specs: Iterable[_Path] = (),
     time_limit: float = DEFAULT_TIME_LIMIT,
     tensorrt: str | None = None,
+    safe: bool = False,
 ) -> Report:
     """Proves every node of a model.
 
     Shapes are given by input name, or as trtexec's text. Several `profiles` each have the keys
     "min", "opt" and "max". A ModelProto's external data is looked for in the working folder.
     `tensorrt` is the release to deploy on, such as "10.3", if it is not the installed one.
+    `safe` also applies the published restrictions of its safety runtime.
     """
     flags = flags_of(shapes, {"min": min_shapes, "opt": opt_shapes, "max": max_shapes}, profiles)
-    return _pipeline_of(model, flags, specs, time_limit, tensorrt).check()
+    return _pipeline_of(model, flags, specs, time_limit, tensorrt).check(safe)
 
 
 def rewrite(
@@ -60,12 +62,13 @@ def rewrite(
     specs: Iterable[_Path] = (),
     time_limit: float = DEFAULT_TIME_LIMIT,
     tensorrt: str | None = None,
+    safe: bool = False,
     accept_unproved: bool = False,
 ) -> Report:
     """As `check`, then writes the model with plugin nodes, unless the check stops it."""
     flags = flags_of(shapes, {"min": min_shapes, "opt": opt_shapes, "max": max_shapes}, profiles)
     return _pipeline_of(model, flags, specs, time_limit, tensorrt).rewrite(
-        Path(output), accept_unproved
+        Path(output), accept_unproved, safe
     )
 
 

@@ -61,8 +61,8 @@ class Pipeline:
         self._model = read_model(model, plugins=self._registry.own_names)
         self._profiles = flags.bind(self._model.inputs, find_shape_tensors(self._model))
 
-    def check(self) -> Report:
-        return Report.of_model("check", self._checked(is_rewritten=False))
+    def check(self, safe: bool = False) -> Report:
+        return Report.of_model("check", self._checked(is_rewritten=False, is_safe=safe))
 
     def verify(
         self,
@@ -77,8 +77,8 @@ class Pipeline:
         arguments = self._model, self._checked(), options, self._registry, self._time_limit
         return Report.of_model("verify", verify_model(*arguments, track))
 
-    def rewrite(self, output: Path, accept_unproved: bool) -> Report:
-        if not may_proceed(result := self._checked(), accept_unproved):
+    def rewrite(self, output: Path, accept_unproved: bool, safe: bool = False) -> Report:
+        if not may_proceed(result := self._checked(is_safe=safe), accept_unproved):
             return Report.of_model("rewrite", result)
         done = rewrite_model(self._model, result, accept_unproved=accept_unproved)
         return _report("rewrite", done, save_model(done.proto, self._model, output, self._specs))
@@ -108,8 +108,8 @@ class Pipeline:
         return _report("build", replace(done, result=result), written)
 
     @_without_collection()
-    def _checked(self, *, is_rewritten: bool = True) -> ModelResult:
-        target = replace(self._target, is_rewritten=is_rewritten)
+    def _checked(self, *, is_rewritten: bool = True, is_safe: bool = False) -> ModelResult:
+        target = replace(self._target, is_rewritten=is_rewritten, is_safe=is_safe)
         return check_profiles(self._model, self._profiles, self._registry, self._time_limit, target)
 
 

@@ -3,7 +3,9 @@
 #include "tensorrt/safe/descriptors.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <iterator>
+#include <numeric>
 
 namespace sp::tensorrt::safe {
 namespace {
@@ -159,8 +161,9 @@ sp_status Descriptors::add_all(const TensorDescriptor* inputs, const TensorDescr
 
 Tensors Descriptors::tensors_for(const Layer& layer) const {
   Tensors tensors = tensors_;
+  const Formats possible = std::accumulate(formats_, formats_ + added_, 0U, std::bit_or());
   for (const Packing& preferred : kPackings) {
-    if (read_as(preferred.number(), layer, tensors)) break;
+    if ((possible & preferred.bit()) != 0 && read_as(preferred.number(), layer, tensors)) break;
   }
   return tensors;
 }

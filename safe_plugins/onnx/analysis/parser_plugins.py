@@ -10,6 +10,7 @@ from checkers.checking import check_against
 from checkers.expressions import Dim
 from safe_plugins.onnx.analysis.contract_calls import completed
 from safe_plugins.onnx.analysis.prover import Context, ProfileProver
+from safe_plugins.onnx.analysis.safety_runtime import standard_plugin
 from safe_plugins.onnx.analysis.standard_check import StandardCheck
 from safe_plugins.onnx.analysis.target import Target
 from safe_plugins.onnx.ir.graph import Node
@@ -37,6 +38,9 @@ class ParserPluginCheck:
             inputs[position] = Tensor(dtype, value.shape)
         layer = PLUGIN_LAYERS[node.op_type](node, inputs)
         if layer is None or (spec := self._newest(layer.plugin)) is None:
+            return context
+        if self._target.is_safe:
+            self._standard.report(node, [standard_plugin(spec, hint)])
             return context
         call = Call(spec.name, spec.version, tuple(layer.inputs), layer.fields)
         call, lost = completed(

@@ -198,6 +198,7 @@ class PluginCheck:
             call=checked.call,
             inputs=self._format(checked.call.inputs),
             outputs=() if is_refused or broken else self._format(tensors),
+            output_types=[tensor.dtype for tensor in tensors],
             counterexample=None if smallest is None else prover.profile.shapes_at(smallest),
         )
         holds = prover.sizes.simplify(all_of(proof.obligation.condition for proof in broken))

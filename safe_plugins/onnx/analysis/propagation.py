@@ -20,6 +20,7 @@ from safe_plugins.onnx.analysis.prover import (
     fails_first,
 )
 from safe_plugins.onnx.analysis.results import ModelResult, NodeResult
+from safe_plugins.onnx.analysis.safety_runtime import note_restrictions
 from safe_plugins.onnx.analysis.standard_check import StandardCheck
 from safe_plugins.onnx.analysis.target import Target
 from safe_plugins.onnx.analysis.vendor_choice import MOVE_HINT, as_rewritten, as_written
@@ -95,6 +96,7 @@ class Propagation:
         self._standard = StandardCheck(prover, model.path)
         self._target = target
         self._parser_plugins = ParserPluginCheck(prover, self._standard, target)
+        self._is_safe = target.is_safe
         self._results: dict[Node, NodeResult] = {}
         self._constants: dict[Constant, Value] = {}
         self._walked: set[Graph] = set()
@@ -120,7 +122,8 @@ class Propagation:
         results, count = list(self._results.values()), sum(len(one.nodes) for one in self._graphs)
         types = {name: values[name].dtype for name in model.graph.outputs if name in values}
         findings = self._standard.findings
-        return ModelResult(model.path, [profile], results, findings, unknowns, count, types)
+        result = ModelResult(model.path, [profile], results, findings, unknowns, count, types)
+        return note_restrictions(result, model, values, sizes) if self._is_safe else result
 
     def _walk(self, scope: _Scope, until: Collection[Place] = ()) -> None:
         graph, (constants, matches) = scope.graph, self._graphs[scope.graph]

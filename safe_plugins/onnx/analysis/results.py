@@ -32,6 +32,7 @@ class NodeResult:
     inputs: Sequence[str] = ()
     """For people: each type, with the range of each dimension."""
     outputs: Sequence[str] = ()
+    output_types: Sequence[DType] = ()
     counterexample: Shapes | None = None
     """The smallest shapes of the model's inputs at which the node is violated."""
     run: Verification | None = None

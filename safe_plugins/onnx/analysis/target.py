@@ -17,6 +17,8 @@ class Target:
     is_rewritten: bool = True
     """Whether our plugins take the nodes that they can serve from other vendors'."""
     named_release: Release | None = None
+    is_safe: bool = False
+    """Whether it is for the safety runtime."""
 
     @cached_property
     def release(self) -> Release | None:

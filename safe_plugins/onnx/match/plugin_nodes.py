@@ -20,8 +20,8 @@ from safe_plugins.onnx.parser.importers import IMPORTERS, INT32_PLUGINS, REFUSED
 from safe_plugins.onnx.shapes.values import MAX_TRACKED
 
 VERSION_KEY, NAMESPACE_KEY = "plugin_version", "plugin_namespace"
-_SHAPE_INPUTS_KEY = "tensorrt_plugin_shape_input_indices"
-PARSER_KEYS = (VERSION_KEY, NAMESPACE_KEY, _SHAPE_INPUTS_KEY)
+SHAPE_INPUTS_KEY = "tensorrt_plugin_shape_input_indices"
+PARSER_KEYS = (VERSION_KEY, NAMESPACE_KEY, SHAPE_INPUTS_KEY)
 """The attributes that the parser keeps for itself."""
 
 # The parser tells a plugin that a tensor of these types is float16.
@@ -130,16 +130,16 @@ def _parser_key_faults(node: Node) -> Iterator[Finding]:
             message = f"The attribute {key!r} must be a string, or TensorRT reads it as empty."
             rule, fix = f"{key} is a string", "Put it in quotes."
             yield Finding(Code.ATTRIBUTE_TYPE, message, rule, {key: type_name(kind)}, fix)
-    if indices := node.attributes.get(_SHAPE_INPUTS_KEY):
+    if indices := node.attributes.get(SHAPE_INPUTS_KEY):
         valid = range(-len(node.inputs), len(node.inputs))
         if indices.type != AttributeProto.INTS or not all(one in valid for one in indices.ints):
-            message = f"The attribute {_SHAPE_INPUTS_KEY!r} is not a list of the node's inputs."
+            message = f"The attribute {SHAPE_INPUTS_KEY!r} is not a list of the node's inputs."
             yield Finding(Code.PARSER_REFUSAL, message, fix="List their positions, such as [1].")
 
 
 def shape_inputs_of(node: Node) -> set[int]:
     """The plugin gets these apart from its inputs, as values from which to work out shapes."""
-    indices = node.attributes.get(_SHAPE_INPUTS_KEY)
+    indices = node.attributes.get(SHAPE_INPUTS_KEY)
     return {at % len(node.inputs) for at in indices.ints} if indices and node.inputs else set()
 
 
@@ -148,8 +148,8 @@ def _misplaced_shape_inputs(node: Node, spec: Spec) -> Iterator[Finding]:
     wanted = [position for position, (described, name) in pairs if described.is_shape and name]
     if (given := sorted(shape_inputs_of(node))) != wanted:
         message = f"The node does not mark the shape inputs that {spec} has."
-        rule, actual = f"{_SHAPE_INPUTS_KEY} == {wanted}", {_SHAPE_INPUTS_KEY: str(given)}
-        fix = f"Set {_SHAPE_INPUTS_KEY} = {wanted}."
+        rule, actual = f"{SHAPE_INPUTS_KEY} == {wanted}", {SHAPE_INPUTS_KEY: str(given)}
+        fix = f"Set {SHAPE_INPUTS_KEY} = {wanted}."
         yield Finding(Code.ATTRIBUTE_VALUE, message, rule, actual, fix, spec=spec.place)
 
 

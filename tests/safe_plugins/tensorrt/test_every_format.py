@@ -80,6 +80,7 @@ def run(adapter, kernels, case, engine, namespace="safe_plugins", **options):
     return result
 
 
+@pytest.mark.verifies("TRT-1")
 @pytest.mark.parametrize("kernels", ["executor", pytest.param("gpu", marks=pytest.mark.gpu)])
 @each_spec
 def test_the_cuda_kernels_give_the_references_values(spec, kernels):
@@ -97,6 +98,7 @@ def test_the_cuda_kernels_give_the_references_values(spec, kernels):
             assert (alone.outputs, alone.error_mask) == (whole.outputs, whole.error_mask)
 
 
+@pytest.mark.verifies("TRT-2")
 @pytest.mark.parametrize(("builder", "runner"), [(STANDARD, STANDARD), (SAFE, RUNTIME)])
 @each_spec
 def test_enqueue_only_launches_kernels_on_its_stream(spec, builder, runner):

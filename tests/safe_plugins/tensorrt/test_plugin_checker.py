@@ -89,7 +89,7 @@ def calls_of(spec, random):
         yield from ((valid.call, one) for one in random.sample(wrong, _NEAR_MISSES // 2))
 
 
-@pytest.mark.verifies("CHK-1")
+@pytest.mark.verifies("TRT-3")
 @pytest.mark.parametrize("spec", [*builtin_specs()], ids=str)
 def test_seeded_calls_and_near_misses(spec):
     host, random, verdicts, seen = host_of(SAFE), Random(str(spec)), Counter(), set()

@@ -105,6 +105,7 @@ def test_the_number_of_inputs_is_stored(has_indices):
         run(case, replace(engine, state=rest))
 
 
+@pytest.mark.verifies("TRT-4")
 @pytest.mark.parametrize(
     ("corner", "index", "errors"),
     [
@@ -162,6 +163,7 @@ def test_weights_are_placed_once_for_each_context(builder, runner):
     assert host.device_bytes() == 0
 
 
+@pytest.mark.verifies("TRT-4")
 def test_refusals_reach_the_recorder():
     case = ALIGN.case(1)
     with pytest.raises(Refused, match="null: ROIAlign_TRT: output_height holds 0"):
@@ -187,6 +189,7 @@ def run_program(folder, *options):
     subprocess.run([program], check=True)
 
 
+@pytest.mark.verifies("TRT-3")
 def test_what_the_host_never_sends(tmp_path):
     run_program(tmp_path)
 
