@@ -13,6 +13,7 @@ from safe_plugins.ops.roi_align import roi_align as roi_align
 from safe_plugins.ops.roi_align_grad import roi_align_grad as roi_align_grad
 from safe_plugins.ops.roi_pool import roi_pool as roi_pool
 from safe_plugins.ops.skip_layer_norm import skip_layer_norm as skip_layer_norm
+from safe_plugins.ops.skip_rms_norm import skip_rms_norm as skip_rms_norm
 from safe_plugins.plugin import Plugin, load, restore
 
 __all__ = [

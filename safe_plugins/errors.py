@@ -28,7 +28,9 @@ class Fault(IntFlag):
 
     BOX_NOT_FINITE = 1
     BATCH_INDEX = 2
+    VALUE_NOT_FINITE = 8
     SCORE_NAN = 16
+    OVERFLOW = 32
     INDEX = 256
 
 
@@ -37,6 +39,8 @@ _FAULT_CAUSES = {
     Fault.BOX_NOT_FINITE: "a box has a corner that is not finite, so it contributes zeros",
     Fault.BATCH_INDEX: "a box's batch index names no image of the batch, so it contributes zeros",
     Fault.SCORE_NAN: "a score is NaN, so it is not kept",
+    Fault.VALUE_NOT_FINITE: "an input or a weight holds a value that is not finite",
+    Fault.OVERFLOW: "a result is too large for its type, so it is infinite",
 }
 
 

@@ -15,7 +15,7 @@ versions:
       input: Rows of E values.
       skip: The residual, with the shape, type and format of input.
       output: The normalised rows.
-      type_id: The type of the inputs. 0 is float32, 1 is float16, and 2 is int8.
+      type_id: The type of the inputs. 0 is float32, 1 is float16, 2 is int8, and 7 is bfloat16.
       beta: E offsets, of any shape.
       gamma: E gains, of any shape.
       bias: E values that are added before normalising.
@@ -32,6 +32,7 @@ versions:
     supported_input_types:
       single: {input: float32, skip: float32}
       half: {input: float16, skip: float16}
+      brain: {input: bfloat16, skip: bfloat16}
       quantised: {input: int8, skip: int8}
     supported_formats:
       input: {int8: [linear, CHW4, CHW32]}
@@ -42,9 +43,9 @@ versions:
     weights: [gamma, beta, bias]
     attribute_types: &types
       type_id: int32
-      beta: [float32, float16]
-      gamma: [float32, float16]
-      bias: [float32, float16]
+      beta: [float32, float16, bfloat16]
+      gamma: [float32, float16, bfloat16]
+      bias: [float32, float16, bfloat16]
       epsilon: float32
       input_scale: float32
       skip_scale: float32
@@ -59,7 +60,7 @@ versions:
       skip_scale: 1
       output_scale: 1
     attribute_options: &options
-      type_id: [0, 1, 2]
+      type_id: [0, 1, 2, 7]
       epsilon: {min: "=0", max: "=pinf"}
       input_scale: &scale {min: "=9.094947017729282e-13", max: "=1099511627776.0"} # 2^±40
       skip_scale: *scale
@@ -88,7 +89,7 @@ versions:
       - &type_id
         rule: type_id == type_code(input)
         message: type_id is not the type of the input.
-        fix: Set type_id to 0 for float32, 1 for float16 or 2 for int8.
+        fix: Set type_id to 0 for float32, 1 for float16, 2 for int8 or 7 for bfloat16.
       - &same_shape
         rule: shape(skip) == shape(input)
         message: The input and the skip have different shapes.
@@ -129,6 +130,10 @@ versions:
         abs: 1.0e-5
         rel: 5.0e-4
         reason: The absolute part is float32's. That result is then rounded by at most 2^-11 of itself.
+      bfloat16:
+        abs: 1.0e-5
+        rel: 4.0e-3
+        reason: The absolute part is float32's. That result is then rounded by at most 2^-8 of itself.
       int8:
         abs: 1
         rel: 0

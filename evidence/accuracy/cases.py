@@ -14,7 +14,7 @@ ORDINARY = "ordinary"
 
 _Arguments: TypeAlias = Mapping[str, Any]
 
-_SUBNORMAL = {"float32": 1e-41, "float16": 1e-6}
+_SUBNORMAL = {"float32": 1e-41, "float16": 1e-6, "bfloat16": 1e-39}
 _MAP = (2, 9, 50, 68)
 
 
@@ -44,6 +44,9 @@ def accuracy_cases() -> Iterator[Case]:
         yield from _backward(rng, dtype)
         yield from _float_norm(rng, dtype)
     yield from _int8_norm(rng)
+    yield from _float_norm(rng, "bfloat16")
+    for dtype in "float32", "float16", "bfloat16":
+        yield from _rms_norm(rng, dtype)
 
 
 def _values(rng: Generator, shape: tuple[int, ...], dtype: str) -> dict[str, Doubles]:
@@ -172,6 +175,13 @@ def _float_norm(rng: Generator, dtype: str) -> Iterator[Case]:
         yield case(f"rows of {length}, a large mean", x, 30_000)
         x[:, 0] = 3000
         yield case(f"rows of {length}, a large mean and an outlier first", x, 30_000)
+
+
+def _rms_norm(rng: Generator, dtype: str) -> Iterator[Case]:
+    """The layer norm's data, less the rows that are hard only for their mean."""
+    for case in _float_norm(rng, dtype):
+        if not case.data.startswith("rows of") or "," not in case.data:
+            yield Case("skip_rms_norm", case.data, case.arrays[:3], case.settings)
 
 
 def _int8_norm(rng: Generator) -> Iterator[Case]:

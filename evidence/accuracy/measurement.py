@@ -48,10 +48,15 @@ def through_torch(case: Case, device: str = "cuda") -> NDArray[Any]:
     import torch
 
     def place(value: object) -> object:
-        return torch.tensor(value, device=device) if isinstance(value, np.ndarray) else value
+        if not isinstance(value, np.ndarray):
+            return value
+        bits = torch.tensor(value.view(f"i{value.itemsize}"), device=device)  # for bfloat16
+        return bits.view(getattr(torch, value.dtype.name))
 
     settings = {name: place(value) for name, value in case.settings.items()}
-    return np.asarray(getattr(sp, case.operator)(*map(place, case.arrays), **settings).cpu())
+    return np.asarray(
+        getattr(sp, case.operator)(*map(place, case.arrays), **settings).cpu().double()
+    )
 
 
 def measure(case: Case, device: str, kernels: list[Kernel]) -> Measurement:
@@ -73,6 +78,9 @@ def _exact_and_bound(case: Case, device: str) -> tuple[Doubles, Doubles]:
     if case.operator == "skip_layer_norm":
         exact = bounds.unrounded_norm(*arrays, **settings)
         bound = bounds.skip_layer_norm(*arrays, **settings, device=device)
+    elif case.operator == "skip_rms_norm":
+        exact = reference.skip_rms_norm(*arrays, **settings)
+        bound = bounds.skip_rms_norm(*arrays, **settings, device=device)
     else:
         exact = getattr(reference, case.operator)(*arrays, **settings)
         if case.operator in ("max_pool", "roi_pool"):

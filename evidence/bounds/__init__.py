@@ -4,8 +4,16 @@ docs/accuracy.md derives these bounds, and uses the same letters. Each function 
 of its array function, and a `device`, "cpu" or "cuda". The bound for CUDA holds on the CPU too.
 """
 
-from evidence.bounds.norm import skip_layer_norm, unrounded_norm
+from evidence.bounds.norm import norm_sum, skip_layer_norm, skip_rms_norm, unrounded_norm
 from evidence.bounds.regions import roi_align, roi_align_grad
 from evidence.bounds.rounding import once_stored
 
-__all__ = ["once_stored", "roi_align", "roi_align_grad", "skip_layer_norm", "unrounded_norm"]
+__all__ = [
+    "norm_sum",
+    "once_stored",
+    "roi_align",
+    "roi_align_grad",
+    "skip_layer_norm",
+    "skip_rms_norm",
+    "unrounded_norm",
+]

@@ -19,4 +19,6 @@ def once_stored(bound: Doubles, exact: Doubles, dtype: str) -> Doubles:
     """The bound of a float32 result, after that is rounded to the output's type."""
     if dtype == "float16":
         return bound + 2.0**-11 * (np.abs(exact) + bound) + 2.0**-25
+    if dtype == "bfloat16":
+        return bound + 2.0**-8 * (np.abs(exact) + bound) + 2.0**-134
     return bound + 0.5 if dtype == "int8" else bound

@@ -79,6 +79,9 @@ def _main_paths(dtype: DType, format: Format) -> Iterator[Call]:
 
     rows = Tensor(dtype, (64, 2, _HIDDEN, 1, 1), format)
     fields = dict.fromkeys(["gamma", "beta", "bias"], Weights(DType.FLOAT32, (_HIDDEN,)))
+    yield Call("SkipLayerNormWithSum", "1", (rows, rows), fields | {"epsilon": 1e-5})
+    for name in "SkipRMSNorm", "SkipRMSNormWithSum":
+        yield Call(name, "1", (rows, rows), {"gamma": fields["gamma"], "epsilon": 1e-5})
     fields["type_id"] = dtype.code
     if dtype is DType.INT8:
         fields |= dict.fromkeys(["input_scale", "skip_scale", "output_scale"], 0.5)

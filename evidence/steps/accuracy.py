@@ -34,10 +34,12 @@ _FORMULAS = {
     "roi_align max_sample": "g(9) M + G",
     "roi_align_grad": "g(min(T, 1600) + 4) A + G",
     "skip_layer_norm": "u |gamma| (p + q |z|) / (1 - u (p + q)) + u |y|",
+    "skip_rms_norm": "u |gamma| (p + q |z|) / (1 - u (p + q)) + u |y|",
 }
 _AFTER_ROUNDING = {
     "float32": "{}",
     "float16": "B + 2^-11 (|y| + B) + 2^-25, with B = {}",
+    "bfloat16": "B + 2^-8 (|y| + B) + 2^-134, with B = {}",
     "int8": "1/2 + (B + g(2) (|y| + B)) / output_scale, with B = {}",
 }
 

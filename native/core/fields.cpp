@@ -9,8 +9,8 @@ namespace sp {
 namespace {
 
 sp_status read_weights(const sp_field& given, const Reporter& reporter) {
-  if (given.type != SP_FLOAT32 && given.type != SP_FLOAT16) {
-    return reporter.refuse(SP_BAD_FIELD, given.name, " must be float32 or float16");
+  if (given.type != SP_FLOAT32 && given.type != SP_FLOAT16 && given.type != SP_BFLOAT16) {
+    return reporter.refuse(SP_BAD_FIELD, given.name, " must be float32, float16 or bfloat16");
   }
   return SP_OK;
 }

@@ -27,11 +27,13 @@ class OpDef(Operator):
     """By the ONNX operator, after its domain unless that is ONNX's own."""
     serves: Sequence[VendorForm] = ()
     """The plugins of other vendors whose nodes `rewrite` moves to this one."""
+    flag: str = ""
+    """The function's argument that, when true, selects this plugin instead of its usual one."""
 
     @cached_property
     def name(self) -> str:
-        """Of the array function, the PyTorch op and the reference."""
-        return self.function.__name__
+        """Of the PyTorch op. Without a flag, also of the array function and the reference."""
+        return "_".join(filter(None, (self.function.__name__, self.flag)))
 
     @cached_property
     def parameters(self) -> tuple[str, ...]:
@@ -48,12 +50,21 @@ class OpDef(Operator):
         """The function's arguments for a call of the plugin, whose weights are arrays."""
         weights = {name: attributes.get(name) for name in self.weights}
         settings = self.fields.to_settings(attributes)
-        return dict(zip_longest(self.inputs, inputs)) | weights | settings
+        return dict(zip_longest(self.inputs, inputs)) | weights | settings | self.flags
+
+    @property
+    def flags(self) -> dict[str, bool]:
+        return {self.flag: True} if self.flag else {}
 
 
 OPERATORS: dict[str, OpDef] = {}
+"""One for each array function, by its name."""
+PLUGINS: dict[str, OpDef] = {}
+"""Those, and the ones that a flag selects, by the plugin's name."""
 
 
 def register(op: OpDef) -> OpDef:
-    OPERATORS[op.name] = op
+    PLUGINS[op.plugin] = op
+    if not op.flag:
+        OPERATORS[op.name] = op
     return op

@@ -156,7 +156,8 @@ def _launch_on_device(
     kernel, device = plan.kernel, plan.kernel.device
     assert not isinstance(device, Host)
     stream = library.current_stream(device.ordinal)
-    if operator.can_fault and device.is_capturing(stream):
+    reads_faults = operator.can_fault and not device.is_capturing(stream)
+    if operator.can_fault and not (reads_faults or operator.faults_show):
         raise refusal(
             "this function waits to read the fault word, so it cannot be captured in a graph; "
             "capture Plugin.enqueue instead"
@@ -164,11 +165,11 @@ def _launch_on_device(
     # The library's allocator knows the stream, so it will not reuse this memory too early.
     scratch = library.empty((2 * WORKSPACE_ALIGNMENT + kernel.workspace_size,), _BYTE, like)
     fault_word = -(-library.address(scratch) // WORKSPACE_ALIGNMENT) * WORKSPACE_ALIGNMENT
-    if operator.can_fault:
+    if reads_faults:
         device.clear_faults(fault_word, stream)
     with device:
         kernel.enqueue_on_device(pointers, fault_word + WORKSPACE_ALIGNMENT, fault_word, stream)
-    return device.read_faults(fault_word, stream) if operator.can_fault else 0
+    return device.read_faults(fault_word, stream) if reads_faults else 0
 
 
 def _using_stream(

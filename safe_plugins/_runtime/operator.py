@@ -21,6 +21,8 @@ class Operator:
     weights: tuple[str, ...] = ()
     optional: tuple[str, ...] = ()
     can_fault: bool = False
+    faults_show: bool = False
+    """Whether a fault also spoils the result visibly, so that a captured call may ignore it."""
 
     def call(self, tensors: Mapping[str, Tensor], settings: Sequence[object]) -> Call:
         inputs = tuple(tensors[name] for name in self.inputs if name in tensors)

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 
 from numpy.typing import ArrayLike
 
-from safe_plugins._registry import OPERATORS
+from safe_plugins._registry import OPERATORS, PLUGINS
 from safe_plugins.errors import refusal
 from safe_plugins.reference._float64 import Doubles
 from safe_plugins.reference._max_pool import max_pool as max_pool
@@ -19,6 +19,7 @@ from safe_plugins.reference._roi_align import roi_align as roi_align
 from safe_plugins.reference._roi_align import roi_align_grad as roi_align_grad
 from safe_plugins.reference._roi_pool import roi_pool as roi_pool
 from safe_plugins.reference._skip_layer_norm import skip_layer_norm as skip_layer_norm
+from safe_plugins.reference._skip_layer_norm import skip_rms_norm as skip_rms_norm
 
 __all__ = ["evaluate"]
 __all__ += OPERATORS
@@ -31,9 +32,8 @@ def evaluate(
 
     `attributes` are those of a checked call, with defaults filled in and arrays for weights.
     """
-    by_plugin = {op.plugin: op for op in OPERATORS.values()}
-    if plugin not in by_plugin:
-        raise refusal(f"{plugin!r} has no reference; these have: {', '.join(by_plugin)}")
-    op = by_plugin[plugin]
-    outputs = globals()[op.name](**op.arguments(inputs, attributes))
+    if plugin not in PLUGINS:
+        raise refusal(f"{plugin!r} has no reference; these have: {', '.join(PLUGINS)}")
+    op = PLUGINS[plugin]
+    outputs = globals()[op.function.__name__](**op.arguments(inputs, attributes))
     return outputs if isinstance(outputs, tuple) else (outputs,)

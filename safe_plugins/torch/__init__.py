@@ -10,16 +10,17 @@ refused.
 # mypy: implicit-reexport
 # ruff: noqa: F401
 
-from safe_plugins._registry import OPERATORS
+from safe_plugins._registry import OPERATORS, PLUGINS
 from safe_plugins.ops.max_pool import torch_max_pool as max_pool
 from safe_plugins.ops.nms import torch_nms as nms
 from safe_plugins.ops.roi_align import torch_roi_align as roi_align
 from safe_plugins.ops.roi_align_grad import torch_roi_align_grad as roi_align_grad
 from safe_plugins.ops.roi_pool import torch_roi_pool as roi_pool
 from safe_plugins.ops.skip_layer_norm import torch_skip_layer_norm as skip_layer_norm
+from safe_plugins.ops.skip_rms_norm import torch_skip_rms_norm as skip_rms_norm
 from safe_plugins.torch._custom_ops import define
 
 __all__ = list(OPERATORS)
 
-for _op in OPERATORS.values():
-    define(_op, globals()[_op.name])
+for _op in PLUGINS.values():
+    define(_op, globals()[_op.function.__name__])

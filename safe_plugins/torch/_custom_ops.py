@@ -22,15 +22,15 @@ _LIBRARY = torch.library.Library("safe_plugins", "IMPL")
 
 def define(op: OpDef, function: Callable[..., Any]) -> None:
     """`function` is the operator's function on tensors, which calls the op."""
-    _rename(function, op.name)
+    _rename(function, op.function.__name__)
 
     def kernel(*arguments: Any) -> Any:
         named = dict(zip(op.parameters, arguments, strict=True))
-        result = op.function(**named, threads=torch.get_num_threads())
+        result = op.function(**named, **op.flags, threads=torch.get_num_threads())
         return map_outputs(_like_fake_output, result, repeat(arguments[0]))
 
     # Reading the fault word waits for the device, so it cannot be captured.
-    tags = (torch.Tag.cudagraph_unsafe,) if op.can_fault else ()
+    tags = (torch.Tag.cudagraph_unsafe,) if op.can_fault and not op.faults_show else ()
     custom_op = torch.library.custom_op(
         f"safe_plugins::{op.name}", kernel, mutates_args=(), schema=op.torch.schema, tags=tags
     )

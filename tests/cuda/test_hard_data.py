@@ -22,10 +22,12 @@ def run():
 
 
 @pytest.mark.verifies("RES-2")
-@pytest.mark.parametrize("operator", ["roi_align", "roi_align_grad", "skip_layer_norm"])
+@pytest.mark.parametrize(
+    "operator", ["roi_align", "roi_align_grad", "skip_layer_norm", "skip_rms_norm"]
+)
 def test_each_error_is_within_its_bound(run, operator):
-    # The executor is slow, above all in the backward, and float16 adds only a last rounding.
-    chosen = [of for of in accuracy_cases() if of.operator == operator and of.dtype != "float16"]
+    # The executor is slow, above all in the backward, and 16 bits add only a last rounding.
+    chosen = [of for of in accuracy_cases() if of.operator == operator and "16" not in of.dtype]
     if operator == "roi_align_grad":
         chosen = [trial for trial in chosen if trial.data in BACKWARD_DATA]
     hard_data.check_bounds(run, "cuda", chosen)

@@ -34,7 +34,7 @@ def test_every_operator_mode_and_type_is_reported(run_step):
     outcome = run_step(*(case for case in every_case().values() if case.data == ORDINARY))
     assert outcome.passed
     assert 0 < outcome.figures["worst_float32_ratio"] < outcome.figures["worst_ratio"] <= 1
-    assert sum(row[2] == "cpu" for row in outcome.tables[0].rows) == 17
+    assert sum(row[2] == "cpu" for row in outcome.tables[0].rows) == 21
     assert bool(outcome.left_out) != any(row[2] == "cuda" for row in outcome.tables[0].rows)
 
 

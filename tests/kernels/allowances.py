@@ -9,6 +9,7 @@ Each function gives a function of the device, since few tests need more than one
 
 import functools
 
+import ml_dtypes
 import numpy as np
 
 from evidence import bounds
@@ -37,13 +38,24 @@ def of_norm(x, skip, gamma, beta, *, expected, **arguments):
     return on
 
 
+def of_rms_norm(x, skip, gamma, *, expected, **arguments):
+    """Its bound is tight enough as it is."""
+
+    @functools.cache
+    def on(device):
+        bound = bounds.skip_rms_norm(x, skip, gamma, **arguments, device=device)
+        return bounds.once_stored(bound, expected, x.dtype.name)
+
+    return on
+
+
 @np.errstate(invalid="ignore")
 def _capped(bound, cap, expected, dtype):
     """The smaller of the two, once each has allowed for the rounding to the output's type."""
     if dtype == "int8":
         rounding = 0.5
     else:
-        limits = np.finfo(dtype)
+        limits = ml_dtypes.finfo(dtype)
         rounding = (np.abs(expected) * float(limits.eps) + float(limits.smallest_subnormal)) / 2
     return np.minimum(bounds.once_stored(bound, expected, dtype), cap + rounding)
 

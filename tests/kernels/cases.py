@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from checkers import Format, Tensor
+from checkers import DType, Format, Tensor
 from evidence import bounds
 from safe_plugins import Fault, reference
+from safe_plugins.reference._skip_layer_norm import summed_rows
 from tests.kernels import allowances
 
 
@@ -128,9 +129,11 @@ def roi_align_grad(grad, rois, batch_indices, **arguments):
     return Case("ROIAlignGrad", "1", (grad,), boxes, attributes, expected, bound, faults)
 
 
-def skip_layer_norm(x, skip, gamma, beta, *, bias=None, epsilon, scales=None, version="6"):
+def skip_layer_norm(
+    x, skip, gamma, beta, *, bias=None, epsilon, scales=None, version="6", return_sum=False
+):
     attributes = {
-        "type_id": ["float32", "float16", "int8"].index(x.dtype.name),
+        "type_id": DType(x.dtype.name).code,
         "gamma": gamma,
         "beta": beta,
         "epsilon": epsilon,
@@ -146,8 +149,40 @@ def skip_layer_norm(x, skip, gamma, beta, *, bias=None, epsilon, scales=None, ve
     arguments = {"bias": bias, "epsilon": epsilon, "scales": scales}
     expected = bounds.unrounded_norm(x, skip, gamma, beta, **arguments)
     bound = allowances.of_norm(x, skip, gamma, beta, expected=expected, **arguments)
-    name = "CustomSkipLayerNormPluginDynamic"
-    return Case(name, version, (x, skip), (), attributes, expected, bound)
+    if return_sum:
+        attributes = {name: of for name, of in attributes.items() if name not in ("type_id", "ld")}
+        return _norm("SkipLayerNormWithSum", "1", x, skip, attributes, expected, bound)
+    return _norm("CustomSkipLayerNormPluginDynamic", version, x, skip, attributes, expected, bound)
+
+
+def skip_rms_norm(x, skip, gamma, *, bias=None, epsilon, return_sum=False):
+    attributes = {"gamma": gamma, "epsilon": epsilon} | ({} if bias is None else {"bias": bias})
+    expected = reference.skip_rms_norm(x, skip, gamma, bias=bias, epsilon=epsilon)
+    bound = allowances.of_rms_norm(x, skip, gamma, expected=expected, bias=bias, epsilon=epsilon)
+    name = "SkipRMSNormWithSum" if return_sum else "SkipRMSNorm"
+    return _norm(name, "1", x, skip, attributes, expected, bound)
+
+
+@np.errstate(all="ignore")
+def _norm(name, version, x, skip, attributes, expected, bound):
+    results, bias = [(expected, bound)], attributes.get("bias")
+    if name.endswith("WithSum"):
+        total = summed_rows(x, skip, bias, attributes["gamma"].size).reshape(x.shape)
+        error = bounds.once_stored(bounds.norm_sum(x, skip, bias), total, x.dtype.name)
+        results.append((total, lambda device: error))
+
+    faults, tensor, outputs = Fault(0), Tensor(x.dtype.name, x.shape), []
+    arrays = x, skip, *(one for one in attributes.values() if isinstance(one, np.ndarray))
+    if x.size and not all(np.isfinite(array).all() for array in arrays):
+        faults |= Fault.VALUE_NOT_FINITE
+    for exact, allowed in results:
+        stored = exact if x.dtype == "int8" else exact.astype(x.dtype).astype(float)
+        overflows = np.isinf(stored) & np.isfinite(exact)
+        faults |= Fault.OVERFLOW if overflows.any() else Fault(0)
+        outputs.append(Output(tensor, np.where(overflows, stored, exact), allowed))
+    if len(outputs) == 1:
+        return Case(name, version, (x, skip), (), attributes, *outputs[0][1:], faults)
+    return GeneralCase(name, version, (tensor,) * 2, (x, skip), attributes, tuple(outputs), faults)
 
 
 def ill_conditioned_rows(rng, hidden, dtype):

@@ -87,6 +87,18 @@ def a_mean_of_any_size_costs_no_accuracy(run):
     _assert_within_tolerance(_normalised(run, means, 1 + 0 * means, bias=bias), signs)
 
 
+def an_rms_norm_takes_any_size_and_any_terms_that_cancel(run):
+    signs, ones = np.tile([1, -1], 24), np.ones(48, np.float32)
+    x = np.float32(np.append(2.0 ** np.arange(-149, 128, 3), LARGEST)[:, None] * signs)
+    _assert_within_tolerance(run(cases.skip_rms_norm(x, x, ones, epsilon=0.0)), signs)
+    assert not run(cases.skip_rms_norm(x, -x, ones, epsilon=0.0)).any()
+    for size, small in product([1e3, 1e20, LARGEST], [0.1, 2.0**-149]):
+        large = np.float32(np.linspace(0, size, signs.size))
+        for x, skip, bias in permutations([large, -large, np.float32(small * signs)]):
+            case = cases.skip_rms_norm(x, skip, ones, bias=bias, epsilon=0.0)
+            _assert_within_tolerance(run(case), signs)
+
+
 def a_long_row_meets_the_tolerance(run):
     """Equal terms round the same way, so that a sum's error grows as fast as it can."""
     for length in 2**14, 2**16, 2**18:
@@ -102,6 +114,7 @@ NORM_CHECKS = [
     a_row_of_any_size_is_normalised,
     terms_that_cancel_leave_the_rest_exact,
     a_mean_of_any_size_costs_no_accuracy,
+    an_rms_norm_takes_any_size_and_any_terms_that_cancel,
     a_long_row_meets_the_tolerance,
 ]
 

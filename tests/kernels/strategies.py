@@ -3,6 +3,8 @@
 Hypothesis chooses the structure, and NumPy fills the tensors from a drawn seed.
 """
 
+from dataclasses import replace
+
 import ml_dtypes  # noqa: F401  (NumPy then knows "bfloat16")
 import numpy as np
 from hypothesis import strategies as st
@@ -19,6 +21,7 @@ FLOAT_FEATURE_STORAGE = [storage for storage in FEATURE_STORAGE if storage[0] !=
 NORM_STORAGE = [
     ("float32", "linear"),
     ("float16", "linear"),
+    ("bfloat16", "linear"),
     *(("int8", format) for format in ("linear", "CHW4", "CHW32")),
 ]
 
@@ -220,19 +223,22 @@ def skip_layer_norm_cases(draw, dtype, format):
                 x += 1000
             case "not finite":
                 first_row[rng.integers(hidden)] = _pick(rng, np.nan, np.inf)
-    weight_type = _pick(rng, "float32", "float16")
+    weight_type = _pick(rng, "float32", "float16", "bfloat16")
     gamma, beta, bias = (rng.standard_normal(hidden).astype(weight_type) for _ in range(3))
     scales = (_pick(rng, 0.02, 0.25), 0.03, _pick(rng, 0.01, 0.05)) if dtype == "int8" else None
-    case = cases.skip_layer_norm(
-        x,
-        skip,
-        gamma,
-        beta,
-        bias=bias if draw(st.booleans()) else None,
-        epsilon=_pick(rng, 1e-12, 1e-5, 0.1, 0.0),
-        scales=scales,
-        version=version,
-    )
+    settings = {
+        "bias": bias if draw(st.booleans()) else None,
+        "epsilon": _pick(rng, 1e-12, 1e-5, 0.1, 0.0),
+        "return_sum": dtype != "int8" and rng.random() < 0.4,
+    }
+    if dtype != "int8" and rng.random() < 0.4:
+        case = cases.skip_rms_norm(x, skip, gamma, **settings)
+    else:
+        case = cases.skip_layer_norm(
+            x, skip, gamma, beta, **settings, scales=scales, version=version
+        )
+    if settings["return_sum"]:
+        return replace(case, misalignment=_pick(rng, 0, 0, 1, 3))
     return _stored(case, format, rng)
 
 

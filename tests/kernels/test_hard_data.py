@@ -11,7 +11,9 @@ def run(device):
 
 
 @pytest.mark.verifies("RES-2")
-@pytest.mark.parametrize("operator", ["roi_align", "roi_align_grad", "skip_layer_norm"])
+@pytest.mark.parametrize(
+    "operator", ["roi_align", "roi_align_grad", "skip_layer_norm", "skip_rms_norm"]
+)
 def test_each_error_is_within_its_bound(run, device, operator):
     hard_data.check_bounds(
         run, device, [trial for trial in accuracy_cases() if trial.operator == operator]

@@ -11,10 +11,10 @@ from checkers import Checked, Format, check
 from checkers.generation.generator import Generator
 from checkers.generation.tensor_data import call_data
 from safe_plugins import reference
-from safe_plugins._registry import OPERATORS, OpDef
+from safe_plugins._registry import PLUGINS, OpDef
 from safe_plugins.verification import compare
 
-each_operator = pytest.mark.parametrize("op", OPERATORS.values(), ids=OPERATORS)
+each_operator = pytest.mark.parametrize("op", PLUGINS.values(), ids=lambda op: op.name)
 
 _MIN_CALLS, _MAX_CALLS = 30, 1000
 

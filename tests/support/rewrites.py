@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from checkers.tensors import TENSORRT_TYPES
 from safe_plugins.evaluator import load_model
 from safe_plugins.onnx.analysis.checking import check_model
 from safe_plugins.onnx.ir.reading import read_model
@@ -54,4 +55,5 @@ def tensorrt_outputs(model):
     parser = trt.OnnxParser(network, logger)
     assert parser.parse(model.SerializeToString()), parser.get_error(0)
     outputs = map(network.get_output, range(network.num_outputs))
-    return [(np.dtype(trt.nptype(one.dtype)).name, tuple(one.shape)) for one in outputs]
+    names = {dtype.code: dtype.value for dtype in TENSORRT_TYPES}
+    return [(names[int(one.dtype)], tuple(one.shape)) for one in outputs]

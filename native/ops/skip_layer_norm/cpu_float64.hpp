@@ -19,8 +19,9 @@ class Float64Row {
   template <class T>
   __attribute__((noinline)) void normalize(const T* input, const T* skip, const float* bias,
                                            float largest_bias, float* normal) const {
-    const Addends first =
-        problem_.addends(gather<Floats>(input, 1)[0], gather<Floats>(skip, 1)[0], *bias);
+    const Addends first = problem_.is_rms ? Addends{}
+                                          : problem_.addends(gather<Floats>(input, 1)[0],
+                                                             gather<Floats>(skip, 1)[0], *bias);
     read(input, skip, bias, [origin = first.sum()](Addends value) { return value.sum() - origin; });
     Moments<double> row = moments();
     if (SkipLayerNorm::needs_exact_differences(row.variance, first.sum(), largest_bias)) {
@@ -49,7 +50,7 @@ class Float64Row {
   }
 
   Moments<double> moments() const {
-    const double mean = average([](double value) { return value; });
+    const double mean = problem_.is_rms ? 0 : average([](double value) { return value; });
     return {mean, average([mean](double value) { return (value - mean) * (value - mean); })};
   }
 

@@ -11,6 +11,29 @@ namespace sp::SP_TARGET {
 // Element i of a row is added to partial sum i mod kSums.
 constexpr int kSums = 64;
 constexpr int kSumVectors = kSums / kLanes;
+constexpr int kBlockVectors = 4;
+
+// Neighbouring vectors of a row. A kernel tests its options once for each block.
+template <int kCount>
+struct Block {
+  static constexpr int kVectors = kCount;
+
+  int64_t start;
+  int64_t remaining;  // elements of the row from `start` on
+  Floats* sums;       // the partial sums, one for each vector
+
+  // Calls visit(index, position) for each vector.
+  template <class Visit>
+  SP_INLINE void for_each(Visit visit) const {
+#pragma GCC unroll 4
+    for (int index = 0; index < kCount; ++index) visit(index, start + index * int64_t{kLanes});
+  }
+
+  // Only a block of one vector may end beyond the row.
+  SP_INLINE Floats inside_row(Floats values) const {
+    return kCount == 1 ? keep_first(remaining, values) : values;
+  }
+};
 
 SP_INLINE float total(Floats (&sums)[kSumVectors]) {
 #pragma GCC unroll 16
@@ -21,26 +44,27 @@ SP_INLINE float total(Floats (&sums)[kSumVectors]) {
   return sum_of_lanes(sums[0]);
 }
 
-// Calls step(position, remaining, sum) for each vector of a row, and totals the sums. `remaining`
-// is the number of lanes inside the row, and a constant in all but the last vector.
+// Calls step(block) for each block of a row, and totals the sums.
 template <class Step>
 SP_INLINE float sum_row(int64_t length, Step step) {
   Floats sums[kSumVectors];
 #pragma GCC unroll 16
   for (Floats& sum : sums) sum = Floats{};
-  int64_t start = 0;
-  for (; start + kSums <= length; start += kSums) {
-#pragma GCC unroll 16
-    for (int index = 0; index < kSumVectors; ++index) {
-      step(start + index * int64_t{kLanes}, Constant<kLanes>{}, sums[index]);
+  int64_t at = 0;
+  while (at + kSums <= length) {
+#pragma GCC unroll 4
+    for (int index = 0; index < kSumVectors; index += kBlockVectors) {
+      step(Block<kBlockVectors>{at, length - at, sums + index});
+      at += int64_t{kBlockVectors} * kLanes;
     }
   }
+  if (at == length) return total(sums);
+  Floats last[kSumVectors];  // a variable index would keep `sums` out of the registers
 #pragma GCC unroll 16
-  for (int index = 0; index < kSumVectors; ++index) {
-    const int64_t position = start + index * int64_t{kLanes};
-    if (position < length) step(position, length - position, sums[index]);
-  }
-  return total(sums);
+  for (int index = 0; index < kSumVectors; ++index) last[index] = sums[index];
+#pragma GCC unroll 1
+  for (Floats* sum = last; at < length; at += kLanes) step(Block<1>{at, length - at, sum++});
+  return total(last);
 }
 
 }  // namespace sp::SP_TARGET

@@ -1,60 +1,25 @@
-// One row of skip-layer-norm, as a team of threads reads, sums and writes it.
+// One row of a norm, as a team of threads reads, sums and writes it.
 #pragma once
 
 #include <cstdint>
 
-#include "cuda/launch.cuh"
+#include "ops/skip_layer_norm/cuda_team.cuh"
 #include "ops/skip_layer_norm/problem.hpp"
 
 namespace sp::cuda {
 
-constexpr int kLargestTeam = 512;
-
-// A power of two of a warp's lanes, or a whole block.
-struct Team {
-  int32_t size;
-
-  SP_DEVICE bool is_block() const { return size > kWarpSize; }
-  SP_DEVICE int32_t member() const {
-    return static_cast<int32_t>(is_block() ? threadIdx.x : threadIdx.x & (size - 1));
-  }
-  SP_DEVICE int64_t number(int64_t first_block) const {
-    return is_block() ? first_block + blockIdx.x : thread_in_grid(first_block) >> (__ffs(size) - 1);
-  }
-
-  SP_DEVICE bool any(bool vote) const {
-    if (is_block()) return __syncthreads_or(vote) != 0;
-    const unsigned votes = __ballot_sync(kWholeWarp, vote) >> (threadIdx.x % kWarpSize - member());
-    return votes << (kWarpSize - size) != 0;
-  }
-
-  // In a fixed order. Consecutive sums take different slots, so that one barrier serves each.
-  template <class Real>
-  SP_DEVICE Real sum(Real value, int slot) const {
-    __shared__ Real warp_sums[2][kLargestTeam / kWarpSize];
-#pragma unroll
-    for (int distance = kWarpSize / 2; distance > 0; distance /= 2) {
-      if (distance < size) value += __shfl_xor_sync(kWholeWarp, value, distance);
-    }
-    if (!is_block()) return value;
-    if (threadIdx.x % kWarpSize == 0) warp_sums[slot][threadIdx.x / kWarpSize] = value;
-    __syncthreads();
-    value = 0;
-#pragma unroll 1
-    for (int32_t warp = 0; warp < size / kWarpSize; ++warp) value += warp_sums[slot][warp];
-    return value;
-  }
-};
-
-template <class T, class W>
+// The weights' type is tested as they are read, which keeps the kernels few.
+template <class T>
 struct Operands {
   const T* input;
   const T* skip;
-  const W* gamma;
-  const W* beta;
-  const W* bias;
+  const void* gamma;
+  const void* beta;
+  const void* bias;
   T* output;
+  T* sum;
   float inverse_hidden;
+  FaultWord fault_word;
 };
 
 template <class T, int N>
@@ -64,13 +29,15 @@ struct Terms {
 };
 
 // Where a method takes for_each, that calls visit(position, sums) for each of this thread's packs.
-template <class T, class W>
+template <class T>
 class Row {
  public:
-  SP_DEVICE Row(const SkipLayerNorm& problem, const Operands<T, W>& operands, int64_t row)
+  SP_DEVICE Row(const SkipLayerNorm& problem, const Operands<T>& operands, int64_t row)
       : problem_(problem), operands_(operands), start_(row * problem.row_pitch) {}
 
   SP_DEVICE const SkipLayerNorm& problem() const { return problem_; }
+  SP_DEVICE bool is_rms() const { return sizeof(T) > 1 && problem_.is_rms; }
+  SP_DEVICE bool has_sum() const { return sizeof(T) > 1 && problem_.has_sum; }
 
   template <int N>
   SP_DEVICE Terms<T, N> fetch(int64_t at) const {
@@ -90,7 +57,7 @@ class Row {
                   : value + skip.words[i];
     }
     if (!problem_.has_bias) return result;
-    const Floats<N> biases = to_floats(load<N>(operands_.bias + at));
+    const Floats<N> biases = weights<N>(operands_.bias, at);
 #pragma unroll
     for (const float bias : biases.words) largest_bias = fmaxf(largest_bias, fabsf(bias));
     return add_scaled(result, 1, biases);
@@ -99,18 +66,21 @@ class Row {
   SP_DEVICE Addends addends(int64_t at) const {
     return problem_.addends(to_float(operands_.input[start_ + at]),
                             to_float(operands_.skip[start_ + at]),
-                            problem_.has_bias ? to_float(operands_.bias[at]) : 0);
+                            problem_.has_bias ? weight(operands_.bias, at) : 0);
   }
 
   // NOLINTBEGIN(clang-analyzer-core.uninitialized.Assign): only the packs that were loaded are seen
   template <class ForEach>
   SP_DEVICE Moments<float> moments(Team team, ForEach for_each) const {
-    float sum = 0;
-    for_each([&](int64_t, const auto& values) {
+    float mean = 0;
+    if (!is_rms()) {
+      float sum = 0;
+      for_each([&](int64_t, const auto& values) {
 #pragma unroll
-      for (const float value : values.words) sum += value;
-    });
-    const float mean = team.sum(sum, 0) * operands_.inverse_hidden;
+        for (const float value : values.words) sum += value;
+      });
+      mean = team.sum(sum, 0) * operands_.inverse_hidden;
+    }
     float squares = 0;
     for_each([&](int64_t, const auto& values) {
 #pragma unroll
@@ -120,19 +90,45 @@ class Row {
   }
   // NOLINTEND(clang-analyzer-core.uninitialized.Assign)
 
-  template <int N, class ForEach>
-  SP_DEVICE void write(float mean, float scale, ForEach for_each) const {
-    for_each([&](int64_t at, Floats<N> values) {
-      const Floats<N> gamma = to_floats(load<N>(operands_.gamma + at));
-      const Floats<N> beta = to_floats(load<N>(operands_.beta + at));
+  template <int N>
+  SP_DEVICE void write_sums(int64_t at, const Floats<N>& sums) {
+    if (has_sum()) put(operands_.sum, at, sums);
+  }
+
+  template <int N>
+  SP_DEVICE void write_results(int64_t at, Floats<N> values, float mean, float scale) {
+    const Floats<N> gamma = weights<N>(operands_.gamma, at);
+    // Adding -0 changes nothing, not even the sign of a zero.
+    const Floats<N> beta = is_rms() ? filled<float, N>(-0.0F) : weights<N>(operands_.beta, at);
 #pragma unroll
-      for (int i = 0; i < N; ++i) {
-        float& value = values.words[i];
-        value = fmaf((value - mean) * scale, gamma.words[i], beta.words[i]);
-        if (sizeof(T) == 1) value *= problem_.inverse_output_scale;
+    for (int i = 0; i < N; ++i) {
+      float& value = values.words[i];
+      value = fmaf((value - mean) * scale, gamma.words[i], beta.words[i]);
+      if (sizeof(T) == 1) value *= problem_.inverse_output_scale;
+    }
+    put(operands_.output, at, values);
+  }
+
+  SP_DEVICE bool wrote_only_finite_values() const { return largest_ < overflow_threshold<T>(); }
+
+  // Among the results that this thread wrote, `width` at a time.
+  SP_DEVICE void report_its_faults(Team team, int32_t width, int32_t length) const {
+    uint32_t faults = 0;
+#pragma unroll 1
+    for (int64_t first = team.member() * width; first < length; first += team.size * width) {
+#pragma unroll 1
+      for (int64_t at = first; at < first + width; ++at) {
+        const float input = to_float(operands_.input[start_ + at]);
+        const float skip = to_float(operands_.skip[start_ + at]);
+        const float bias = problem_.has_bias ? weight(operands_.bias, at) : 0;
+        faults |= fault_of<T>(has_sum() ? input + skip + bias : 0, input, skip, bias);
+        // A result is NaN only if its row or a weight is not finite.
+        const float result = to_float(operands_.output[start_ + at]);
+        faults |= fault_of<T>(result, result == result ? 0 : result, weight(operands_.gamma, at),
+                              is_rms() ? 0 : weight(operands_.beta, at));
       }
-      store(operands_.output + start_ + at, from_floats<T>(values));
-    });
+    }
+    report_faults(operands_.fault_word, faults);
   }
 
   SP_DEVICE void write_padding(Team team) const {
@@ -143,9 +139,27 @@ class Row {
   }
 
  private:
+  template <int N>
+  SP_DEVICE Floats<N> weights(const void* row, int64_t at) const {
+    if (problem_.weight_type == SP_FLOAT32) return load<N>(static_cast<const float*>(row) + at);
+    const Pack<__half, N> bits = load<N>(static_cast<const __half*>(row) + at);
+    if (problem_.weight_type == SP_FLOAT16) return to_floats(bits);
+    return to_floats(bit_cast<Pack<BFloat16, N>>(bits));
+  }
+
+  SP_DEVICE float weight(const void* row, int64_t at) const { return weights<1>(row, at).words[0]; }
+
+  template <int N>
+  SP_DEVICE void put(T* tensor, int64_t at, const Floats<N>& values) {
+#pragma unroll
+    for (const float value : values.words) largest_ = maximum(largest_, fabsf(value));
+    store(tensor + start_ + at, from_floats<T>(values));
+  }
+
   const SkipLayerNorm& problem_;
-  const Operands<T, W>& operands_;
+  const Operands<T>& operands_;
   int64_t start_;
+  float largest_ = 0;  // of the sizes that this thread wrote, or NaN
 };
 
 }  // namespace sp::cuda

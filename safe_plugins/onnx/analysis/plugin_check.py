@@ -95,6 +95,8 @@ class PluginCheck:
         outcome = self._decide(match, args, checked, context, open_reasons)
         # While it is open whether the plugin keeps the meaning, the nodes keep their own shapes.
         outputs = None if open_reasons else outcome.outputs
+        if outputs and args.outputs:
+            outputs = _for_last_node(match.node, args, outputs)
         if outputs and any(values[name].is_data for name in args.inputs):
             outputs = [replace(one, is_data=True) for one in outputs]
         return outcome._replace(outputs=outputs)
@@ -215,6 +217,15 @@ class PluginCheck:
 
     def _format(self, tensors: Iterable[Tensor]) -> list[str]:
         return [f"{one.dtype}[{','.join(map(self._prover.format, one.shape))}]" for one in tensors]
+
+
+def _for_last_node(node: Node, args: PluginArgs, outputs: Sequence[Value]) -> list[Value]:
+    """Nothing reads those of its outputs that the plugin lacks."""
+    made = {
+        name: replace(value, dtype=value.dtype and args.output_casts.get(name, value.dtype))
+        for name, value in zip(args.outputs, outputs, strict=False)
+    }
+    return [made.get(name, outputs[0]) for name in node.outputs]
 
 
 def _shapeless_faults(match: Match, spec: Spec, args: PluginArgs) -> list[Finding]:

@@ -11,7 +11,8 @@ from safe_plugins.onnx.ir.errors import DeclinedError, ModelError, UnknownShapeE
 from safe_plugins.onnx.ir.graph import Graph
 from safe_plugins.onnx.shapes.values import REAL_TYPES
 
-PLUGIN_FLOATS = (DType.FLOAT16, DType.FLOAT32)
+PLUGIN_FLOATS = (DType.FLOAT16, DType.BFLOAT16, DType.FLOAT32)
+_CASTABLE = (*REAL_TYPES, DType.BFLOAT16)
 
 
 class FixedValues:
@@ -25,7 +26,7 @@ class FixedValues:
         node = self._graph.owner(name).producers.get(name)
         if node and node.operator == "Cast" and node.inputs and "to" in node.attributes:
             source, dtype = self._constants.get(node.inputs[0]), DTYPES.get(node.attributes["to"].i)
-            if source and source.dtype in REAL_TYPES and dtype in REAL_TYPES:
+            if source and source.dtype in _CASTABLE and dtype in _CASTABLE:
                 return converted(source, dtype)
         return None
 

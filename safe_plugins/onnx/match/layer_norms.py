@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from onnx import TensorProto
@@ -19,8 +19,7 @@ COPIES = (*CASTS, "Dropout", "Identity")
 _RESHAPES = ("Expand", "Flatten", "Reshape", "Squeeze", "Transpose", "Unsqueeze")
 _RMS_NORMS = ("RMSNormalization", "SimplifiedLayerNormalization")
 _MAX_STEPS_TO_ROOT = 6  # from a variance, past casts, a correction, a clamp and the epsilon
-
-RMS_REASON = "it is an RMS norm, and the plugin subtracts the mean"
+_HALVES = (TensorProto.FLOAT16, TensorProto.BFLOAT16)
 
 
 @dataclass(frozen=True)
@@ -38,6 +37,7 @@ class LayerNorm:
     """The 1 of a norm that multiplies by 1 / deviation."""
     why_unknown: str = ""
     """Why the plugin does not compute it, whatever its numbers are."""
+    is_rms: bool = field(default=False, kw_only=True)
 
 
 def is_pass_through(node: Node) -> bool:
@@ -61,8 +61,8 @@ class NormFinder:
         for node in self._graph.nodes:
             if node.operator == "LayerNormalization" and 2 <= len(node.inputs) <= 3:
                 yield LayerNorm((node,), *node.inputs)
-            elif node.operator in _RMS_NORMS and node.inputs:
-                yield LayerNorm((node,), node.inputs[0], why_unknown=RMS_REASON)
+            elif node.operator in _RMS_NORMS and len(node.inputs) == 2:
+                yield LayerNorm((node,), node.inputs[0], node.inputs[1], is_rms=True)
             elif norm := self._normalisation(node):
                 matched.update(norm.nodes)
                 yield self._with_weights(norm)
@@ -81,7 +81,7 @@ class NormFinder:
         return node if node and _is(node, operator, arity) else None
 
     def connect(self, members: Iterable[Node]) -> list[Node]:
-        """With the nodes between them, and a last cast back to float16, in the graph's order."""
+        """With the nodes between them, and a last cast back to 16 bits, in the graph's order."""
         nodes = set(members)
         made = {name for node in nodes for name in node.outputs}
         for name in [name for node in nodes for name in node.inputs if self.origin(name) in made]:
@@ -147,7 +147,9 @@ class NormFinder:
                     return LayerNorm(nodes, source, epsilon=epsilon, numerator=numerator)
                 is_rms = self._are_same(dividend, square.inputs[0])
                 if is_rms and not self.producer(dividend, "Sub"):
-                    return LayerNorm(nodes, dividend, why_unknown=RMS_REASON)
+                    return LayerNorm(
+                        nodes, dividend, epsilon=epsilon, numerator=numerator, is_rms=True
+                    )
         return None
 
     def _variance_of(self, node: Node) -> str:
@@ -195,7 +197,7 @@ class NormFinder:
     def _with_weights(self, norm: LayerNorm) -> LayerNorm:
         if scaling := self._next(norm, "Mul"):
             norm = replace(norm, nodes=(*norm.nodes, scaling[0]), gamma=scaling[1])
-        if shifting := self._next(norm, "Add"):
+        if not norm.is_rms and (shifting := self._next(norm, "Add")):
             norm = replace(norm, nodes=(*norm.nodes, shifting[0]), beta=shifting[1])
         return norm
 
@@ -232,4 +234,4 @@ def _passes_through(reader: Node, node: Node) -> bool:
 
 def _is_cast_to_half(node: Node) -> bool:
     to = node.attributes.get("to")
-    return node.operator == "Cast" and to is not None and to.i == TensorProto.FLOAT16
+    return node.operator == "Cast" and to is not None and to.i in _HALVES

@@ -37,7 +37,11 @@ class PluginArgs:
     warnings: Sequence[tuple[Dim, Finding]] = ()
     """Warnings, each given unless its condition holds at every shape."""
     cast_to: DType | None = None
-    """The type to which a Cast brings each input first. The outputs never need a Cast."""
+    """The type to which a Cast brings each input first."""
+    outputs: Sequence[str] = ()
+    """If not simply the last node's. Any node of the match may have made one."""
+    output_casts: Mapping[str, DType] = field(default_factory=dict)
+    """The outputs that have another type than the plugin gives, and so follow a Cast."""
 
     @property
     def attributes(self) -> dict[str, AttributeValue]:

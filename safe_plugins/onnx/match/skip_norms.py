@@ -1,11 +1,11 @@
-"""Matches a residual add and the layer norm after it to the skip-layer-norm plugin.
+"""Matches a residual add and the layer norm or RMS norm after it to one of the norm plugins.
 
 Every norm of a sum is a match, even one that can only be declined, so that the report lists it.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -13,58 +13,63 @@ import numpy as np
 
 from checkers import DType
 from checkers.expressions import Dim, all_of, equal
+from safe_plugins._registry import OpDef
 from safe_plugins.onnx.ir.constant_folding import Constants
-from safe_plugins.onnx.ir.constants import DTYPES, Constant
+from safe_plugins.onnx.ir.constants import Constant
 from safe_plugins.onnx.ir.errors import DeclinedError, InvalidNodeError
 from safe_plugins.onnx.ir.graph import Graph, Node
 from safe_plugins.onnx.match.constant_inputs import PLUGIN_FLOATS, FixedValues, converted
 from safe_plugins.onnx.match.layer_norms import (
-    CASTS,
     COPIES,
-    RMS_REASON,
     LayerNorm,
     NormFinder,
     is_pass_through,
 )
 from safe_plugins.onnx.match.matches import Match, PluginArgs, Values, tensor_of
+from safe_plugins.onnx.match.norm_types import NormTypes
 from safe_plugins.onnx.match.quantisation import dequantisers_before
-from safe_plugins.ops.skip_layer_norm import OP
+from safe_plugins.ops import skip_layer_norm, skip_rms_norm
 
-_PLUGIN = (OP.plugin, OP.version)
-_FUSED = "com.microsoft.SkipLayerNormalization"
+_PLUGINS = {  # by whether it is an RMS norm, and whether the sum is needed
+    (False, False): skip_layer_norm.OP,
+    (False, True): skip_layer_norm.WITH_SUM,
+    (True, False): skip_rms_norm.OP,
+    (True, True): skip_rms_norm.WITH_SUM,
+}
+_FUSED_RMS = "com.microsoft.SkipSimplifiedLayerNormalization"
+_FUSED = ("com.microsoft.SkipLayerNormalization", _FUSED_RMS)
+_FUSED_SUM = 3  # the position of that output
 _EMBEDDING_REASON = "it also looks up embeddings, which the plugin does not"
 _OTHER_FUSED = {
-    "com.microsoft.SkipSimplifiedLayerNormalization": RMS_REASON,
     "com.microsoft.SkipGroupNorm": "it normalises groups of channels, not the last axis",
     "com.microsoft.EmbedLayerNormalization": _EMBEDDING_REASON,
     "com.microsoft.QEmbedLayerNormalization": _EMBEDDING_REASON,
 }
-_STANDARD_SINCE = 17  # before it, LayerNormalization is ONNX Runtime's, and gives its scale's type
 
 
 def skip_norm_matches(graph: Graph, constants: Constants) -> Iterator[Match]:
     matcher = _SkipNormMatcher(graph, constants)
     for node in graph.nodes:
-        if node.operator == _FUSED:
-            yield Match([node], *_PLUGIN, partial(matcher.fused, node))
+        if node.operator in _FUSED:
+            yield matcher.fused(node)
         elif node.operator in _OTHER_FUSED:
             yield _declined(node, _OTHER_FUSED[node.operator])
     for norm in matcher.norms:
         adds = matcher.residual(norm.source)
         if adds and not norm.why_unknown:
-            nodes = matcher.norms.connect([*adds, *norm.nodes])
-            yield Match(nodes, *_PLUGIN, partial(matcher.pattern, nodes, adds, norm))
+            yield matcher.pattern(adds, norm)
         elif adds:
             yield _declined(norm.nodes[-1], norm.why_unknown)
         elif reason := _other_sum(graph, matcher.norms.origin(norm.source)):
-            yield _declined(norm.nodes[-1], norm.why_unknown or reason)
+            yield _declined(norm.nodes[-1], norm.why_unknown or reason, is_rms=norm.is_rms)
 
 
-def _declined(node: Node, reason: str) -> Match:
+def _declined(node: Node, reason: str, *, is_rms: bool = False) -> Match:
     def bind(values: Values) -> PluginArgs:
         raise DeclinedError(reason)
 
-    return Match([node], *_PLUGIN, bind)
+    op = _PLUGINS[is_rms, False]
+    return Match([node], op.plugin, op.version, bind)
 
 
 def _other_sum(graph: Graph, name: str) -> str:
@@ -79,7 +84,7 @@ def _other_sum(graph: Graph, name: str) -> str:
         if owner is not graph:
             return f"its add, {node.name!r}, lies in another graph"
         return f"its add, {node.name!r}, has {len(node.inputs)} operands, not 2"
-    if node.operator == _FUSED or node.operator in _OTHER_FUSED:
+    if node.operator in _FUSED or node.operator in _OTHER_FUSED:
         return f"its add is part of {node.name!r}" if name in node.outputs[1:] else ""
     from_end = node.outputs.index(name) - len(node.outputs)  # a Loop's body has one output more
     for body in node.bodies.values():
@@ -104,25 +109,53 @@ class _SkipNormMatcher:
                 return [inner, outer]
         return [outer]
 
-    def fused(self, node: Node, values: Values) -> PluginArgs:
-        if not 3 <= len(node.inputs) <= 5 or not all(node.inputs[:3]) or not node.outputs:
-            raise InvalidNodeError("needs input, skip and gamma, and an output")
-        self._require_unused_elsewhere([node])
-        weights = self._weights(dict(zip(("gamma", "beta", "bias"), node.inputs[2:], strict=False)))
-        return _plugin_args(node.inputs[:2], weights, node.real("epsilon", 1e-12), values)
+    def fused(self, node: Node) -> Match:
+        sums = [*filter(self._graph.is_used, filter(None, node.outputs[_FUSED_SUM:][:1]))]
+        op = _PLUGINS[node.operator == _FUSED_RMS, bool(sums)]
+        bind = partial(self._bind_fused, op, node, [*node.outputs[:1], *sums])
+        return Match([node], op.plugin, op.version, bind)
 
-    def pattern(
-        self, nodes: Sequence[Node], adds: Sequence[Node], norm: LayerNorm, values: Values
+    def pattern(self, adds: Sequence[Node], norm: LayerNorm) -> Match:
+        nodes = self.norms.connect([*adds, *norm.nodes])
+        total, replaced = adds[-1].outputs[0], list(nodes)
+        # A cast or a copy of the sum stays if others read it, and then reads the plugin's sum.
+        for node in filter(is_pass_through, reversed(nodes)):
+            is_shared = any(self._graph.is_used(name, replaced) for name in node.outputs if name)
+            if is_shared and self.norms.origin(node.inputs[0]) == total:
+                replaced.remove(node)
+        sums = [total] if self._graph.is_used(total, replaced) else []
+        op, outputs = _PLUGINS[norm.is_rms, bool(sums)], [*nodes[-1].outputs[:1], *sums]
+
+        def bind(values: Values) -> PluginArgs:
+            for node in filter(is_pass_through, nodes):
+                self._require_copy(node)
+            self._require_unused_elsewhere(replaced, outputs)
+            args = self._bind_pattern(op, adds, norm, values)
+            return _with_types(op, args, NormTypes(nodes, values), outputs, values)
+
+        return Match(replaced, op.plugin, op.version, bind)
+
+    def _bind_fused(
+        self, op: OpDef, node: Node, outputs: Sequence[str], values: Values
+    ) -> PluginArgs:
+        if not 3 <= len(node.inputs) <= 2 + len(op.weights) or not all(node.inputs[:3]):
+            raise InvalidNodeError(
+                f"needs input, skip and gamma, and takes at most {2 + len(op.weights)} inputs"
+            )
+        self._require_unused_elsewhere([node], outputs)
+        weights = self._weights(dict(zip(op.weights, node.inputs[2:], strict=False)))
+        args = _plugin_args(op, node.inputs[:2], weights, node.real("epsilon", 1e-12), values)
+        return replace(args, outputs=outputs)
+
+    def _bind_pattern(
+        self, op: OpDef, adds: Sequence[Node], norm: LayerNorm, values: Values
     ) -> PluginArgs:
         inputs = adds[0].inputs
-        for node in filter(is_pass_through, nodes):
-            self._require_copy(node)
         for name in inputs:
             if source := dequantisers_before(self._graph).get(name):
                 raise DeclinedError(
                     f"TensorRT adds it quantised, as {name!r} comes from {source!r}"
                 )
-        self._require_unused_elsewhere(nodes, sums=adds)
         operands = (name for add in adds[1:] for name in add.inputs)
         bias = next((name for name in operands if self._add(name) is not adds[0]), "")
         weights = self._weights({"gamma": norm.gamma, "beta": norm.beta, "bias": bias})
@@ -130,14 +163,7 @@ class _SkipNormMatcher:
         for role, constant in weights.items():
             if len(constant.shape) > rank:
                 raise DeclinedError(f"its {role} would broadcast the result to a higher rank")
-        epsilon = self.norms.epsilon(norm, rank)
-        args = _plugin_args(inputs, weights, epsilon, values)
-        first, dtype = tensor_of(values, inputs[0]), _result_type(nodes, values)
-        if dtype is first.dtype:
-            return args
-        # A cast of the output would have the right type, but only float16's digits.
-        fields = OP.fields.from_settings(replace(first, dtype=dtype), {"epsilon": epsilon})
-        return replace(args, fields=fields, cast_to=dtype)
+        return _plugin_args(op, inputs, weights, self.norms.epsilon(norm, rank), values)
 
     def _add(self, name: str) -> Node | None:
         return self.norms.producer(name, "Add") or self.norms.producer(name, "Sum")
@@ -149,64 +175,41 @@ class _SkipNormMatcher:
             if any(self._fixed.numbers(mode, "dropout's training_mode")):
                 raise DeclinedError(f"the Dropout {node.name!r} is in training mode")
 
-    def _require_unused_elsewhere(self, nodes: Sequence[Node], sums: Sequence[Node] = ()) -> None:
-        """The plugin has one output, so nothing else that the nodes make may be needed."""
-        for node in nodes:
-            for name in filter(None, node.outputs[node is nodes[-1] :]):
-                if self._graph.is_used(name, nodes):
-                    what = "the sum" if self._add(name) in sums else "its value"
-                    raise DeclinedError(f"{what} {name!r} is also used elsewhere")
+    def _require_unused_elsewhere(self, nodes: Sequence[Node], outputs: Sequence[str]) -> None:
+        """Nothing that the nodes make may be needed, but the plugin's outputs."""
+        if not any(nodes[-1].outputs[:1]):
+            raise InvalidNodeError("needs an output")
+        for name in (name for node in nodes for name in node.outputs):
+            if name and name not in outputs and self._graph.is_used(name, nodes):
+                raise DeclinedError(f"its value {name!r} is also used elsewhere")
 
     def _weights(self, names: Mapping[str, str]) -> dict[str, Constant]:
         weights = {role: self._fixed.require(name, role) for role, name in names.items() if name}
         for role, constant in weights.items():
             if not _is_row(constant):
                 raise DeclinedError(f"its {role}, {list(constant.shape)}, is not one row")
-        if {constant.dtype for constant in weights.values()} == set(PLUGIN_FLOATS):
+        dtypes = {constant.dtype for constant in weights.values()}
+        if len(dtypes) > 1 and dtypes <= set(PLUGIN_FLOATS):
             return {role: converted(constant, DType.FLOAT32) for role, constant in weights.items()}
         return weights
 
 
-def _result_type(nodes: Sequence[Node], values: Values) -> DType:
-    """The plugin runs in this type, so no step before the result may round more coarsely."""
-    types: dict[str, DType] = {}
-    narrowing = None
-
-    def type_of(name: str) -> DType:
-        return types[name] if name in types else tensor_of(values, name).dtype
-
-    for node in nodes:
-        dtype = type_of(node.inputs[0])
-        others = [] if node.operator in ("Pow", "ReduceMean", *COPIES) else node.inputs[1:]
-        if node.operator in CASTS:
-            before, dtype = dtype, _cast_type(node, type_of)
-            if (before, dtype) == (DType.FLOAT32, DType.FLOAT16):
-                narrowing = node
-        elif node.operator == "LayerNormalization" and node.opset < _STANDARD_SINCE:
-            dtype = type_of(node.inputs[1])
-        for other in map(type_of, filter(None, others)):
-            if other is not dtype:
-                raise DeclinedError(f"the {node.op_type} {node.name!r} mixes {dtype} with {other}")
-        if dtype not in PLUGIN_FLOATS:
-            raise DeclinedError(f"the {node.op_type} {node.name!r} gives {dtype}")
-        types |= dict.fromkeys(node.outputs[:1], dtype)
-    first = type_of(nodes[0].inputs[0])
-    if (first, dtype) == (DType.FLOAT32, DType.FLOAT16):
-        raise DeclinedError(
-            "its sum is float32 and its result float16, and the plugin has one type"
-        )
-    if narrowing and dtype is DType.FLOAT32:
-        raise DeclinedError(f"{narrowing.name!r} rounds to float16, and its result is float32")
-    return dtype
-
-
-def _cast_type(node: Node, type_of: Callable[[str], DType]) -> DType:
-    if node.operator == "CastLike" and len(node.inputs) == 2 and node.inputs[1]:
-        return type_of(node.inputs[1])
-    dtype = DTYPES.get(node.attributes["to"].i) if "to" in node.attributes else None
-    if dtype is None:
-        raise DeclinedError(f"the {node.op_type} {node.name!r} gives a type that the plugin lacks")
-    return dtype
+def _with_types(
+    op: OpDef, args: PluginArgs, types: NormTypes, names: Sequence[str], values: Values
+) -> PluginArgs:
+    """The plugin has one type. Where its tensors have several, it runs in float32 between casts."""
+    roles = zip(names, ("result", "sum"), strict=False)
+    wanted = {name: types.of_output(name, role) for name, role in roles}
+    first = tensor_of(values, args.inputs[0])
+    dtype = first.dtype if set(wanted.values()) == {first.dtype} else DType.FLOAT32
+    settings = {"epsilon": args.fields["epsilon"]}
+    return replace(
+        args,
+        fields=op.fields.from_settings(replace(first, dtype=dtype), settings),
+        cast_to=None if dtype is first.dtype else dtype,
+        outputs=names,
+        output_casts={name: other for name, other in wanted.items() if other is not dtype},
+    )
 
 
 def _is_row(constant: Constant) -> bool:
@@ -214,7 +217,7 @@ def _is_row(constant: Constant) -> bool:
 
 
 def _plugin_args(
-    inputs: Sequence[str], weights: dict[str, Constant], epsilon: float, values: Values
+    op: OpDef, inputs: Sequence[str], weights: dict[str, Constant], epsilon: float, values: Values
 ) -> PluginArgs:
     source, skip = (tensor_of(values, name) for name in inputs)
     if source.dtype not in PLUGIN_FLOATS:
@@ -235,8 +238,9 @@ def _plugin_args(
     ]
     dtype = next((constant.dtype for constant in weights.values() if constant.dtype), source.dtype)
     for role, neutral in (("gamma", 1), ("beta", 0)):
-        weights.setdefault(role, Constant.of(np.array(neutral, dtype)).repeated([length]))
-    fields = OP.fields.from_settings(source, {"epsilon": epsilon})
+        if role in op.weights:
+            weights.setdefault(role, Constant.of(np.array(neutral, dtype)).repeated([length]))
+    fields = op.fields.from_settings(source, {"epsilon": epsilon})
     return PluginArgs(inputs, fields, weights, only_if)
 
 

@@ -86,7 +86,7 @@ def _why_left(node: NodeResult, taken: Mapping[Node, object]) -> str:
 
 
 def _plugin_nodes(node: NodeResult, names: FreshNames) -> list[NodeProto]:
-    """The plugin's node, after any casts of its inputs."""
+    """The plugin's node, between any casts of its inputs and outputs."""
     match, args = node.match, node.args
     spec = builtin_specs().find(match.plugin, match.version)
     assert spec is not None
@@ -105,15 +105,22 @@ def _plugin_nodes(node: NodeResult, names: FreshNames) -> list[NodeProto]:
             cast = names.pick(f"{name}_{dtype}")
             to = ELEMENT_TYPES[dtype]
             casts[name] = onnx.helper.make_node("Cast", [name], [cast], cast, to=to)
+    after = {}
+    for name, dtype in args.output_casts.items():
+        source, label = names.pick(f"{name}_uncast"), names.pick(f"{name}_{dtype}")
+        after[name] = onnx.helper.make_node(
+            "Cast", [source], [name], label, to=ELEMENT_TYPES[dtype]
+        )
+    outputs = args.outputs or match.node.outputs[: len(spec.outputs)]
     plugin = NodeProto(
         domain=NAMESPACE,
         op_type=spec.name,
         input=[casts[name].output[0] if casts else name for name in args.inputs],
-        output=match.node.outputs[: len(spec.outputs)],
+        output=[after[name].input[0] if name in after else name for name in outputs],
         attribute=itertools.starmap(onnx.helper.make_attribute, attributes.items()),
     )
     inherit(plugin, [one.proto for one in reversed(match.nodes) if one.proto])
-    return [*casts.values(), plugin]
+    return [*casts.values(), plugin, *after.values()]
 
 
 def _restrict(proto: ModelProto, profiles: Sequence[Profile]) -> None:

@@ -18,7 +18,7 @@ from safe_plugins.onnx.parser import IMPORTERS
 
 T = TypeVar("T")
 Replacements: TypeAlias = Mapping[Node, Sequence[NodeProto]]
-"""The nodes to write in each one's place, which may be none. The last of them takes its name."""
+"""The nodes to write in each one's place, which may be none. The plugin takes its name."""
 
 
 def write_model(
@@ -80,7 +80,7 @@ class _Writer:
             return not was_used or not needed.isdisjoint(names)
 
         written: list[NodeProto] = []
-        for node in reversed(in_order(list(callers))):
+        for node in reversed(self._ordered(list(callers))):
             inside = list(node.callee.inlined()) if node.callee else []
             if node in self._replacements or is_kept(node.outputs, inside):
                 nodes = self._write(node, callers[node], is_inlined or bool(callers[node]), needed)
@@ -110,8 +110,18 @@ class _Writer:
                     kept.add(key)
                     pending.append(functions[key].node)
         # TensorRT's parser finds a function by its name alone, and might take it for the plugin.
-        plugins = {nodes[-1].op_type for nodes in self._replacements.values() if nodes}
+        plugins = {_plugin_of(nodes).op_type for nodes in self._replacements.values() if nodes}
         keep_only(proto.functions, lambda one: _key(one) in kept and one.name not in plugins)
+
+    def _ordered(self, nodes: list[Node]) -> list[Node]:
+        """A plugin that also makes an earlier node's value is written in that node's place."""
+        order = list(in_order(nodes))
+        positions = {name: at for at, node in enumerate(order) for name in node.outputs if name}
+        for at, node in enumerate(tuple(order)):
+            made = (name for one in self._replacements.get(node, ()) for name in one.output)
+            first = min((positions.get(name, at) for name in made), default=at)
+            order[first], order[at] = order[at], order[first]
+        return order
 
     def _expand(
         self, source: Source, proto: GraphProto, callers: tuple[Node, ...]
@@ -156,7 +166,7 @@ class _Writer:
         if node in self._replacements:
             if not (nodes := self._replacements[node]):
                 return nodes
-            proto = nodes[-1]
+            proto = _plugin_of(nodes)
             self._import(proto.domain, 1)
         else:
             proto = deepcopy(node.proto) if node.proto else NodeProto(op_type=node.op_type)
@@ -206,6 +216,11 @@ class _Writer:
         if opset == node.opset or not node.is_standard or node.operator == "Identity":
             return False
         return _definition(node, opset) != _definition(node, node.opset)
+
+
+def _plugin_of(nodes: Sequence[NodeProto]) -> NodeProto:
+    """The others are standard nodes."""
+    return next(node for node in nodes if node.domain)
 
 
 def _definition(node: Node, opset: int) -> int | None:

@@ -4,18 +4,14 @@ They sweep sizes widely rather than aim at a kernel's constants, so that tuning 
 ones. The coverage check says when it does.
 """
 
-from dataclasses import dataclass
+import copy
 
-from tests.kernels import cases, tester
-
-
-@dataclass(frozen=True)
-class OneMisaligned(cases.Case):
-    """Only one buffer has the case's misalignment."""
-
-    misaligned_buffers: tuple = ()  # positions in `tester.buffers_of`
+from tests.kernels import tester
 
 
 def each_buffer_misaligned(case):
+    """`misaligned_buffers` has the positions in `tester.buffers_of` that take the misalignment."""
     for position in range(len(tester.buffers_of(case))):
-        yield OneMisaligned(**vars(case) | {"misalignment": 1, "misaligned_buffers": (position,)})
+        moved = copy.copy(case)
+        vars(moved).update(misalignment=1, misaligned_buffers=(position,))
+        yield moved

@@ -6,7 +6,7 @@ import onnx
 import safe_plugins as sp
 from checkers import Weights, builtin_specs
 from safe_plugins import reference
-from safe_plugins._registry import OPERATORS
+from safe_plugins._registry import OPERATORS, PLUGINS
 from safe_plugins.evaluator import load_model
 from tests.conftest import ROOT
 from tests.support.operators import outputs_of, parameters_of, samples
@@ -15,13 +15,16 @@ RUN_OPTIONS = ["out", "threads", "backend", "stream"]
 
 
 def test_every_contract_and_every_module_has_an_operator():
-    assert {op.plugin for op in OPERATORS.values()} == {spec.name for spec in builtin_specs()}
+    assert set(PLUGINS) == {spec.name for spec in builtin_specs()}
     assert set(OPERATORS) == {file.stem for file in ROOT.glob("safe_plugins/ops/[!_]*.py")}
 
 
 def test_the_function_and_the_reference_take_the_declared_parameters(op):
-    ours, theirs = (parameters_of(getattr(module, op.name)) for module in (sp, reference))
-    assert [name for name, *_ in ours] == [*op.parameters, *RUN_OPTIONS]
+    usual = OPERATORS[op.function.__name__]
+    ours, theirs = (parameters_of(getattr(module, usual.name)) for module in (sp, reference))
+    flags = [one.flag for one in PLUGINS.values() if one.flag and one.function is op.function]
+    assert [name for name, *_ in ours] == [*usual.parameters, *flags, *RUN_OPTIONS]
+    assert set(op.parameters) <= set(usual.parameters)
     assert ours[: -len(RUN_OPTIONS)] == theirs
 
 

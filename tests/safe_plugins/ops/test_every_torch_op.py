@@ -33,7 +33,7 @@ def split(sample):
 
     def function(*values):
         named = given | dict(zip(tensors, values, strict=True))
-        return outputs_of(getattr(ops, sample.op.name)(**named))
+        return outputs_of(getattr(ops, sample.op.function.__name__)(**named))
 
     return tensors, function
 
@@ -54,12 +54,12 @@ def op_arguments(sample):
 
 
 def test_the_function_and_the_schema_take_the_declared_parameters(op):
-    function = getattr(ops, op.name)
+    function = getattr(ops, op.function.__name__)
     schema = getattr(torch.ops.safe_plugins, op.name).default._schema
-    assert parameters_of(function) == parameters_of(getattr(reference, op.name))
+    assert parameters_of(function) == parameters_of(getattr(reference, op.function.__name__))
     assert tuple(argument.name for argument in schema.arguments) == op.parameters
     assert len(schema.returns) == len(op.spec.outputs)
-    assert function.__name__ == op.name
+    assert function.__name__ == op.function.__name__
     assert pickle.loads(pickle.dumps(function)) is function
 
 
