@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from checkers import Spec, builtin_specs
-from safe_plugins._registry import OPERATORS
+from safe_plugins._registry import PLUGINS
 from safe_plugins._registry.vendor_forms import VendorForm
 
 
 def stand_in(theirs: Spec) -> tuple[Spec, VendorForm] | None:
     if not theirs.vendor:
         return None
-    for op in OPERATORS.values():
+    for op in PLUGINS.values():
         for form in op.serves:
             if form.plugin == theirs.name and theirs.version in form.versions:
                 ours = builtin_specs().find(op.plugin, form.our_version or op.version)

@@ -11,7 +11,7 @@ import pytest
 
 from checkers import Code, Severity, Verdict, default_specs
 from safe_plugins import engine
-from safe_plugins._registry import OPERATORS
+from safe_plugins._registry import PLUGINS
 from safe_plugins._registry.vendor_forms import VendorForm
 from safe_plugins.engine._pipeline import Pipeline
 from safe_plugins.onnx.ir.profile_flags import flags_of
@@ -315,7 +315,7 @@ def test_an_operator_may_translate_a_vendors_fields_or_decline(tmp_path, monkeyp
         return {**theirs, "output_width": 2 * theirs["output_height"]}  # which is their default
 
     form = VendorForm("ROIAlign_TRT", ("1",), fields)
-    monkeypatch.setitem(OPERATORS, "roi_align", replace(OPERATORS["roi_align"], serves=[form]))
+    monkeypatch.setitem(PLUGINS, form.plugin, replace(PLUGINS[form.plugin], serves=[form]))
     moved = engine.rewrite(align(version="1"), tmp_path / "out.onnx")
     assert nodes(moved)["align"]["outputs"] == ["float32[3,2,1,2]"]
     left = engine.rewrite(align(x="float[1, 3, 8, 8]", version="1"), tmp_path / "left.onnx")
