@@ -7,6 +7,7 @@ from safe_plugins._runtime.layouts import Formatted
 from safe_plugins._runtime.native import backends
 from safe_plugins.errors import BackendError, ConsistencyError, DataFault, Error, Fault, StateError
 from safe_plugins.formats import from_format, to_format
+from safe_plugins.ops.deformable_attention import deformable_attention as deformable_attention
 from safe_plugins.ops.max_pool import max_pool as max_pool
 from safe_plugins.ops.nms import nms as nms
 from safe_plugins.ops.roi_align import roi_align as roi_align

@@ -28,6 +28,7 @@ class Fault(IntFlag):
 
     BOX_NOT_FINITE = 1
     BATCH_INDEX = 2
+    LEVEL = 4
     VALUE_NOT_FINITE = 8
     SCORE_NAN = 16
     OVERFLOW = 32
@@ -38,8 +39,9 @@ _FAULT_CAUSES = {
     Fault.INDEX: "an index is out of range",
     Fault.BOX_NOT_FINITE: "a box has a corner that is not finite, so it contributes zeros",
     Fault.BATCH_INDEX: "a box's batch index names no image of the batch, so it contributes zeros",
+    Fault.LEVEL: "a level is empty or does not lie inside the value tensor, so it adds nothing",
+    Fault.VALUE_NOT_FINITE: "an input, a weight or a sum holds a value that is not finite",
     Fault.SCORE_NAN: "a score is NaN, so it is not kept",
-    Fault.VALUE_NOT_FINITE: "an input or a weight holds a value that is not finite",
     Fault.OVERFLOW: "a result is too large for its type, so it is infinite",
 }
 

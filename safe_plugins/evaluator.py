@@ -28,7 +28,7 @@ _Array = NDArray[np.generic]
 def load_model(model: str | PathLike[str] | onnx.ModelProto) -> ReferenceEvaluator:
     """ONNX's reference evaluator, which `run(None, {"images": array})` runs.
 
-    Each plugin call is checked first. A faulty box gives zeros, as in an engine, and a warning.
+    Each plugin call is checked first. Bad data gives its defined result, and a warning.
     """
     proto = copy.deepcopy(model) if isinstance(model, onnx.ModelProto) else onnx.load(model)
     _specialise_functions(proto)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
+from dataclasses import replace
 from random import Random
 
 from checkers.calls import Call
@@ -17,6 +19,11 @@ from checkers.spec import Spec
 
 _MAX_ROUNDS = 6  # of edits to one call
 _MAX_ATTEMPTS = 200
+_MAX_ELEMENTS = 2**13  # of a tensor with many axes
+
+
+def _is_too_large(shape: tuple[int, ...]) -> bool:
+    return len(shape) > 5 and math.prod(max(extent, 1) for extent in shape) > _MAX_ELEMENTS
 
 
 def require_usable(spec: Spec) -> None:
@@ -43,12 +50,26 @@ class Generator:
             for checked in self.repair(start or self.sampler.call()):
                 yield checked
             if checked.ok:
+                yield from self._reduced(checked)
                 return
             start = None
         last = ", ".join(map(str, broken_by(checked))) or checked.findings[0].message
         message = f"No valid call to {self.spec} could be constructed. The last one broke: {last}"
         fix = "Run `safe-plugins lint` on the spec."
         raise SpecError(Finding(Code.UNSATISFIABLE, f"{message}.", fix=fix, place=self.spec.place))
+
+    def _reduced(self, checked: Checked) -> Iterator[Checked]:
+        """Small extents multiply to a large tensor if there are many, so halve the largest."""
+        while shapes := [one.extents for one in checked.call.inputs if _is_too_large(one.extents)]:
+            largest = max(shapes[0])
+            inputs = tuple(
+                replace(one, shape=tuple(n // 2 if n == largest else n for n in one.extents))
+                for one in checked.call.inputs
+            )
+            call = self.sampler.with_values(replace(checked.call, inputs=inputs))
+            if not (checked := check_against(self.spec, call)).ok:
+                return
+            yield checked
 
     def boundary_call(self, call: Call) -> Iterator[Checked]:
         """Moves one integer of a valid call to a boundary value. The result may not be valid."""

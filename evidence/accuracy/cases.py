@@ -47,6 +47,8 @@ def accuracy_cases() -> Iterator[Case]:
     yield from _float_norm(rng, "bfloat16")
     for dtype in "float32", "float16", "bfloat16":
         yield from _rms_norm(rng, dtype)
+    for dtype in "float32", "float16", "bfloat16":
+        yield from _attention(rng, dtype)
 
 
 def _values(rng: Generator, shape: tuple[int, ...], dtype: str) -> dict[str, Doubles]:
@@ -132,6 +134,31 @@ def _backward(rng: Generator, dtype: str) -> Iterator[Case]:
     grads = _values(rng, (len(clustered), 2, 7, 7), dtype)
     for data in "same sign", "cancellation", "subnormals":
         yield case(f"clustered boxes, {data}", grads[data], clustered, 2)
+
+
+def _attention(rng: Generator, dtype: str) -> Iterator[Case]:
+    def case(
+        data: str, value: Doubles, levels: ArrayLike, places: Doubles, weights: Doubles
+    ) -> Case:
+        shapes = np.asarray(levels, np.int32)
+        table = shapes, (shapes.prod(1).cumsum() - shapes.prod(1)).astype(np.int32)
+        arrays = value.astype(dtype), *table, places.astype(np.float32), weights.astype(np.float32)
+        return Case("deformable_attention", data, arrays, {})
+
+    levels, samples = [(25, 42), (13, 21)], (1, 40, 2, 2, 64)
+    places, weights = rng.uniform(-0.1, 1.1, (*samples, 2)), rng.random(samples) / 64
+    maps = _values(rng, (1, 1323, 2, 9), dtype)
+    for data, value in maps.items():
+        yield case(f"128 samples, {data}", value, levels, places, weights)
+        yield case(data, value, levels, places[..., :4, :], 16 * weights[..., :4])
+    yield case("subnormal weights", maps["cancellation"], levels, places, weights * 1e-39)
+    # Each sample is within 1e-5 of a pixel, so that three shares are tiny.
+    near = (np.round(places * 13) + 0.5 + 1e-5 * places) / np.array(levels)[:, None, ::-1]
+    yield case("tiny shares", maps["mixed sizes"], levels, near, weights)
+    long = rng.standard_normal((1, 200_002, 2, 1))
+    yield case(
+        "levels of 100001", long, [(1, 100_001), (100_001, 1)], places[..., :1, :], weights[..., :1]
+    )
 
 
 def _norm(rng: Generator, data: str, x: NDArray[Any], skip: ArrayLike, **settings: Any) -> Case:

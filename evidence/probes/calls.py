@@ -77,6 +77,11 @@ def _main_paths(dtype: DType, format: Format) -> Iterator[Call]:
     fields = {"xdiff_shape": _MAP, "pooled_height": 7, "pooled_width": 7, "spatial_scale": 1.0}
     yield Call("ROIAlignGrad", "1", (grad, _BOXES), fields)
 
+    table = Tensor("int32", (2, 2)), Tensor("int32", (2,))
+    samples = Tensor("float32", (1, 8, 4, 2, 4, 2)), Tensor("float32", (1, 8, 4, 2, 4))
+    value = Tensor(dtype, (1, 40, 4, 70), format)
+    yield Call("MultiscaleDeformableAttnPlugin_TRT", "2", (value, *table, *samples))
+
     rows = Tensor(dtype, (64, 2, _HIDDEN, 1, 1), format)
     fields = dict.fromkeys(["gamma", "beta", "bias"], Weights(DType.FLOAT32, (_HIDDEN,)))
     yield Call("SkipLayerNormWithSum", "1", (rows, rows), fields | {"epsilon": 1e-5})

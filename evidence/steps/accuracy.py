@@ -33,6 +33,7 @@ _FORMULAS = {
     "roi_align max": "g(4) M + G",
     "roi_align max_sample": "g(9) M + G",
     "roi_align_grad": "g(min(T, 1600) + 4) A + G",
+    "deformable_attention": "g(K + 7) A",
     "skip_layer_norm": "u |gamma| (p + q |z|) / (1 - u (p + q)) + u |y|",
     "skip_rms_norm": "u |gamma| (p + q |z|) / (1 - u (p + q)) + u |y|",
 }

@@ -9,7 +9,7 @@
 namespace sp {
 
 // The faults that are about an index. The others are about a number that is not finite.
-constexpr uint32_t kIndexFaults = SP_FAULT_INDEX | SP_FAULT_BATCH_INDEX;
+constexpr uint32_t kIndexFaults = SP_FAULT_INDEX | SP_FAULT_BATCH_INDEX | SP_FAULT_LEVEL;
 
 // Of TensorRT's RuntimeErrorType. The kernels do not tell NaN from infinity, so they set both.
 constexpr uint32_t kNotFiniteErrors = 1 | 2;

@@ -10,5 +10,6 @@
   apply(RoiAlignGrad) \
   apply(SkipLayerNorm) \
   apply(Nms) \
+  apply(DeformableAttention) \
   /* add a line above this one */
 // clang-format on

@@ -12,6 +12,9 @@ from numpy.typing import ArrayLike
 
 from safe_plugins._registry import OPERATORS, PLUGINS
 from safe_plugins.errors import refusal
+from safe_plugins.reference._deformable_attention import (
+    deformable_attention as deformable_attention,
+)
 from safe_plugins.reference._float64 import Doubles
 from safe_plugins.reference._max_pool import max_pool as max_pool
 from safe_plugins.reference._nms import nms as nms

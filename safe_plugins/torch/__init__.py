@@ -11,6 +11,7 @@ refused.
 # ruff: noqa: F401
 
 from safe_plugins._registry import OPERATORS, PLUGINS
+from safe_plugins.ops.deformable_attention import torch_deformable_attention as deformable_attention
 from safe_plugins.ops.max_pool import torch_max_pool as max_pool
 from safe_plugins.ops.nms import torch_nms as nms
 from safe_plugins.ops.roi_align import torch_roi_align as roi_align

@@ -53,7 +53,8 @@ def paragraphs(versions):
     yield table(["Tensor", "Holds"], tensors, text_columns=2)
     yield f"Types of `{spec.inputs[0].name}`: {', '.join(dict.fromkeys(_first_types(spec)))}."
     fields = ([f"`{of.name}`", of.description, _default(of)] for of in spec.attributes)
-    yield table(["Field", "Meaning", "Default"], fields, text_columns=3)
+    if spec.attributes:
+        yield table(["Field", "Meaning", "Default"], fields, text_columns=3)
 
 
 def _flagged(name):
@@ -65,7 +66,10 @@ def _flagged(name):
                 for parts in (op.spec.attributes, op.spec.outputs)
             )
             plugin = f"[`{op.plugin}`]({_link(op.spec)})"
-            yield f"{plugin} has the outputs {outputs}, and the fields {fields}."
+            if fields:
+                yield f"{plugin} has the outputs {outputs}, and the fields {fields}."
+            else:
+                yield f"{plugin} has this output instead: {op.spec.outputs[0].description}"
 
 
 def _link(spec):

@@ -34,7 +34,7 @@ def test_every_operator_mode_and_type_is_reported(run_step):
     outcome = run_step(*(case for case in every_case().values() if case.data == ORDINARY))
     assert outcome.passed
     assert 0 < outcome.figures["worst_float32_ratio"] < outcome.figures["worst_ratio"] <= 1
-    assert sum(row[2] == "cpu" for row in outcome.tables[0].rows) == 21
+    assert sum(row[2] == "cpu" for row in outcome.tables[0].rows) == 24
     assert bool(outcome.left_out) != any(row[2] == "cuda" for row in outcome.tables[0].rows)
 
 
@@ -55,6 +55,12 @@ def backward_in_halves(grad, rois, indices, *, backend, **settings):
 def align_with_float32_corners(x, rois, indices, *, spatial_scale, backend, **settings):
     corners = rois * np.float32(spatial_scale)
     return np.float32(reference.roi_align(x, corners, indices, spatial_scale=1, **settings))
+
+
+def attention_with_float32_positions(value, shapes, starts, places, weights, *, backend):
+    sizes = shapes[:, None, ::-1]
+    moved = (np.float32(places * sizes - 0.5) + np.float64(0.5)) / sizes
+    return np.float32(reference.deformable_attention(value, shapes, starts, moved, weights))
 
 
 def norm_that_truncates(*arrays, backend, **settings):
@@ -80,6 +86,7 @@ TWO_PASSES = norm_by(lambda rows: rows.var(axis=1))
         (backward_in_halves, "roi_align_grad", "float16", "same sign"),
         (align_with_float32_corners, "roi_align avg", "float32", ORDINARY),
         (align_with_float32_corners, "roi_align max_sample", "float32", ORDINARY),
+        (attention_with_float32_positions, "deformable_attention", "float32", "levels of 100001"),
         (pool_then(lambda y: np.nextafter(y, 9)), "max_pool", "float32", ORDINARY),
         (pool_then(lambda y: y * np.nan), "max_pool", "float32", ORDINARY),
     ],

@@ -124,6 +124,12 @@ def rt_detr():
     return Positional(hf.RTDetrForObjectDetection(config), "pixel_values"), IMAGE
 
 
+def deformable_detr():
+    backbone = hf.ResNetConfig(**BACKBONE, out_features=["stage2", "stage3", "stage4"])
+    config = hf.DeformableDetrConfig(**ENCODER_DECODER, backbone_config=backbone, num_queries=10)
+    return Positional(hf.DeformableDetrForObjectDetection(config), "pixel_values"), IMAGE
+
+
 def export(architecture, exporter, path):
     """`architecture` names a function above, and `exporter` is "script" or "dynamo"."""
     torch.manual_seed(0)

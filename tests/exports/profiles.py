@@ -41,6 +41,7 @@ _BY_BOTH = {
     "llama": [text(4096)],
     "whisper": [speech(448), speech(512, TABLE)],
     "detr": [images(1, 1333)],
+    "deformable_detr": [images(64, 1333)],
     "rt_detr": [
         images(633, 640),
         images(320, 1280, STRIDE),

@@ -74,7 +74,7 @@ class PluginCheck:
             args = match.bind(values)
             if spec is None:
                 return self._without_contract(match, context)
-            given = [values[name] for name in args.inputs]
+            given = args.input_values(values)
             call, lost = completed(spec, match.call(args, values), given, self._prover.sizes)
             open_reasons = (
                 [] if match.is_explicit else self._consider_declining(spec, call, args, context)

@@ -8,6 +8,7 @@ from pathlib import Path
 from checkers import Code, Finding, Place, Registry
 from safe_plugins.onnx.ir.constant_folding import Constants, find_constants
 from safe_plugins.onnx.ir.graph import Graph, Model, Node
+from safe_plugins.onnx.match.deformable_attention import attention_matches
 from safe_plugins.onnx.match.matches import Match
 from safe_plugins.onnx.match.plugin_nodes import NAMESPACE_KEY, VERSION_KEY, plugin_match
 from safe_plugins.onnx.match.skip_norms import skip_norm_matches
@@ -45,6 +46,7 @@ def find_matches(
     """
     contracts = registry.own_names
     matches = {match.node: match for match in skip_norm_matches(graph, constants)}
+    matches |= {match.node: match for match in attention_matches(graph, constants)}
     plugins = {}
     for node in graph.nodes:
         if NAMESPACE_KEY not in node.attributes and (match := standard_match(node, graph)):

@@ -20,6 +20,7 @@ from checkers.expressions import Dim
 from safe_plugins.onnx.ir.constants import Constant
 from safe_plugins.onnx.ir.errors import UnknownShapeError
 from safe_plugins.onnx.ir.graph import Node
+from safe_plugins.onnx.match.derived_inputs import Derived
 from safe_plugins.onnx.shapes.values import Value
 
 Values = Mapping[str, Value]
@@ -42,6 +43,14 @@ class PluginArgs:
     """If not simply the last node's. Any node of the match may have made one."""
     output_casts: Mapping[str, DType] = field(default_factory=dict)
     """The outputs that have another type than the plugin gives, and so follow a Cast."""
+    derived: Mapping[int, Derived] = field(default_factory=dict)
+    """By position, the inputs that must be computed. `inputs` names what each is made from."""
+
+    def input_values(self, values: Values) -> list[Value]:
+        named = enumerate(self.inputs)
+        return [
+            self.derived[at].value if at in self.derived else values[name] for at, name in named
+        ]
 
     @property
     def attributes(self) -> dict[str, AttributeValue]:
@@ -78,14 +87,17 @@ class Match:
         return ours or registry.find(*identity, self.node.domain)
 
     def call(self, args: PluginArgs, values: Values) -> Call:
-        inputs = tuple(tensor_of(values, name) for name in args.inputs)
+        inputs = tuple(map(_described, args.inputs, args.input_values(values)))
         if args.cast_to:
             inputs = tuple(replace(tensor, dtype=args.cast_to) for tensor in inputs)
         return Call(self.plugin, self.version, inputs, args.attributes, self.namespace)
 
 
 def tensor_of(values: Values, name: str) -> Tensor:
-    value = values[name]
+    return _described(name, values[name])
+
+
+def _described(name: str, value: Value) -> Tensor:
     if value.dtype is None or value.shape is None:
         raise UnknownShapeError(value.why_unknown or f"the type of {name!r} has no descriptor")
     return Tensor(value.dtype, value.shape)

@@ -20,6 +20,7 @@ from safe_plugins.onnx.ir.errors import ModelError
 from safe_plugins.onnx.ir.graph import Model, Node
 from safe_plugins.onnx.ir.names import FreshNames
 from safe_plugins.onnx.ir.profile import Profile, format_shapes
+from safe_plugins.onnx.match.derived_inputs import NodeWriter
 from safe_plugins.onnx.rewrite.writing import inherit, keep_only, write_model
 
 _RANGE_KEY = re.compile(rf"{NAMESPACE}\.(min|max)Shapes(\.[0-9]+)?")
@@ -99,9 +100,12 @@ def _plugin_nodes(node: NodeResult, names: FreshNames) -> list[NodeProto]:
     for name, constant in args.weights.items():
         attributes[name] = onnx.numpy_helper.from_array(constant.read().ravel(), name)
 
+    writer, inputs = NodeWriter(names, node.name), list(args.inputs)
+    for position, derived in args.derived.items():
+        inputs[position] = derived.write(writer)
     casts = {}
     if dtype := args.cast_to:
-        for name in dict.fromkeys(args.inputs):
+        for name in dict.fromkeys(inputs):
             cast = names.pick(f"{name}_{dtype}")
             to = ELEMENT_TYPES[dtype]
             casts[name] = onnx.helper.make_node("Cast", [name], [cast], cast, to=to)
@@ -115,12 +119,12 @@ def _plugin_nodes(node: NodeResult, names: FreshNames) -> list[NodeProto]:
     plugin = NodeProto(
         domain=NAMESPACE,
         op_type=spec.name,
-        input=[casts[name].output[0] if casts else name for name in args.inputs],
+        input=[casts[name].output[0] if casts else name for name in inputs],
         output=[after[name].input[0] if name in after else name for name in outputs],
         attribute=itertools.starmap(onnx.helper.make_attribute, attributes.items()),
     )
     inherit(plugin, [one.proto for one in reversed(match.nodes) if one.proto])
-    return [*casts.values(), plugin, *after.values()]
+    return [*writer.nodes, *casts.values(), plugin, *after.values()]
 
 
 def _restrict(proto: ModelProto, profiles: Sequence[Profile]) -> None:

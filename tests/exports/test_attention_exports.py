@@ -1,0 +1,53 @@
+"""Every deformable attention of a real export is served, and computes what it did."""
+
+import onnx
+import pytest
+
+from safe_plugins import engine
+from safe_plugins.ops.deformable_attention import MERGED
+from tests.exports.test_exports import exported  # noqa: F401  (a fixture)
+from tests.safe_plugins.tensorrt import support
+from tests.support.rewrites import RNG, assert_same_outputs, normal, operators, rewritten
+
+pytestmark = [
+    pytest.mark.torch,
+    pytest.mark.slow,
+    pytest.mark.parametrize("exporter", ["script", "dynamo"]),
+    pytest.mark.parametrize(
+        ("name", "attentions", "low", "high"),
+        [
+            ("rt_detr", 2, "x:1x3x160x192", "x:4x3x160x192"),
+            ("deformable_detr", 4, "x:1x3x128x128", "x:4x3x320x320"),
+        ],
+    ),
+]
+
+
+def as_if_trained(path):
+    """New attention layers have zero weights, under which every query samples alike."""
+    model = onnx.load(path)
+    matrices = {node.input[1] for node in model.graph.node if node.op_type == "MatMul"}
+    for tensor in model.graph.initializer:
+        weights = onnx.numpy_helper.to_array(tensor)
+        if tensor.name in matrices and not weights.any():
+            noise = RNG(0).normal(0, 0.3, weights.shape).astype(weights.dtype)
+            tensor.CopyFrom(onnx.numpy_helper.from_array(noise, tensor.name))
+    return model
+
+
+@pytest.mark.verifies("TOOL-2")
+def test_the_rewrite_keeps_the_outputs(exported, exporter, name, attentions, low, high):  # noqa: F811
+    model = as_if_trained(exported(name, exporter))
+    new = rewritten(model, low, high).proto
+    assert "GridSample" not in operators(new.graph)
+    served = [node.output[0] for node in new.graph.node if node.op_type == MERGED.plugin]
+    assert len(served) == attentions
+    for graph in model.graph, new.graph:
+        graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, served))
+    assert_same_outputs(model, new, {"x": normal(2, 3, 160, 192)}, tolerance=1e-4)
+
+
+def test_tensorrt_builds_it(exported, tmp_path, exporter, name, attentions, low, high):  # noqa: F811
+    support.require_builder()
+    engine.build(exported(name, exporter), tmp_path / "engine", min_shapes=low, max_shapes=high)
+    assert (tmp_path / "engine").read_bytes().count(MERGED.plugin.encode()) >= attentions
