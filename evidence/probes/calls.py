@@ -82,6 +82,12 @@ def _main_paths(dtype: DType, format: Format) -> Iterator[Call]:
     value = Tensor(dtype, (1, 40, 4, 70), format)
     yield Call("MultiscaleDeformableAttnPlugin_TRT", "2", (value, *table, *samples))
 
+    fields = {"score_threshold": 0.25, "iou_threshold": 0.5, "max_output_boxes": 100}
+    boxes, scores = (Tensor(dtype, (1, 2000, last), format) for last in (4, 80))
+    yield Call("EfficientNMS_TRT", "1", (boxes, scores), fields)
+    fields = {**fields, "box_coding": 1, "score_activation": 1}
+    yield Call("EfficientNMS_TRT", "1", (boxes, scores, boxes), fields)
+
     rows = Tensor(dtype, (64, 2, _HIDDEN, 1, 1), format)
     fields = dict.fromkeys(["gamma", "beta", "bias"], Weights(DType.FLOAT32, (_HIDDEN,)))
     yield Call("SkipLayerNormWithSum", "1", (rows, rows), fields | {"epsilon": 1e-5})

@@ -56,3 +56,19 @@ def test_the_workspace_is_bounded_and_never_falls_as_boxes_are_added(side, bins,
         ]
         assert sizes == sorted(sizes)
         assert sizes[-1] <= most
+
+
+@pytest.mark.verifies("MEM-5")
+def test_the_workspace_of_nms_is_bounded_and_never_falls_as_a_shape_grows():
+    fields = {"score_threshold": 0.5, "iou_threshold": 0.5, "max_output_boxes": 100}
+
+    def size(images, anchors):
+        native = NativePlugin().create(Call("EfficientNMS_TRT", "1", (), fields))
+        inputs = [Tensor("float32", (images, anchors, last)) for last in (4, 100)]
+        return native.configure(inputs, "cuda", 1).workspace_size()
+
+    anchor_counts = 0, 1, 8400, 100_000, 200_000, 400_000, 670_000
+    table = [[size(images, anchors) for anchors in anchor_counts] for images in (1, 2, 3, 64, 9999)]
+    for line in *table, *zip(*table, strict=True):
+        assert list(line) == sorted(line)
+    assert table[-1][-1] <= 2**29

@@ -73,7 +73,13 @@ class Selector {
   Candidates search(const Launch& launch, int64_t image, int32_t part, int32_t parts) const {
     const Range range = split_range(problem_.scores_per_image(), part, parts);
     const Candidates found =
-        find_candidates(problem_, nms::Inputs(launch), image, range, keys_ + range.begin);
+        with_type<float, Half, BFloat16>(problem_.score_type, [&](auto element) {
+          const auto* const scores =
+              static_cast<const decltype(element)*>(launch.inputs[Nms::kScores]);
+          return find_candidates(nms::Image(problem_, nms::Inputs(launch), image),
+                                 scores + image * problem_.scores_per_image(), range,
+                                 problem_.lowest_score, keys_ + range.begin);
+        });
     if (found.faults != 0) report_faults(launch.fault_word, found.faults);
     return found;
   }

@@ -43,7 +43,7 @@ class Buckets {
   nms::Key* end(int32_t bucket) const { return keys_ + ends_[bucket]; }
 
  private:
-  static int32_t most_buckets(int32_t keys) { return clamp(keys / 2, 2, 2048); }
+  static int32_t most_buckets(int32_t keys) { return clamp(keys / 16, 2, 2048); }
 
   template <class Body>
   SP_INLINE static void for_each_key(List<Candidates> parts, Body body) {

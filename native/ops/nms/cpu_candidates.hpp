@@ -17,6 +17,7 @@ struct Candidates {
 };
 
 constexpr int kScoresPerMask = 64;
+constexpr int64_t kMasksPerStrip = 128;
 
 // A bit for each of the first `count` scores that is not below `lowest`. That includes NaN.
 template <class T>
@@ -35,33 +36,53 @@ SP_INLINE uint64_t not_below(const T* scores, int64_t count, Floats lowest) {
   return ~below & ((uint64_t{1} << count) - 1);
 }
 
-// Lists those indices of `range`, without reading anything else, so that no load waits for another.
+// The processor's own prefetching stops at each page, and while candidates are read.
+// The address may lie beyond the scores, which a prefetch allows.
+template <class T>
+SP_INLINE void prefetch_ahead(const T* scores) {
+  constexpr uintptr_t kDistance = 4096;
+  for (uintptr_t line = 0; line < kScoresPerMask * sizeof(T); line += kCacheLine) {
+    __builtin_prefetch(
+        reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(scores) + kDistance + line));
+  }
+}
+
+// Lists those indices of `range`, which is at most a strip. The masks with any bit set are
+// collected first, without a branch, because each misprediction would stop the stream of loads.
 template <class T>
 int32_t list_not_below(const T* scores, Range range, float lowest, nms::Key* indices) {
+  uint64_t masks[kMasksPerStrip];
+  int32_t starts[kMasksPerStrip];
   const auto bound = broadcast<Floats>(lowest);
-  int32_t count = 0;
+  int32_t mask_count = 0;
   for (int64_t at = range.begin; at < range.end; at += kScoresPerMask) {
-    for (uint64_t bits = not_below(scores + at, range.end - at, bound); bits != 0;
-         bits &= bits - 1) {
-      indices[count++] = static_cast<nms::Key>(at + __builtin_ctzll(bits));
+    prefetch_ahead(scores + at);
+    const uint64_t mask = not_below(scores + at, range.end - at, bound);
+    masks[mask_count] = mask;
+    starts[mask_count] = static_cast<int32_t>(at);
+    mask_count += mask != 0;
+  }
+  int32_t count = 0;
+  for (int32_t entry = 0; entry < mask_count; ++entry) {
+    for (uint64_t bits = masks[entry]; bits != 0; bits &= bits - 1) {
+      indices[count++] = static_cast<nms::Key>(starts[entry]) + __builtin_ctzll(bits);
     }
   }
   return count;
 }
 
-// `keys` has room for all of `range`.
-inline Candidates find_candidates(const Nms& problem, nms::Inputs inputs, int64_t image_index,
-                                  Range range, nms::Key* keys) {
-  constexpr int64_t kStrip = 8192;  // scores, which are still in the cache when they are read again
-  const nms::Image image(problem, inputs, image_index);
+// `keys` has room for all of `range`. A strip is still in the cache when its candidates are read.
+template <class T>
+Candidates find_candidates(const nms::Image& image, const T* scores, Range range, float lowest,
+                           nms::Key* keys) {
   Candidates found = {keys, 0, 0};
-  for (int64_t first = range.begin; first < range.end; first += kStrip) {
+  for (Range strip = {0, range.begin}; strip.end < range.end;) {
+    // Each strip ends with a cache line, so that the next one's loads cross none.
+    const auto excess = static_cast<int64_t>(reinterpret_cast<uintptr_t>(scores + strip.end) %
+                                             kCacheLine / sizeof(T));
+    strip = {strip.end, min(strip.end + kMasksPerStrip * kScoresPerMask - excess, range.end)};
     nms::Key* const indices = keys + found.count;
-    const int32_t listed = with_type<float, Half, BFloat16>(problem.score_type, [&](auto element) {
-      const auto* const scores = static_cast<const decltype(element)*>(inputs.scores);
-      return list_not_below(scores + image_index * problem.scores_per_image(),
-                            {first, min(first + kStrip, range.end)}, problem.lowest_score, indices);
-    });
+    const int32_t listed = list_not_below(scores, strip, lowest, indices);
     for (int32_t entry = 0; entry < listed; ++entry) {
       const int32_t index = nms::index_of(indices[entry]);
       const float score = image.score(index);

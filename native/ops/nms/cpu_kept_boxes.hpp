@@ -17,7 +17,7 @@ class KeptBoxes {
   KeptBoxes(const Nms& problem, Arena& arena)
       : group_count_(problem.is_class_agnostic ? 1
                                                : min(problem.classes, problem.scores_per_image())),
-        lowest_overlap_(problem.lowest_overlap),
+        highest_overlap_(problem.highest_overlap),
         heads_(arena.take<Link*>(group_count_)) {
     const int64_t most = min(problem.max_kept, problem.scores_per_image());
     links_ = arena.take<Link>(most / kLanes + min<int64_t>(most, group_count_));
@@ -46,22 +46,20 @@ class KeptBoxes {
   SP_INLINE bool suppress(int32_t group, nms::Box box) const {
     const auto x1 = broadcast<Floats>(box.x1), y1 = broadcast<Floats>(box.y1);
     const auto x2 = broadcast<Floats>(box.x2), y2 = broadcast<Floats>(box.y2);
+    const auto bound = broadcast<Floats>(highest_overlap_);
     const float area = box.area();
     for (const Link* link = heads_[group]; link != nullptr; link = link->next) {
       const Floats shared =
           shared_length(x1, x2, link->x1, link->x2) * shared_length(y1, y2, link->y1, link->y2);
-      if (lanes_below(Floats{}, shared) == 0) continue;
-      const Floats overlap = shared / (link->area + area - shared);
-      // A lane with no intersection may be 0 / 0, which must count as below.
-      const Floats defined = shared > 0 ? overlap : Floats{};
-      if (lanes_below(defined, broadcast<Floats>(lowest_overlap_)) != kAllLanes) return true;
+      // Two boxes without area give NaN, which is not above the bound.
+      const bool overlaps = lanes_below(bound, shared / (link->area + area - shared)) != 0;
+      if (link->next == nullptr) return overlaps;  // without a branch, which would be mispredicted
+      if (overlaps) return true;
     }
     return false;
   }
 
  private:
-  static constexpr uint32_t kAllLanes = (1U << kLanes) - 1;
-
   struct Link {
     Floats x1, y1, x2, y2, area;
     Link* next;
@@ -75,7 +73,7 @@ class KeptBoxes {
   }
 
   int32_t group_count_;
-  float lowest_overlap_;
+  float highest_overlap_;
   Link** heads_;
   Link* links_;
   int64_t link_count_ = 0;

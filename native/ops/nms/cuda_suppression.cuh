@@ -16,7 +16,7 @@ using nms::Box;
 SP_DEVICE bool overlaps(const Nms& problem, Box a, Box b) {
   const float shared = fmaxf(fminf(a.x2, b.x2) - fmaxf(a.x1, b.x1), 0) *
                        fmaxf(fminf(a.y2, b.y2) - fmaxf(a.y1, b.y1), 0);
-  return shared > 0 && shared / (a.area() + b.area() - shared) >= problem.lowest_overlap;
+  return shared > 0 && shared / (a.area() + b.area() - shared) > problem.highest_overlap;
 }
 
 // In shared memory. The batch's kept boxes are chained by a hash of their group, latest first, so a

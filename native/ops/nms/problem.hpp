@@ -20,8 +20,8 @@ struct Nms {
   int32_t max_kept;
   int32_t background_class;  // may be out of range
   // Both bounds are inclusive, whatever the fields say.
-  float lowest_score;    // of a candidate, before any sigmoid; NaN if there can be none
-  float lowest_overlap;  // that suppresses; above zero
+  float lowest_score;     // of a candidate, before any sigmoid; NaN if there can be none
+  float highest_overlap;  // of two kept boxes; not negative
   bool has_box_per_class;
   bool has_anchors;
   bool has_anchors_per_image;

@@ -123,7 +123,7 @@ sp_status plan(const Call& call, ProblemStorage& storage) {
   problem.max_kept = fields[kMaxOutputBoxes].integer();
   problem.background_class = fields[kBackgroundClass].integer();
   problem.lowest_score = lowest_score(fields, is_inclusive);
-  problem.lowest_overlap = lowest_passing(overlap, is_inclusive && overlap > 0);
+  problem.highest_overlap = is_inclusive ? std::nextafter(overlap, 0.0F) : overlap;
   problem.has_box_per_class = boxes.shape.rank == 4 && boxes.shape.extents[2] != 1;
   problem.has_anchors = call.input_count > Nms::kAnchors;
   problem.has_anchors_per_image =
