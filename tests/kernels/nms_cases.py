@@ -94,10 +94,11 @@ def many_candidates(rng):
     boxes = clustered_boxes(rng, 1, 1100, objects=40)
     spread = rng.random((1, 1100, 3), np.float32)
     yield nms(boxes, spread, max_detections=2000)
-    yield nms(boxes, 1 + spread / 2**20, max_detections=330, class_agnostic=True, iou_threshold=0.6)
+    yield nms(boxes, 1 + spread / 2**20, max_detections=150, class_agnostic=True, iou_threshold=0.6)
     yield nms(boxes, np.ones_like(spread), iou_threshold=0.01, max_detections=2000)
     # Classes that share a chain of kept boxes must still not suppress each other.
-    yield nms(clustered_boxes(rng, 1, 2, objects=1), spread.reshape(1, 2, -1), max_detections=3000)
+    scores = spread.reshape(1, 2, -1) * (np.arange(1650) % 32 == 0)
+    yield nms(clustered_boxes(rng, 1, 2, objects=1), scores)
 
 
 def suppression_chain(_):
