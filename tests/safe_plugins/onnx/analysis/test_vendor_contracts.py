@@ -10,7 +10,7 @@ import onnx
 import pytest
 
 from checkers import Code, Severity, Verdict, default_specs
-from safe_plugins import engine
+from safe_plugins import engine, reference
 from safe_plugins._registry import PLUGINS
 from safe_plugins._registry.vendor_forms import VendorForm
 from safe_plugins.engine._pipeline import Pipeline
@@ -337,3 +337,17 @@ def test_mmdeploy_may_declare_int64_for_int32_labels():
         0,
         True,
     )
+
+
+def test_verify_gives_attention_the_table_that_the_model_computes(monkeypatch):
+    tables, evaluate = [], reference.evaluate
+
+    def watched(plugin, inputs, attributes):
+        tables.extend(one.tolist() for one in inputs if one.dtype.kind == "i")
+        return evaluate(plugin, inputs, attributes)
+
+    monkeypatch.setattr(reference, "evaluate", watched)
+    flags = flags_of("images:1x3x16x12", {}, None)
+    report = Pipeline(PERCEPTION, flags, [], 20).verify("cpu", 1, 0, list)
+    assert [node["verdict"] for node in nodes(report).values()] == ["unproved", *["verified"] * 2]
+    assert tables == [[[8, 6], [4, 3]], [0, 48]]
