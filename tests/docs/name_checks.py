@@ -11,7 +11,7 @@ from tests.conftest import ROOT
 from tests.docs.pages import Page, repository_files
 
 # Of trtexec and Polygraphy.
-FOREIGN_OPTIONS = {"--dynamicPlugins", "--load-inputs", "--load-outputs"}
+FOREIGN_OPTIONS = {"--consistency", "--dynamicPlugins", "--load-inputs", "--load-outputs"}
 OPTION = r"(?<![\w-])--[A-Za-z][\w-]*"
 
 

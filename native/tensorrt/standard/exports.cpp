@@ -38,7 +38,7 @@ sp_status sp_tensorrt_validate(const char* name, const char* version, const sp_t
   sp_status status =
       sp_create(state.get(), SP_PLUGIN_BYTES, name, version, fields, field_count, recorder);
   if (status == SP_OK)
-    status = sp_configure(state.get(), inputs, input_count, sp_cpu_backend(0), 1);
+    status = sp_configure(state.get(), inputs, input_count, sp_cuda_backend(), 1);
   if (status != SP_OK || (outputs != nullptr && state.has_outputs(outputs, output_count))) {
     return status;
   }
