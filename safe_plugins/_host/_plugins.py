@@ -54,7 +54,10 @@ class Run:
 
 
 class Host(AbstractContextManager["Host"]):
-    """With `gpu`, kernels run on the first device. `timeout` is for each step."""
+    """With `gpu`, kernels run on the first device. `timeout` is for each step.
+
+    The process ends with the thread that made it.
+    """
 
     def __init__(
         self,

@@ -16,6 +16,8 @@ _OPENED = (
     *(_DRIVER, "libcuda.so", "libcudnn.so.8", "libcudnn.so.9"),
     *(f"lib{name}.so.{major}" for name in ("cublas", "cublasLt") for major in (11, 12, 13)),
 )
+# What a real CUDA runtime asks first. One may come with a library that the plugin opens later.
+_OF_A_RUNTIME = {"cuGetProcAddress_v2", "cuGetExportTable"}
 _VARIANT = re.compile(r"(_v\d)?(_ptsz|_ptds)?$")  # _pt: for per-thread default streams
 # The families of native/cuda/families.cpp. The first that matches a name has it.
 _FAMILIES = {
@@ -43,7 +45,7 @@ def link_stand_ins(host: Path, imports: Imports, *, gpu: bool) -> tuple[Path, li
     """A folder for the loader to search first, and the names of the libraries in it."""
     tensorrt = _tensorrt_names(imports.libraries)
     cuda = [] if gpu else sorted({*_OPENED, *filter(CUDA_LIBRARY.fullmatch, imports.libraries)})
-    functions = [] if gpu else sorted(imports.functions)
+    functions = [] if gpu else sorted(imports.functions | _OF_A_RUNTIME)
 
     def make(folder: Path) -> None:
         for name in tensorrt:

@@ -20,6 +20,12 @@ def _reads_back(call: CudaCall) -> bool:
     return call.kind is CallKind.WAIT or (call.kind is CallKind.BLOCKING_COPY and is_copy_to_host)
 
 
+def unanswered(calls: Sequence[CudaCall]) -> Iterator[Failure]:
+    for name in dict.fromkeys(call.function for call in calls if call.kind is CallKind.UNANSWERED):
+        message = f"The plugin calls {name}, which the host cannot answer."
+        yield Failure(Code.UNSEEN_CALLS, name, message)
+
+
 def broken_rules(calls: Sequence[CudaCall], stream: int | None) -> Iterator[Failure]:
     """`stream` is None for an enqueue that failed, which may allocate to say why."""
     allocates = any(call.kind is CallKind.ALLOCATION for call in calls)

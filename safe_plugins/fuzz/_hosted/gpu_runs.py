@@ -34,6 +34,8 @@ def run_on_gpu(trial: Trial) -> None:
         for failure in _Runs(trial, engine, data, tactic).failures():
             note = f" It was given the tactic {tactic}." if engine.tactics else ""
             trial.fail(failure._replace(message=failure.message + note))
+        if trial.failures:
+            return
 
 
 def _stored(values: NDArray[np.generic], tensor: Tensor) -> bytes:
@@ -64,15 +66,15 @@ class _Runs:
             if self._differ(first, second, written):
                 yield Failure(Code.DIFFERENT_BITS, "", "A second run gives other bits.")
                 return
-            try:
+            with configured(self._trial, cloned=False) as (original, _):
+                if self._differ(first, self._run(original), written):
+                    message = "A restored plugin gives other bits than the original."
+                    yield Failure(Code.STATE_LOST, "A restored plugin", message)
+            try:  # last, as a failed capture leaves an error behind
                 if self._differ(first, self._run(context, graph=True), written):
                     yield Failure(Code.NOT_CAPTURABLE, "bits", "A captured graph gives other bits.")
             except Refused as error:
                 yield Failure(Code.NOT_CAPTURABLE, "", f"Enqueue cannot be captured: {error}.")
-        with configured(self._trial, cloned=False) as (original, _):
-            if self._differ(first, self._run(original), written):
-                message = "A restored plugin gives other bits than the original."
-                yield Failure(Code.STATE_LOST, "A restored plugin", message)
 
     def _run(self, context: Plugin, fill: int = _FILL, graph: bool = False) -> Run:
         tensors, workspace = (self._engine.inputs, self._engine.outputs), self._engine.workspace

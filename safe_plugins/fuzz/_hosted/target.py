@@ -11,9 +11,10 @@ from checkers import Checked, Code, DType, Spec, Tensor, Weights
 from checkers.checking import check_against
 from checkers.generation.requirements import broken_by
 from checkers.tensors import MAX_RANK, TENSORRT_TYPES
-from safe_plugins._host import Creator, Host, Hung, Interface, NoDevice, StepError
+from safe_plugins._host import Creator, Host, HostError, Hung, Interface, NoDevice, StepError
 from safe_plugins._host._building import formats_for
 from safe_plugins.fuzz._cases import Case, Kind, MissingPlugin
+from safe_plugins.fuzz._hosted.enqueue_rules import unanswered
 from safe_plugins.fuzz._hosted.gpu_runs import run_on_gpu
 from safe_plugins.fuzz._hosted.layouts import reads_as_valid
 from safe_plugins.fuzz._hosted.life_cycle import check_life_cycle
@@ -22,6 +23,7 @@ from safe_plugins.fuzz._targets import Answer, Failure
 
 _MAX_ELEMENTS = 2**31 - 1
 _MAX_WEIGHTS = 1 << 20
+_GPU_SECONDS = 60  # a first launch may compile its kernel, and a first routine load its library
 
 
 class HostTarget:
@@ -36,14 +38,18 @@ class HostTarget:
         self.slowest = self.seconds_hung = 0.0
         host, creator = self._open(gpu=False)
         self._fields, self._is_safe = creator.fields, creator.interface is Interface.SAFE
-        self._static_runtimes = host.process.imports.static_runtimes
-        self.kinds: Sequence[Kind] = tuple(Kind)
-        self.not_covered: Sequence[str] = ("the values that kernels give, against a reference",)
+        self._unseen = _unseen_at_loading(host)
+        self.kinds: Sequence[Kind] = Kind.FIELDS, Kind.SHAPES, Kind.LIFE_CYCLE
+        self.not_covered: Sequence[str] = ("what kernels read and write, which needs a GPU",)
         try:
             self._open(gpu=True)
+            self.kinds = tuple(Kind)
+            self.not_covered = ("the values that kernels give, against a reference",)
         except NoDevice:
-            self.kinds = Kind.FIELDS, Kind.SHAPES, Kind.LIFE_CYCLE
-            self.not_covered = ("what kernels read and write, which needs a GPU",)
+            pass
+        except HostError as error:
+            fix = "Put the folders of the CUDA libraries that it needs in LD_LIBRARY_PATH."
+            self._unseen.append(Failure(Code.UNSEEN_CALLS, "", f"On the GPU, {error}.", fix=fix))
 
     def skip_reason(self, checked: Checked) -> str:
         call = checked.call
@@ -77,13 +83,15 @@ class HostTarget:
 
     def _answer(self, case: Case, timeout: float) -> Answer:
         if case.kind is Kind.FIELDS:
-            return Answer(fields=self._fields, failures=tuple(self._hidden_runtimes()))
+            return Answer(fields=self._fields, failures=tuple(self._unseen))
         checked = check_against(self._spec, case.call)
         answer = self._try(case, checked, timeout, gpu=False)
         if case.kind is Kind.KERNELS and answer.outputs is not None:
             # What the stand-in has found would be found again, or would end the process.
-            is_clean = not answer.failures
-            answer = self._try(case, checked, timeout, gpu=True) if is_clean else answer
+            if not answer.failures:
+                answer = self._try(case, checked, max(timeout, _GPU_SECONDS), gpu=True)
+                if answer.failures or answer.refusal:
+                    self.close()  # CUDA would report the error again in the next case
         if not checked.ok and answer.outputs is not None:
             self.close()  # it may have damaged its own memory, which would show in a later case
         return answer
@@ -118,11 +126,14 @@ class HostTarget:
         with host:
             raise MissingPlugin.of(self._library, self._spec, self._namespaces[0], host.creators())
 
-    def _hidden_runtimes(self) -> Iterator[Failure]:
-        for path in self._static_runtimes:
-            message = f"{path.name} has the CUDA runtime linked in, so the host sees none of its "
-            fix = "Link it with `--cudart shared`, or set CMake's CUDA_RUNTIME_LIBRARY to Shared."
-            yield Failure(Code.UNSEEN_CALLS, path.name, message + "CUDA calls.", fix=fix)
+
+def _unseen_at_loading(host: Host) -> list[Failure]:
+    fix = "Link it with `--cudart shared`, or set CMake's CUDA_RUNTIME_LIBRARY to Shared."
+    message = "has the CUDA runtime linked in, so the host sees none of its CUDA calls."
+    return [
+        Failure(Code.UNSEEN_CALLS, path.name, f"{path.name} {message}", fix=fix)
+        for path in host.process.imports.static_runtimes
+    ] or list(unanswered(host.process.calls))
 
 
 def _exists_in_tensorrt(tensor: Tensor) -> bool:

@@ -32,7 +32,7 @@ from safe_plugins._host import (
 from safe_plugins._host._building import formats_for
 from safe_plugins._host._calls import CallKind
 from safe_plugins.fuzz._cases import Case
-from safe_plugins.fuzz._hosted.enqueue_rules import broken_rules, reads_back
+from safe_plugins.fuzz._hosted.enqueue_rules import broken_rules, reads_back, unanswered
 from safe_plugins.fuzz._targets import Answer, Failure, without_values
 
 _MAX_RUN_BYTES = 1 << 34
@@ -223,11 +223,9 @@ class Trial:
             self.outputs, self._refusal = None, str(error)
 
     def answer(self) -> Answer:
-        for name in dict.fromkeys(call.function for call in self._unanswered()):
+        if self._unanswered():
             self._leave_out("it makes CUDA calls that the host cannot answer")
-            if not self._is_blind:
-                message = f"The plugin calls {name}, which the host cannot answer."
-                self.failures.append(Failure(Code.UNSEEN_CALLS, name, message))
+            self.failures += () if self._is_blind else unanswered(self._calls)
         if not self.checked.ok and not self._refusal and self.failures:
             self.outputs = None  # it crashed, and accepted nothing
         return Answer(

@@ -186,7 +186,9 @@ EXPORT int cuGetErrorString(int error, const char** result) {
 
 EXPORT int cuGetProcAddress(const char* name, void** result) {
   const Entered entered;
-  return (*result = dlsym(RTLD_DEFAULT, name)) != nullptr ? kSuccess : kNotFound;
+  if ((*result = dlsym(RTLD_DEFAULT, name)) != nullptr) return kSuccess;
+  log("unanswered", __func__, nullptr, name);
+  return kNotFound;
 }
 
 EXPORT int cudaGetDriverEntryPoint(const char* name, void** result, uint64_t, int* status) {

@@ -41,7 +41,8 @@ class Library {
     return registry.find(name, version, space);
   }
 
-  bool validate(const std::string& name, const Tensors& all, Fields& fields) const {
+  bool validate([[maybe_unused]] const std::string& name, [[maybe_unused]] const Tensors& all,
+                [[maybe_unused]] Fields& fields) const {
 #ifdef HOST_HAS_SAFE
     const auto get = function<safe::consistency::IPluginChecker*(const char*)>("getPluginChecker");
     if (get == nullptr) throw Refused("the library does not export getPluginChecker");

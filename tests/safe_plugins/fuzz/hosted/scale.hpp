@@ -120,6 +120,9 @@ class Scale {
       static void* const driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
       reinterpret_cast<int (*)()>(dlsym(driver, "cuCtxSynchronize"))();
     }
+    if (const char* const helper = std::getenv("HELPER")) {
+      reinterpret_cast<int (*)()>(dlsym(dlopen(helper, RTLD_NOW), "wait_for_device"))();
+    }
     if (has("copy")) cudaMemcpy(&value, workspace, 4, cudaMemcpyDeviceToHost);
     if (has("pageable copy")) cudaMemcpyAsync(workspace, &value, 4, cudaMemcpyDefault, stream);
     if (has("per-thread stream")) cudaMemsetAsync_ptsz(workspace, 0, 4, nullptr);

@@ -79,10 +79,30 @@ def test_without_headers_the_builder_alone_proves_nothing(fuzz, builder, loadabl
     assert HEADERS in report["findings"][codes.index("unseen-calls")]["fix"]
 
 
-def test_a_static_cuda_runtime_is_unproved(fuzz, compile_library, monkeypatch):
+def static_runtime():
     toolkit = Path(pathfinder.find_nvidia_header_directory("cudart")).parent
-    archive = next(toolkit.glob("lib*/libcudart_static.a"))
-    library = compile_library("libstatic.so", "plugins.cpp", archive)
+    return next(toolkit.glob("lib*/libcudart_static.a"))
+
+
+def test_a_runtime_that_comes_later_is_unproved(fuzz, library, compile_library, monkeypatch):
+    monkeypatch.setenv(
+        "HELPER", str(compile_library("libhelper.so", "helper.cpp", static_runtime()))
+    )
+    assert "unseen-calls" in fuzz(library, "safe")[1]
+
+
+def test_a_library_that_cannot_load_on_the_gpu_is_unproved(
+    fuzz, library, gpu_folder, tmp_path, monkeypatch
+):
+    shutil.copy(gpu_folder / "libcuda.so.1", tmp_path)  # without the runtime
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path))
+    status, codes, report = fuzz(library, "safe")
+    assert (status, codes) == (3, ["unseen-calls"])
+    assert "libscale.so cannot be loaded" in report["findings"][0]["message"]
+
+
+def test_a_static_cuda_runtime_is_unproved(fuzz, compile_library, monkeypatch):
+    library = compile_library("libstatic.so", "plugins.cpp", static_runtime())
     monkeypatch.setenv("FAULT", "unregistered")
     status, codes, report = fuzz(library, "dynamic")
     assert (status, codes) == (3, ["unseen-calls"])
