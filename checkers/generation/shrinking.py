@@ -9,6 +9,7 @@ from random import Random
 
 from checkers.calls import Call, Weights
 from checkers.checking import Checked, check_against
+from checkers.findings import Code
 from checkers.generation.arguments import Slot, integers, with_integers, with_linear_inputs
 from checkers.generation.generator import Generator
 from checkers.generation.requirements import broken_by
@@ -92,6 +93,9 @@ class _Shrinker:
             if isinstance(arg, Tensor):
                 for dtype in tuple(DType)[: tuple(DType).index(arg.dtype)]:
                     yield from args.retyped(call, name, dtype)
+                    # That also mends another input's wrong type, which may be the fault.
+                    if any(rule.code is Code.INPUT_TYPE for rule in self._broken):
+                        yield args.put(call, name, replace(arg, dtype=dtype))
             if isinstance(arg, Weights):
                 yield args.put(call, name, replace(arg, dtype=DType.FLOAT32))
             if isinstance(arg, float):

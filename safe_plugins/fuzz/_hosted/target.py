@@ -86,12 +86,11 @@ class HostTarget:
             return Answer(fields=self._fields, failures=tuple(self._unseen))
         checked = check_against(self._spec, case.call)
         answer = self._try(case, checked, timeout, gpu=False)
-        if case.kind is Kind.KERNELS and answer.outputs is not None:
-            # What the stand-in has found would be found again, or would end the process.
-            if not answer.failures:
-                answer = self._try(case, checked, max(timeout, _GPU_SECONDS), gpu=True)
-                if answer.failures or answer.refusal:
-                    self.close()  # CUDA would report the error again in the next case
+        # What the stand-in has found would be found again on the GPU, or would end the process.
+        if case.kind is Kind.KERNELS and answer.outputs is not None and not answer.failures:
+            answer = self._try(case, checked, max(timeout, _GPU_SECONDS), gpu=True)
+            if answer.failures or answer.refusal:
+                self.close()  # CUDA would report the error again in the next case
         if not checked.ok and answer.outputs is not None:
             self.close()  # it may have damaged its own memory, which would show in a later case
         return answer
