@@ -15,7 +15,13 @@ IN_CI = bool(os.environ.get("CI"))
 
 # Fast paths whose template arguments do not say that they move 16 bytes at a time.
 STAGING_KERNELS = ["max_pool_planar"]
-TUNED_KERNELS = ("max_pool", "pool_regions", "roi_align_grad", "skip_layer_norm")
+TUNED_KERNELS = (
+    "deformable_attention",
+    "max_pool",
+    "pool_regions",
+    "roi_align_grad",
+    "skip_layer_norm",
+)
 
 pytestmark = pytest.mark.skipif(not IN_CI and not LIBRARY.exists(), reason=f"{CUDA} is not built")
 

@@ -11,10 +11,7 @@ namespace sp::SP_TARGET {
 namespace {
 
 constexpr int kMaxVectors = 4;  // of channels that are summed side by side
-
-// What a sample outside its level reads, so that the loop needs no branch.
-template <class T>
-constexpr T kZeros[kMaxVectors * kLanes + 1] = {};
+constexpr int32_t kPrefetchedSamples = 4;
 
 template <class T>
 class RowSummer {
@@ -24,35 +21,73 @@ class RowSummer {
         tile_(tile),
         value_(static_cast<const T*>(launch.inputs[DeformableAttention::kValue])),
         output_(static_cast<T*>(launch.outputs[0])),
+        rows_per_image_(int64_t{problem.queries} * problem.heads),
         image_elements_(int64_t{problem.positions} * problem.position_stride) {}
 
   // The tile holds the samples of these rows.
   void sum_rows(Range rows) {
-    const int32_t channels = problem_.channels;
-    const int64_t rows_per_image = int64_t{problem_.queries} * problem_.heads;
-    int64_t image = rows.begin / rows_per_image;
-    int64_t head = rows.begin % problem_.heads;
-    Span samples = {0, problem_.samples};
-    for (int64_t row = rows.begin; row < rows.end; ++row) {
-      // With no positions the value may be null, and every sample is outside.
-      const T* from =
-          image_elements_ == 0 ? value_ : value_ + image * image_elements_ + head * channels;
-      if (channels < kLanes) {
-        sum_part_of_vector(from, samples, output_ + row * channels);
+    const int64_t lead = ceil_div(kPrefetchedSamples, problem_.samples);
+    Row ahead = first_of(rows);
+    for (Row row = ahead; row.index < rows.end; advance(row)) {
+      for (; ahead.index < min(row.index + lead + 1, rows.end); advance(ahead)) prefetch(ahead);
+      T* const to = output_ + row.index * problem_.channels;
+      if (problem_.channels < kLanes) {
+        sum_part_of_vector(row, to);
       } else {
-        sum_whole_vectors(from, samples, output_ + row * channels);
+        sum_whole_vectors(row, to);
       }
-      samples = {samples.end, samples.end + problem_.samples};
-      head = head + 1 == problem_.heads ? 0 : head + 1;
-      image += row + 1 == (image + 1) * rows_per_image;
     }
   }
 
   bool were_sums_finite() const { return sum_of_lanes(nan_unless_finite_) == 0; }
 
  private:
+  struct Row {
+    int64_t index;
+    int64_t image;
+    int32_t head;
+    Span samples;  // in the tile
+  };
+
+  Row first_of(Range rows) const {
+    const auto head = static_cast<int32_t>(rows.begin % problem_.heads);
+    return {rows.begin, rows.begin / rows_per_image_, head, {0, problem_.samples}};
+  }
+
+  SP_INLINE void advance(Row& row) const {
+    ++row.index;
+    row.image += row.index == (row.image + 1) * rows_per_image_;
+    row.head = row.head + 1 == problem_.heads ? 0 : row.head + 1;
+    row.samples = {row.samples.end, row.samples.end + problem_.samples};
+  }
+
+  // In the value, the row's head at its image's first position.
+  SP_INLINE int64_t origin_of(const Row& row) const {
+    return row.image * image_elements_ + row.head * problem_.channels;
+  }
+
+  // The taps are scattered, so the time goes in waiting for memory. The processor sees for itself
+  // where a longer run of channels leads.
+  SP_INLINE void prefetch(const Row& row) const {
+    constexpr int kLines = sizeof(T) / 2 + 1;  // that 32 channels can touch
+    constexpr int32_t kLine = kCacheLine / sizeof(T);
+    const int64_t origin = origin_of(row);
+    const int32_t last = problem_.channels - 1;
+    for (int32_t sample = row.samples.begin; sample < row.samples.end; ++sample) {
+      if (tile_.offsets[0][sample] == kOutside) continue;
+#pragma GCC unroll 4
+      for (int tap = 0; tap < kTaps; ++tap) {
+        const T* const from = value_ + origin + tile_.offsets[tap][sample];
+#pragma GCC unroll 3
+        for (int line = 0; line < kLines; ++line) {
+          __builtin_prefetch(from + min(line * kLine, last));
+        }
+      }
+    }
+  }
+
   // The last vector may overlap the one before it, and gives the same bits there.
-  SP_INLINE void sum_whole_vectors(const T* from, Span samples, T* to) {
+  SP_INLINE void sum_whole_vectors(const Row& row, T* to) {
     for (int32_t left = problem_.channels; left > 0; left -= kMaxVectors * kLanes) {
       const int32_t width = clamp(left, kLanes, kMaxVectors * kLanes);
       const int32_t first = problem_.channels - max(left, kLanes);
@@ -62,9 +97,8 @@ class RowSummer {
           return index + 1 < kCount ? index * kLanes : width - kLanes;
         };
         Floats sums[kCount] = {};
-        add_samples(from, first, samples, sums, [&](const T* tap, int index, bool) {
-          return load<Floats>(tap + place(index));
-        });
+        add_samples(row, first, sums,
+                    [&](const T* tap, int index) { return load<Floats>(tap + place(index)); });
 #pragma GCC unroll 4
         for (int index = 0; index < kCount; ++index) {
           store(to + first + place(index), checked(sums[index]));
@@ -74,28 +108,28 @@ class RowSummer {
   }
 
   // The spare lanes read on into the next head, as far as the tensor goes.
-  void sum_part_of_vector(const T* from, Span samples, T* to) {
+  void sum_part_of_vector(const Row& row, T* to) {
     const T* const end = value_ + problem_.images * image_elements_;
     Floats sums[1] = {};
-    add_samples(from, 0, samples, sums, [&](const T* tap, int, bool is_inside) {
-      return load_within<Floats>(tap, is_inside ? end - tap : kLanes);
-    });
+    add_samples(row, 0, sums,
+                [&](const T* tap, int) { return load_within<Floats>(tap, end - tap); });
     store_first(to, problem_.channels, checked(keep_first(problem_.channels, sums[0])));
   }
 
   template <int kCount, class Read>
-  SP_INLINE void add_samples(const T* from, int32_t channel, Span samples, Floats (&sums)[kCount],
+  SP_INLINE void add_samples(const Row& row, int32_t channel, Floats (&sums)[kCount],
                              Read read) const {
-    for (int32_t sample = samples.begin; sample < samples.end; ++sample) {
-      const bool is_inside = tile_.offsets[0][sample] != kOutside;
-      const T* const origin = is_inside ? from + channel : kZeros<T> - kOutside;
+    const int64_t first = origin_of(row) + channel;
+    for (int32_t sample = row.samples.begin; sample < row.samples.end; ++sample) {
+      if (tile_.offsets[0][sample] == kOutside) continue;
+      const T* const origin = value_ + first;
       Floats terms[kCount];
 #pragma GCC unroll 4
       for (int tap = 0; tap < kTaps; ++tap) {
         const auto weight = broadcast<Floats>(tile_.weights[tap][sample]);
 #pragma GCC unroll 4
         for (int index = 0; index < kCount; ++index) {
-          const Floats values = read(origin + tile_.offsets[tap][sample], index, is_inside);
+          const Floats values = read(origin + tile_.offsets[tap][sample], index);
           terms[index] = tap == 0 ? weight * values : multiply_add(weight, values, terms[index]);
         }
       }
@@ -114,6 +148,7 @@ class RowSummer {
   const Tile& tile_;
   const T* value_;
   T* output_;
+  int64_t rows_per_image_;
   int64_t image_elements_;
   Floats nan_unless_finite_ = {};
 };

@@ -12,7 +12,8 @@ namespace {
 struct Tiling {
   static constexpr int kThreads = 128;
   static constexpr int kSamplesInFlight = 4;  // whose taps a thread loads before it adds any
-  static constexpr int kSharedSamples = 768;  // 24 KiB
+  static constexpr int kBlocksPerMultiprocessor = 5;  // leaves registers for those taps
+  static constexpr int kSharedSamples = 768;          // 24 KiB
 };
 
 struct ScalarMath {
@@ -105,7 +106,7 @@ SP_DEVICE Floats<N> sum_samples(const T* from, int32_t samples, const Offsets* o
 }
 
 template <class T, int N>
-__global__ void __launch_bounds__(Tiling::kThreads)
+__global__ void __launch_bounds__(Tiling::kThreads, Tiling::kBlocksPerMultiprocessor)
     deformable_attention(int64_t first_block, Plan plan, const T* __restrict__ value,
                          T* __restrict__ output, FaultWord fault_word) {
   const DeformableAttention& problem = plan.problem;
