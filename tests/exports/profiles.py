@@ -54,3 +54,7 @@ PROFILES = {
     for architecture, profiles in _BY_BOTH.items()
     for exporter in ("script", "dynamo")
 }
+PROFILES["deformable_detr", "dynamo"] = [
+    Profile("x:1x3x224x256", "x:64x3x224x256"),
+    images(64, 1333, "the export fixes the number of reference points"),
+]

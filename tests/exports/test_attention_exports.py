@@ -12,12 +12,13 @@ from tests.support.rewrites import RNG, assert_same_outputs, normal, operators, 
 pytestmark = [
     pytest.mark.torch,
     pytest.mark.slow,
-    pytest.mark.parametrize("exporter", ["script", "dynamo"]),
     pytest.mark.parametrize(
-        ("name", "attentions", "low", "high"),
+        ("name", "exporter", "attentions", "low", "high"),
         [
-            ("rt_detr", 2, "x:1x3x160x192", "x:4x3x160x192"),
-            ("deformable_detr", 4, "x:1x3x128x128", "x:4x3x320x320"),
+            ("rt_detr", "script", 2, "x:1x3x224x256", "x:4x3x224x256"),
+            ("rt_detr", "dynamo", 2, "x:1x3x224x256", "x:4x3x224x256"),
+            ("deformable_detr", "script", 4, "x:1x3x128x128", "x:4x3x320x320"),
+            ("deformable_detr", "dynamo", 4, "x:1x3x224x256", "x:4x3x224x256"),
         ],
     ),
 ]
@@ -44,7 +45,7 @@ def test_the_rewrite_keeps_the_outputs(exported, exporter, name, attentions, low
     assert len(served) == attentions
     for graph in model.graph, new.graph:
         graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, served))
-    assert_same_outputs(model, new, {"x": normal(2, 3, 160, 192)}, tolerance=1e-4)
+    assert_same_outputs(model, new, {"x": normal(2, 3, 224, 256)}, tolerance=1e-4)
 
 
 def test_tensorrt_builds_it(exported, tmp_path, exporter, name, attentions, low, high):  # noqa: F811
