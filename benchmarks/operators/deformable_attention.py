@@ -81,7 +81,7 @@ class Attention(Workload):
         return attend
 
     def onnx_models(self, arrays: Arrays, results: Arrays) -> Iterator[OnnxModel]:
-        """As PyTorch exports it."""
+        """The spelled-out form, with no more nodes than it needs."""
         (images, queries, heads, channels), count = self.shape, len(self.levels)
         integers: dict[str, Any] = {
             "areas": [height * width for height, width in self.levels],

@@ -74,10 +74,10 @@ class RowSummer {
     const int64_t origin = origin_of(row);
     const int32_t last = problem_.channels - 1;
     for (int32_t sample = row.samples.begin; sample < row.samples.end; ++sample) {
-      if (tile_.offsets[0][sample] == kOutside) continue;
+      if (!tile_.is_inside(sample)) continue;
 #pragma GCC unroll 4
       for (int tap = 0; tap < kTaps; ++tap) {
-        const T* const from = value_ + origin + tile_.offsets[tap][sample];
+        const T* const from = value_ + origin + tile_.offset(tap, sample);
 #pragma GCC unroll 3
         for (int line = 0; line < kLines; ++line) {
           __builtin_prefetch(from + min(line * kLine, last));
@@ -121,15 +121,15 @@ class RowSummer {
                              Read read) const {
     const int64_t first = origin_of(row) + channel;
     for (int32_t sample = row.samples.begin; sample < row.samples.end; ++sample) {
-      if (tile_.offsets[0][sample] == kOutside) continue;
+      if (!tile_.is_inside(sample)) continue;
       const T* const origin = value_ + first;
       Floats terms[kCount];
 #pragma GCC unroll 4
       for (int tap = 0; tap < kTaps; ++tap) {
-        const auto weight = broadcast<Floats>(tile_.weights[tap][sample]);
+        const auto weight = broadcast<Floats>(tile_.weight(tap, sample));
 #pragma GCC unroll 4
         for (int index = 0; index < kCount; ++index) {
-          const Floats values = read(origin + tile_.offsets[tap][sample], index);
+          const Floats values = read(origin + tile_.offset(tap, sample), index);
           terms[index] = tap == 0 ? weight * values : multiply_add(weight, values, terms[index]);
         }
       }

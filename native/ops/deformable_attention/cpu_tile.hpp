@@ -14,12 +14,18 @@ class Tile {
   static_assert(kSamples % kLanes == 0);
 
  public:
-  alignas(kCacheLine) int32_t offsets[kTaps][kSamples];
-  float weights[kTaps][kSamples];
-
   Tile(const DeformableAttention& problem, Arena&) : problem_(problem) {}
 
   int32_t max_rows() const { return kSamples / problem_.samples; }
+
+  SP_INLINE bool is_inside(int32_t sample) const { return offsets_[0][sample] != kOutside; }
+  SP_INLINE float weight(int tap, int32_t sample) const { return weights_[tap][sample]; }
+
+  // The taps are a rectangle's corners, so the last need not take room on the stack.
+  SP_INLINE int32_t offset(int tap, int32_t sample) const {
+    if (tap < kTaps - 1) return offsets_[tap][sample];
+    return offsets_[2][sample] + (offsets_[1][sample] - offsets_[0][sample]);
+  }
 
   // This comes first. Both functions return fault bits.
   uint32_t read_levels(const Launch& launch) {
@@ -59,8 +65,8 @@ class Tile {
           problem_.position_stride);
       were_finite &= taps.is_finite;
       for (int tap = 0; tap < kTaps; ++tap) {
-        store(offsets[tap] + at, taps.offsets[tap]);
-        store(weights[tap] + at, taps.weights[tap]);
+        if (tap < kTaps - 1) store(offsets_[tap] + at, taps.offsets[tap]);
+        store(weights_[tap] + at, taps.weights[tap]);
       }
     }
     return sum_of_lanes(VectorMath::to_real(~were_finite)) == 0 ? 0 : SP_FAULT_VALUE_NOT_FINITE;
@@ -92,6 +98,8 @@ class Tile {
     return Ints(Pairs(values) >> 32);
   }
 
+  alignas(kCacheLine) int32_t offsets_[kTaps - 1][kSamples];
+  float weights_[kTaps][kSamples];
   Level<int32_t[kSamples]> levels_;  // of each sample
   const DeformableAttention& problem_;
 };
