@@ -350,6 +350,12 @@ class Propagation:
     def _record(self, result: NodeResult) -> None:
         node = result.match.node
         earlier = self._results.get(node)
+        is_rewired = (
+            earlier and earlier.args and result.args and not result.args.has_inputs_of(earlier.args)
+        )
+        if is_rewired and result.verdict is not Verdict.VIOLATED:
+            reason = "its plugin's inputs differ between the iterations of a loop"
+            result = NodeResult(result.match, Verdict.DECLINED, reason=reason)
         if earlier is None or _overrules(result.verdict, earlier.verdict):
             findings = [finding.at(self._standard.place(node)) for finding in result.findings]
             self._results[node] = replace(result, findings=findings)

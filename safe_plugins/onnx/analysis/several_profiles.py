@@ -76,16 +76,19 @@ def _why_declined(found: _ByProfile) -> str:
     for index, reason in reasons.items():
         is_general = [*reasons.values()] == [reason] * len(found)
         return reason if is_general else f"in profile {index}, {reason}"
-    fields = [
-        (index, one.args.attributes)
+    bound = [
+        (index, one.args)
         for index, one in _reached(found).items()
         if one.args and (one.match.fallback or not one.match.is_explicit)
     ]
-    for index, other in fields[1:]:
-        first_index, first = fields[0]
-        for name in sorted(first.keys() | other.keys()):
-            if first.get(name) != other.get(name):
-                return f"its plugin's field {name} differs in profiles {first_index} and {index}"
+    for index, other in bound[1:]:
+        first_index, first = bound[0]
+        where = f"in profiles {first_index} and {index}"
+        for name in sorted(first.attributes.keys() | other.attributes.keys()):
+            if first.attributes.get(name) != other.attributes.get(name):
+                return f"its plugin's field {name} differs {where}"
+        if not first.has_inputs_of(other):
+            return f"its plugin's inputs differ {where}"
     return ""
 
 

@@ -95,7 +95,8 @@ class _Binder:
             Level(sampler.inputs[0], part.starts.get("S", 0), count)
             for sampler, part, count in zip(self._samplers, value.parts, entries, strict=True)
         ]
-        derived = dict(enumerate(level_table(self._graph, self._values, tracker, levels), 1))
+        table = level_table(self._graph, self._fixed, self._values, tracker, levels)
+        derived = dict(enumerate(table, 1))
         for position, source in {0: value, 3: locations, 4: weights}.items():
             if source.shape != tracker.shape(source.name):
                 derived[position] = reshaped(source.name, self._values[source.name], source.shape)

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import NodeProto, helper, numpy_helper
 
-from safe_plugins.onnx.ir.names import FreshNames
 from safe_plugins.onnx.shapes.values import Shape, Value
 
 
 class NodeWriter:
-    def __init__(self, names: FreshNames, prefix: str) -> None:
-        self._names, self._prefix = names, prefix
+    def __init__(self, pick_name: Callable[[str], str]) -> None:
+        """`pick_name` gives a new name, from an operator's."""
+        self._pick_name = pick_name
         self._outputs: dict[str, str] = {}
         self.nodes: list[NodeProto] = []
 
@@ -23,7 +23,7 @@ class NodeWriter:
         """Returns the node's output. A node that is asked for again is written once."""
         key = repr((op_type, inputs, attributes))
         if key not in self._outputs:
-            name = self._outputs[key] = self._names.pick(f"{self._prefix}_{op_type}")
+            name = self._outputs[key] = self._pick_name(op_type)
             self.nodes.append(helper.make_node(op_type, inputs, [name], name, **attributes))
         return self._outputs[key]
 

@@ -13,9 +13,10 @@ from checkers import DType
 from checkers.expressions import Dim
 from safe_plugins.onnx.ir.graph import Graph
 from safe_plugins.onnx.match.axis_tracking import Tracker
+from safe_plugins.onnx.match.constant_inputs import FixedValues
 from safe_plugins.onnx.match.derived_inputs import Derived, NodeWriter
-from safe_plugins.onnx.match.matches import Values
-from safe_plugins.onnx.shapes.values import Shape, Value, arrange, is_concrete
+from safe_plugins.onnx.match.matches import Values, tensor_of
+from safe_plugins.onnx.shapes.values import Value, arrange, is_concrete
 
 T = TypeVar("T")
 
@@ -29,7 +30,7 @@ class Level(NamedTuple):
 
 
 def level_table(
-    graph: Graph, values: Values, tracker: Tracker, levels: Sequence[Level]
+    graph: Graph, fixed: FixedValues, values: Values, tracker: Tracker, levels: Sequence[Level]
 ) -> tuple[Derived, Derived]:
     """The shapes and the starts."""
     sizes = [tracker.shape(level.maps)[2:] for level in levels]
@@ -41,15 +42,15 @@ def level_table(
     count = sum(level.entries for level in levels)
     shape_table = _integers([extent for size in repeated(sizes) for extent in size], (count, 2))
     start_table = _integers(repeated(starts), (count,))
-    if all(map(is_concrete, (starts, *sizes))):
+    sources = [_shape_tensor(graph, values, level.maps) for level in levels]
+    # Sizes that only this profile fixes are still computed, as an engine may have others.
+    if all(name and fixed.find(name) for name in sources) and is_concrete(starts):
         return _constant(shape_table), _constant(start_table)
 
     packed = list(accumulate((height * width for height, width in sizes[:-1]), initial=0))
-    tracker.require_shape(starts, packed, "its levels vary in size, and do not lie end to end")
-    sources = [
-        _shape_of(graph, values, level.maps, size)
-        for level, size in zip(levels, sizes, strict=True)
-    ]
+    tracker.require_shape(
+        starts, packed, "its levels' sizes are computed, and they do not lie end to end"
+    )
 
     def write_sizes(writer: NodeWriter) -> list[str]:
         shapes = [
@@ -81,10 +82,10 @@ def _constant(table: Value) -> Derived:
     return Derived(table, lambda writer: writer.constant(np.array(table.elements, np.int32)))
 
 
-def _shape_of(graph: Graph, values: Values, maps: str, size: Shape) -> str:
+def _shape_tensor(graph: Graph, values: Values, maps: str) -> str:
     """The tensor from which `maps` took its size, if any. Asking `maps` would keep its nodes."""
     node = graph.producers.get(maps)
     if node is None or node.operator != "Reshape":
         return ""
-    elements = values[node.inputs[1]].elements
-    return node.inputs[1] if elements is not None and tuple(elements[2:]) == size else ""
+    given, shape = values[node.inputs[1]].elements, tensor_of(values, maps).shape
+    return node.inputs[1] if given is not None and tuple(given[2:]) == shape[2:] else ""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -20,7 +21,7 @@ from checkers.expressions import Dim
 from safe_plugins.onnx.ir.constants import Constant
 from safe_plugins.onnx.ir.errors import UnknownShapeError
 from safe_plugins.onnx.ir.graph import Node
-from safe_plugins.onnx.match.derived_inputs import Derived
+from safe_plugins.onnx.match.derived_inputs import Derived, NodeWriter
 from safe_plugins.onnx.shapes.values import Value
 
 Values = Mapping[str, Value]
@@ -51,6 +52,22 @@ class PluginArgs:
         return [
             self.derived[at].value if at in self.derived else values[name] for at, name in named
         ]
+
+    def write_inputs(self, writer: NodeWriter) -> list[str]:
+        named = enumerate(self.inputs)
+        return [
+            self.derived[at].write(writer) if at in self.derived else name for at, name in named
+        ]
+
+    def has_inputs_of(self, other: PluginArgs) -> bool:
+        """Whether a rewrite would feed the plugin alike from either."""
+
+        def written(args: PluginArgs) -> object:
+            numbers = itertools.count()
+            writer = NodeWriter(lambda _: str(next(numbers)))
+            return args.write_inputs(writer), writer.nodes
+
+        return written(self) == written(other)
 
     @property
     def attributes(self) -> dict[str, AttributeValue]:

@@ -100,9 +100,8 @@ def _plugin_nodes(node: NodeResult, names: FreshNames) -> list[NodeProto]:
     for name, constant in args.weights.items():
         attributes[name] = onnx.numpy_helper.from_array(constant.read().ravel(), name)
 
-    writer, inputs = NodeWriter(names, node.name), list(args.inputs)
-    for position, derived in args.derived.items():
-        inputs[position] = derived.write(writer)
+    writer = NodeWriter(lambda op_type: names.pick(f"{node.name}_{op_type}"))
+    inputs = args.write_inputs(writer)
     casts = {}
     if dtype := args.cast_to:
         for name in dict.fromkeys(inputs):

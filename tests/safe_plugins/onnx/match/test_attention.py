@@ -10,7 +10,9 @@ from onnx.reference import ReferenceEvaluator
 
 from checkers import Verdict
 from safe_plugins.evaluator import load_model
-from tests.support.models import checked, ints, proto
+from safe_plugins.onnx.analysis.several_profiles import check_profiles
+from safe_plugins.onnx.rewrite.rewriting import rewrite_model
+from tests.support.models import checked, ints, load, profile_of, proto
 from tests.support.rewrites import (
     RNG,
     assert_same_outputs,
@@ -217,6 +219,28 @@ def test_whatever_the_transposes_are_a_rewrite_keeps_the_results():
         served += len(result.rewritten)
         assert_same_outputs(model, result.proto, feed(model, **USUAL))
     assert 0 < served < 24
+
+
+def over_profiles(model, *sizes):
+    loaded = load(model)
+    profiles = [profile_of(loaded, flags(model, **one)) for one in sizes]
+    return rewrite_model(loaded, check_profiles(loaded, profiles))
+
+
+@pytest.mark.verifies("TOOL-2")
+def test_one_rewrite_serves_several_fixed_sizes():
+    model, sizes = model_of(VARYING, VARYING_INPUTS), [SMALL, USUAL, USUAL | {"rows": 7}]
+    result = over_profiles(model, *sizes)
+    assert result.rewritten == ["y"]
+    for one in sizes:
+        assert_same_outputs(model, result.proto, feed(model, **one))
+
+
+@pytest.mark.verifies("TOOL-2")
+def test_profiles_that_need_different_tables_are_left():
+    moving = "end = Add (batch, four) v0, rest = Split <axis = 1> (value, areas) v1 = Slice (value, batch, end, once)"
+    result = over_profiles(model_of(edited(STACKED, SPLIT, moving)), SMALL, USUAL)
+    assert result.left == [("y", "its plugin's inputs differ in profiles 0 and 1")]
 
 
 def test_a_value_on_the_way_that_is_used_elsewhere_stays():
