@@ -101,3 +101,13 @@ def test_sums_have_the_same_bits_in_every_format(rng, format):
         linear = function(features, rois, None, **settings, **SAMPLING)
         formatted = function(sp.to_format(features, format), rois, None, **settings, **SAMPLING)
         assert tester.bits(sp.from_format(formatted)) == tester.bits(linear)
+
+
+def test_a_channels_last_gradient_summed_in_several_bands_has_the_planar_bits(rng):
+    shape = (1, 70, 120, 300)
+    grad, rois = values(rng, (30, 70, 7, 5), "float32"), boxes(rng, 30, shape)
+    settings = {"input_shape": shape, "roi_end_mode": 2, **SAMPLING}
+    planar = sp.roi_align_grad(grad, rois, None, **settings, threads=1)
+    for threads in 1, 3:
+        last = sp.roi_align_grad(sp.to_format(grad, "HWC"), rois, None, **settings, threads=threads)
+        assert tester.bits(sp.from_format(last)) == tester.bits(planar)

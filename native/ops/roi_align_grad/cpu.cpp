@@ -6,11 +6,26 @@
 #include "ops/roi_align_grad/cpu_scatter.hpp"
 #include "ops/roi_align_grad/problem.hpp"
 #include "ops/roi_common/cpu_strips.hpp"
+#include "ops/roi_common/cpu_views.hpp"
 
 namespace sp::SP_TARGET {
 namespace {
 
-constexpr int64_t kMaxBandPixels = 1 << 16;
+constexpr int64_t kMaxBandLanes = 1 << 20;
+
+// Channels that lie side by side are read and written fastest together. But a box that crosses
+// bands is visited in each, so a band keeps some height.
+ChannelGroups groups_for(const Layout& map) {
+  constexpr int64_t kRows = 16, kWidest = 256;
+  const int64_t blocks = kMaxBandLanes / (kRows * map.width * kBlockLanes);
+  return {map, static_cast<int32_t>(clamp<int64_t>(blocks * kBlockLanes, kBlockLanes, kWidest))};
+}
+
+// A plane is a group of planar channels, or else all the groups of a block, whose widths may
+// differ.
+int64_t planes_per_image(const Layout& map) {
+  return map.is_planar() ? groups_for(map).count() : map.blocks;
+}
 
 class Scatterer {
  public:
@@ -18,29 +33,33 @@ class Scatterer {
       : problem_(problem),
         map_(problem.map),
         bins_(problem.bins),
-        groups_(map_, kBlockLanes),
+        groups_(groups_for(map_)),
         table_(problem, arena),
-        strips_(bins_, table_.max_columns(), kBlockLanes, arena),
-        band_height_(min(map_.height, kMaxBandPixels / map_.width)),
-        sums_(arena.take<float>(band_height_ * map_.width * kBlockLanes)),
+        strips_(bins_, table_.max_columns(), groups_.widest(), arena),
+        band_height_(min(map_.height, kMaxBandLanes / (map_.width * groups_.widest()))),
+        sums_(arena.take<float>(band_height_ * map_.width * groups_.widest())),
         float64_lines_(
-            arena.take<double>(Strips<float>::line_lanes(table_.max_columns(), kBlockLanes))),
-        float64_sums_(arena.take<double>(band_height_ * map_.width * kBlockLanes)) {}
+            arena.take<double>(Strips<float>::line_lanes(table_.max_columns(), groups_.widest()))),
+        float64_sums_(arena.take<double>(band_height_ * map_.width * groups_.widest())) {}
 
-  // `rows` counts through the images, their groups and each group's rows.
+  // `rows` counts through the images, their planes and each plane's rows.
   template <class T>
   void run(const Launch& launch, List<SortedBox> order, Range rows) {
+    const int64_t planes = planes_per_image(map_);
     while (rows.size() > 0) {
       const int64_t plane = rows.begin / map_.height;
-      const auto image = static_cast<int32_t>(plane / groups_.count());
-      const ChannelGroup group = groups_[plane % groups_.count()];
+      const auto image = static_cast<int32_t>(plane / planes);
+      const Range groups = split_range(groups_.count(), plane % planes, planes);
       const int64_t top = rows.begin % map_.height;
       const int64_t height = min(min(band_height_, map_.height - top), rows.size());
       const Span band = {static_cast<int32_t>(top), static_cast<int32_t>(top + height)};
-      sum_band<T>(launch, image, boxes_in_image(image, order), group, band);
-      T* const channel = static_cast<T*>(launch.outputs[0]) + map_.offset(image, group.first);
-      write_blocks<Floats>(sums_, map_, group, height * map_.width,
-                           channel + top * map_.width * map_.lanes);
+      for (int64_t index = groups.begin; index < groups.end; ++index) {
+        const ChannelGroup group = groups_[index];
+        sum_band<T>(launch, image, boxes_in_image(image, order), group, band);
+        T* const channel = static_cast<T*>(launch.outputs[0]) + map_.offset(image, group.first);
+        write_blocks<Floats>(sums_, map_, group, height * map_.width,
+                             channel + top * map_.width * map_.lanes);
+      }
       rows.begin += height;
     }
   }
@@ -53,7 +72,7 @@ class Scatterer {
                 Span rows) {
     if (image != checked_image_) needs_float64_ = needs_float64(problem_, launch, sorted);
     checked_image_ = image;
-    const int64_t row_step = map_.width * kBlockLanes;
+    const int64_t row_step = map_.width * group.width;
     if (!needs_float64_) {
       add_boxes<T>(launch, sorted, group, Band<float>{rows, row_step, sums_}, strips_.lines);
       if (!std::is_same_v<T, float> || !has_overflowed()) return;
@@ -110,11 +129,19 @@ class Scatterer {
   template <class T, class Real>
   void add_box(const T* bins, const Stencil& stencil, ChannelGroup group, Band<Real> band,
                Real* lines, Prefetcher next_box) const {
-    strips_.for_each(stencil, kBlockLanes, [&](Span rows) {
+    strips_.for_each(stencil, group.width, [&](Span strip) {
+      const Span rows = bins_reaching(band.rows, stencil.rows, strip);
+      if (rows.empty()) return;
       read_blocks<Floats>(bins + rows.begin * bins_.width * bins_.lanes, bins_, group,
                           rows.size() * bins_.width, strips_.bins);
-      scatter_bins(strips_.bins, stencil, rows, static_cast<int32_t>(bins_.width), lines, band,
-                   next_box);
+      const auto add = [&](auto width) {
+        scatter_bins(strips_.bins, width, stencil, rows, static_cast<int32_t>(bins_.width), lines,
+                     band, next_box);
+      };
+      if constexpr (std::is_same_v<Real, float>) {
+        if (group.width == kBlockLanes) return add(BlockWidth{});
+      }
+      add(group.width);
     });
   }
 
@@ -134,9 +161,7 @@ class Scatterer {
   const SortedBox* first_in_table_ = nullptr;
 };
 
-int64_t row_count(const Layout& map) {
-  return map.images * ChannelGroups(map, kBlockLanes).count() * map.height;
-}
+int64_t row_count(const Layout& map) { return map.images * planes_per_image(map) * map.height; }
 
 int32_t tasks_for(const Layout& map, int32_t threads) {
   return task_count(threads, row_count(map), map.elements());
