@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from os import PathLike
 from typing import Any
 
@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 from onnx.reference import ReferenceEvaluator
 from onnx.reference.op_run import OpRun
 
-from checkers import Format, Tensor, builtin_specs
+from checkers import Format, Registry, Tensor, builtin_specs
 from safe_plugins._runtime.layouts import describe
+from safe_plugins._runtime.project import Project, ProjectFolder, open_projects, specs_of
 from safe_plugins.errors import ConsistencyError, DataFault
 from safe_plugins.onnx.ir.names import walk
 from safe_plugins.plugin import Plugin, load
@@ -25,23 +26,31 @@ __all__ = ["load_model"]
 _Array = NDArray[np.generic]
 
 
-def load_model(model: str | PathLike[str] | onnx.ModelProto) -> ReferenceEvaluator:
+def load_model(
+    model: str | PathLike[str] | onnx.ModelProto, *, projects: Iterable[ProjectFolder] = ()
+) -> ReferenceEvaluator:
     """ONNX's reference evaluator, which `run(None, {"images": array})` runs.
 
     Each plugin call is checked first. Bad data gives its defined result, and a warning.
+    `projects` are the build folders of plugins from `safe-plugins new`.
     """
     proto = copy.deepcopy(model) if isinstance(model, onnx.ModelProto) else onnx.load(model)
-    _specialise_functions(proto)
+    libraries = [*open_projects(projects), None]
+    plugins = {name for library in libraries for name in specs_of(library).names}
+    _specialise_functions(proto, plugins)
     operators = set()
     scopes = [(proto.graph.node, proto.opset_import)]
     for nodes, imports in scopes + [(one.node, one.opset_import) for one in proto.functions]:
         for node in walk(nodes):
-            if builtin_specs().named(node.op_type):
+            if node.op_type in plugins and not onnx.defs.has(node.op_type, node.domain):
                 operators.add((node.domain, node.op_type))
                 if all(entry.domain != node.domain for entry in imports):  # TensorRT needs none
                     imports.add(domain=node.domain, version=1)
     # The evaluator finds an implementation by its class's name.
-    classes = [type(name, (_PluginNode,), {"op_domain": domain}) for domain, name in operators]
+    classes = [
+        type(name, (_PluginNode,), {"op_domain": domain, "_libraries": libraries})
+        for domain, name in operators
+    ]
     if any(not entry.domain and entry.version < 19 for entry in proto.opset_import):
         classes.append(DequantizeLinear)
 
@@ -55,7 +64,7 @@ def load_model(model: str | PathLike[str] | onnx.ModelProto) -> ReferenceEvaluat
     return Evaluator(proto)
 
 
-def _specialise_functions(proto: onnx.ModelProto) -> None:
+def _specialise_functions(proto: onnx.ModelProto, plugins: Collection[str]) -> None:
     """Gives each call a copy of its function, with the attributes filled in.
 
     ONNX's evaluator loses their defaults, and cannot pass them to many of its operators.
@@ -66,7 +75,7 @@ def _specialise_functions(proto: onnx.ModelProto) -> None:
     def visit(nodes: Iterable[onnx.NodeProto]) -> None:
         for call in walk(nodes):
             function = functions.get((call.domain, call.op_type, call.overload))
-            if function is None or builtin_specs().named(call.op_type):
+            if function is None or call.op_type in plugins:
                 continue
             own = copy.deepcopy(function)
             given = {one.name: one for one in (*own.attribute_proto, *call.attribute)}
@@ -107,6 +116,8 @@ class DequantizeLinear(OpRun):
 
 class _PluginNode(OpRun):
     _plugin: Plugin | None = None
+    _libraries: Sequence[Project | None]
+    """Where its plugin is looked for. None stands for this library."""
 
     def _run(self, *inputs: _Array | None, **attributes: Any) -> tuple[_Array, ...]:
         name, plugin = self.onnx_node.name, self._plugin
@@ -123,12 +134,18 @@ class _PluginNode(OpRun):
 
     def _load(self, tensors: tuple[Tensor, ...], attributes: dict[str, Any]) -> Plugin:
         version = attributes.pop("plugin_version", "1")
-        namespace, find = attributes.pop("plugin_namespace", ""), builtin_specs().find
-        spec = find(self.op_type, version, namespace) or find(self.op_type, version, self.domain)
+        namespace = attributes.pop("plugin_namespace", "")
+        registries = {of: of.specs if of else builtin_specs() for of in self._libraries}
+        found = (
+            (project, registry.find(self.op_type, version, searched))
+            for searched in (namespace, self.domain)
+            for project, registry in registries.items()
+        )
+        project, spec = next((pair for pair in found if pair[1]), (None, None))
         if spec is None:
-            missing = builtin_specs().explain_missing(self.op_type, version, namespace)
-            raise ConsistencyError([missing])
+            known = Registry(bases=list(registries.values()))
+            raise ConsistencyError([known.explain_missing(self.op_type, version, namespace)])
         for weight in spec.weights:
             if isinstance(attributes.get(weight.name), list):
                 attributes[weight.name] = np.array(attributes[weight.name])
-        return load(self.op_type, version, tensors, attributes)
+        return load(self.op_type, version, tensors, attributes, project=project)

@@ -74,7 +74,7 @@ def near_misses(spec, call):
         absent = [
             of for of in version.attributes if of.name not in attributes and not of.is_weights
         ]
-        changes += [(of.name, 1.0 if of.dtypes[0].is_float else 1) for of in absent]
+        changes += [(of.name, 1.0 if of.dtypes and of.dtypes[0].is_float else 1) for of in absent]
     changes += [(name, near) for name, value in attributes.items() for near in near_values(value)]
     calls += [replace(call, attributes={**attributes, name: near}) for name, near in changes]
     for name in attributes:

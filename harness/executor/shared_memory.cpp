@@ -20,6 +20,13 @@ namespace {
 
 constexpr char kMangledTag[] = "B6shared";  // of __shared__, in language.hpp
 
+// A user's TSan build has zeros. A huge index would end the kernel before its race was seen.
+#ifdef EXECUTOR_ZEROES_SHARED
+constexpr unsigned char kFill = 0;
+#else
+constexpr unsigned char kFill = kPoison;
+#endif
+
 struct Variable {
   char* address;
   size_t bytes;
@@ -67,12 +74,12 @@ void poison_static_shared() {
   for (const Variable variable : variables) {
     // Not memset, which TSan would follow for every variable of every kernel. The build keeps the
     // compiler from turning this loop into one.
-    for (size_t at = 0; at < variable.bytes; ++at) variable.address[at] = kPoison;
+    for (size_t at = 0; at < variable.bytes; ++at) variable.address[at] = kFill;
   }
 }
 
 void* allocate_dynamic_shared(size_t bytes) {
-  return bytes == 0 ? nullptr : std::memset(std::malloc(bytes), kPoison, bytes);
+  return bytes == 0 ? nullptr : std::memset(std::malloc(bytes), kFill, bytes);
 }
 
 }  // namespace executor

@@ -4,7 +4,6 @@
 // past the end faults if the buffer is placed against the page.
 #pragma once
 
-#include <sanitizer/asan_interface.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -14,6 +13,10 @@
 
 #include "exchange.hpp"
 #include "safe_plugins.h"
+
+// They are null without ASan, so one object file serves programs with and without it.
+extern "C" [[gnu::weak]] void __asan_poison_memory_region(const volatile void*, size_t);
+extern "C" [[gnu::weak]] void __asan_unpoison_memory_region(const volatile void*, size_t);
 
 namespace runner {
 
@@ -36,8 +39,8 @@ class Buffer {
     behind_ = open_bytes - size - ahead_;
     data_ = open + ahead_;
     std::memset(open, kPoison, open_bytes);
-    ASAN_POISON_MEMORY_REGION(open, ahead_);  // as far as ASan's 8-byte granules allow
-    ASAN_POISON_MEMORY_REGION(data_ + size, behind_);
+    set_forbidden(true, open, ahead_);  // as far as ASan's 8-byte granules allow
+    set_forbidden(true, data_ + size, behind_);
   }
 
   Buffer(const std::string& contents, int64_t offset) : Buffer(contents.size(), offset) {
@@ -49,7 +52,7 @@ class Buffer {
   ~Buffer() {
     if (size_ == 0) return;
     const size_t page = sysconf(_SC_PAGESIZE);
-    ASAN_UNPOISON_MEMORY_REGION(data_ - ahead_, ahead_ + size_ + behind_);
+    set_forbidden(false, data_ - ahead_, ahead_ + size_ + behind_);
     require(is_poison(data_ - ahead_, ahead_), "the bytes ahead of a buffer were written");
     require(is_poison(data_ + size_, behind_), "the bytes behind a buffer were written");
     munmap(data_ - ahead_ - page, ahead_ + size_ + behind_ + 2 * page);
@@ -61,6 +64,11 @@ class Buffer {
 
  private:
   static constexpr size_t kLeastMargin = 4 * SP_WORKSPACE_ALIGNMENT;
+
+  static void set_forbidden(bool is_on, const char* start, size_t bytes) {
+    const auto set = is_on ? __asan_poison_memory_region : __asan_unpoison_memory_region;
+    if (set != nullptr) set(start, bytes);
+  }
 
   static bool is_poison(const char* margin, size_t bytes) {
     return std::string_view(margin, bytes) == std::string(bytes, kPoison);

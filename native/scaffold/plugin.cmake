@@ -35,24 +35,9 @@ function(_sp_add_plugin name)
   cmake_path(ABSOLUTE_PATH sp_plugin_REFERENCE)
 
   # Its files keep their times unless they change, so the manifest is the one sure output.
-  set(sources rules.cpp backend.cpp backend.cu plugin.hpp safe_plugins.h core/operators.hpp
+  set(sources rules.cpp backend.cpp plugin.hpp safe_plugins.h core/operators.hpp
               generated/limits.hpp)
   list(TRANSFORM sources PREPEND ${generated}/)
-  set(products $<TARGET_FILE:${name}>)
-  set(options --cpu-library=$<TARGET_FILE:${name}>)
-  if(sp_plugin_CUDA AND cudart_folder)
-    list(APPEND products $<TARGET_FILE:${name}_cuda>)
-    list(APPEND options --cuda-library=$<TARGET_FILE:${name}_cuda>)
-  endif()
-  if(SP_SANITIZERS)
-    foreach(kind address thread)
-      list(APPEND products $<TARGET_FILE:${name}_${kind}>)
-      list(APPEND options --runner=$<TARGET_FILE:${name}_${kind}>)
-    endforeach()
-  endif()
-  # In a file, since a command that names a target's file would depend on that target.
-  string(REPLACE ";" "\n" options "${options}")
-  file(GENERATE OUTPUT ${generated}/products.txt CONTENT "${options}\n")
   add_custom_command(OUTPUT ${generated}/manifest.json BYPRODUCTS ${sources} VERBATIM
     COMMAND ${Python_EXECUTABLE} -m safe_plugins.scaffold generate ${sp_plugin_SPEC} ${generated}
             --interface=${native}/include/safe_plugins.h --reference=${sp_plugin_REFERENCE}
@@ -75,6 +60,7 @@ function(_sp_add_plugin name)
   list(REMOVE_ITEM life_cycle ${native}/core/fields.cpp)
   add_library(${name}_life_cycle OBJECT ${life_cycle} ${generated}/rules.cpp)
   target_link_libraries(${name}_life_cycle PRIVATE ${name}_options)
+  target_compile_options(${name}_life_cycle PRIVATE $<$<CONFIG:Release>:-O1>)  # quicker to build
   set_target_properties(${name}_life_cycle PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   set_source_files_properties(${generated}/rules.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
@@ -84,13 +70,36 @@ function(_sp_add_plugin name)
 
   if(sp_plugin_CUDA AND cudart_folder)
     set(CMAKE_CUDA_RUNTIME_LIBRARY None)  # the static one brings malloc, locks and dlopen
-    _sp_add_kernels(${name}_cuda_kernels cuda ${generated}/backend.cu ${sp_plugin_CUDA})
+    _sp_add_kernels(${name}_cuda_kernels cuda ${generated}/backend.cpp ${sp_plugin_CUDA})
+    target_include_directories(${name}_cuda_kernels SYSTEM PRIVATE
+                               ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
     _sp_add_library(${name}_cuda ${name}_cuda_kernels ${SP_CUDART})
     set_target_properties(${name}_cuda PROPERTIES INSTALL_RPATH ${cudart_folder})
+    if(SP_TENSORRT AND tensorrt_include)
+      _sp_add_adapters()
+    endif()
   endif()
   if(SP_SANITIZERS)
     _sp_add_runners()
   endif()
+
+  # In a file, since a command that names a target's file would depend on that target.
+  set(targets ${name} ${name}_cuda ${name}_tensorrt ${name}_safety ${name}_safety_runtime
+              ${name}_address ${name}_thread)
+  set(roles cpu-library cuda-library adapter adapter adapter runner runner)
+  set(products)
+  set(kernel_libraries)
+  set(options "")
+  foreach(target role IN ZIP_LISTS targets roles)
+    if(TARGET ${target})
+      list(APPEND products ${target})
+      string(APPEND options "--${role}=$<TARGET_FILE:${target}>\n")
+      if(role MATCHES library)
+        list(APPEND kernel_libraries $<TARGET_FILE:${target}>)
+      endif()
+    endif()
+  endforeach()
+  file(GENERATE OUTPUT ${generated}/products.txt CONTENT "${options}")
 
   # The tools read this. It comes last, so that it never describes libraries that failed to build.
   add_custom_command(OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/safe_plugin.json VERBATIM
@@ -101,8 +110,7 @@ function(_sp_add_plugin name)
 
   set(tool ${Python_EXECUTABLE} -m safe_plugins)
   set(SP_FUZZ_CASES 1000 CACHE STRING "The number of shape cases in the fuzz test")
-  list(FILTER products EXCLUDE REGEX "_(address|thread)>$")
-  add_test(NAME ${name}_audit COMMAND ${tool} audit ${products})
+  add_test(NAME ${name}_audit COMMAND ${tool} audit ${kernel_libraries})
   add_test(NAME ${name}_fuzz
            COMMAND ${tool} fuzz --project ${CMAKE_CURRENT_BINARY_DIR} --cases ${SP_FUZZ_CASES})
 endfunction()
@@ -123,6 +131,23 @@ function(_sp_add_library target)
   target_link_options(${target} PRIVATE
     LINKER:--no-undefined LINKER:--as-needed LINKER:-z,now LINKER:-Bsymbolic)
   install(TARGETS ${target})
+endfunction()
+
+function(_sp_add_adapters)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sp_plugin_SPEC})
+  execute_process(COMMAND ${Python_EXECUTABLE} -m safe_plugins.scaffold namespaces ${sp_plugin_SPEC}
+                  OUTPUT_VARIABLE namespaces COMMAND_ERROR_IS_FATAL ANY)
+  include(${native}/tensorrt/libraries.cmake)
+  set(parts ${name}_life_cycle ${name}_cpu_kernels ${name}_cuda_kernels ${name}_options ${SP_CUDART})
+  set(CMAKE_INSTALL_RPATH ${cudart_folder})
+  cmake_language(EVAL CODE "sp_add_tensorrt_libraries(\${name} INCLUDE \${tensorrt_include}
+                                                      LINK \${parts} NAMESPACES ${namespaces})")
+  foreach(kind tensorrt safety safety_runtime)
+    if(TARGET ${name}_${kind})
+      install(TARGETS ${name}_${kind})
+    endif()
+  endforeach()
+  install(FILES ${native}/tensorrt/safe_plugins_tensorrt.h DESTINATION include/${name})
 endfunction()
 
 # The kernels as host programs. A CUDA source is preprocessed, and what is not C++ is rewritten.
@@ -153,9 +178,12 @@ function(_sp_add_runners)
   find_package(Threads REQUIRED)
   set(address_options -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
   set(thread_options -fsanitize=thread)
+  add_library(${name}_runner OBJECT ${runner}/runner.cpp ${runner}/project.cpp)
+  target_link_libraries(${name}_runner PRIVATE ${name}_options)
+  target_compile_options(${name}_runner PRIVATE -O0)
   foreach(kind address thread)
     set(target ${name}_${kind})
-    add_executable(${target} ${runner}/runner.cpp ${runner}/project.cpp ${native}/threads/pool.cpp)
+    add_executable(${target} ${native}/threads/pool.cpp)
     target_compile_options(${target} PRIVATE -O0 ${${kind}_options})
     target_link_options(${target} PRIVATE ${${kind}_options})
     _sp_add_kernels(${target}_cpu cpu ${generated}/backend.cpp ${sp_plugin_CPU})
@@ -166,8 +194,9 @@ function(_sp_add_runners)
       target_include_directories(${target}_cuda PRIVATE ${executor}/toolkit)
       list(APPEND parts ${target}_cuda)
       add_library(${target}_executor OBJECT ${executor}/executor.cpp ${executor}/shared_memory.cpp)
-      target_compile_definitions(${target}_executor PRIVATE EXECUTOR_KIND=${kind})
-      target_compile_options(${target}_executor PRIVATE -O2 -fno-builtin -fcf-protection=none
+      target_compile_definitions(${target}_executor PRIVATE EXECUTOR_KIND=${kind}
+        $<$<STREQUAL:${kind},thread>:EXECUTOR_ZEROES_SHARED>)
+      target_compile_options(${target}_executor PRIVATE -O1 -fno-builtin -fcf-protection=none
         -U_FORTIFY_SOURCE $<$<CXX_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>)
       target_link_libraries(${target} PRIVATE ${target}_executor)
     endif()
@@ -175,7 +204,7 @@ function(_sp_add_runners)
       target_compile_options(${part} PRIVATE -Og -g1 -UNDEBUG -fno-strict-aliasing
                              -Wno-unknown-pragmas ${${kind}_options})
     endforeach()
-    target_link_libraries(${target} PRIVATE ${parts} ${name}_life_cycle ${name}_options
-                          Threads::Threads)
+    target_link_libraries(${target} PRIVATE ${parts} ${name}_runner ${name}_life_cycle
+                          ${name}_options Threads::Threads)
   endforeach()
 endfunction()

@@ -6,6 +6,7 @@ import functools
 import hashlib
 import json
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
@@ -36,10 +37,16 @@ class Project:
     reference: Path
     cpu_library: Path
     cuda_library: Path | None
+    adapters: tuple[Path, ...]
+    """Its TensorRT libraries."""
     runners: tuple[Path, ...]
     """The programs that run its kernels under each sanitizer."""
     plugin_bytes: int
     specs: Registry
+
+    @property
+    def libraries(self) -> list[Path]:
+        return [*filter(None, (self.cpu_library, self.cuda_library)), *self.adapters]
 
 
 ProjectFolder: TypeAlias = str | os.PathLike[str] | Project
@@ -48,6 +55,12 @@ ProjectFolder: TypeAlias = str | os.PathLike[str] | Project
 
 def project_or_none(folder: ProjectFolder | None) -> Project | None:
     return None if folder is None else open_project(folder)
+
+
+def open_projects(folders: Iterable[ProjectFolder]) -> list[Project]:
+    if isinstance(folders, str | os.PathLike):
+        raise TypeError(f"give a list of folders, such as [{str(folders)!r}]")
+    return list(dict.fromkeys(map(open_project, folders)))
 
 
 def open_project(folder: ProjectFolder) -> Project:
@@ -73,6 +86,7 @@ def open_project(folder: ProjectFolder) -> Project:
             Path(os.path.normpath(base / manifest["reference"])),
             base / manifest["cpu_library"],
             base / manifest["cuda_library"] if manifest["cuda_library"] else None,
+            tuple(base / name for name in manifest["adapters"]),
             tuple(base / name for name in manifest["runners"]),
             int(manifest["plugin_bytes"]),
             _specs(spec_file, manifest["spec_sha256"]),
@@ -114,10 +128,12 @@ def as_generated(spec: Spec) -> Spec:
         for of in lists
         if of.name.isidentifier()
     ]
+    checked = (replace(rule, is_unchecked=False) for rule in spec.rules)
     return replace(
         spec,
+        known_faults=(),
         inputs=tuple(replace(of, formats=of.formats or {}) for of in spec.inputs),
-        rules=(*spec.rules, *(Rule(names.formula(text), "A list is too long.") for text in texts)),
+        rules=(*checked, *(Rule(names.formula(text), "A list is too long.") for text in texts)),
         max_extent=min(spec.max_extent or MAX_EXTENT, MAX_EXTENT),
         max_elements=min(spec.max_elements or MAX_ELEMENTS, MAX_ELEMENTS),
     )

@@ -18,7 +18,7 @@ from safe_plugins.cli.models import (
     TimeLimit,
     open_pipeline,
 )
-from safe_plugins.cli.options import FormatOption, ReportFormat, SpecOption, finish
+from safe_plugins.cli.options import FormatOption, ProjectOption, ReportFormat, SpecOption, finish
 from safe_plugins.onnx.analysis.results import DEFAULT_TIME_LIMIT
 
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="What to write.")]
@@ -37,6 +37,7 @@ def rewrite(
     output: Output,
     accept_unproved: AcceptUnproved = False,
     spec: SpecOption = None,
+    project: ProjectOption = None,
     tensorrt: TensorRTOption = None,
     safe: SafeOption = False,
     time_limit: TimeLimit = DEFAULT_TIME_LIMIT,
@@ -47,7 +48,7 @@ def rewrite(
     Each node that stays as it was is listed with the reason. TensorRT is not needed.
     """
     with _cleaning_up_if_stopped():
-        report = open_pipeline(context, path, spec, time_limit, tensorrt).rewrite(
+        report = open_pipeline(context, path, spec, project, time_limit, tensorrt).rewrite(
             output, accept_unproved, safe
         )
     finish(report, report_format)
@@ -59,6 +60,7 @@ def build(
     output: Output,
     accept_unproved: AcceptUnproved = False,
     spec: SpecOption = None,
+    project: ProjectOption = None,
     library: Libraries = None,
     tensorrt: TensorRTOption = None,
     time_limit: TimeLimit = DEFAULT_TIME_LIMIT,
@@ -69,7 +71,7 @@ def build(
     Writes the engine and its manifest, FILE.json. A model that fails its check gives neither.
     """
     with _cleaning_up_if_stopped():
-        pipeline = open_pipeline(context, path, spec, time_limit, tensorrt)
+        pipeline = open_pipeline(context, path, spec, project, time_limit, tensorrt)
         report = pipeline.build(output, accept_unproved, library or [], _progress)
     finish(report, report_format)
 
@@ -83,6 +85,7 @@ def check_engine(
         Path | None, typer.Option(metavar="FILE", help="The model that it should be made from.")
     ] = None,
     spec: SpecOption = None,
+    project: ProjectOption = None,
     library: Libraries = None,
     report_format: FormatOption = ReportFormat.TEXT,
 ) -> None:
@@ -92,7 +95,9 @@ def check_engine(
     """
     from safe_plugins.engine import _pipeline
 
-    report = _pipeline.check_engine(engine, manifest, model, spec or (), library or [])
+    report = _pipeline.check_engine(
+        engine, manifest, model, spec or (), library or [], project or ()
+    )
     finish(report, report_format)
 
 

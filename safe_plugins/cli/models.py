@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from checkers.enums import StrEnum
-from safe_plugins.cli.options import FormatOption, ReportFormat, SpecOption, finish
+from safe_plugins.cli.options import FormatOption, ProjectOption, ReportFormat, SpecOption, finish
 from safe_plugins.cli.profiles import profile_flags
 from safe_plugins.onnx.analysis.results import DEFAULT_TIME_LIMIT, NodeResult
 
@@ -41,6 +41,7 @@ def check(
     context: typer.Context,
     path: ModelArgument,
     spec: SpecOption = None,
+    project: ProjectOption = None,
     tensorrt: TensorRTOption = None,
     safe: SafeOption = False,
     time_limit: TimeLimit = DEFAULT_TIME_LIMIT,
@@ -50,7 +51,9 @@ def check(
 
     No weight file is needed, and no native code is loaded.
     """
-    finish(open_pipeline(context, path, spec, time_limit, tensorrt).check(safe), report_format)
+    finish(
+        open_pipeline(context, path, spec, project, time_limit, tensorrt).check(safe), report_format
+    )
 
 
 def verify(
@@ -62,6 +65,7 @@ def verify(
     ] = None,
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="Seeds the test data.")] = 0,
     spec: SpecOption = None,
+    project: ProjectOption = None,
     tensorrt: TensorRTOption = None,
     time_limit: TimeLimit = DEFAULT_TIME_LIMIT,
     report_format: FormatOption = ReportFormat.TEXT,
@@ -71,7 +75,7 @@ def verify(
     Every profile is proved as a whole. Each node then runs alone, on seeded data, at --shapes or
     --optShapes.
     """
-    pipeline = open_pipeline(context, path, spec, time_limit, tensorrt)
+    pipeline = open_pipeline(context, path, spec, project, time_limit, tensorrt)
     finish(pipeline.verify(device.value, threads, seed, _with_progress), report_format)
 
 
@@ -79,13 +83,14 @@ def open_pipeline(
     context: typer.Context,
     path: Path,
     specs: list[Path] | None,
+    projects: list[Path] | None,
     time_limit: int,
     tensorrt: str | None,
 ) -> Pipeline:
     """`context` is that of a `ProfileCommand`."""
     from safe_plugins.engine._pipeline import Pipeline
 
-    return Pipeline(path, profile_flags(context), specs or (), time_limit, tensorrt)
+    return Pipeline(path, profile_flags(context), specs or (), time_limit, tensorrt, projects or ())
 
 
 def _with_progress(nodes: Sequence[NodeResult]) -> Iterator[NodeResult]:

@@ -23,6 +23,12 @@ SpecOption = Annotated[
     list[Path] | None,
     typer.Option("--spec", metavar="PATH", help="A spec file or folder of your own. Repeatable."),
 ]
+ProjectOption = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--project", metavar="BUILD", help="The build folder of a project from `new`. Repeatable."
+    ),
+]
 
 
 def finish(report: Report, report_format: ReportFormat) -> NoReturn:

@@ -35,6 +35,7 @@ def check(
     max_shapes: GivenShapes | None = None,
     profiles: Sequence[Mapping[str, GivenShapes]] | None = None,
     specs: Iterable[_Path] = (),
+    projects: Iterable[_Path] = (),
     time_limit: float = DEFAULT_TIME_LIMIT,
     tensorrt: str | None = None,
     safe: bool = False,
@@ -43,11 +44,12 @@ def check(
 
     Shapes are given by input name, or as trtexec's text. Several `profiles` each have the keys
     "min", "opt" and "max". A ModelProto's external data is looked for in the working folder.
+    `projects` are the build folders of plugins from `safe-plugins new`.
     `tensorrt` is the release to deploy on, such as "10.3", if it is not the installed one.
     `safe` also applies the published restrictions of its safety runtime.
     """
     flags = flags_of(shapes, {"min": min_shapes, "opt": opt_shapes, "max": max_shapes}, profiles)
-    return _pipeline_of(model, flags, specs, time_limit, tensorrt).check(safe)
+    return _pipeline_of(model, flags, specs, projects, time_limit, tensorrt).check(safe)
 
 
 def rewrite(
@@ -60,6 +62,7 @@ def rewrite(
     max_shapes: GivenShapes | None = None,
     profiles: Sequence[Mapping[str, GivenShapes]] | None = None,
     specs: Iterable[_Path] = (),
+    projects: Iterable[_Path] = (),
     time_limit: float = DEFAULT_TIME_LIMIT,
     tensorrt: str | None = None,
     safe: bool = False,
@@ -67,7 +70,7 @@ def rewrite(
 ) -> Report:
     """As `check`, then writes the model with plugin nodes, unless the check stops it."""
     flags = flags_of(shapes, {"min": min_shapes, "opt": opt_shapes, "max": max_shapes}, profiles)
-    return _pipeline_of(model, flags, specs, time_limit, tensorrt).rewrite(
+    return _pipeline_of(model, flags, specs, projects, time_limit, tensorrt).rewrite(
         Path(output), accept_unproved, safe
     )
 
@@ -82,6 +85,7 @@ def build(
     max_shapes: GivenShapes | None = None,
     profiles: Sequence[Mapping[str, GivenShapes]] | None = None,
     specs: Iterable[_Path] = (),
+    projects: Iterable[_Path] = (),
     time_limit: float = DEFAULT_TIME_LIMIT,
     tensorrt: str | None = None,
     accept_unproved: bool = False,
@@ -89,7 +93,7 @@ def build(
 ) -> Report:
     """As `rewrite`, but writes an engine and its manifest. `libraries` hold your own plugins."""
     flags = flags_of(shapes, {"min": min_shapes, "opt": opt_shapes, "max": max_shapes}, profiles)
-    pipeline = _pipeline_of(model, flags, specs, time_limit, tensorrt)
+    pipeline = _pipeline_of(model, flags, specs, projects, time_limit, tensorrt)
     return pipeline.build(Path(output), accept_unproved, _paths(libraries))
 
 
@@ -97,13 +101,14 @@ def _pipeline_of(
     model: _Path | ModelProto,
     flags: ProfileFlags,
     specs: Iterable[_Path],
+    projects: Iterable[_Path],
     time_limit: float,
     tensorrt: str | None,
 ) -> Pipeline:
     from safe_plugins.engine._pipeline import Pipeline  # the command line starts without onnx
 
     source = Path(model) if isinstance(model, str | PathLike) else model
-    return Pipeline(source, flags, _paths(specs), time_limit, tensorrt)
+    return Pipeline(source, flags, _paths(specs), time_limit, tensorrt, _paths(projects))
 
 
 def _paths(given: Iterable[_Path]) -> list[Path]:

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from checkers import Finding, Place, Registry, Severity, Verdict
 from safe_plugins._runtime.library import CUDA, open_library
+from safe_plugins._runtime.native import cuda_library
+from safe_plugins._runtime.project import Project
 from safe_plugins.engine import _build_job, _manifest
 from safe_plugins.engine._builder_process import run_builder
 from safe_plugins.engine._input_files import Entry, Sources, entry, files_of, require_unchanged
@@ -36,6 +38,7 @@ def build_engine(
     sources: Sources,
     as_checked: Mapping[Path, Entry],
     report: Callable[[str], None],
+    projects: Sequence[Project] = (),
 ) -> tuple[ModelResult, list[Path]]:
     """Writes the engine and its manifest, or nothing. The result has TensorRT's warnings.
 
@@ -44,6 +47,10 @@ def build_engine(
     module = module_name()
     if rewrite.rewritten:
         open_library(CUDA)  # its kernels say how much workspace the engine must reserve
+    for project in projects:
+        cuda_library(project)
+    built_in_projects = {path for project in projects for path in project.libraries}
+    libraries = [path for path in sources["libraries"] if path not in built_in_projects]
     source, record = rewrite.source, _manifest.path_of(engine)
     with (
         atomic_write([engine, record], files_of(sources)) as stage,
@@ -59,7 +66,8 @@ def build_engine(
             "model": str(model),
             "engine": str(stage / engine.name),
             "profiles": list(map(_build_job.job_profile, rewrite.result.profiles)),
-            "libraries": [str(library.absolute()) for library in sources["libraries"]],
+            "libraries": [str(library.absolute()) for library in libraries],
+            "projects": [str(project.folder) for project in projects],
             "plugin_nodes": list(_build_job.plugin_nodes(written, registry)),
         }
         del written  # a copy of the weights, which the builder's process needs room for

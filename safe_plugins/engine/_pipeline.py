@@ -10,9 +10,10 @@ from pathlib import Path
 
 from onnx import ModelProto
 
-from checkers import default_specs, load_specs
+from checkers import Registry, default_specs, load_specs
 from checkers.provenance import Release
 from checkers.registry import spec_files
+from safe_plugins._runtime.project import Project, open_projects
 from safe_plugins.engine import _manifest
 from safe_plugins.engine._input_files import files_of, snapshot
 from safe_plugins.engine._report import Report
@@ -48,10 +49,16 @@ class Pipeline:
         specs: Iterable[Path],
         time_limit: float,
         tensorrt: str | None = None,
+        projects: Iterable[Path] = (),
     ) -> None:
-        self._specs, self._used, self._time_limit = _spec_files(specs), flags.used, time_limit
+        self._used, self._time_limit, self._projects = (
+            flags.used,
+            time_limit,
+            open_projects(projects),
+        )
+        self._specs = _spec_files(specs, self._projects)
         self._as_checked = snapshot(self._specs)
-        self._registry = load_specs(*self._specs, base=default_specs())
+        self._registry = _registry(self._specs, self._projects)
         try:
             self._target = Target(
                 named_release=None if tensorrt is None else Release.parse(tensorrt)
@@ -73,7 +80,7 @@ class Pipeline:
     ) -> Report:
         from safe_plugins.engine._verify import RunOptions, verify_model
 
-        options = RunOptions(device, threads, seed, self._used)
+        options = RunOptions(device, threads, seed, self._used, self._projects)
         arguments = self._model, self._checked(), options, self._registry, self._time_limit
         return Report.of_model("verify", verify_model(*arguments, track))
 
@@ -93,6 +100,7 @@ class Pipeline:
         from safe_plugins.engine._build import BuildRefusedError, build_engine
 
         model, weights = self._model, weight_files(self._model)
+        libraries = [*libraries, *(path for of in self._projects for path in of.libraries)]
         as_checked = self._as_checked | snapshot([*libraries, *weights])
         progress("checking")
         if not may_proceed(result := self._checked(), accept_unproved):
@@ -101,7 +109,7 @@ class Pipeline:
         sources = {"model": [model.path, *weights], "specs": self._specs, "libraries": libraries}
         try:
             result, written = build_engine(
-                done, self._registry, output, sources, as_checked, progress
+                done, self._registry, output, sources, as_checked, progress, self._projects
             )
         except BuildRefusedError as error:
             return Report.of_model("build", error.result)
@@ -119,17 +127,31 @@ def check_engine(
     model: Path | None,
     specs: Iterable[Path],
     libraries: Sequence[Path],
+    folders: Iterable[Path] = (),
 ) -> Report:
+    projects = open_projects(folders)
+    libraries = [*libraries, *(path for project in projects for path in project.libraries)]
     model_files = source_files(read_model(model)) if model else []
-    sources = {"model": model_files, "specs": _spec_files(specs), "libraries": libraries}
+    sources = {"model": model_files, "specs": _spec_files(specs, projects), "libraries": libraries}
     findings = _manifest.check_engine(engine, manifest or _manifest.path_of(engine), sources)
     named = (Path(finding.place.file) for finding in findings if finding.place.file)
     files = dict.fromkeys((engine, *files_of(sources), *named))
     return Report("check-engine", findings, list(files))
 
 
-def _spec_files(paths: Iterable[Path]) -> list[Path]:
-    return [file for path in paths for file in spec_files(path)]
+def _spec_files(paths: Iterable[Path], projects: Iterable[Project]) -> list[Path]:
+    files = [file for path in paths for file in spec_files(path)]
+    return files + [project.spec_file for project in projects]
+
+
+def _registry(files: Iterable[Path], projects: Iterable[Project]) -> Registry:
+    """A project's contracts are those of its library, with the limits that it adds."""
+    built = {
+        (of.name, of.version, of.namespaces): of for project in projects for of in project.specs
+    }
+    read = load_specs(*files, base=default_specs()).added
+    specs = (built.get((spec.name, spec.version, spec.namespaces), spec) for spec in read)
+    return Registry(specs, [default_specs()])
 
 
 def _report(command: str, done: Rewrite, written: Sequence[Path]) -> Report:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from checkers import Call, Code, Finding, Place, Registry, Verdict, check
+from safe_plugins._runtime.project import Project, specs_of
 from safe_plugins.onnx.analysis.checking import check_model
 from safe_plugins.onnx.analysis.results import ModelResult, NodeResult
 from safe_plugins.onnx.ir.graph import Model
@@ -23,6 +24,7 @@ class RunOptions:
     seed: int
     profile: int
     """The index of the one to run in."""
+    projects: Sequence[Project] = ()
 
 
 def verify_model(
@@ -52,7 +54,7 @@ def verify_model(
 
     done = {}
     for node in track([node for node in checked.results if node.verdict is Verdict.PROVED]):
-        ran, finding = _run(node, calls.get(node.match.node), options)
+        ran, finding = _run(node, calls.get(node.match.node), options, registry)
         placed = [finding.at(Place(node.name, str(model.path)))] if finding else []
         verdict = Verdict.of(placed) if finding else Verdict.VERIFIED
         done[node.match] = replace(ran, verdict=verdict, findings=[*node.findings, *placed])
@@ -60,7 +62,7 @@ def verify_model(
 
 
 def _run(
-    node: NodeResult, call: Call | None, options: RunOptions
+    node: NodeResult, call: Call | None, options: RunOptions, registry: Registry
 ) -> tuple[NodeResult, Finding | None]:
     if vendor := node.match.vendor:
         reason = node.reason or "this library has no kernels for it"
@@ -72,15 +74,22 @@ def _run(
     call = replace(
         call, values={at: one for at, one in call.values.items() if len(one) == sizes[at]}
     )
-    ours = check(call)
-    if ours.spec is None or not ours.ok or node.is_replaced:
+    contract = node.match.contract(registry)
+    project = next((of for of in options.projects if contract in list(of.specs)), None)
+    ours = check(call, specs_of(project))
+    if ours.spec is None or not ours.ok or (node.is_replaced and project is None):
         return node, _not_run("this library has no kernels for it")
     if sum(math.prod(tensor.extents) for tensor in (*call.inputs, *ours.outputs)) > MAX_ELEMENTS:
         return node, _not_run(f"its tensors have over {MAX_ELEMENTS:,} elements")
 
     weights = {name: constant.read() for name, constant in node.args.weights.items()}
     run = verify_call(
-        call, weights, device=options.device, threads=options.threads, seed=options.seed
+        call,
+        weights,
+        device=options.device,
+        threads=options.threads,
+        seed=options.seed,
+        project=project,
     )
     inputs, outputs = (
         [str(t).replace(" ", "") for t in side] for side in (call.inputs, ours.outputs)
@@ -93,7 +102,9 @@ def _run(
             "The plugin's output differs from the float64 reference.",
             f"|result - reference| <= {absolute:g} + {relative:g} * |reference|",
             {"error": f"{run.max_error:.3g}", "backend": run.backend, "seed": str(options.seed)},
-            "Report it, with the model and this command.",
+            "Correct the kernel, the reference or the spec's tolerances."
+            if project
+            else "Report it, with the model and this command.",
             spec=ours.spec.place,
         )
     return node, None if run.elements else _not_run("its output is empty or has no finite element")

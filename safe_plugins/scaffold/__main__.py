@@ -35,10 +35,16 @@ def _generate(given: argparse.Namespace) -> None:
         "reference": relative(given.reference),
         "cpu_library": relative(given.cpu_library),
         "cuda_library": given.cuda_library and relative(given.cuda_library),
+        "adapters": list(map(relative, given.adapter)),
         "runners": list(map(relative, given.runner)),
         "plugin_bytes": plugin_bytes,
     }
     (given.folder / "manifest.json").write_text(json.dumps(manifest, indent=2) + "\n")
+
+
+def _namespaces(given: argparse.Namespace) -> None:
+    """As CMake's arguments."""
+    print(*(f'"{namespace}"' for namespace in generated_specs(given.spec)[0].namespaces))
 
 
 def _for_host(given: argparse.Namespace) -> None:
@@ -51,11 +57,15 @@ def main() -> None:
     generate, rewrite = steps.add_parser("generate"), steps.add_parser("for-host")
     for name in "spec", "folder", "--interface", "--reference", "--cpu-library", "--cuda-library":
         generate.add_argument(name, type=Path)
-    generate.add_argument("--runner", type=Path, action="append", default=[])
+    for name in "--adapter", "--runner":
+        generate.add_argument(name, type=Path, action="append", default=[])
     generate.set_defaults(run=_generate)
     for name in "source", "output":
         rewrite.add_argument(name, type=Path)
     rewrite.set_defaults(run=_for_host)
+    namespaces = steps.add_parser("namespaces")
+    namespaces.add_argument("spec", type=Path)
+    namespaces.set_defaults(run=_namespaces)
     given = parser.parse_args()
     try:
         given.run(given)

@@ -85,7 +85,7 @@ const sp_backend* sp_cpu_backend(int32_t index) {{
 }}
 #endif
 """  # noqa: E501
-    return {"plugin.hpp": header, "backend.cpp": backend, "backend.cu": backend}
+    return {"plugin.hpp": header, "backend.cpp": backend}
 
 
 def _members(spec: Spec) -> Iterator[_Member]:

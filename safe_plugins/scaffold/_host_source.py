@@ -18,7 +18,7 @@ _TOKENS = re.compile(
       __attribute__\(\(abi_tag\("shared"\)\)\)\s*static\s(?P<type>[^;]*?)(?P<name>\w+)\s*\[\s*\]""",
     re.VERBOSE | re.MULTILINE,
 )
-_NAME = re.compile(r"(?:::\s*)?(?:\w+\s*::\s*)*\w+\s*\Z")
+_NAME = re.compile(r"(?:::)?(?:\w+::)*\w+\s*\Z")
 _LONGEST_NAME = 500
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -35,8 +36,10 @@ def refusals(spec: Spec) -> Iterator[Finding]:
         yield _refusal(spec.place, f"The spec does not give {'; '.join(parts)}.", fix)
         return
     names = (of.name for side in (spec.inputs, spec.outputs, spec.attributes) for of in side)
-    if any("\0" in name for name in (spec.name, spec.version, *spec.namespaces, *names)):
+    if any("\0" in name for name in (spec.name, spec.version, *names)):
         yield _refusal(spec.place, "A name holds a zero byte.", "Rename it.")
+    if not re.fullmatch(r"[\w.:-]*", "".join(spec.namespaces), re.ASCII):
+        yield _refusal(spec.place, "A namespace has only letters, digits and _.:-", "Rename it.")
     if not spec.input_counts[0]:
         yield _refusal(spec.place, "A plugin needs an input that is not optional.", "Add one.")
     for described in spec.inputs:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Iterable
 
 from safe_plugins._runtime.devices import HOST, Stream, open_device, stream_handle
+from safe_plugins._runtime.project import ProjectFolder, open_projects
 from safe_plugins.errors import Fault, refusal
 from safe_plugins.tensorrt import faults, native_faults
 
@@ -13,14 +15,15 @@ __all__ = ["ContextFaults", "register", "take_faults"]
 _owners = itertools.count(1)  # C programs name an owner by an address, which is never this small
 
 
-def register() -> None:
+def register(*, projects: Iterable[ProjectFolder] = ()) -> None:
     """Registers every plugin in TensorRT's global registry, in the namespace "safe_plugins".
 
+    `projects` are the build folders of your own, which go in the namespaces of their specs.
     A second call changes nothing.
     """
     from safe_plugins.tensorrt.adapter import register_creators
 
-    register_creators()
+    register_creators(open_projects(projects))
 
 
 class ContextFaults:

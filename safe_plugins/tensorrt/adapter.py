@@ -7,9 +7,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from checkers import Format, Spec, Tensor, builtin_specs, check
+from checkers import Format, Spec, Tensor, builtin_specs, vendor_specs
 from checkers.tensors import TENSORRT_TYPES
 from safe_plugins._runtime.native import FORMATS, NAMESPACE, NativePlugin
+from safe_plugins._runtime.project import Project
 from safe_plugins.errors import BackendError
 from safe_plugins.tensorrt import fields
 from safe_plugins.tensorrt.bindings import trt
@@ -19,17 +20,17 @@ from safe_plugins.tensorrt.library import outlive_tensorrt
 
 
 class Plugin(trt.IPluginV3, trt.IPluginV3OneCore, trt.IPluginV3OneBuild, trt.IPluginV3OneRuntime):
-    def __init__(self, layer: Layer, device: str) -> None:
+    def __init__(self, layer: Layer, device: str, namespace: str = NAMESPACE) -> None:
         trt.IPluginV3.__init__(self)
         trt.IPluginV3OneCore.__init__(self)
         trt.IPluginV3OneBuild.__init__(self)
         trt.IPluginV3OneRuntime.__init__(self)
-        self._layer, self._device = layer, device
-        self._native = NativePlugin().create(layer.call([]))
+        self._layer, self._device, self._namespace = layer, device, namespace
+        self._native = NativePlugin(layer.project).create(layer.call([]))
         self._stored = fields.stored(layer)
         self._execution: Execution | None = None
         self.plugin_name, self.plugin_version = layer.spec.name, layer.spec.version
-        self.plugin_namespace = NAMESPACE
+        self.plugin_namespace = namespace
         self.num_outputs = self._native.output_count()
         outlive_tensorrt(self)
 
@@ -37,7 +38,7 @@ class Plugin(trt.IPluginV3, trt.IPluginV3OneCore, trt.IPluginV3OneBuild, trt.IPl
         return self
 
     def clone(self) -> Plugin:
-        return Plugin(self._layer, self._device)
+        return Plugin(self._layer, self._device, self._namespace)
 
     def destroy(self) -> None:
         self.__dict__.clear()
@@ -74,7 +75,7 @@ class Plugin(trt.IPluginV3, trt.IPluginV3OneCore, trt.IPluginV3OneBuild, trt.IPl
             return True
         # A vectorised format may suit only some shapes, and a refusal later would end the build.
         corners = _corners(tensors[:input_count])
-        return all(check(self._layer.call(inputs)).ok for inputs in corners)
+        return all(self._layer.check(inputs).ok for inputs in corners)
 
     def configure_plugin(
         self,
@@ -131,32 +132,62 @@ class Plugin(trt.IPluginV3, trt.IPluginV3OneCore, trt.IPluginV3OneBuild, trt.IPl
 class Creator(trt.IPluginCreatorV3One):
     """TensorRT's buffers are on "cuda". With "cpu" the same life cycle runs on host memory."""
 
-    def __init__(self, spec: Spec, device: str = "cuda") -> None:
+    def __init__(
+        self,
+        spec: Spec,
+        device: str = "cuda",
+        project: Project | None = None,
+        namespace: str = NAMESPACE,
+    ) -> None:
         trt.IPluginCreatorV3One.__init__(self)
         self._spec, self._device, self._declared = spec, device, fields.declared(spec)
-        self.name, self.plugin_version, self.plugin_namespace = spec.name, spec.version, NAMESPACE
+        self.name, self.plugin_version, self.plugin_namespace = spec.name, spec.version, namespace
+        self._project, self._namespace = project, namespace
         self.field_names = self._declared.fields
 
     def create_plugin(
         self, name: str, given: trt.PluginFieldCollection, phase: trt.TensorRTPhase
     ) -> Plugin:
         listed = [given[index] for index in range(len(given or ()))]
-        layer = fields.read_layer(self._spec, listed, is_stored=phase == trt.TensorRTPhase.RUNTIME)
-        return Plugin(layer, self._device)
+        layer = fields.read_layer(
+            self._spec, listed, self._project, is_stored=phase == trt.TensorRTPhase.RUNTIME
+        )
+        return Plugin(layer, self._device, self._namespace)
 
 
 _registered: list[Creator] = []  # the registry does not own its creators
 
 
-def register_creators() -> None:
-    registry = trt.get_plugin_registry()
+def register_creators(projects: Sequence[Project] = ()) -> None:
     for spec in builtin_specs():
-        # One that is there came from an earlier call or from the C++ library, and serves as well.
-        if registry.get_creator(spec.name, spec.version, NAMESPACE) is None:
-            creator = Creator(spec)
-            if not registry.register_creator(creator, NAMESPACE):
-                raise BackendError(f"TensorRT did not register {spec}")
-            _registered.append(creator)
+        _register(spec, NAMESPACE, None)
+    for project in projects:
+        for spec in project.specs:
+            for namespace in spec.namespaces:
+                _register(spec, namespace, project)
+
+
+def _register(spec: Spec, namespace: str, project: Project | None) -> None:
+    registry, identity = trt.get_plugin_registry(), (spec.name, spec.version, namespace)
+    present = registry.get_creator(*identity)
+    if present is None:
+        creator = Creator(spec, project=project, namespace=namespace)
+        if not registry.register_creator(creator, namespace):
+            raise BackendError(f"TensorRT did not register {spec}")
+        _registered.append(creator)
+    elif project and _is_anothers(identity, present, project):
+        raise BackendError(
+            f"TensorRT already has another {spec} in the namespace {namespace!r}; "
+            f"change `name` or `namespaces` in {project.spec_file}"
+        )
+
+
+def _is_anothers(identity: tuple[str, str, str], present: object, project: Project) -> bool:
+    """Otherwise it came from an earlier call or from the C++ library, and serves as well."""
+    if isinstance(present, Creator):
+        return present._project != project
+    is_ours = identity[2] == NAMESPACE and builtin_specs().find(*identity)
+    return bool(is_ours or vendor_specs().find(*identity))
 
 
 def _tensor(descriptor: trt.PluginTensorDesc, dims: trt.Dims) -> Tensor:

@@ -123,7 +123,7 @@ def main(job_file: str) -> None:
         for library in job["libraries"]:
             if trt.get_plugin_registry().load_library(library) is None:
                 raise BackendError(f"TensorRT could not load {library}")
-        register()
+        register(projects=job["projects"])
         builder = trt.Builder(logger)
         tell(step="parsing")
         network = parse(builder, Path(job["model"]))

@@ -24,7 +24,9 @@ class Execution:
 
     def prepare(self, inputs: tuple[Tensor, ...], outputs: tuple[Tensor, ...]) -> Kernel:
         if self._current is None or self._current[0] != (inputs, outputs):
-            kernel = Kernel(checked_call(self._layer.call(inputs)), self._device, None, 1)
+            project = self._layer.project
+            checked = checked_call(self._layer.call(inputs), project)
+            kernel = Kernel(checked, self._device, None, 1, project)
             if kernel.outputs != outputs:
                 given, due = (", ".join(map(str, side)) for side in (outputs, kernel.outputs))
                 raise refusal(f"TensorRT gives {self._layer.spec} the output {given}, not {due}")

@@ -10,7 +10,9 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from checkers import Code, Spec
+from checkers import AttributeValue, Code, Spec
+from checkers.spec import Attribute
+from safe_plugins._runtime.project import Project
 from safe_plugins.errors import StateError, refusal
 from safe_plugins.tensorrt.bindings import trt
 from safe_plugins.tensorrt.layers import Layer
@@ -30,27 +32,41 @@ class Collection:
 
 
 def _field(name: trt.FallbackString, array: NDArray[np.generic]) -> trt.PluginField:
+    if array.dtype.kind == "S":
+        return trt.PluginField(name, array.view(np.int8), trt.PluginFieldType.CHAR)
     if array.dtype == "bfloat16":  # the bindings take a buffer, and NumPy has none for this type
         return trt.PluginField(name, array.view(np.int16), trt.PluginFieldType.BF16)
     return trt.PluginField(name, array, getattr(trt.PluginFieldType, array.dtype.name.upper()))
 
 
 def declared(spec: Spec) -> Collection:
-    return Collection({of.name: np.empty(0, of.dtypes[0].value) for of in spec.attributes})
+    return Collection(
+        {of.name: np.empty(0, of.dtypes[0].value if of.dtypes else "S1") for of in spec.attributes}
+    )
 
 
 def stored(layer: Layer) -> Collection:
     arrays = {
-        of.name: layer.weights[of.name]
-        if of.is_weights
-        else np.array(layer.attributes[of.name], of.dtypes[0].value, ndmin=1)
+        of.name: layer.weights[of.name] if of.is_weights else _array(of, layer.attributes[of.name])
         for of in layer.spec.attributes
         if of.name in layer.attributes
     }
     return Collection({FORMAT_FIELD: np.array([FORMAT_VERSION], np.int32), **arrays})
 
 
-def read_layer(spec: Spec, fields: Iterable[trt.PluginField], *, is_stored: bool) -> Layer:
+def _array(attribute: Attribute, value: AttributeValue) -> NDArray[np.generic]:
+    if isinstance(value, str):
+        return np.frombuffer(value.encode() + b"\0", "S1")
+    return np.array(value, attribute.dtypes[0].value, ndmin=1)
+
+
+def read_layer(
+    spec: Spec,
+    fields: Iterable[trt.PluginField],
+    project: Project | None = None,
+    *,
+    is_stored: bool,
+) -> Layer:
     arrays = {}
     for field in fields:
         if field.name in arrays:
@@ -58,7 +74,13 @@ def read_layer(spec: Spec, fields: Iterable[trt.PluginField], *, is_stored: bool
         arrays[field.name] = _values(field)
     if is_stored:
         _require_format(spec, arrays.pop(FORMAT_FIELD, None))
-    return Layer.checked(spec, arrays)
+    values = {
+        name: of.tobytes().removesuffix(b"\0").decode(errors="replace")
+        if of.dtype.kind == "S"
+        else of
+        for name, of in arrays.items()
+    }
+    return Layer.checked(spec, values, project)
 
 
 def _require_format(spec: Spec, version: NDArray[np.generic] | None) -> None:
@@ -79,7 +101,9 @@ def _values(field: trt.PluginField) -> NDArray[np.generic]:
         bits = np.array(field.data)
         field.type = kind
         return bits.view("float16" if kind == kinds.FLOAT16 else "bfloat16")
-    if kind not in (kinds.INT32, kinds.FLOAT32):
-        message = f"the field {field.name!r} is {kind.name}, not INT32, FLOAT32, FLOAT16 or BF16"
+    if kind == kinds.CHAR:
+        return np.array(field.data).view("S1")
+    if kind not in (kinds.INT8, kinds.INT32, kinds.INT64, kinds.FLOAT32):
+        message = f"the field {field.name!r} is {kind.name}, which no plugin's field can be"
         raise refusal(message, Code.ATTRIBUTE_TYPE)
     return np.array(field.data)

@@ -31,4 +31,5 @@ class Job(TypedDict):
     engine: str
     profiles: Sequence[JobProfile]
     libraries: Sequence[str]
+    projects: Sequence[str]
     plugin_nodes: Sequence[PluginNode]

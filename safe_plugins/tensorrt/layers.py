@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from checkers import AttributeValue, Call, Severity, Spec, Tensor, check
+from checkers import AttributeValue, Call, Checked, Severity, Spec, Tensor, check
 from checkers.attributes import check_attributes
 from checkers.expressions import Dim, symbol, symbols
 from checkers.prove import prove
 from safe_plugins._runtime.call_builder import described_call
 from safe_plugins._runtime.kernel import checked_call
+from safe_plugins._runtime.project import Project, specs_of
 from safe_plugins._runtime.serialization import WeightValues
 from safe_plugins.errors import ConsistencyError
 
@@ -21,17 +22,23 @@ class Layer:
     attributes: Mapping[str, AttributeValue]
     """With every default spelled out."""
     weights: WeightValues
+    project: Project | None = None
 
     @classmethod
-    def checked(cls, spec: Spec, fields: Mapping[str, object]) -> Layer:
-        call, weights = described_call(spec.name, spec.version, [], fields)
+    def checked(
+        cls, spec: Spec, fields: Mapping[str, object], project: Project | None = None
+    ) -> Layer:
+        call, weights = described_call(spec.name, spec.version, [], fields, project)
         attributes, findings = check_attributes(spec, call.attributes)
         if findings:
             raise ConsistencyError(findings)
-        return cls(spec, attributes, weights)
+        return cls(spec, attributes, weights, project)
 
     def call(self, inputs: Sequence[Tensor]) -> Call:
         return Call(self.spec.name, self.spec.version, tuple(inputs), self.attributes)
+
+    def check(self, inputs: Sequence[Tensor]) -> Checked:
+        return check(self.call(inputs), specs_of(self.project))
 
     def check_range(self, corners: Sequence[Sequence[Tensor]]) -> None:
         """Refuses a profile, given as the inputs at its minimum, optimum and maximum.
@@ -41,7 +48,7 @@ class Layer:
         corners. Whatever stays open is checked again when the shapes are known.
         """
         for inputs in corners:
-            checked_call(self.call(inputs))
+            checked_call(self.call(inputs), self.project)
         ranges: dict[str, tuple[int, int]] = {}
         owners: dict[str, str] = {}
         symbolic = []
@@ -55,7 +62,7 @@ class Layer:
             symbolic.append(replace(tensors[0], shape=tuple(shape)))
         on_one_input = [
             obligation
-            for obligation in check(self.call(symbolic)).obligations
+            for obligation in self.check(symbolic).obligations
             if len({owners[name] for name in symbols(obligation.condition)}) == 1
         ]
         findings = [proof.finding for proof in prove(on_one_input, ranges) if proof.finding]

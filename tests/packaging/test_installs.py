@@ -12,7 +12,9 @@ from pathlib import Path
 import pytest
 
 from tests.conftest import ROOT
+from tests.docs.shell import Shell, variables_with
 from tests.packaging.support import EXAMPLE_OUTPUT, build_example, dynamic_section, run
+from tests.safe_plugins.scaffold import test_tutorial
 
 pytestmark = pytest.mark.slow
 
@@ -115,3 +117,13 @@ def test_the_cuda_library_compiles_with_cuda_12(clone):
     path = build / "native" / "libsafe_plugins_cuda.so"
     assert "[libcudart.so.12]" in dynamic_section(path)
     run(sys.executable, "-c", "import ctypes, sys; ctypes.CDLL(sys.argv[1]).sp_cuda_backend", path)
+
+
+def test_the_tutorial_works_from_a_wheel(wheel, tmp_path):
+    run(sys.executable, "-m", "venv", tmp_path / "venv")
+    commands = tmp_path / "venv" / "bin"
+    run(commands / "pip", "install", "--no-compile", f"{wheel}[tensorrt-rtx]")
+    variables = variables_with(commands, TUTORIAL=str(test_tutorial.TUTORIAL), PYTHONPATH="")
+    (folder := tmp_path / "empty").mkdir()
+    test_tutorial.follow(folder, Shell(variables, is_installed=True))
+    assert str(tmp_path / "venv") in (folder / "bev/build/CMakeCache.txt").read_text()

@@ -48,6 +48,7 @@ class Sanitizers:
         declared = declared_fields(call.plugin, call.version, self._project)
         fields = {name: encode_field(of, declared[name]) for name, of in checked.attributes.items()}
         buffers = [(data, AGAINST_PAGE if seed % 2 else 0) for data in launcher.contents]
+        failures: list[Failure] = []
         for program in self._project.runners:
             runner = self._running[program] = self._running.get(program) or _start(program)
             for backend in runner.backends:
@@ -57,13 +58,15 @@ class Sanitizers:
                     )
                 except RunnerEndedError as error:
                     self._running.pop(program).close()
-                    return self._failure(backend, *error.args)
+                    failures.append(self._failure(backend, *error.args))
+                    break
                 if status:
                     reason = runner.report().splitlines()[-1]
                     message = f"The plugin refuses a valid call: {reason}"
                     return Failure(Code.WRONGLY_REFUSED, reason, message)
                 outcomes[backend].append(Outcome(launcher.arrays(outputs), faults, ""))
-        return outcomes
+        # A race often shows as an overrun too, through an index that was not yet written.
+        return max(failures, key=lambda of: "data race" in of.subject) if failures else outcomes
 
     def _failure(self, backend: str, status: int, report: str) -> Failure:
         if found := _CAUSE.search(report):

@@ -44,6 +44,8 @@ class NativeTarget:
             numbers = [math.prod(value.shape)] if isinstance(value, Weights) else []
             if any(of >> bits - 1 not in (0, -1) for of in (*numbers, *integers(value))):
                 return f"a field does not fit {bits} bits"
+            if isinstance(value, tuple) and len(set(map(type, value))) > 1:
+                return "a field has one type for all of its elements"
         if _needs_shapes_of_weights(checked):
             return "a plugin is given its weights flattened"
         if any(abs(extent) >= 2**63 for of in checked.call.inputs for extent in of.extents):
