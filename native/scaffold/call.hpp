@@ -129,8 +129,9 @@ class Resources {
   template <class Body>
   void parallel_for(int64_t count, Body body) const {
     const int64_t tasks = sp::min<int64_t>(threads, count);
-    // Not inlined, so that no arithmetic moves across a change of the floating-point mode.
-    auto run_task = [&](int64_t task) __attribute__((noinline)) {
+    // Not inlined, so that no arithmetic moves across a change of the floating-point mode. Its own
+    // calls are, since g++'s TSan misses the store of a struct that a function returns.
+    auto run_task = [&](int64_t task) __attribute__((noinline, flatten)) {
       const int64_t share = ceil_div(count, tasks), end = sp::min(count, (task + 1) * share);
       for (int64_t index = task * share; index < end; ++index) body(index);
     };

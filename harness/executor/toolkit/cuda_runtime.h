@@ -8,6 +8,10 @@
 
 #include "../language.hpp"
 
+// g++'s TSan does not see the store in `array[i] = function()` of a struct, unless it is inlined.
+#undef __global__
+#define __global__ __attribute__((flatten))
+
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __constant__
 
