@@ -1,5 +1,6 @@
 """Every deformable attention of a real export is served, and computes what it did."""
 
+import numpy as np
 import onnx
 import pytest
 
@@ -25,18 +26,19 @@ pytestmark = [
 
 
 def as_if_trained(path):
-    """New attention layers have zero weights, under which every query samples alike."""
-    model = onnx.load(path)
-    matrices = {node.input[1] for node in model.graph.node if node.op_type == "MatMul"}
+    """With a new model's weights, features fade to nothing and every query samples alike."""
+    model, rng = onnx.load(path), RNG(0)
+    readers = {node.input[1]: node.op_type for node in model.graph.node if len(node.input) > 1}
     for tensor in model.graph.initializer:
-        weights = onnx.numpy_helper.to_array(tensor)
-        if tensor.name in matrices and not weights.any():
-            noise = RNG(0).normal(0, 0.3, weights.shape).astype(weights.dtype)
-            tensor.CopyFrom(onnx.numpy_helper.from_array(noise, tensor.name))
+        if (reader := readers.get(tensor.name)) in ("Conv", "MatMul"):
+            fan_in = np.prod(tensor.dims[1:]) if reader == "Conv" else tensor.dims[0]
+            weights = rng.normal(0, (2 / fan_in) ** 0.5, tensor.dims).astype(np.float32)
+            tensor.CopyFrom(onnx.numpy_helper.from_array(weights, tensor.name))
     return model
 
 
 @pytest.mark.verifies("TOOL-2")
+@pytest.mark.filterwarnings("ignore::RuntimeWarning:onnx.reference.ops.op_sigmoid")
 def test_the_rewrite_keeps_the_outputs(exported, exporter, name, attentions, low, high):  # noqa: F811
     model = as_if_trained(exported(name, exporter))
     new = rewritten(model, low, high).proto
