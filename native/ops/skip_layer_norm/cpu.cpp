@@ -87,6 +87,10 @@ class Normalizer {
 
     // Keeps the row, and sums it, or for an RMS norm its squares.
     const auto read = [&, bias = bias_.data()](auto block) SP_INLINE_LAMBDA {
+      if (unread - block.start > 2 * kPrefetchBytes) {
+        block.prefetch(input);
+        block.prefetch(skip);
+      }
       Floats values[block.kVectors];
       block.for_each([&](int index, int64_t at) SP_INLINE_LAMBDA {
         const int64_t readable = block.kVectors == 1 ? unread - at : kLanes;

@@ -12,6 +12,7 @@ namespace sp::SP_TARGET {
 constexpr int kSums = 64;
 constexpr int kSumVectors = kSums / kLanes;
 constexpr int kBlockVectors = 4;
+constexpr int64_t kPrefetchBytes = 2048;
 
 // Neighbouring vectors of a row. A kernel tests its options once for each block.
 template <int kCount>
@@ -27,6 +28,16 @@ struct Block {
   SP_INLINE void for_each(Visit visit) const {
 #pragma GCC unroll 4
     for (int index = 0; index < kCount; ++index) visit(index, start + index * int64_t{kLanes});
+  }
+
+  // Asks for what lies kPrefetchBytes further on.
+  template <class T>
+  SP_INLINE void prefetch(const T* row) const {
+    const char* const ahead = reinterpret_cast<const char*>(row + start) + kPrefetchBytes;
+#pragma GCC unroll 4
+    for (size_t at = 0; at < sizeof(T) * kLanes * kCount; at += kCacheLine) {
+      __builtin_prefetch(ahead + at);
+    }
   }
 
   // Only a block of one vector may end beyond the row.
