@@ -88,6 +88,9 @@ def verify_call(
     is_within, max_error, tolerance = max(comparisons, key=lambda one: (not one[0], one[1]))
     # Data that refers to an empty input, as an index does, cannot be valid.
     is_valid = all(values.size for values in inputs)
+    # The caller's weights may be not finite, or so large that an overflow is the right result.
+    if weights and not all(np.isfinite(one).all() for one in (*weights.values(), *outputs)):
+        is_valid = False
     passed = is_within and not (faults and is_valid)
     return Verification(passed, max_error, tolerance, seconds, plugin.backend, elements)
 

@@ -22,6 +22,7 @@ SMALL = {
     },
     "roi_align_grad": {**REGIONS, "attributes": {**BINS, "sampling_ratio": 2}},
     "skip_layer_norm": {"x": [4, 1, 16], "attributes": {"epsilon": 1e-5}},
+    "skip_rms_norm": {"x": [4, 1, 16], "attributes": {"epsilon": 1e-5, "return_sum": True}},
 }
 
 

@@ -92,6 +92,7 @@ WINDOW = {"kernel": (3, 3), "stride": (2, 2), "padding": (1, 1, 1, 1)}
         ("roi_pool", (1, 16, 9, 12), REGIONS),
         ("roi_align_grad", (1, 16, 9, 12), SAMPLED),
         ("skip_layer_norm", (4, 1, 32), {"epsilon": 1e-5}),
+        ("skip_rms_norm", (4, 1, 32), {"epsilon": 1e-5, "return_sum": True}),
     ],
 )
 def test_the_benchmark_agrees_with_its_peers_on_the_cpu(op, shape, attributes):

@@ -19,7 +19,7 @@ IMAGE = {"x": normal(2, 3, 224, 256)}
 TEXT = {"input_ids": np.arange(22).reshape(2, 11), "attention_mask": np.ones((2, 11), np.int64)}
 PRE_NORM = {"SkipLayerNormWithSum": 3, NORM: 1}
 
-# The inputs, the plugins, and the norms of an add that is no residual: position embeddings or a bias.
+# The inputs, the plugins, and the norms after no residual, but position embeddings or a bias.
 MODELS = {
     "vit": (IMAGE, PRE_NORM, 1),
     "gpt2": (TEXT, PRE_NORM, 1),
@@ -35,7 +35,7 @@ each_exporter = pytest.mark.parametrize(
 
 
 def with_trained_norms(path):
-    """A new norm's gamma is all ones and its beta all zeros, which would hide the loss of either."""
+    """A new norm's gamma is ones and its beta zeros, which would hide the loss of either."""
     model, rng = onnx.load(path), RNG(0)
     for tensor in model.graph.initializer:
         values = onnx.numpy_helper.to_array(tensor)

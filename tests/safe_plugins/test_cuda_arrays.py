@@ -235,6 +235,17 @@ def test_an_array_function_that_cannot_fault_is_captured(library):
     assert_matches(library.fetch(out), "max_pool", X, **POOL)
 
 
+def test_a_norm_raises_for_bad_data_unless_it_is_captured(library):
+    x, gamma = library.send(np.float32([[1, np.nan], [2, 2]])), library.send(np.float32([3, 4]))
+    out = library.send(np.zeros((2, 2), np.float32))
+    with pytest.raises(sp.DataFault, match="not finite"):
+        sp.skip_rms_norm(x, x, gamma, epsilon=0)
+    replay = library.capture(lambda: sp.skip_rms_norm(x, x, gamma, epsilon=0, out=out))
+    replay()
+    library.synchronize()
+    np.testing.assert_allclose(library.fetch(out), [[np.nan, np.nan], [3, 4]], 1e-6)
+
+
 def test_an_array_function_that_can_fault_refuses_capture(library):
     x, rois = library.send(X), library.send(ROIS)
     out = sp.roi_align(x, rois, None, **ALIGN)

@@ -81,3 +81,11 @@ def test_an_empty_output_is_reported_as_such():
 )
 def test_compare(result, expected, verdict):
     assert compare(np.float32([result]), np.float64([expected]), Tolerance(0.5, 0.01)) == verdict
+
+
+def test_an_overflow_that_the_callers_weights_cause_is_no_failure():
+    x, gamma = Tensor("float16", (4, 64)), np.full(64, 60_000, np.float16)
+    fields = {"gamma": Weights("float16", (64,)), "epsilon": 1e-5}
+    result = verify_call(Call("SkipRMSNorm", "1", (x, x), fields), {"gamma": gamma})
+    assert result.passed
+    assert 0 < result.elements < 256

@@ -194,7 +194,7 @@ def test_what_is_left_is_listed():
     assert operators(done.proto.graph) == ["Add", "RMSNormalization", "MaxPoolPlugin", "Mine"]
     assert done.rewritten == ["plain"]
     assert done.left == [
-        ("rms", "it is an RMS norm, and the plugin subtracts the mean"),
+        ("rms", "its gamma, 'x', is not constant"),
         ("other", "it names a plugin of another library"),
     ]
 
