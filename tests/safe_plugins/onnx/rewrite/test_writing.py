@@ -131,17 +131,24 @@ def test_nothing_describes_a_value_that_is_gone():
     assert [spec.tensor_name for spec in configuration.sharding_spec] == ["y"]
 
 
-@pytest.mark.parametrize(("used", "reason"), [("g", "training may update"), ("s", "also used")])
-def test_what_training_needs_is_not_replaced(used, reason):
+def with_training(used):
     model = proto(X, f"{RESIDUAL} z = {POOL3} (x)")
     store(model, g=range(6))
-    training = model.training_info.add()
-    training.algorithm.node.add(op_type="Neg", input=[used], output=["next"])
-    if used == "g":
-        training.update_binding.add(key="g", value="next")
+    model.training_info.add().algorithm.node.add(op_type="Neg", input=[used], output=["next"])
+    return model
+
+
+def test_a_weight_that_training_updates_is_not_replaced():
+    model = with_training("g")
+    model.training_info[0].update_binding.add(key="g", value="next")
     done = rewritten(model)
-    assert reason in dict(done.left)["y"]
+    assert "training may update" in dict(done.left)["y"]
     assert done.proto.graph.initializer == model.graph.initializer
+
+
+def test_a_sum_that_training_reads_is_still_made():
+    nodes = rewritten(with_training("s")).proto.graph.node
+    assert [one.output for one in nodes if one.op_type == "SkipLayerNormWithSum"] == [["y", "s"]]
 
 
 def test_only_the_calls_that_hold_a_plugin_are_inlined():
