@@ -103,10 +103,9 @@ class SkipRmsNorm(SkipLayerNormWithSum):
         """Spelled out as exporters do, which is the form that the runtimes fuse."""
         return [
             make_node("Constant", [], ["two"], value_float=2.0),
-            make_node("Constant", [], ["last"], value_ints=[-1]),
             make_node("Constant", [], ["epsilon"], value_float=epsilon),
             make_node("Pow", ["sum", "two"], ["squares"]),
-            make_node("ReduceMean", ["squares", "last"], ["mean"]),
+            make_node("ReduceMean", ["squares"], ["mean"], axes=[-1]),
             make_node("Add", ["mean", "epsilon"], ["shifted"]),
             make_node("Sqrt", ["shifted"], ["root"]),
             make_node("Div", ["sum", "root"], ["normal"]),
