@@ -42,6 +42,17 @@ def with_trained_norms(path):
         if values.shape == (32,) and values.dtype == np.float32 and not np.ptp(values):
             values = values + np.float32(rng.uniform(-0.3, 0.3, 32))
             tensor.CopyFrom(onnx.numpy_helper.from_array(values, tensor.name))
+    return without_ties(model)
+
+
+def without_ties(model):
+    """An untrained RT-DETR scores its anchors alike, so the last bit would decide their order."""
+    nodes, make = model.graph.node, onnx.helper.make_node
+    for index in reversed([at for at, node in enumerate(nodes) if node.op_type == "TopK"]):
+        scores, nodes[index].input[0] = nodes[index].input[0], f"rising{index}"
+        nodes.insert(index, make("CumSum", [f"steps{index}", f"axis{index}"], [f"rising{index}"]))
+        nodes.insert(index, make("Sigmoid", [scores], [f"steps{index}"]))
+        nodes.insert(index, make("Constant", [], [f"axis{index}"], value_int=1))
     return model
 
 
