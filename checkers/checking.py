@@ -11,9 +11,9 @@ from checkers.attributes import check_attributes
 from checkers.calls import AttributeValue, Call, Weights
 from checkers.data_ranges import ValueRange, value_ranges
 from checkers.evaluation import Evaluator, Operand
-from checkers.expressions import Dim, Expr, all_of, any_of, maximum, negation, product, truth
+from checkers.expressions import Dim, Expr, all_of, any_of, maximum, negation, product
 from checkers.findings import Code, Finding, Place, Severity
-from checkers.formula_operators import DataError, EvaluationError, UndecidedError, Value, as_dim
+from checkers.formula_operators import EvaluationError, UndecidedError, Value, as_dim
 from checkers.inputs import check_count, check_format, check_rank, check_types
 from checkers.registry import Registry, builtin_specs
 from checkers.spec import Bounds, Formula, Hazard, Input, Output, Rule, Spec, bounds_at
@@ -230,11 +230,11 @@ class _Check:
         when, applies, actual = hazard.when, as_dim(1), {}
         try:
             if when is not None:
-                applies = truth(as_dim(self._evaluator.value(when)))
+                applies = self._evaluator.holds_whatever_the_data(when)
                 actual = self._values_read()
         except EvaluationError as error:
-            # What may hold is warned of. What reads data, or something absent, does not hold.
-            applies = isinstance(error, UndecidedError) and not isinstance(error, DataError)
+            # What may hold is warned of. What reads something absent does not hold.
+            applies = isinstance(error, UndecidedError)
         rule = f"a warning is due where {when}" if when else ""
         finding = Finding(hazard.code, hazard.message, rule, actual, hazard.fix, spec=hazard.place)
         if isinstance(applies, Expr):

@@ -34,7 +34,8 @@ MAX_BITS = 512
 MAX_ITERATIONS = 4096
 
 T = TypeVar("T")
-Variables: TypeAlias = Mapping[str, Value]
+Variables: TypeAlias = Mapping[str, Value | DataError]
+"""An argument that reads data fails only where it is used."""
 _Truth: TypeAlias = Callable[[ast.expr, Variables], Dim]
 
 
@@ -93,6 +94,13 @@ class Evaluator:
             case tree:
                 yield formula.text, truth(tree, {})
 
+    def holds_whatever_the_data(self, formula: Formula) -> Dim:
+        """Its truth, where a comparison that reads data counts against it."""
+        self.trace, self._depth = {}, 0
+        if formula.values:
+            return self._granting_data(formula.tree, {}, wanted=0)
+        return self._truth(formula.tree, {})
+
     def _granting_data(self, tree: ast.expr, variables: Variables, wanted: int = 1) -> Dim:
         """As `_truth`, but a condition that reads data has the truth that is `wanted`."""
         depth = self._depth
@@ -107,15 +115,31 @@ class Evaluator:
                     return ex.negation(self._granting_data(operand, variables, 1 - wanted))
                 case ast.Call(ast.Name(name), arguments) if name in self._definitions:
                     definition = self._definitions[name]
-                    given = [self._value(argument, variables) for argument in arguments]
+                    given = [self._argument(argument, variables) for argument in arguments]
                     inner = dict(zip(definition.parameters, given, strict=True))
                     return truth(definition.formula.tree, inner)
+                case ast.IfExp(test, then, otherwise):
+                    branches = [test, then], [ast.UnaryOp(ast.Not(), test), otherwise]
+                    taken = (ex.all_of(truth(one, variables) for one in pair) for pair in branches)
+                    return ex.any_of(taken)
+                case ast.Compare(left, [_, _, *_] as signs, rights):
+                    links = zip((left, *rights), signs, rights, strict=False)
+                    pairs = (ast.Compare(first, [sign], [second]) for first, sign, second in links)
+                    return ex.all_of(truth(pair, variables) for pair in pairs)
             connected = self._connect(tree, variables, truth)
             return self._truth(tree, variables) if connected is None else connected
         except DataError:
             return wanted
         finally:
             self._depth = depth
+
+    def _argument(self, tree: ast.expr, variables: Variables) -> Value | DataError:
+        depth = self._depth
+        try:
+            return self._value(tree, variables)
+        except DataError as error:
+            self._depth = depth
+            return error
 
     def _connect(self, tree: ast.expr, variables: Variables, truth: _Truth) -> Dim | None:
         """The truth of `and`, `or`, `all` or `any` from its parts. None for any other form."""
@@ -158,7 +182,10 @@ class Evaluator:
             case ast.Constant(int() | float() | str() as constant):
                 return constant
             case ast.Name(name):
-                return variables[name] if name in variables else self._attribute(name)
+                found = variables[name] if name in variables else self._attribute(name)
+                if isinstance(found, DataError):
+                    raise found
+                return found
             case ast.Subscript(ast.Name(name), index):
                 return self._element(name, value(index))
             case ast.Subscript(ast.Tuple(alternatives), index):

@@ -87,7 +87,8 @@ def call_function(function: str, arguments: list[Value]) -> Value:
     if function == "float32":
         return round_to(DType.FLOAT32, as_number(arguments[0]))
     if function == "floor":
-        return math.floor(arguments[0]) if isinstance(arguments[0], float) else as_dim(arguments[0])
+        [real] = arguments
+        return math.floor(real) if isinstance(real, float) and math.isfinite(real) else as_dim(real)
     if function != "ceil_div" and any(isinstance(argument, float) for argument in arguments):
         return (min if function == "min" else max)(map(as_number, arguments))
     return FUNCTIONS[function](*map(as_dim, arguments))

@@ -71,6 +71,41 @@ def test_data_does_not_switch_off_the_rest_of_a_rule():
     assert codes((4, 5)) == [Code.CONSTRAINT]
 
 
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "(t_0 <= 4 and value(t, 0) > 0) if t_0 > 1 else 1",
+        "t_0 <= 4 if value(t, 0) > 0 else t_0 <= 3",
+        "not (t_0 > 4 or value(t, 0) < 0 if t_0 > 1 else 0)",
+        "0 <= value(t, 0) < t_0 <= 4",
+        "fits(value(t, 0), t_0)",
+    ],
+)
+def test_data_switches_off_no_branch_link_or_argument(toy, rule):
+    registry = toy(f"""
+        inputs: [t]
+        definitions: {{'fits(index, size)': index < size and size <= 4}}
+        input_dim_constraints: ["{rule}"]
+    """)
+    calls = [Call("Toy", "1", (Tensor("int32", (n,)),)) for n in (4, 5)]
+    assert [check(one, registry).ok for one in calls] == [True, False]
+
+
+def test_data_does_not_switch_off_the_rest_of_a_warning(toy_spec):
+    spec = toy_spec("""
+        inputs: [t]
+        warnings: [{kind: waits, when: 'value(t, 0) > 0 or t_0 > 4', message: It waits.}]
+    """)
+    results = [check_against(spec, Call("Toy", "1", (Tensor("int32", (n,)),))) for n in (4, 5)]
+    assert [len(result.findings) for result in results] == [0, 1]
+
+
+def test_the_floor_of_an_overflow_is_unproved(toy_spec):
+    spec = toy_spec("inputs: [x]\ninput_dim_constraints: ['floor(float32(x_0 * 1e38)) > 0']")
+    result = check_against(spec, Call("Toy", "1", (Tensor("float32", (9,)),)))
+    assert Verdict.of(result.findings) is Verdict.UNPROVED
+
+
 def test_a_shape_input_without_values_is_unproved():
     result = checked((4, 2), size=None)
     assert (Verdict.of(result.findings), result.outputs) == (Verdict.UNPROVED, ())
