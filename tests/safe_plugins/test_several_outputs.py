@@ -33,7 +33,7 @@ def _installed():
         return two_outputs.reference(inputs, attributes)
 
     with two_outputs.installed(), pytest.MonkeyPatch.context() as patch:
-        patch.setitem(builtin_specs()._specs, (NAME, "1", ""), two_outputs.spec())
+        patch.setitem(builtin_specs()._own, NAME, [two_outputs.spec()])
         patch.setattr(reference, "evaluate", evaluate)
         yield
 

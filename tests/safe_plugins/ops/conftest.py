@@ -1,10 +1,9 @@
 import sys
-from unittest import mock
 
 import pytest
 
 import safe_plugins as sp
-from checkers import Registry, builtin_specs
+from checkers import builtin_specs
 from safe_plugins import reference
 from safe_plugins._registry import OPERATORS, PLUGINS
 from safe_plugins._registry.torch_ops import TORCH_OPS
@@ -32,6 +31,6 @@ def two_output_op(monkeypatch):
         if op.name not in TORCH_OPS:  # PyTorch cannot forget an op
             adapter.define(op, add_and_shift.torch_add_and_shift)
         monkeypatch.setattr(adapter, op.name, add_and_shift.torch_add_and_shift, raising=False)
-    specs = Registry([two_outputs.spec()])
-    with mock.patch.dict(builtin_specs()._specs, specs._specs), two_outputs.installed():
+    monkeypatch.setitem(builtin_specs()._own, op.plugin, [two_outputs.spec()])
+    with two_outputs.installed():
         yield op
