@@ -141,13 +141,39 @@ def spec_files(path: str | PathLike[str]) -> list[Path]:
     return files
 
 
+def added_files(path: str | PathLike[str]) -> list[Path]:
+    """As `spec_files`, less the vendors' contracts in a copy of `BUILTIN_FOLDER`.
+
+    Those apply already, and several have the name of one of ours.
+    """
+
+    def is_shipped(file: Path) -> bool:
+        shipped = vendor_file(file.relative_to(path).as_posix())
+        return bool(shipped and shipped.is_file() and shipped.read_bytes() == file.read_bytes())
+
+    files = spec_files(path)
+    return [file for file in files if not is_shipped(file)] or files
+
+
+def vendor_file(name: str) -> Path | None:
+    """Where a file such as "nvidia/X.yaml" is installed. None if it is in no vendor's folder."""
+    return BUILTIN_FOLDER / name if name.rpartition("/")[0] in VENDORS else None
+
+
+def vendor_file_names(plugins: Iterable[str]) -> list[str]:
+    """Of the vendors' contracts for these plugins, as `vendor_file` takes them."""
+    files = {f"{plugin}{_SUFFIX}" for plugin in plugins}
+    shipped = (file for key in VENDORS for file in sorted((BUILTIN_FOLDER / key).iterdir()))
+    return [f"{file.parent.name}/{file.name}" for file in shipped if file.name in files]
+
+
 def load_specs(*paths: str | PathLike[str], base: Registry | None = None) -> Registry:
     """The specs in these files and folders, over those of `base`, which defaults to ours.
 
     Raises OSError or SpecError for a file that cannot be read at all. A spec with lesser defects
     is kept, and reports them when a call is checked against it.
     """
-    files = {file.resolve(): file for path in paths for file in spec_files(path)}
+    files = {file.resolve(): file for path in paths for file in added_files(path)}
     specs = [spec for file in files.values() for spec in read_spec_file(file).specs]
     claimed: dict[tuple[str, str, str], Spec] = {}
     for spec in specs:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
-from checkers.registry import BUILTIN_FOLDER, spec_files
+from checkers.registry import BUILTIN_FOLDER, vendor_file
 from safe_plugins._runtime import library
 from safe_plugins.errors import StateError
 
@@ -18,10 +18,14 @@ Sources: TypeAlias = Mapping[str, Sequence[Path]]
 """Files under a manifest's keys: "model", "specs" and "libraries"."""
 
 
-def installed(*, has_plugins: bool) -> Sources:
-    """Our own files. The libraries count only for an engine that holds one of their plugins."""
+def installed(*, has_plugins: bool, recorded: Iterable[str] = ()) -> Sources:
+    """Our own files, and the vendors' contracts among the `recorded` names.
+
+    The libraries count only for an engine that holds one of their plugins.
+    """
     libraries = [library.DIRECTORY / name for name in (library.CORE, library.CUDA)]
-    return {"specs": spec_files(BUILTIN_FOLDER)} | ({"libraries": libraries} if has_plugins else {})
+    specs = [*sorted(BUILTIN_FOLDER.glob("*.yaml")), *filter(None, map(vendor_file, recorded))]
+    return {"specs": specs} | ({"libraries": libraries} if has_plugins else {})
 
 
 def files_of(sources: Sources) -> list[Path]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from checkers import Code, Finding, Place, Severity, Verdict
+from checkers.registry import BUILTIN_FOLDER, vendor_file_names
 from safe_plugins.engine._input_files import Entry, Sources, installed, measure
 from safe_plugins.engine._json import (
     TOOL,
@@ -54,16 +55,18 @@ def render(
         severity: [finding_json(one) for one in result.findings if one.severity is severity]
         for severity in Severity
     }
+    files = {
+        kind: [*map(measure, ours.get(kind, ())), *(entries[file] for file in given)]
+        for kind, given in sources.items()
+    }
+    files["specs"] += _vendor_contracts(rewrite)
     document = {
         "format": FORMAT,
         "version": FORMAT_VERSION,
         "tool": {"name": TOOL, "version": tool_version()},
         "tensorrt": tensorrt,
         "engine": measure(engine),
-        **{
-            kind: [*map(measure, ours.get(kind, ())), *(entries[file] for file in files)]
-            for kind, files in sources.items()
-        },
+        **files,
         "checked": WHOLE_MODEL,
         **{key: facts[key] for key in ("profile", "profiles", "verdict", "nodes")},
         "rewritten": rewrite.rewritten,
@@ -72,6 +75,17 @@ def render(
         "warnings": findings[Severity.WARNING],
     }
     return json.dumps(jsonable(document), indent=2) + "\n"
+
+
+def _vendor_contracts(rewrite: Rewrite) -> list[Entry]:
+    """Those on which the proof may rest. Each is named with its folder."""
+    from safe_plugins.onnx.parser.plugin_layers import PLUGIN_LAYERS
+
+    kinds = {node.op_type for node in rewrite.source.graph.walk()}
+    plugins = [PLUGIN_LAYERS[kind].plugin for kind in kinds & PLUGIN_LAYERS.keys()]
+    named = (node.match.fallback or node.match for node in rewrite.result.results)
+    plugins += [match.plugin for match in named if match.vendor]
+    return [{**measure(BUILTIN_FOLDER / name), "name": name} for name in vendor_file_names(plugins)]
 
 
 def check_engine(engine: Path, manifest: Path, sources: Sources) -> list[Finding]:
@@ -124,7 +138,10 @@ def _differences(engine: Path, document: Mapping[str, Any], sources: Sources) ->
     for kind, files in {"engine": [engine], **sources}.items():
         message = f"The manifest does not record this file under {kind!r}."
         yield from unrecorded(files, kind, Finding(Code.MANIFEST_MISMATCH, message, fix=rebuild))
-    for kind, files in installed(has_plugins=document.get("rewritten") != []).items():
+    names = [str(entry["name"]) for entry in document["specs"]]
+    for kind, files in installed(
+        has_plugins=document.get("rewritten") != [], recorded=names
+    ).items():
         fix = f"Install the build of {TOOL} {document['tool']['version']} that made it, or rebuild."
         message = "The engine needs this file, and this installation lacks it."
         lacking = Finding(Code.OTHER_INSTALLATION, message, fix=fix)

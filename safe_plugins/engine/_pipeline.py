@@ -12,7 +12,7 @@ from onnx import ModelProto
 
 from checkers import Registry, default_specs, load_specs
 from checkers.provenance import Release
-from checkers.registry import spec_files
+from checkers.registry import added_files
 from safe_plugins._runtime.project import Project, open_projects
 from safe_plugins.engine import _manifest
 from safe_plugins.engine._input_files import files_of, snapshot
@@ -140,7 +140,7 @@ def check_engine(
 
 
 def _spec_files(paths: Iterable[Path], projects: Iterable[Project]) -> list[Path]:
-    files = [file for path in paths for file in spec_files(path)]
+    files = [file for path in paths for file in added_files(path)]
     return files + [project.spec_file for project in projects]
 
 

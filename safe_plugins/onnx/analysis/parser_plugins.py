@@ -36,8 +36,9 @@ class ParserPluginCheck:
                 return context  # its own rule has left it unproved
             dtype = DType.FLOAT32 if value.dtype is DType.FLOAT64 else value.dtype
             inputs[position] = Tensor(dtype, value.shape)
-        layer = PLUGIN_LAYERS[node.op_type](node, inputs)
-        if layer is None or (spec := self._newest(layer.plugin)) is None:
+        importer = PLUGIN_LAYERS[node.op_type]
+        layer = importer.layer(node, inputs)
+        if layer is None or (spec := self._newest(importer.plugin)) is None:
             return context
         if self._target.is_safe:
             self._standard.report(node, [standard_plugin(spec, hint)])

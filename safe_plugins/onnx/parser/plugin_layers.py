@@ -13,13 +13,18 @@ from safe_plugins.onnx.ir.graph import Node
 
 
 class PluginLayer(NamedTuple):
-    plugin: str
     inputs: Sequence[Tensor]
     """An integer one has the values of the node's input at its position."""
     fields: Mapping[str, AttributeValue]
 
 
 _Inputs = Mapping[int, Tensor]
+
+
+class Importer(NamedTuple):
+    plugin: str
+    layer: Callable[[Node, _Inputs], PluginLayer | None]
+    """Takes a node that meets ONNX's rules, and gives None if the plugin does not get it."""
 
 
 def _roi_align(node: Node, inputs: _Inputs) -> PluginLayer | None:
@@ -33,7 +38,7 @@ def _roi_align(node: Node, inputs: _Inputs) -> PluginLayer | None:
         "spatial_scale": node.real("spatial_scale", 1.0),
     }
     tensors = inputs[0], inputs[1], Tensor(DType.INT32, inputs[2].shape)
-    return PluginLayer("ROIAlign_TRT", tensors, fields)
+    return PluginLayer(tensors, fields)
 
 
 def _deform_conv(node: Node, inputs: _Inputs) -> PluginLayer | None:
@@ -58,21 +63,19 @@ def _deform_conv(node: Node, inputs: _Inputs) -> PluginLayer | None:
         "padding": pair("pads", 0),
         "dilation": pair("dilations", 1),
     }
-    return PluginLayer("ModulatedDeformConv2d", tensors, fields)
+    return PluginLayer(tensors, fields)
 
 
 def _scatter_elements(node: Node, inputs: _Inputs) -> PluginLayer | None:
     if (reduction := node.text("reduction", "none")) == "none":
         return None
     axis = node.integer("axis", 0) % len(inputs[0].shape)
-    return PluginLayer(
-        "ScatterElements", [*inputs.values()], {"axis": axis, "reduction": reduction}
-    )
+    return PluginLayer([*inputs.values()], {"axis": axis, "reduction": reduction})
 
 
-PLUGIN_LAYERS: Mapping[str, Callable[[Node, _Inputs], PluginLayer | None]] = {
-    "DeformConv": _deform_conv,
-    "RoiAlign": _roi_align,
-    "ScatterElements": _scatter_elements,
+PLUGIN_LAYERS: Mapping[str, Importer] = {
+    "DeformConv": Importer("ModulatedDeformConv2d", _deform_conv),
+    "RoiAlign": Importer("ROIAlign_TRT", _roi_align),
+    "ScatterElements": Importer("ScatterElements", _scatter_elements),
 }
-"""By `op_type`. Each takes a node that meets ONNX's rules, and gives None if no plugin gets it."""
+"""By `op_type`."""

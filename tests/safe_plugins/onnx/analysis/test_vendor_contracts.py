@@ -1,6 +1,7 @@
 """Models whose nodes name other vendors' plugins, with no spec given."""
 
 import itertools
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -9,14 +10,16 @@ from pathlib import Path
 import onnx
 import pytest
 
-from checkers import Code, Severity, Verdict, default_specs
+from checkers import Code, Severity, Verdict, builtin_specs, default_specs, load_specs
 from safe_plugins import engine, reference
 from safe_plugins._registry import PLUGINS
 from safe_plugins._registry.vendor_forms import VendorForm
+from safe_plugins.engine import _manifest
 from safe_plugins.engine._pipeline import Pipeline
 from safe_plugins.onnx.ir.profile_flags import flags_of
 from tests.conftest import ROOT
 from tests.support.models import ints, proto
+from tests.support.rewrites import rewritten
 
 PERCEPTION = Path(__file__).with_name("perception.onnxtxt")
 RANGE = {"min_shapes": "images:1x3x64x64", "max_shapes": "images:8x3x640x640"}
@@ -53,6 +56,47 @@ def test_flat_boxes_are_violated_and_the_right_ranks_are_proved():
     inputs = "float[1, 100, 4] boxes, float[1, 100, 1] scores"
     report = engine.check(proto(inputs, NMS, outputs="float[1, 10, 4] kept"))
     assert (report.exit_status, nodes(report)["nms"]["vendor"]) == (0, "NVIDIA")
+
+
+def test_a_copy_of_the_built_in_folder_can_be_given_as_specs(tmp_path):
+    folder = shutil.copytree(ROOT / "specs", tmp_path / "specs")
+    assert engine.check(align(), specs=[folder]).exit_status == 0
+    with (folder / "nvidia" / "Reorg_TRT_PluginConfig.yaml").open("a") as edited:
+        edited.write("# edited\n")
+    added = {spec.name for spec in load_specs(folder).added}
+    assert added == {*builtin_specs().names, "Reorg_TRT"}
+
+
+@pytest.mark.verifies("TOOL-3")
+@pytest.mark.parametrize(
+    ("model", "plugin"),
+    [
+        (align(), "ROIAlign_TRT"),
+        (
+            proto("float[3] x, int64[3] at", 'y = ScatterElements <reduction = "add"> (x, at, x)'),
+            "ScatterElements",
+        ),
+    ],
+    ids=["moved", "standard"],
+)
+def test_a_manifest_rests_only_on_the_vendor_contracts_of_its_model(
+    model, plugin, tmp_path, monkeypatch
+):
+    built, record = tmp_path / "e", tmp_path / "e.json"
+    built.write_text("engine")
+    record.write_text(
+        _manifest.render(built, {"specs": [], "libraries": []}, {}, {}, rewritten(model))
+    )
+    folder = shutil.copytree(ROOT / "specs", tmp_path / "specs")
+    monkeypatch.setattr("checkers.registry.BUILTIN_FOLDER", folder)
+    monkeypatch.setattr("safe_plugins.engine._input_files.BUILTIN_FOLDER", folder)
+
+    def after_editing(name):
+        (folder / "nvidia" / f"{name}_PluginConfig.yaml").write_text("")
+        return [finding.code for finding in _manifest.check_engine(built, record, {})]
+
+    assert after_editing("Reorg_TRT") == []
+    assert after_editing(plugin) == [Code.OTHER_INSTALLATION]
 
 
 def test_a_model_with_three_of_nvidias_plugins_is_proved_over_a_profile():
