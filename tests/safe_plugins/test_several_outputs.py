@@ -15,7 +15,7 @@ from safe_plugins.fuzz._cases import Case, Kind
 from safe_plugins.fuzz._native.life_cycle import STEPS
 from safe_plugins.fuzz._native.target import NativeTarget
 from safe_plugins.verification import verify_call
-from tests.safe_plugins.tensorrt.test_any_operator import case_of, run_adapter
+from tests.safe_plugins.tensorrt.test_any_operator import case_of, run_python_adapter
 from tests.safe_plugins.test_functions import LAYOUTS, read_only
 from tests.support import two_outputs
 
@@ -143,7 +143,8 @@ def test_a_loaded_plugin_and_its_copy():
 
 
 def test_the_python_tensorrt_adapter():
-    assert_right(run_adapter("python", case_of(check(call_of()), FIELDS), INPUTS))
+    checked = check(call_of())
+    assert_right(run_python_adapter(case_of(checked, FIELDS), INPUTS, checked.outputs))
 
 
 @each_call

@@ -18,6 +18,19 @@ def case_of(checked, attributes):
     return SimpleNamespace(**identity, inputs=call.inputs, attributes=attributes)
 
 
+def run_python_adapter(case, inputs, described):
+    stored, workspace_size = built("python", [case] * 3)
+    context, tensors = context_of("python", case, stored), tensors_of(case)
+    outputs = [np.full(of.shape, 77, of.dtype.value) for of in described]
+    addresses = [of.ctypes.data for of in (*inputs, *outputs)]
+    workspace = HOST.allocate(workspace_size)
+    context.change_shapes(tensors)
+    context.enqueue(tensors, addresses, workspace.address)
+    assert not take_faults("cpu")
+    context.destroy()
+    return outputs
+
+
 def probed_model(case, outputs):
     model = support.model_of(case, dtypes=[tensor.dtype for tensor in outputs])
     plugin = model.graph.node[0]
@@ -33,16 +46,7 @@ def test_the_python_adapter_gives_the_references_results(op):
     """test_every_format.py has the C++ adapters."""
     for sample in samples(op):
         case = case_of(sample.checked, sample.attributes)
-        stored, workspace_size = built("python", [case] * 3)
-        context, tensors = context_of("python", case, stored), tensors_of(case)
-        outputs = [np.full(of.shape, 77, of.dtype.value) for of in sample.checked.outputs]
-        addresses = [of.ctypes.data for of in (*sample.inputs, *outputs)]
-        workspace = HOST.allocate(workspace_size)
-        context.change_shapes(tensors)
-        context.enqueue(tensors, addresses, workspace.address)
-        assert not take_faults("cpu")
-        context.destroy()
-        sample.assert_right(outputs)
+        sample.assert_right(run_python_adapter(case, sample.inputs, sample.checked.outputs))
 
 
 @each_operator
