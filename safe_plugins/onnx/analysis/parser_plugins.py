@@ -63,7 +63,7 @@ class ParserPluginCheck:
             after = after.after(decided.assumptions)
         if after is context:
             others = [one for one in (*checked.findings, *lost) if one not in errors]
-            others += self._prover.warnings(checked.hazards, context)
+            others += [*layer.warnings, *self._prover.warnings(checked.hazards, context)]
             self._standard.report(node, map(placed, others))
         return after
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from checkers import AttributeValue, DType, Tensor
+from checkers import AttributeValue, Code, DType, Finding, Tensor
 from safe_plugins.onnx.ir.graph import Node
 
 
@@ -16,9 +16,16 @@ class PluginLayer(NamedTuple):
     inputs: Sequence[Tensor]
     """An integer one has the values of the node's input at its position."""
     fields: Mapping[str, AttributeValue]
+    warnings: Sequence[Finding] = ()
+    """Where the call does not mean what the node does."""
 
 
 _Inputs = Mapping[int, Tensor]
+_ONE_SAMPLE = Finding(
+    Code.KNOWN_WRONG_RESULT,
+    "Without sampling_ratio it takes one sample in each bin, while ONNX adapts them to the box.",
+    fix="Give the node sampling_ratio = 0.",
+)
 
 
 class Importer(NamedTuple):
@@ -38,7 +45,9 @@ def _roi_align(node: Node, inputs: _Inputs) -> PluginLayer | None:
         "spatial_scale": node.real("spatial_scale", 1.0),
     }
     tensors = inputs[0], inputs[1], Tensor(DType.INT32, inputs[2].shape)
-    return PluginLayer(tensors, fields)
+    return PluginLayer(
+        tensors, fields, [] if "sampling_ratio" in node.attributes else [_ONE_SAMPLE]
+    )
 
 
 def _deform_conv(node: Node, inputs: _Inputs) -> PluginLayer | None:

@@ -300,6 +300,15 @@ def test_a_standard_node_meets_the_contract_of_the_plugin_that_the_parser_picks(
 
 
 @pytest.mark.parametrize(
+    ("attributes", "expected"), [("", [Code.KNOWN_WRONG_RESULT]), ("<sampling_ratio = 0>", [])]
+)
+def test_the_parsers_own_default_for_roi_aligns_samples_is_warned_of(attributes, expected):
+    inputs = "float[1, 2, 8, 8] x, float[3, 4] rois, int64[3] at"
+    report = engine.check(proto(inputs, f"y = RoiAlign {attributes} (x, rois, at)"))
+    assert (report.exit_status, codes(report, Severity.WARNING)) == (0, expected)
+
+
+@pytest.mark.parametrize(
     ("attributes", "offsets", "expected"),
     [
         ("pads = [1, 1, 1, 1]", "8, 8", []),
