@@ -31,8 +31,30 @@ versions:
     supported_input_types:
       any:
         base_anchors: float32
-        rows: [float32, float16, bfloat16, int8, int32, int64, uint8, bool]
-        columns: [float32, float16, bfloat16, int8, int32, int64, uint8, bool]
+        rows:
+          - float32
+          - float16
+          - bfloat16
+          - int8
+          - int32
+          - int64
+          - uint8
+          - bool
+          - float8_e4m3fn
+          - int4
+          - float4_e2m1fn
+        columns:
+          - float32
+          - float16
+          - bfloat16
+          - int8
+          - int32
+          - int64
+          - uint8
+          - bool
+          - float8_e4m3fn
+          - int4
+          - float4_e2m1fn
     supported_formats: {}
 
     attributes: [stride_h, stride_w]

@@ -11,6 +11,7 @@ source:
     - plugin/batchedNMSPlugin/batchedNMSInference.cu
     - plugin/batchedNMSPlugin/gatherNMSOutputs.cu
     - plugin/common/kernels/allClassNMS.cu
+  fuzzed: true
 releases: {deprecated: "9.0", removed: "11.0", replacement: Use ONNX's NonMaxSuppression.}
 versions:
   "1":
@@ -96,6 +97,10 @@ versions:
         message: keepTopK is above topK, so no output is written.
         fix: Lower keepTopK, or raise topK.
         unchecked: true
+      - rule: present(isNormalized) or not caffeSemantics
+        message: Without isNormalized, the overlaps depend on an uninitialised flag.
+        fix: Set isNormalized.
+        unchecked: true
     input_dim_constraints:
       - rule: boxes_2 == (1 if shareLocation else numClasses) and boxes_3 == 4
         message: The boxes do not have the shape that shareLocation says.
@@ -131,8 +136,15 @@ versions:
       nmsed_scores: like boxes
       nmsed_classes: like boxes
 
-    warnings:
-      - kind: wrong-result
+    known_faults:
+      - finding: state-lost
         when: not present(isNormalized)
-        message: Without isNormalized, the plugin reads an uninitialised flag.
-        fix: Set isNormalized.
+        message: Reads isNormalized uninitialised.
+      - finding: wrongly-accepted
+        breaks: [input-type, tensor-size, attribute-type, attribute-shape, attribute-value]
+        message: Can accept a wrong input type, tensor size, field type, field length or field value.
+      - finding: crash
+        breaks: [input-count, constraint]
+        message: >-
+          Can end the process, instead of refusing, on a wrong number of inputs or relation between
+          its arguments.

@@ -8,6 +8,7 @@ source:
   release: "11.1"
   files:
     [plugin/cropAndResizePlugin/cropAndResizePlugin.cpp, plugin/common/kernels/cropAndResizeKernel.cu]
+  fuzzed: true
 releases: {added: "10.12"}
 versions:
   "2":
@@ -48,3 +49,8 @@ versions:
     output_dims:
       crops: x_0, boxes_1, x_1, crop_height, crop_width
     output_types: {crops: float32}
+
+    known_faults:
+      - finding: wrongly-accepted
+        breaks: [input-rank, dimension-range, tensor-size, attribute-shape]
+        message: Can accept a wrong rank, extent, tensor size or field length.

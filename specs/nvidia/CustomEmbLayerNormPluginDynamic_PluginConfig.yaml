@@ -13,6 +13,7 @@ versions:
       files:
         - plugin/embLayerNormPlugin/embLayerNormPluginLegacy.cpp
         - plugin/embLayerNormPlugin/embLayerNormKernel.cu
+      fuzzed: true
     releases: {added: "7.0", deprecated: "10.6", replacement: Use version 6.}
     inputs: [input_ids, segment_ids, input_mask]
     outputs: [embedded, mask]
@@ -119,6 +120,18 @@ versions:
       mask: input_ids_1, fused_size if full_mask or mha_type_id in (1, 2) else 1
     output_types: {embedded: "'float16' if output_fp16 else 'float32'", mask: int32}
 
+    known_faults:
+      - finding: field-differs
+        message: Declares its fields without their types.
+      - finding: wrongly-accepted
+        breaks: [tensor-size, attribute-shape]
+        message: Can accept a wrong tensor size or field length.
+      - finding: crash
+        breaks: [input-count, input-rank, dimension-range, constraint, attribute-type]
+        message: >-
+          Can end the process, instead of refusing, on a wrong number of inputs, rank, extent,
+          relation between its arguments or field type.
+
   "2": &version2
     interface: IPluginV2DynamicExt
     description: Takes sequences laid end to end.
@@ -126,6 +139,7 @@ versions:
       files:
         - plugin/embLayerNormPlugin/embLayerNormVarSeqlenPluginLegacy.cpp
         - plugin/embLayerNormPlugin/embLayerNormVarSeqlenKernelHFace.cu
+      fuzzed: true
     releases: {added: "7.2", deprecated: "10.4", replacement: Use version 4.}
     inputs: [input_ids, segment_ids, cu_seqlens, max_seqlen]
     outputs: [embedded, mask]
@@ -152,7 +166,18 @@ versions:
         input_ids: int32
         segment_ids: int32
         cu_seqlens: int32
-        max_seqlen: [float32, float16, bfloat16, int8, int32, int64, uint8, bool]
+        max_seqlen:
+          - float32
+          - float16
+          - bfloat16
+          - int8
+          - int32
+          - int64
+          - uint8
+          - bool
+          - float8_e4m3fn
+          - int4
+          - float4_e2m1fn
     supported_formats: {}
 
     attributes:
@@ -230,6 +255,17 @@ versions:
       mask: []
     output_types: {embedded: "'float16' if output_fp16 else 'float32'", mask: int32}
 
+    known_faults:
+      - finding: field-differs
+        message: Declares its fields without their types.
+      - finding: wrongly-accepted
+        breaks: [tensor-size, attribute-shape]
+        message: Can accept a wrong tensor size or field length.
+      - finding: crash
+        breaks: [input-count, input-rank, attribute-type]
+        message: >-
+          Can end the process, instead of refusing, on a wrong number of inputs, rank or field type.
+
   "3": &version3
     <<: *version2
     description: Takes sequences laid end to end, and also gives the sum.
@@ -237,6 +273,7 @@ versions:
       files:
         - plugin/embLayerNormPlugin/embLayerNormVarSeqlenPluginLegacy.cpp
         - plugin/embLayerNormPlugin/embLayerNormVarSeqlenKernelMTron.cu
+      fuzzed: true
     releases: {added: "8.0", deprecated: "10.4", replacement: Use version 5.}
     outputs: [embedded, total]
     descriptions:
@@ -260,6 +297,17 @@ versions:
       embedded: "'float16' if output_fp16 else 'float32'"
       total: "'float16' if output_fp16 else 'float32'"
 
+    known_faults:
+      - finding: field-differs
+        message: Declares its fields without their types.
+      - finding: wrongly-accepted
+        breaks: [input-type, tensor-size, attribute-shape]
+        message: Can accept a wrong input type, tensor size or field length.
+      - finding: crash
+        breaks: [input-count, input-rank, attribute-type]
+        message: >-
+          Can end the process, instead of refusing, on a wrong number of inputs, rank or field type.
+
   "4":
     <<: *version2
     interface: IPluginV3
@@ -267,7 +315,28 @@ versions:
       files:
         - plugin/embLayerNormPlugin/embLayerNormVarSeqlenPlugin.cpp
         - plugin/embLayerNormPlugin/embLayerNormVarSeqlenKernelHFace.cu
+      fuzzed: true
     releases: {added: "10.4"}
+
+    warnings:
+      - kind: wrong-result
+        message: >-
+          The engine stores output_fp16 from a variable that no longer exists, so a loaded plugin
+          may take the wrong type and end the process.
+        fix: Use version 2.
+    known_faults:
+      - finding: [crash, state-lost]
+        message: Serialises output_fp16 from a local variable that no longer exists.
+      - finding: field-differs
+        message: Declares its fields without their types.
+      - finding: wrongly-accepted
+        breaks: [tensor-size, attribute-shape]
+        message: Can accept a wrong tensor size or field length.
+      - finding: crash
+        breaks: [input-count, input-rank, dimension-range, tensor-size, attribute-type]
+        message: >-
+          Can end the process, instead of refusing, on a wrong number of inputs, rank, extent,
+          tensor size or field type.
 
   "5":
     <<: *version3
@@ -276,7 +345,28 @@ versions:
       files:
         - plugin/embLayerNormPlugin/embLayerNormVarSeqlenPlugin.cpp
         - plugin/embLayerNormPlugin/embLayerNormVarSeqlenKernelMTron.cu
+      fuzzed: true
     releases: {added: "10.4"}
+
+    warnings:
+      - kind: wrong-result
+        message: >-
+          The engine stores output_fp16 from a variable that no longer exists, so a loaded plugin
+          may take the wrong type and end the process.
+        fix: Use version 3.
+    known_faults:
+      - finding: [crash, state-lost]
+        message: Serialises output_fp16 from a local variable that no longer exists.
+      - finding: field-differs
+        message: Declares its fields without their types.
+      - finding: wrongly-accepted
+        breaks: [tensor-size, attribute-shape]
+        message: Can accept a wrong tensor size or field length.
+      - finding: crash
+        breaks: [input-count, input-rank, dimension-range, tensor-size, attribute-type]
+        message: >-
+          Can end the process, instead of refusing, on a wrong number of inputs, rank, extent,
+          tensor size or field type.
 
   "6":
     <<: *version1
@@ -285,4 +375,5 @@ versions:
       files:
         - plugin/embLayerNormPlugin/embLayerNormPlugin.cpp
         - plugin/embLayerNormPlugin/embLayerNormKernel.cu
+      fuzzed: true
     releases: {added: "10.6"}

@@ -3,7 +3,7 @@ name: CustomFCPluginDynamic
 interface: IPluginV2DynamicExt
 extensions: 1
 description: Multiplies each token by a matrix, with no bias. It needs cuBLASLt.
-source: {library: TensorRT, release: "11.1", files: [plugin/fcPlugin/fcPlugin.cpp]}
+source: {library: TensorRT, release: "11.1", files: [plugin/fcPlugin/fcPlugin.cpp], fuzzed: true}
 releases: {added: "7.0", deprecated: "10.6", replacement: Use ONNX's MatMul.}
 versions:
   "1":
@@ -48,3 +48,11 @@ versions:
       - kind: not-repeatable
         message: The algorithm is chosen by timing, so two builds can round differently.
         fix: Use ONNX's MatMul, with a timing cache.
+    known_faults:
+      - finding: wrongly-accepted
+        breaks:
+          [input-rank, dimension-range, tensor-size, attribute-type, attribute-shape, attribute-value]
+        message: Can accept a wrong rank, extent, tensor size, field type, field length or field value.
+      - finding: crash
+        breaks: [input-count, attribute-type]
+        message: Can end the process, instead of refusing, on a wrong number of inputs or field type.

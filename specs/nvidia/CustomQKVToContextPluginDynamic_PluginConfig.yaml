@@ -13,6 +13,7 @@ versions:
       files:
         - plugin/bertQKVToContextPlugin/qkvToContextPluginLegacy.cpp
         - plugin/bertQKVToContextPlugin/mhaRunner.cu
+      fuzzed: true
     releases: {added: "7.0", deprecated: "10.5", replacement: Use ONNX's Attention.}
     inputs: [qkv, mask]
     inputs_optional: [mask]
@@ -80,6 +81,9 @@ versions:
       - rule: type_id != 2 or has_mask and head == 64 and qkv_0 in (128, 384)
         message: There is no int8 kernel for this call.
         fix: Give a mask, heads of 64 and 128 or 384 tokens, or use float16.
+      - rule: is_packed and head == 64 or qkv_0 * qkv_0 * qkv_1 * num_heads <= 2147483647
+        message: The offsets into the scores overflow 32 bits.
+        fix: Use a smaller batch, or shorter sequences.
         unchecked: true
 
     output_dims:
@@ -87,11 +91,25 @@ versions:
     output_types: {context: like qkv}
 
     warnings:
+      - kind: allocates
+        message: enqueue allocates host memory.
+        fix: Use ONNX's Attention.
       - kind: wrong-result
         when: type_id == 1 and head == 64 and qkv_0 == 512
         message: >-
           From compute capability 9.0, 512 tokens select a fused kernel that is not set up for them.
         fix: Use float32, or another sequence length.
+    known_faults:
+      - finding: allocation-in-enqueue
+        message: Allocates host memory in enqueue.
+      - finding: wrongly-accepted
+        breaks: [tensor-size, attribute-type, attribute-shape, attribute-value]
+        message: Can accept a wrong tensor size, field type, field length or field value.
+      - finding: crash
+        breaks: [input-count, input-rank, tensor-size, constraint]
+        message: >-
+          Can end the process, instead of refusing, on a wrong number of inputs, rank, tensor size
+          or relation between its arguments.
 
   "2": &version2
     interface: IPluginV2DynamicExt
@@ -100,6 +118,7 @@ versions:
       files:
         - plugin/bertQKVToContextPlugin/qkvToContextPluginLegacy.cpp
         - plugin/bertQKVToContextPlugin/mhaRunner.cu
+      fuzzed: true
     releases: {added: "7.2", deprecated: "10.5", replacement: Use ONNX's Attention.}
     inputs: [qkv, mask, cu_seqlens, max_seqlen]
     inputs_optional: [mask, cu_seqlens, max_seqlen]
@@ -127,9 +146,31 @@ versions:
     supported_input_types:
       any:
         qkv: [float32, float16, int8]
-        mask: [float32, float16, bfloat16, int8, int32, int64, uint8, bool]
+        mask:
+          - float32
+          - float16
+          - bfloat16
+          - int8
+          - int32
+          - int64
+          - uint8
+          - bool
+          - float8_e4m3fn
+          - int4
+          - float4_e2m1fn
         cu_seqlens: int32
-        max_seqlen: [float32, float16, bfloat16, int8, int32, int64, uint8, bool]
+        max_seqlen:
+          - float32
+          - float16
+          - bfloat16
+          - int8
+          - int32
+          - int64
+          - uint8
+          - bool
+          - float8_e4m3fn
+          - int4
+          - float4_e2m1fn
     supported_formats: {qkv: {int8: [CHW32, CHW4]}}
 
     attributes: [type_id, has_mask, hidden_size, num_heads, dq_probs, var_seqlen, use_int8_scale_max]
@@ -201,6 +242,10 @@ versions:
         message: A sequence does not lie among the tokens.
         fix: Give cu_seqlens the running sum of the lengths, starting at 0.
         unchecked: true
+      - rule: var_seqlen or qkv_0 * qkv_0 * qkv_1 * num_heads <= 2147483647
+        message: The offsets into the scores overflow 32 bits.
+        fix: Use a smaller batch, or shorter sequences.
+        unchecked: true
       - rule: var_seqlen or qkv_1 <= 65535
         message: The batch size makes an invalid launch.
         fix: Use at most 65,535 sequences.
@@ -214,6 +259,9 @@ versions:
     output_types: {context: like qkv}
 
     warnings:
+      - kind: allocates
+        message: enqueue allocates host memory.
+        fix: Use ONNX's Attention.
       - kind: wrong-result
         when: var_seqlen and head != 64
         message: A smaller head is padded to 32 or 64, and its scores are scaled for the padded size.
@@ -224,11 +272,33 @@ versions:
           Compute capabilities 8.6 to 8.9 have no kernel for over 384 tokens, and enqueue then
           succeeds without writing.
         fix: Use sequences of at most 384 tokens on those GPUs.
+    known_faults:
+      - finding: allocation-in-enqueue
+        message: Allocates host memory in enqueue.
+      - finding: wrongly-accepted
+        message: Offers every format for the inputs that it does not read.
+      - finding: wrongly-accepted
+        breaks: [input-rank, input-type, tensor-size, attribute-type, attribute-shape, attribute-value]
+        message: >-
+          Can accept a wrong rank, input type, tensor size, field type, field length or field value.
+      - finding: crash
+        breaks:
+          - input-count
+          - dimension-range
+          - tensor-size
+          - constraint
+          - missing-attribute
+          - attribute-type
+          - attribute-value
+        message: >-
+          Can end the process, instead of refusing, on a wrong number of inputs, extent, tensor
+          size, relation between its arguments, set of fields, field type or field value.
 
   "3": &version3
     interface: IPluginV2DynamicExt
     description: Takes interleaved int8 sequences, laid end to end.
-    source: {files: [plugin/bertQKVToContextPlugin/qkvToContextInt8InterleavedPluginLegacy.cpp]}
+    source:
+      {files: [plugin/bertQKVToContextPlugin/qkvToContextInt8InterleavedPluginLegacy.cpp], fuzzed: true}
     releases: {added: "7.2", deprecated: "10.5", replacement: Use ONNX's Attention.}
     inputs: [qkv, cu_seqlens, max_seqlen]
     outputs: [context]
@@ -254,7 +324,18 @@ versions:
       quantised:
         qkv: int8
         cu_seqlens: int32
-        max_seqlen: [float32, float16, bfloat16, int8, int32, int64, uint8, bool]
+        max_seqlen:
+          - float32
+          - float16
+          - bfloat16
+          - int8
+          - int32
+          - int64
+          - uint8
+          - bool
+          - float8_e4m3fn
+          - int4
+          - float4_e2m1fn
     supported_formats: {qkv: {int8: [CHW32]}}
 
     attributes:
@@ -322,6 +403,20 @@ versions:
       context: 1, hidden_size, qkv_2, 1
     output_types: {context: like qkv}
 
+    warnings:
+      - kind: allocates
+        message: enqueue allocates host memory.
+        fix: Use ONNX's Attention.
+    known_faults:
+      - finding: allocation-in-enqueue
+        message: Allocates host memory in enqueue.
+      - finding: wrongly-accepted
+        breaks: [dimension-range, tensor-size, attribute-type, attribute-shape, attribute-value]
+        message: Can accept a wrong extent, tensor size, field type, field length or field value.
+      - finding: crash
+        breaks: [input-count]
+        message: Can end the process, instead of refusing, on a wrong number of inputs.
+
   "4":
     <<: *version1
     interface: IPluginV3
@@ -329,7 +424,20 @@ versions:
       files:
         - plugin/bertQKVToContextPlugin/qkvToContextPlugin.cpp
         - plugin/bertQKVToContextPlugin/mhaRunner.cu
+      fuzzed: true
     releases: {added: "10.5", deprecated: "10.15", replacement: Use ONNX's Attention.}
+
+    known_faults:
+      - finding: allocation-in-enqueue
+        message: Allocates host memory in enqueue.
+      - finding: wrongly-accepted
+        breaks: [tensor-size, attribute-type, attribute-shape, attribute-value]
+        message: Can accept a wrong tensor size, field type, field length or field value.
+      - finding: crash
+        breaks: [input-rank, constraint]
+        message: >-
+          Can end the process, instead of refusing, on a wrong rank or relation between its
+          arguments.
 
   "5":
     <<: *version2
@@ -338,9 +446,13 @@ versions:
       files:
         - plugin/bertQKVToContextPlugin/qkvToContextPlugin.cpp
         - plugin/bertQKVToContextPlugin/mhaRunner.cu
+      fuzzed: true
     releases: {added: "10.5", deprecated: "10.15", replacement: Use ONNX's Attention.}
 
     warnings:
+      - kind: allocates
+        message: enqueue allocates host memory.
+        fix: Use ONNX's Attention.
       - kind: wrong-result
         when: var_seqlen and head != 64
         message: A smaller head is padded to 32 or 64, and its scores are scaled for the padded size.
@@ -359,9 +471,35 @@ versions:
         when: var_seqlen and head != 64 and dynamic(qkv, 0)
         message: The workspace for padded heads is sized for -1 tokens.
         fix: Use heads of 64.
+    known_faults:
+      - finding: allocation-in-enqueue
+        message: Allocates host memory in enqueue.
+      - finding: wrongly-accepted
+        message: Offers every format for the inputs that it does not read.
+      - finding: crash
+        when: not var_seqlen
+        message: Ends the process at any shape but the one that it was built for.
+      - finding: wrongly-accepted
+        breaks: [tensor-size, attribute-type, attribute-shape]
+        message: Can accept a wrong tensor size, field type or field length.
+      - finding: crash
+        breaks: [dimension-range, constraint, attribute-type, attribute-shape, attribute-value]
+        message: >-
+          Can end the process, instead of refusing, on a wrong extent, relation between its
+          arguments, field type, field length or field value.
 
   "6":
     <<: *version3
     interface: IPluginV3
-    source: {files: [plugin/bertQKVToContextPlugin/qkvToContextInt8InterleavedPlugin.cpp]}
+    source: {files: [plugin/bertQKVToContextPlugin/qkvToContextInt8InterleavedPlugin.cpp], fuzzed: true}
     releases: {added: "10.5", deprecated: "10.15", replacement: Use ONNX's Attention.}
+
+    known_faults:
+      - finding: allocation-in-enqueue
+        message: Allocates host memory in enqueue.
+      - finding: wrongly-accepted
+        breaks: [input-type, tensor-size, attribute-type, attribute-shape, attribute-value]
+        message: Can accept a wrong input type, tensor size, field type, field length or field value.
+      - finding: crash
+        breaks: [input-count]
+        message: Can end the process, instead of refusing, on a wrong number of inputs.

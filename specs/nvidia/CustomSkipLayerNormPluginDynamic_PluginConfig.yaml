@@ -11,6 +11,7 @@ versions:
       files:
         - plugin/skipLayerNormPlugin/skipLayerNormPluginLegacy.cpp
         - plugin/skipLayerNormPlugin/skipLayerNormKernel.cu
+      fuzzed: true
     releases: {added: "7.0", deprecated: "10.4", replacement: Use version 5.}
     inputs: [input, skip]
     outputs: [output]
@@ -60,7 +61,6 @@ versions:
       - rule: type_id != 2 or E in (768, 1024)
         message: There is no int8 kernel for rows of this length.
         fix: Use float16, or rows of 768 or 1,024.
-        unchecked: true
       - rule: type_id != 2 or ld >= 32
         message: ld selects a format for rows that have no int8 kernel.
         fix: Set ld to the length of a row.
@@ -68,6 +68,7 @@ versions:
       - rule: shape(skip) == shape(input)
         message: The input and the skip have different shapes.
         fix: Expand the smaller one first. Nothing is broadcast.
+        unchecked: true
       - rule: type_id == type_code(input)
         message: type_id is not the type of the input.
         fix: Set type_id to 0 for float32, 1 for float16 or 2 for int8.
@@ -87,6 +88,15 @@ versions:
           The variance is a float16 mean square less the squared mean. It is lost under a large
           mean, and overflows for values near 256.
         fix: Keep the node in float32, or use the norm of safe_plugins.
+    known_faults:
+      - finding: field-differs
+        message: Declares its fields without their types.
+      - finding: wrongly-accepted
+        breaks: [input-rank, tensor-size, attribute-type, attribute-shape]
+        message: Can accept a wrong rank, tensor size, field type or field length.
+      - finding: crash
+        breaks: [tensor-size, attribute-type]
+        message: Can end the process, instead of refusing, on a wrong tensor size or field type.
 
   "2": &version2
     <<: *version1
@@ -127,11 +137,11 @@ versions:
       - rule: type_id != 2 or E in (768, 1024)
         message: There is no int8 kernel for rows of this length.
         fix: Use float16, or rows of 768 or 1,024.
-        unchecked: true
     input_dim_constraints:
       - rule: shape(skip) == shape(input)
         message: The input and the skip have different shapes.
         fix: Expand the smaller one first. Nothing is broadcast.
+        unchecked: true
       - rule: type_id == type_code(input)
         message: type_id is not the type of the input.
         fix: Set type_id to 0 for float32, 1 for float16 or 2 for int8.
@@ -158,6 +168,17 @@ versions:
           The last dimensions of the input do not make E values, so the plugin's rows cut across
           them.
         fix: Make E the last dimension of the input.
+    known_faults:
+      - finding: field-differs
+        message: Declares its fields without their types.
+      - finding: wrongly-accepted
+        breaks: [input-rank, tensor-size, attribute-type]
+        message: Can accept a wrong rank, tensor size or field type.
+      - finding: crash
+        breaks: [input-count, dimension-range, tensor-size, attribute-type]
+        message: >-
+          Can end the process, instead of refusing, on a wrong number of inputs, extent, tensor size
+          or field type.
 
   "3": &version3
     interface: IPluginV2DynamicExt
@@ -166,6 +187,7 @@ versions:
       files:
         - plugin/skipLayerNormPlugin/skipLayerNormInt8InterleavedPluginLegacy.cpp
         - plugin/skipLayerNormPlugin/skipLayerNormInt8InterleavedKernelHFace.cu
+      fuzzed: true
     releases: {added: "7.2", deprecated: "10.4", replacement: Use version 7.}
     inputs: [input, skip]
     outputs: [output]
@@ -207,11 +229,20 @@ versions:
       - rule: input_1 in (768, 1024)
         message: There is no kernel for rows of this length.
         fix: Use rows of 768 or 1,024, or version 6 in float16.
-        unchecked: true
 
     output_dims:
       output: "*shape(input)"
     output_types: {output: like input}
+
+    known_faults:
+      - finding: field-differs
+        message: Declares its fields without their types.
+      - finding: wrongly-accepted
+        breaks: [tensor-size]
+        message: Can accept a wrong tensor size.
+      - finding: crash
+        breaks: [attribute-type]
+        message: Can end the process, instead of refusing, on a wrong field type.
 
   "4": &version4
     <<: *version3
@@ -220,6 +251,7 @@ versions:
       files:
         - plugin/skipLayerNormPlugin/skipLayerNormInt8InterleavedPluginLegacy.cpp
         - plugin/skipLayerNormPlugin/skipLayerNormInt8InterleavedKernelMTron.cu
+      fuzzed: true
     releases: {added: "8.0", deprecated: "10.4", replacement: Use version 8.}
     outputs: [output, total]
     descriptions:
@@ -241,7 +273,6 @@ versions:
       - rule: input_1 in (768, 1024) or input_1 in (1536, 2048, 3072, 4096) and input_2 < 4096
         message: There is no kernel for rows of this length.
         fix: Use rows of 768 or 1,024. Under 4,096 tokens, 1,536, 2,048, 3,072 and 4,096 also work.
-        unchecked: true
 
     output_dims:
       output: "*shape(input)"
@@ -255,7 +286,30 @@ versions:
       files:
         - plugin/skipLayerNormPlugin/skipLayerNormPlugin.cpp
         - plugin/skipLayerNormPlugin/skipLayerNormKernel.cu
+      fuzzed: true
     releases: {added: "10.4"}
+
+    input_dim_constraints:
+      - rule: shape(skip) == shape(input)
+        message: The input and the skip have different shapes.
+        fix: Expand the smaller one first. Nothing is broadcast.
+      - rule: type_id == type_code(input)
+        message: type_id is not the type of the input.
+        fix: Set type_id to 0 for float32, 1 for float16 or 2 for int8.
+      - rule: input_2 == E
+        message: The rows of the input are not as long as the weights.
+        fix: Reshape the inputs to [S, B, E, 1, 1].
+        unchecked: true
+
+    known_faults:
+      - finding: field-differs
+        message: Declares its fields without their types.
+      - finding: wrongly-accepted
+        breaks: [tensor-size, attribute-type, attribute-shape]
+        message: Can accept a wrong tensor size, field type or field length.
+      - finding: crash
+        breaks: [attribute-type]
+        message: Can end the process, instead of refusing, on a wrong field type.
 
   "6":
     <<: *version2
@@ -264,7 +318,33 @@ versions:
       files:
         - plugin/skipLayerNormPlugin/skipLayerNormPlugin.cpp
         - plugin/skipLayerNormPlugin/skipLayerNormKernel.cu
+      fuzzed: true
     releases: {added: "10.4"}
+
+    input_dim_constraints:
+      - rule: shape(skip) == shape(input)
+        message: The input and the skip have different shapes.
+        fix: Expand the smaller one first. Nothing is broadcast.
+      - rule: type_id == type_code(input)
+        message: type_id is not the type of the input.
+        fix: Set type_id to 0 for float32, 1 for float16 or 2 for int8.
+      - rule: size(input) MULTIPLE_OF E
+        message: The input does not divide into rows as long as the weights.
+        fix: Make E the last dimension of the input.
+      - rule: type_id != 2 or (back(2), back(1), back(0)) == (E, 1, 1)
+        message: int8 rows must lie on the channel axis.
+        fix: Reshape the inputs to [..., E, 1, 1].
+        unchecked: true
+
+    known_faults:
+      - finding: field-differs
+        message: Declares its fields without their types.
+      - finding: wrongly-accepted
+        breaks: [tensor-size, attribute-shape]
+        message: Can accept a wrong tensor size or field length.
+      - finding: crash
+        breaks: [dimension-range, tensor-size, attribute-type]
+        message: Can end the process, instead of refusing, on a wrong extent, tensor size or field type.
 
   "7":
     <<: *version3
@@ -273,6 +353,7 @@ versions:
       files:
         - plugin/skipLayerNormPlugin/skipLayerNormInt8InterleavedPlugin.cpp
         - plugin/skipLayerNormPlugin/skipLayerNormInt8InterleavedKernelHFace.cu
+      fuzzed: true
     releases: {added: "10.4"}
 
   "8":
@@ -282,4 +363,5 @@ versions:
       files:
         - plugin/skipLayerNormPlugin/skipLayerNormInt8InterleavedPlugin.cpp
         - plugin/skipLayerNormPlugin/skipLayerNormInt8InterleavedKernelMTron.cu
+      fuzzed: true
     releases: {added: "10.4"}

@@ -7,6 +7,7 @@ source:
   library: TensorRT
   release: "11.1"
   files: [plugin/decodeBbox3DPlugin/decodeBbox3D.cpp, plugin/common/kernels/decodeBbox3DKernels.cu]
+  fuzzed: true
 releases: {added: "8.4", deprecated: "10.12"}
 versions:
   "1":
@@ -99,3 +100,18 @@ versions:
       - kind: waits
         message: enqueue copies the anchors from pageable host memory.
         fix: Decode the boxes with standard ONNX operators.
+    known_faults:
+      - finding: blocking-copy
+        message: Copies the anchors from pageable host memory in enqueue.
+      - finding: wrongly-accepted
+        breaks:
+          - input-rank
+          - dimension-range
+          - tensor-size
+          - missing-attribute
+          - attribute-type
+          - attribute-shape
+          - attribute-value
+        message: >-
+          Can accept a wrong rank, extent, tensor size, set of fields, field type, field length or
+          field value.

@@ -10,6 +10,7 @@ source:
   release: "11.1"
   files:
     [plugin/detectionLayerPlugin/detectionLayerPlugin.cpp, plugin/common/kernels/maskRCNNKernels.cu]
+  fuzzed: true
 releases: {added: "6.0", deprecated: "10.12"}
 versions:
   "1":
@@ -69,3 +70,7 @@ versions:
         when: num_classes == 1
         message: With one class, the decoded boxes overwrite the deltas, which other nodes may read.
         fix: Count the background as a class.
+    known_faults:
+      - finding: wrongly-accepted
+        breaks: [dimension-range, tensor-size, attribute-shape, attribute-value]
+        message: Can accept a wrong extent, tensor size, field length or field value.

@@ -11,6 +11,7 @@ versions:
       files:
         - plugin/disentangledAttentionPlugin/disentangledAttentionPluginLegacy.cpp
         - plugin/disentangledAttentionPlugin/disentangledKernel.cu
+      fuzzed: true
     releases: {added: "8.4", deprecated: "10.11", replacement: Use version 2.}
     inputs: [content, to_position, from_position]
     outputs: [scores]
@@ -42,11 +43,13 @@ versions:
       - rule: content_2 == content_1
         message: The content scores are not square.
         fix: Pass them as [N, S, S].
+        unchecked: true
       - rule: >-
           shape(to_position) == (content_0, content_1, 2 * span) and shape(from_position) ==
           shape(to_position)
         message: The position scores do not match the content scores and the span.
         fix: Pass both as [N, S, 2 * span].
+        unchecked: true
       - rule: content_1 MULTIPLE_OF 64
         message: The kernel works on whole tiles of 64, and writes beyond the output.
         fix: Pad the sequence to a multiple of 64.
@@ -61,6 +64,19 @@ versions:
         when: dtype(content) == 'int8'
         message: The factor is cast to int8, which makes it and every result 0.
         fix: Use float16 or float32.
+    known_faults:
+      - finding: wrongly-accepted
+        breaks:
+          - input-count
+          - input-rank
+          - tensor-size
+          - missing-attribute
+          - attribute-type
+          - attribute-shape
+          - attribute-value
+        message: >-
+          Can accept a wrong number of inputs, rank, tensor size, set of fields, field type, field
+          length or field value.
 
   "2":
     <<: *version1
@@ -69,20 +85,10 @@ versions:
       files:
         - plugin/disentangledAttentionPlugin/disentangledAttentionPlugin.cpp
         - plugin/disentangledAttentionPlugin/disentangledKernel.cu
+      fuzzed: true
     releases: {added: "10.11"}
 
-    input_dim_constraints:
-      - rule: content_2 == content_1
-        message: The content scores are not square.
-        fix: Pass them as [N, S, S].
-        unchecked: true
-      - rule: >-
-          shape(to_position) == (content_0, content_1, 2 * span) and shape(from_position) ==
-          shape(to_position)
-        message: The position scores do not match the content scores and the span.
-        fix: Pass both as [N, S, 2 * span].
-        unchecked: true
-      - rule: content_1 MULTIPLE_OF 64
-        message: The kernel works on whole tiles of 64, and writes beyond the output.
-        fix: Pad the sequence to a multiple of 64.
-        unchecked: true
+    known_faults:
+      - finding: wrongly-accepted
+        breaks: [tensor-size, attribute-shape, attribute-value]
+        message: Can accept a wrong tensor size, field length or field value.

@@ -12,6 +12,7 @@ source:
     - plugin/efficientNMSPlugin/tftrt/efficientNMSExplicitTFTRTPlugin.cpp
     - plugin/efficientNMSPlugin/efficientNMSPlugin.cpp
     - plugin/efficientNMSPlugin/efficientNMSInference.cu
+  fuzzed: true
 releases: {added: "8.4", deprecated: "10.12", replacement: Use ONNX's NonMaxSuppression.}
 versions:
   "1":
@@ -121,6 +122,12 @@ versions:
           Only an image's 5,000 best candidates are considered, or 2,000 on a GPU with 32K registers
           a block.
         fix: Set score_threshold so that fewer pass it.
+      - kind: wrong-result
+        when: pad_per_class and max_output_size_per_class > 0 and dynamic(scores, 2)
+        message: >-
+          With a dynamic number of classes, the plugin keeps a negative number of slots, and writes
+          beyond its outputs.
+        fix: Fix the number of classes, or set pad_per_class to 0.
       - kind: not-repeatable
         when: score_threshold >= 0.007
         message: Equal scores are ordered by an atomic counter, so the boxes that are kept can vary.
@@ -131,3 +138,21 @@ versions:
           With a threshold under 0.007, rejected candidates only sort last, and then fill the free
           slots as detections.
         fix: Raise score_threshold to 0.007, or filter the detections by score.
+    known_faults:
+      - finding: output-shape
+        message: >-
+          An absent field keeps the value that the creator last saw, which changes the number of
+          slots.
+      - finding: out-of-bounds
+        message: Keeps a negative number of slots if the number of classes is dynamic.
+      - finding: crash
+        when: rank(boxes) == 4
+        message: Ends the process if the class axis of boxes is dynamic and that of scores is not.
+      - finding: wrongly-accepted
+        breaks: [tensor-size, attribute-shape, attribute-value]
+        message: Can accept a wrong tensor size, field length or field value.
+      - finding: crash
+        breaks: [input-count, input-rank, constraint, attribute-type]
+        message: >-
+          Can end the process, instead of refusing, on a wrong number of inputs, rank, relation
+          between its arguments or field type.

@@ -11,6 +11,7 @@ source:
   files:
     - plugin/efficientNMSPlugin/tftrt/efficientNMSImplicitTFTRTPlugin.cpp
     - plugin/efficientNMSPlugin/efficientNMSInference.cu
+  fuzzed: true
 releases: {added: "8.4", deprecated: "10.12", replacement: Use ONNX's NonMaxSuppression.}
 versions:
   "1":
@@ -119,3 +120,16 @@ versions:
           With a threshold under 0.007, rejected candidates only sort last, and then fill the free
           slots as detections.
         fix: Raise score_threshold to 0.007, or filter the detections by score.
+    known_faults:
+      - finding: output-shape
+        message: >-
+          An absent field keeps the value that the creator last saw, which changes the number of
+          slots.
+      - finding: wrongly-accepted
+        breaks: [tensor-size, attribute-shape, attribute-value]
+        message: Can accept a wrong tensor size, field length or field value.
+      - finding: crash
+        breaks: [input-count, input-rank, constraint, attribute-type]
+        message: >-
+          Can end the process, instead of refusing, on a wrong number of inputs, rank, relation
+          between its arguments or field type.

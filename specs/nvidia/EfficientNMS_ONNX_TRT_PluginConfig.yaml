@@ -10,6 +10,7 @@ source:
   files:
     - plugin/efficientNMSPlugin/efficientNMSPlugin.cpp
     - plugin/efficientNMSPlugin/efficientNMSInference.cu
+  fuzzed: true
 releases: {added: "8.0", deprecated: "9.0", removed: "11.0", replacement: Use ONNX's NonMaxSuppression.}
 versions:
   "1":
@@ -90,3 +91,15 @@ versions:
           With a threshold under 0.007, rejected candidates only sort last, and then fill the free
           slots as detections.
         fix: Raise score_threshold to 0.007.
+    known_faults:
+      - finding: crash
+        when: rank(boxes) == 4
+        message: Ends the process if the class axis of boxes is dynamic and that of scores is not.
+      - finding: wrongly-accepted
+        breaks: [tensor-size, missing-attribute, attribute-shape, attribute-value]
+        message: Can accept a wrong tensor size, set of fields, field length or field value.
+      - finding: crash
+        breaks: [input-count, input-rank, constraint]
+        message: >-
+          Can end the process, instead of refusing, on a wrong number of inputs, rank or relation
+          between its arguments.

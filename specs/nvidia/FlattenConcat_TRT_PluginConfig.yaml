@@ -3,7 +3,8 @@ name: FlattenConcat_TRT
 interface: IPluginV2Ext
 extensions: 1
 description: Flattens each image of each input, and joins them. It needs cuBLAS.
-source: {library: TensorRT, release: "11.1", files: [plugin/flattenConcat/flattenConcat.cpp]}
+source:
+  {library: TensorRT, release: "11.1", files: [plugin/flattenConcat/flattenConcat.cpp], fuzzed: true}
 releases: {deprecated: "10.12", replacement: Use ONNX's Flatten and Concat.}
 versions:
   "1":
@@ -53,6 +54,20 @@ versions:
 
     warnings:
       - kind: wrong-result
+        message: >-
+          The copies run on the default stream, so nothing orders them with a non-blocking stream's
+          work.
+        fix: Use ONNX's Flatten and Concat.
+      - kind: wrong-result
         when: ignoreBatch and xs0_0 > 1
         message: Only the first image of the output is written.
         fix: Set ignoreBatch to 0.
+    known_faults:
+      - finding: wrong-stream
+        message: Copies on the default stream, and not on enqueue's.
+      - finding: wrongly-accepted
+        breaks: [input-count, input-type, dimension-range, tensor-size, attribute-shape]
+        message: Can accept a wrong number of inputs, input type, extent, tensor size or field length.
+      - finding: crash
+        breaks: [input-rank]
+        message: Can end the process, instead of refusing, on a wrong rank.

@@ -9,6 +9,7 @@ source:
   files:
     - plugin/generateDetectionPlugin/generateDetectionPlugin.cpp
     - plugin/common/kernels/maskRCNNKernels.cu
+  fuzzed: true
 releases: {added: "7.1", deprecated: "10.12"}
 versions:
   "1":
@@ -76,3 +77,12 @@ versions:
         when: num_classes == 1
         message: With one class, the decoded boxes overwrite the deltas, which other nodes may read.
         fix: Count the background as a class.
+    known_faults:
+      - finding: wrongly-accepted
+        breaks: [dimension-range, tensor-size, attribute-shape, attribute-value]
+        message: Can accept a wrong extent, tensor size, field length or field value.
+      - finding: crash
+        breaks: [input-count, input-rank, constraint, attribute-value]
+        message: >-
+          Can end the process, instead of refusing, on a wrong number of inputs, rank, relation
+          between its arguments or field value.

@@ -7,6 +7,7 @@ source:
   library: TensorRT
   release: "11.1"
   files: [plugin/gridAnchorPlugin/gridAnchorPlugin.cpp, plugin/common/kernels/gridAnchorLayer.cu]
+  fuzzed: true
 releases: {deprecated: "10.12", replacement: Store the boxes in the model as constants.}
 versions:
   "1":
@@ -121,3 +122,10 @@ versions:
         when: xs0_0 > 1
         message: Only the first image of each output is written.
         fix: Read only that image, or store the boxes as constants.
+    known_faults:
+      - finding: wrongly-accepted
+        breaks: [dimension-range, tensor-size, attribute-shape, attribute-value]
+        message: Can accept a wrong extent, tensor size, field length or field value.
+      - finding: crash
+        breaks: [missing-attribute]
+        message: Can end the process, instead of refusing, on a wrong set of fields.

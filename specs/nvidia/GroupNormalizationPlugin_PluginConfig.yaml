@@ -11,6 +11,7 @@ source:
   files:
     - plugin/groupNormalizationPlugin/groupNormalizationPlugin.cpp
     - plugin/groupNormalizationPlugin/groupNormalizationKernel.cu
+  fuzzed: true
 releases: {added: "7.1", deprecated: "10.12", replacement: Use ONNX's GroupNormalization.}
 versions:
   "1":
@@ -61,3 +62,7 @@ versions:
         when: dynamic(x, 0)
         message: Each change of the batch size allocates device memory and makes a blocking copy.
         fix: Fix the batch size, or use ONNX's GroupNormalization.
+    known_faults:
+      - finding: wrongly-accepted
+        breaks: [input-rank, tensor-size, attribute-type, attribute-shape, attribute-value]
+        message: Can accept a wrong rank, tensor size, field type, field length or field value.

@@ -7,7 +7,8 @@ source: {library: TensorRT, release: "11.1"}
 versions:
   "1": &version1
     interface: IPluginV2DynamicExt
-    source: {files: [plugin/instanceNormalizationPlugin/instanceNormalizationPluginLegacy.cu]}
+    source:
+      {files: [plugin/instanceNormalizationPlugin/instanceNormalizationPluginLegacy.cu], fuzzed: true}
     releases: {added: "6.0", deprecated: "10.3", replacement: Use ONNX's InstanceNormalization.}
     inputs: [x]
     outputs: [y]
@@ -53,6 +54,14 @@ versions:
       y: "*shape(x)"
     output_types: {y: like x}
 
+    known_faults:
+      - finding: wrongly-accepted
+        breaks: [tensor-size, attribute-shape, attribute-value]
+        message: Can accept a wrong tensor size, field length or field value.
+      - finding: crash
+        breaks: [input-count, input-rank]
+        message: Can end the process, instead of refusing, on a wrong number of inputs or rank.
+
   "2": &version2
     <<: *version1
     releases: {added: "8.6", deprecated: "10.12", replacement: Use ONNX's InstanceNormalization.}
@@ -60,11 +69,22 @@ versions:
   "3":
     <<: *version2
     interface: IPluginV3
-    source: {files: [plugin/instanceNormalizationPlugin/instanceNormalizationPlugin.cu]}
+    source: {files: [plugin/instanceNormalizationPlugin/instanceNormalizationPlugin.cu], fuzzed: true}
     releases: {added: "10.2"}
 
     warnings:
       - kind: wrong-result
-        when: dynamic(x, 0) or dynamic(x, 1)
+        when: >-
+          dynamic(x, 0) or dynamic(x, 1) or rank(x) == 5 and dtype(x) != 'float32' and (dynamic(x,
+          2) or dynamic(x, 3) or dynamic(x, 4))
         message: The workspace is sized with -1 for each dynamic dimension.
-        fix: Fix the batch size and the channels, or use ONNX's InstanceNormalization.
+        fix: Fix the shape, or use ONNX's InstanceNormalization.
+    known_faults:
+      - finding: out-of-bounds
+        message: Sizes its workspace from the -1 of a dynamic dimension.
+      - finding: wrongly-accepted
+        breaks: [tensor-size, attribute-shape, attribute-value]
+        message: Can accept a wrong tensor size, field length or field value.
+      - finding: crash
+        breaks: [input-count, input-rank]
+        message: Can end the process, instead of refusing, on a wrong number of inputs or rank.

@@ -10,6 +10,7 @@ versions:
       files:
         - plugin/modulatedDeformConvPlugin/modulatedDeformConvPluginLegacy.cpp
         - plugin/modulatedDeformConvPlugin/modulatedDeformConvPluginKernel.cu
+      fuzzed: true
     releases: {added: "8.6", deprecated: "10.11", replacement: Use version 2.}
     inputs: [x, offset, mask, weight, bias]
     inputs_optional: [bias]
@@ -101,6 +102,15 @@ versions:
           The plugin reads stride, padding and dilation as (width, height), while PyTorch and ONNX
           write (height, width).
         fix: Make sure that each pair has the width first.
+      - kind: allocates
+        message: The first enqueue in a process opens cuBLAS, and allocates host memory.
+        fix: Run the engine once during start-up.
+    known_faults:
+      - finding: allocation-in-enqueue
+        message: Opens cuBLAS in its first enqueue.
+      - finding: wrongly-accepted
+        breaks: [input-rank, tensor-size, attribute-shape]
+        message: Can accept a wrong rank, tensor size or field length.
 
   "2":
     <<: *version1
@@ -109,6 +119,7 @@ versions:
       files:
         - plugin/modulatedDeformConvPlugin/modulatedDeformConvPlugin.cpp
         - plugin/modulatedDeformConvPlugin/modulatedDeformConvPluginKernel.cu
+      fuzzed: true
     releases: {added: "10.11"}
 
     input_dim_constraints:
@@ -154,9 +165,18 @@ versions:
           The plugin reads stride, padding and dilation as (width, height), while PyTorch and ONNX
           write (height, width).
         fix: Make sure that each pair has the width first.
+      - kind: allocates
+        message: The first enqueue in a process opens cuBLAS, and allocates host memory.
+        fix: Run the engine once during start-up.
       - kind: wrong-result
         when: dynamic(x, 1) or dynamic(offset, 2) or dynamic(offset, 3)
         message: >-
           The workspace is sized with -1 for each dynamic dimension, and the kernel writes beyond
           it.
         fix: Fix the channels, height and width, or use version 1.
+    known_faults:
+      - finding: allocation-in-enqueue
+        message: Opens cuBLAS in its first enqueue.
+      - finding: wrongly-accepted
+        breaks: [input-rank, tensor-size]
+        message: Can accept a wrong rank or tensor size.

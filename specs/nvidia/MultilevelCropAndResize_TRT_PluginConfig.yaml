@@ -11,6 +11,7 @@ source:
   files:
     - plugin/multilevelCropAndResizePlugin/multilevelCropAndResizePlugin.cpp
     - plugin/common/kernels/maskRCNNKernels.cu
+  fuzzed: true
 releases: {added: "7.1", deprecated: "10.12", replacement: Use ONNX's RoiAlign on each level.}
 versions:
   "1":
@@ -60,3 +61,13 @@ versions:
     output_dims:
       pooled: rois_0, rois_1, maps0_1, pooled_size, pooled_size
     output_types: {pooled: like maps0}
+
+    known_faults:
+      - finding: wrongly-accepted
+        breaks: [input-type, tensor-size, attribute-shape]
+        message: Can accept a wrong input type, tensor size or field length.
+      - finding: crash
+        breaks: [input-count, input-rank, dimension-range, constraint]
+        message: >-
+          Can end the process, instead of refusing, on a wrong number of inputs, rank, extent or
+          relation between its arguments.

@@ -9,6 +9,7 @@ source:
   files:
     - plugin/multilevelProposeROI/multilevelProposeROIPlugin.cpp
     - plugin/common/kernels/maskRCNNKernels.cu
+  fuzzed: true
 releases: {added: "7.1", deprecated: "10.12"}
 versions:
   "1":
@@ -136,6 +137,10 @@ versions:
         message: The levels have different batch sizes.
         fix: Give every input the same first dimension.
         unchecked: true
+      - rule: deltas2_0 <= 255
+        message: The size of the workspace overflows 32 bits.
+        fix: Use a batch of at most 255.
+        unchecked: true
 
     output_dims:
       proposals: deltas2_0, keep_topk, 4
@@ -148,3 +153,13 @@ versions:
       - kind: wrong-result
         message: The decoded boxes overwrite the deltas.
         fix: Let no other node read the deltas, and do not make them inputs or outputs of the engine.
+    known_faults:
+      - finding: allocation-in-enqueue
+        message: Allocates host memory in enqueue.
+      - finding: device-leak
+        message: Never frees two tables of pointers.
+      - finding: crash
+        breaks: [input-type, dimension-range, tensor-size, constraint, attribute-value]
+        message: >-
+          Can end the process, instead of refusing, on a wrong input type, extent, tensor size,
+          relation between its arguments or field value.

@@ -10,6 +10,7 @@ versions:
       files:
         - plugin/multiscaleDeformableAttnPlugin/multiscaleDeformableAttnPluginLegacy.cpp
         - plugin/multiscaleDeformableAttnPlugin/multiscaleDeformableIm2ColCuda.cuh
+      fuzzed: true
     releases: {added: "8.4", deprecated: "10.11", replacement: Use version 2.}
     inputs: [value, level_shapes, level_starts, locations, weights]
     outputs: [output]
@@ -83,6 +84,15 @@ versions:
         when: dtype(value) == 'float16'
         message: Positions and sums are computed in float16, which moves the samples on a large map.
         fix: Keep the node in float32, or use the deformable attention of safe_plugins.
+    known_faults:
+      - finding: wrongly-accepted
+        breaks: [tensor-size]
+        message: Can accept a wrong tensor size.
+      - finding: crash
+        breaks: [input-count, input-rank, dimension-range, constraint]
+        message: >-
+          Can end the process, instead of refusing, on a wrong number of inputs, rank, extent or
+          relation between its arguments.
 
   "2":
     <<: *version1
@@ -91,4 +101,10 @@ versions:
       files:
         - plugin/multiscaleDeformableAttnPlugin/multiscaleDeformableAttnPlugin.cpp
         - plugin/multiscaleDeformableAttnPlugin/multiscaleDeformableIm2ColCuda.cuh
+      fuzzed: true
     releases: {added: "10.11"}
+
+    known_faults:
+      - finding: wrongly-accepted
+        breaks: [dimension-range, tensor-size]
+        message: Can accept a wrong extent or tensor size.

@@ -7,6 +7,7 @@ source:
   library: TensorRT
   release: "11.1"
   files: [plugin/pillarScatterPlugin/pillarScatter.cpp, plugin/common/kernels/pillarScatterKernels.cu]
+  fuzzed: true
 releases: {added: "8.4", deprecated: "10.12"}
 versions:
   "1":
@@ -50,3 +51,11 @@ versions:
     output_dims:
       map: features_0, features_2, dense_shape_0, dense_shape_1
     output_types: {map: like features}
+
+    known_faults:
+      - finding: wrongly-accepted
+        breaks: [input-rank, tensor-size, attribute-shape]
+        message: Can accept a wrong rank, tensor size or field length.
+      - finding: crash
+        breaks: [input-count]
+        message: Can end the process, instead of refusing, on a wrong number of inputs.

@@ -7,6 +7,7 @@ source:
   library: TensorRT
   release: "11.1"
   files: [plugin/priorBoxPlugin/priorBoxPlugin.cpp, plugin/common/kernels/priorBoxLayer.cu]
+  fuzzed: true
 releases: {deprecated: "10.12", replacement: Store the boxes in the model as a constant.}
 versions:
   "1":
@@ -104,3 +105,12 @@ versions:
         when: features_0 > 1
         message: Only the first image of the output is written.
         fix: Read only that image, or store the boxes as a constant.
+    known_faults:
+      - finding: wrongly-accepted
+        breaks: [tensor-size, missing-attribute, attribute-shape, attribute-value]
+        message: Can accept a wrong tensor size, set of fields, field length or field value.
+      - finding: crash
+        breaks: [input-count, input-rank, missing-attribute, attribute-value]
+        message: >-
+          Can end the process, instead of refusing, on a wrong number of inputs, rank, set of fields
+          or field value.

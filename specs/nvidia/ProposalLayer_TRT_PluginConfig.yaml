@@ -9,6 +9,7 @@ source:
   library: TensorRT
   release: "11.1"
   files: [plugin/proposalLayerPlugin/proposalLayerPlugin.cpp, plugin/common/kernels/maskRCNNKernels.cu]
+  fuzzed: true
 releases: {added: "6.0", deprecated: "10.12"}
 versions:
   "1":
@@ -60,6 +61,10 @@ versions:
         message: prenms_topk is above the number of anchors, so the kernel reads uninitialised memory.
         fix: Lower prenms_topk.
         unchecked: true
+      - rule: scores_0 <= 255
+        message: The size of the workspace overflows 32 bits.
+        fix: Use a batch of at most 255.
+        unchecked: true
 
     output_dims:
       proposals: scores_0, keep_topk, 4
@@ -69,3 +74,15 @@ versions:
       - kind: wrong-result
         message: The decoded boxes overwrite the deltas.
         fix: Let no other node read the deltas, and do not make them an input or output of the engine.
+    known_faults:
+      - finding: wrongly-accepted
+        breaks: [attribute-shape]
+        message: Can accept a wrong field length.
+      - finding: crash
+        breaks: [input-rank, constraint, attribute-value]
+        message: >-
+          Can end the process, instead of refusing, on a wrong rank, relation between its arguments
+          or field value.
+      - finding: hang
+        breaks: [constraint]
+        message: Can hang on a wrong relation between its arguments.

@@ -8,6 +8,7 @@ source:
   release: "11.1"
   files:
     [plugin/pyramidROIAlignPlugin/pyramidROIAlignPlugin.cpp, plugin/common/kernels/maskRCNNKernels.cu]
+  fuzzed: true
 releases: {added: "6.0", deprecated: "11.0", replacement: Use ONNX's RoiAlign on each level.}
 versions:
   "1":
@@ -104,3 +105,13 @@ versions:
     output_dims:
       pooled: rois_0, rois_1, maps0_1, pooled_size, pooled_size
     output_types: {pooled: like maps0}
+
+    known_faults:
+      - finding: wrongly-accepted
+        breaks: [input-type, tensor-size, attribute-shape]
+        message: Can accept a wrong input type, tensor size or field length.
+      - finding: crash
+        breaks: [input-count, input-rank, constraint, attribute-type]
+        message: >-
+          Can end the process, instead of refusing, on a wrong number of inputs, rank, relation
+          between its arguments or field type.

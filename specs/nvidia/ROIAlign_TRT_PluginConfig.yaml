@@ -7,7 +7,8 @@ versions:
   "1": &version1
     interface: IPluginV2DynamicExt
     source:
-      {files: [plugin/roiAlignPlugin/roiAlignPluginLegacy.cpp, plugin/roiAlignPlugin/roiAlignKernel.cu]}
+      files: [plugin/roiAlignPlugin/roiAlignPluginLegacy.cpp, plugin/roiAlignPlugin/roiAlignKernel.cu]
+      fuzzed: true
     releases: {added: "8.5", deprecated: "10.12", replacement: Use version 2.}
     inputs: [X, rois, batch_indices]
     outputs: [Y]
@@ -70,6 +71,9 @@ versions:
       - rule: batch_indices_0 == rois_0
         message: The numbers of boxes and of batch indices differ.
         fix: Give one batch index for each box.
+      - rule: dtype(X) != 'float16' or spatial_scale > 2.9802322387695312e-08
+        message: spatial_scale rounds to 0 in float16.
+        fix: Use float32, or scale the boxes beforehand.
       - rule: rois_0 == 0 or min(X_0, X_1, X_2, X_3) >= 1
         message: There are boxes, but the feature maps are empty.
         fix: Give X at least one image, channel, row and column.
@@ -83,8 +87,20 @@ versions:
       Y: rois_0, X_1, output_height, output_width
     output_types: {Y: like X}
 
+    known_faults:
+      - finding: wrongly-accepted
+        breaks: [input-rank, tensor-size, attribute-shape]
+        message: Can accept a wrong rank, tensor size or field length.
+      - finding: crash
+        breaks: [input-count, input-rank, constraint]
+        message: >-
+          Can end the process, instead of refusing, on a wrong number of inputs, rank or relation
+          between its arguments.
+
   "2":
     <<: *version1
     interface: IPluginV3
-    source: {files: [plugin/roiAlignPlugin/roiAlignPlugin.cpp, plugin/roiAlignPlugin/roiAlignKernel.cu]}
+    source:
+      files: [plugin/roiAlignPlugin/roiAlignPlugin.cpp, plugin/roiAlignPlugin/roiAlignKernel.cu]
+      fuzzed: true
     releases: {added: "10.1"}

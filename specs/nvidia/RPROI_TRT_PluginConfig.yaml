@@ -10,6 +10,7 @@ source:
     - plugin/nvFasterRCNN/nvFasterRCNNPlugin.cpp
     - plugin/common/kernels/nmsLayer.cu
     - plugin/common/kernels/roiPooling.cu
+  fuzzed: true
 releases: {deprecated: "10.12"}
 versions:
   "1":
@@ -149,3 +150,16 @@ versions:
           A channel and the regions need over 48 KiB of shared memory. enqueue fails on a GPU that
           has too little.
         fix: Compare 4 * H * W + 16 * nmsMaxOut bytes with the GPU's limit for a block.
+    known_faults:
+      - finding: state-lost
+        message: >-
+          Aligns its workspace to 1 MiB by address, so the launches of two copies differ. That is
+          harmless.
+      - finding: wrongly-accepted
+        breaks: [tensor-size, missing-attribute, attribute-shape, attribute-value]
+        message: Can accept a wrong tensor size, set of fields, field length or field value.
+      - finding: crash
+        breaks: [input-count, input-rank, tensor-size, constraint, missing-attribute, attribute-value]
+        message: >-
+          Can end the process, instead of refusing, on a wrong number of inputs, rank, tensor size,
+          relation between its arguments, set of fields or field value.

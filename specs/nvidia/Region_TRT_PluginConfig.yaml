@@ -10,6 +10,7 @@ source:
   library: TensorRT
   release: "11.1"
   files: [plugin/regionPlugin/regionPlugin.cpp, plugin/common/kernels/regionForward.cu]
+  fuzzed: true
 releases: {deprecated: "10.12", replacement: Use ONNX's Sigmoid and Softmax.}
 versions:
   "1":
@@ -44,3 +45,32 @@ versions:
     output_dims:
       y: "*shape(x)"
     output_types: {y: float32}
+
+    warnings:
+      - kind: wrong-result
+        message: >-
+          The creator leaves its pointer to smTree uninitialised, so the plugin can end the process.
+        fix: Use ONNX's Sigmoid and Softmax.
+    known_faults:
+      - finding: crash
+        message: Follows an uninitialised pointer to smTree.
+      - finding: field-differs
+        message: Declares smTree, which only C++ can pass.
+      - finding: wrongly-accepted
+        breaks: [input-rank, dimension-range, tensor-size, missing-attribute, attribute-shape]
+        message: Can accept a wrong rank, extent, tensor size, set of fields or field length.
+      - finding: crash
+        breaks:
+          - input-count
+          - input-rank
+          - input-type
+          - input-format
+          - tensor-size
+          - constraint
+          - missing-attribute
+          - attribute-shape
+          - attribute-value
+        message: >-
+          Can end the process, instead of refusing, on a wrong number of inputs, rank, input type,
+          format, tensor size, relation between its arguments, set of fields, field length or field
+          value.

@@ -6,7 +6,8 @@ source: {library: TensorRT, release: "11.1"}
 versions:
   "1": &version1
     interface: IPluginV2Ext
-    source: {files: [plugin/reorgPlugin/reorgPlugin.cpp, plugin/common/kernels/reorgForward.cu]}
+    source:
+      {files: [plugin/reorgPlugin/reorgPlugin.cpp, plugin/common/kernels/reorgForward.cu], fuzzed: true}
     releases: {deprecated: "10.12", replacement: Use ONNX's Reshape and Transpose.}
     inputs: [x]
     outputs: [y]
@@ -43,6 +44,16 @@ versions:
       y: x_0, x_1 * stride * stride, x_2 // stride, x_3 // stride
     output_types: {y: float32}
 
+    known_faults:
+      - finding: wrongly-accepted
+        breaks: [input-rank, dimension-range, tensor-size, attribute-shape]
+        message: Can accept a wrong rank, extent, tensor size or field length.
+      - finding: crash
+        breaks: [input-count, input-type, constraint]
+        message: >-
+          Can end the process, instead of refusing, on a wrong number of inputs, input type or
+          relation between its arguments.
+
   "2":
     <<: *version1
     interface: IPluginV2DynamicExt
@@ -65,3 +76,13 @@ versions:
 
     output_dims:
       y: x_0 * stride * stride, x_1 // stride, x_2 // stride
+
+    known_faults:
+      - finding: wrongly-accepted
+        breaks: [input-rank, dimension-range, tensor-size, attribute-shape]
+        message: Can accept a wrong rank, extent, tensor size or field length.
+      - finding: crash
+        breaks: [input-count, constraint]
+        message: >-
+          Can end the process, instead of refusing, on a wrong number of inputs or relation between
+          its arguments.

@@ -7,6 +7,7 @@ source:
   library: TensorRT
   release: "11.1"
   files: [plugin/resizeNearestPlugin/resizeNearestPlugin.cpp, plugin/common/kernels/maskRCNNKernels.cu]
+  fuzzed: true
 releases: {added: "6.0", deprecated: "10.12", replacement: Use ONNX's Resize.}
 versions:
   "1":
@@ -42,3 +43,18 @@ versions:
     output_dims:
       y: x_0, x_1, scaled(x_2), scaled(x_3)
     output_types: {y: float32}
+
+    warnings:
+      - kind: wrong-result
+        message: >-
+          Since TensorRT 10.0, serialising the plugin overruns its buffer and ends the process, so
+          no engine can be built.
+        fix: Use ONNX's Resize.
+    known_faults:
+      - finding: crash
+        message: Serialises 64-bit extents into room for 32-bit ones, and ends the process.
+      - finding: crash
+        breaks: [input-count, input-rank, input-type, dimension-range, tensor-size, attribute-shape]
+        message: >-
+          Can end the process, instead of refusing, on a wrong number of inputs, rank, input type,
+          extent, tensor size or field length.

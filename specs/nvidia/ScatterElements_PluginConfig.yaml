@@ -10,6 +10,7 @@ versions:
       files:
         - plugin/scatterElementsPlugin/scatterElementsPluginLegacy.cpp
         - plugin/scatterElementsPlugin/scatterElementsPluginKernel.cu
+      fuzzed: true
     releases: {added: "10.0", deprecated: "10.3", replacement: Use version 2.}
     inputs: [data, indices, updates]
     outputs: [output]
@@ -77,6 +78,17 @@ versions:
         when: reduction == 'mean'
         message: The mean is never divided by its count, so it is a sum.
         fix: Use add, and divide by the counts.
+    known_faults:
+      - finding: field-differs
+        message: Declares its fields without their types.
+      - finding: wrongly-accepted
+        breaks: [input-count, input-rank, tensor-size, attribute-type, attribute-shape, attribute-value]
+        message: >-
+          Can accept a wrong number of inputs, rank, tensor size, field type, field length or field
+          value.
+      - finding: crash
+        breaks: [input-count, input-rank]
+        message: Can end the process, instead of refusing, on a wrong number of inputs or rank.
 
   "2":
     <<: *version1
@@ -85,6 +97,7 @@ versions:
       files:
         - plugin/scatterElementsPlugin/scatterElementsPlugin.cpp
         - plugin/scatterElementsPlugin/scatterElementsPluginKernel.cu
+      fuzzed: true
     releases: {added: "10.3"}
 
     input_dim_constraints:
@@ -107,3 +120,19 @@ versions:
         message: An index is out of range, so the kernel writes out of bounds.
         fix: Count from 0. Negative indices do not wrap.
         unchecked: true
+
+    known_faults:
+      - finding: wrongly-refused
+        message: >-
+          Takes a terminating zero for part of reduction. The parser's own ScatterElements passes
+          none.
+      - finding: field-differs
+        message: Declares its fields without their types.
+      - finding: wrongly-accepted
+        breaks: [tensor-size, attribute-type, attribute-shape, attribute-value]
+        message: Can accept a wrong tensor size, field type, field length or field value.
+      - finding: crash
+        breaks: [input-count, input-rank, constraint, attribute-type, attribute-value]
+        message: >-
+          Can end the process, instead of refusing, on a wrong number of inputs, rank, relation
+          between its arguments, field type or field value.

@@ -7,6 +7,7 @@ source:
   library: TensorRT
   release: "11.1"
   files: [plugin/scatterPlugin/scatterPlugin.cpp, plugin/scatterPlugin/scatterLayer.cu]
+  fuzzed: true
 releases: {added: "8.0"}
 versions:
   "1":
@@ -60,6 +61,9 @@ versions:
     output_types: {output: like data}
 
     warnings:
+      - kind: allocates
+        message: enqueue allocates host memory.
+        fix: Use ONNX's ScatterND.
       - kind: waits
         message: enqueue makes two blocking copies, outside its stream.
         fix: Use ONNX's ScatterND.
@@ -67,3 +71,16 @@ versions:
         when: rank(data) > 2
         message: Above rank 2, the kernel writes its offsets beyond the workspace.
         fix: Use ONNX's ScatterND.
+    known_faults:
+      - finding: allocation-in-enqueue
+        message: Allocates host memory in enqueue.
+      - finding: blocking-copy
+        message: Copies with cudaMemcpy in enqueue.
+      - finding: wrongly-accepted
+        breaks: [input-rank, input-type, dimension-range, tensor-size]
+        message: Can accept a wrong rank, input type, extent or tensor size.
+      - finding: crash
+        breaks: [input-count, input-rank, constraint]
+        message: >-
+          Can end the process, instead of refusing, on a wrong number of inputs, rank or relation
+          between its arguments.

@@ -7,13 +7,14 @@ source:
   library: TensorRT
   release: "11.1"
   files: [plugin/topkLastDimPlugin/topkLastDimPlugin.cpp, plugin/common/kernels/topkLastDim.cu]
+  fuzzed: true
 releases: {added: "11.0"}
 versions:
   "1":
     inputs: [x]
     outputs: [values, indices]
     descriptions:
-      x: Any shape.
+      x: Any shape that is not empty.
       values: The values.
       indices: Their positions along the axis.
       type_id: The type of x. 0 is float32, 1 is float16, 3 is int32, and 7 is bfloat16.
@@ -22,6 +23,8 @@ versions:
       axis: The axis that is searched.
 
     input_dims: {x: {min: "=1", max: "=8"}}
+    input_dim_range:
+      x: {min: "=1", max: "=pinf"}
     max_elements: 2147483647 # offsets are 32-bit
     supported_input_types:
       any: {x: [float32, float16, int32, bfloat16]}
@@ -56,3 +59,28 @@ versions:
       values: "*(k if i == at else x[i] for i in range(rank(x)))"
       indices: "*(k if i == at else x[i] for i in range(rank(x)))"
     output_types: {values: like x, indices: int32}
+
+    warnings:
+      - kind: allocates
+        message: enqueue allocates host memory.
+        fix: Use ONNX's TopK.
+      - kind: waits
+        when: size(x) > 300 * x[at]
+        message: >-
+          With more than a few hundred rows, the sort reads sizes back from the device and waits for
+          them.
+        fix: Use ONNX's TopK.
+    known_faults:
+      - finding: allocation-in-enqueue
+        message: Allocates host memory in enqueue.
+      - finding: [wait-in-enqueue, blocking-copy]
+        when: size(x) > 300 * x[at]
+        message: Its sort reads sizes back from the device, and waits for them.
+      - finding: wrongly-accepted
+        breaks: [tensor-size, attribute-shape]
+        message: Can accept a wrong tensor size or field length.
+      - finding: crash
+        breaks: [input-rank, tensor-size, constraint, attribute-value]
+        message: >-
+          Can end the process, instead of refusing, on a wrong rank, tensor size, relation between
+          its arguments or field value.

@@ -8,6 +8,7 @@ source:
   release: "11.1"
   files:
     [plugin/voxelGeneratorPlugin/voxelGenerator.cpp, plugin/common/kernels/voxelGeneratorKernels.cu]
+  fuzzed: true
 releases: {added: "8.4", deprecated: "10.12"}
 versions:
   "1":
@@ -100,6 +101,10 @@ versions:
         message: The last block of threads reads a count, and then points, beyond the inputs.
         fix: Pad each cloud to a multiple of 256 points.
       - kind: wrong-result
+        when: dynamic(points, 2)
+        message: The workspace is sized for -1 values to a point.
+        fix: Fix the last dimension of points.
+      - kind: wrong-result
         when: voxel_feature_num == 11
         message: The eleventh feature is written to the wrong place.
         fix: Use ten features.
@@ -109,3 +114,17 @@ versions:
           With five values to a point, or several pillars along z, later clouds are read at the
           wrong offset.
         fix: Use a batch of 1.
+    known_faults:
+      - finding: out-of-bounds
+        message: Sizes its workspace from -1 if the number of values in a point is dynamic.
+      - finding: wrongly-accepted
+        breaks:
+          [input-rank, tensor-size, missing-attribute, attribute-type, attribute-shape, attribute-value]
+        message: >-
+          Can accept a wrong rank, tensor size, set of fields, field type, field length or field
+          value.
+      - finding: crash
+        breaks: [missing-attribute, attribute-type, attribute-value]
+        message: >-
+          Can end the process, instead of refusing, on a wrong set of fields, field type or field
+          value.

@@ -14,7 +14,7 @@ from checkers import Call, Spec, Tensor, Weights, vendor_specs
 from checkers.expressions import symbol
 from checkers.inputs import formats_of
 
-RANGES = {"n": (1, 4), "m": (1, 4)}
+RANGES = {"n": (1, 4), "m": (1, 4), "k": (4, 5)}
 SYMBOLS = {name: symbol(name) for name in RANGES}
 _TYPES = {"f32": "float32", "f16": "float16", "i8": "int8", "i32": "int32", "i64": "int64"}
 _TENSOR = re.compile(r"(\w+)\[(.*)\](?:\{(.*)\})?")
@@ -27,7 +27,7 @@ class Array:
     values: tuple[int, ...] | None
 
     def at(self, sizes):
-        """`sizes` gives n and m. An extent may be a product, such as 10*n."""
+        """`sizes` gives the dynamic extents. An extent may be a product, such as 10*n."""
 
         def extent(text):
             return math.prod(sizes[one] if one in sizes else int(one) for one in text.split("*"))

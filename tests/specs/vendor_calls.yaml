@@ -1,6 +1,6 @@
 # For each vendor's contract, a valid call, the outputs that it gives, and edits to that call.
-# An edit's finding must hold the words beside it. n and m are dynamic, from 1 to 4. Braces hold a
-# constant's values, and an empty value removes an argument.
+# An edit's finding must hold the words beside it. n and m are dynamic, from 1 to 4, and k from 4 to
+# 5. Braces hold a constant's values, and an empty value removes an argument.
 
 - plugin: EfficientNMS_TRT 1
   call: >-
@@ -37,6 +37,7 @@
     scores=f16[n,100,3,2]: fourth dimension
     anchors=f16[5,100,4]: anchors do not match
   warnings:
+    boxes=f16[n,100,4] scores=f16[n,100,m]: negative number of slots
     boxes=f16[n,100,4] scores=f16[n,100,51]: best candidates
     score_threshold=0.5: atomic counter
     score_threshold=0.001: rejected candidates
@@ -64,6 +65,7 @@
   gives: i32[2] f32[2,10,4] f32[2,10] f32[2,10]
   mistakes:
     <<: &batched_nms_mistakes
+      isNormalized=: uninitialised flag
       keepTopK=51: no output is written
       shareLocation=0: that shareLocation says
       scores=f32[2,100,3,2]: fourth dimension
@@ -72,13 +74,11 @@
       numClasses=4: numClasses is not
       topK=101: reads beyond each class
     boxes=f32[n,100,1,4] scores=f32[n,100,3]: dynamic
-  warnings: &uninitialised {isNormalized=: uninitialised flag}
 
 - plugin: BatchedNMSDynamic_TRT 1
   call: *batched_nms
   gives: i32[2,1] f32[2,10,4] f32[2,10] f32[2,10]
   mistakes: *batched_nms_mistakes
-  warnings: *uninitialised
 
 - plugin: MultiscaleDeformableAttnPlugin_TRT 1 2
   call: &attention >-
@@ -118,14 +118,16 @@
     mask=f32[n,9,8,10]: mask does not match
     bias=f32[8]: each output channel
     x=f32[1,4000000,16,20] weight=f32[6,2000000,3,3]: overflow
-  warnings: &width_first {"padding=2,1 dilation=2,1": "(width, height)"}
+  warnings: &deform_warnings
+    <<: &width_first {"padding=2,1 dilation=2,1": "(width, height)"}
+    group=2: opens cuBLAS
 
 - plugin: ModulatedDeformConv2d 2
   call: *deform
   gives: f32[n,6,8,10]
   mistakes: *deform_mistakes
   warnings:
-    <<: *width_first
+    <<: *deform_warnings
     x=f32[n,8,m,20] offset=f32[n,36,m,20] mask=f32[n,18,m,20] stride=1,1: sized with -1
 
 - plugin: MMCVModulatedDeformConv2d 1
@@ -156,6 +158,7 @@
     batch_indices=i32[4]: batch indices differ
     X=f16[n,8,0,20]: maps are empty
     rois=f16[2,4] batch_indices=i32[2]{0,1}: out of range
+    spatial_scale=1e-8: rounds to 0
     mode=2: mode
 
 - plugin: CustomSkipLayerNormPluginDynamic 1 5
@@ -223,7 +226,7 @@
     input_mask=i32[n,128]: different shapes
     input_ids=i32[100,n] segment_ids=i32[100,n] input_mask=i32[100,n] full_mask=1: no packed mask
 
-- plugin: CustomEmbLayerNormPluginDynamic 2 4
+- plugin: CustomEmbLayerNormPluginDynamic 2
   call: &packed_tokens >-
     input_ids=i32[n] segment_ids=i32[n] cu_seqlens=i32[3] max_seqlen=f32[128]
     bert_embeddings_layernorm_beta=f32[4] bert_embeddings_layernorm_gamma=f32[4]
@@ -236,10 +239,22 @@
     max_seqlen=f32[385]: 384th
     cu_seqlens=i32[3]{0,1,2}: among the tokens
 
-- plugin: CustomEmbLayerNormPluginDynamic 3 5
+- plugin: CustomEmbLayerNormPluginDynamic 3
   call: *packed_tokens
   gives: f32[n,4,1,1] f32[n,4,1,1]
   mistakes: *packed_token_mistakes
+
+- plugin: CustomEmbLayerNormPluginDynamic 4
+  call: *packed_tokens
+  gives: f32[n,4,1,1] i32[]
+  mistakes: *packed_token_mistakes
+  warnings: &dangling {output_fp16=0: no longer exists}
+
+- plugin: CustomEmbLayerNormPluginDynamic 5
+  call: *packed_tokens
+  gives: f32[n,4,1,1] f32[n,4,1,1]
+  mistakes: *packed_token_mistakes
+  warnings: *dangling
 
 - plugin: CustomQKVToContextPluginDynamic 1 4
   call: qkv=f16[128,n,384,1,1] mask=i32[n,512] type_id=1 hidden_size=128 num_heads=2 has_mask=1
@@ -251,10 +266,12 @@
       hidden_size=64 num_heads=1: three times as wide
     has_mask=0: has_mask does not say
     mask=i32[n,1]: not packed
+    qkv=f16[20000,n,384,1,1] mask=i32[n,1]: overflow
     num_heads=4: heads of 64, or with neither
     qkv=i8[64,n,384,1,1] type_id=2: no int8 kernel
   warnings:
     qkv=f16[512,n,384,1,1] mask=i32[n,1]: 512 tokens
+    dq_probs=0.5: host memory
 
 - plugin: CustomQKVToContextPluginDynamic 2
   call: &packed_attention >-
@@ -265,6 +282,7 @@
     <<: *heads
     has_mask=0: has_mask does not say
     num_heads=1: no kernel for these fields
+    qkv=f16[20000,n,384,1,1] mask=i32[n] cu_seqlens= max_seqlen= var_seqlen=0: overflow
     max_seqlen=f32[513]: over 512
     cu_seqlens=i32[3]{0,1,0}: among the tokens
     max_seqlen=: those that var_seqlen says
@@ -272,6 +290,7 @@
     qkv=f16[8,n,384,1,1] cu_seqlens= max_seqlen= var_seqlen=0: one length for each sequence
     qkv=f16[1,65536,384,1,1] mask= cu_seqlens= max_seqlen= var_seqlen=0 has_mask=0: invalid launch
   warnings: &packed_attention_warnings
+    dq_probs=0.5: host memory
     num_heads=8: scaled for the padded size
     max_seqlen=f32[385]: no kernel for over 384
 
@@ -292,6 +311,7 @@
     qkv=i8[1,128,n,1]: three times as wide
     max_seqlen=f32[385]: 384th
     cu_seqlens=i32[3]{0,1,0}: among the tokens
+  warnings: {dq_probs=0.5: host memory}
 
 - plugin: ScatterND 1
   call: &scatter data=f32[n,5] indices=i32[m,1] updates=f32[m,5]
@@ -302,6 +322,7 @@
     indices=i32[1,2]{0,-1} updates=f32[1]: out of range
   warnings:
     data=f32[n,5]: blocking copies
+    data=f32[1,5]: host memory
     data=f32[n,5,2] updates=f32[m,5,2]: beyond the workspace
 
 - plugin: ScatterND 1
@@ -359,6 +380,7 @@
   call: x=f16[n,9,m] type_id=1 k=3 is_largest=1 axis=-2
   gives: f16[n,3,m] i32[n,3,m]
   mistakes: {type_id=0: type_id is not, axis=3: does not exist, axis=-1: above the length}
+  warnings: {k=1: host memory, "x=f16[n,9,200]": waits for them}
 
 - plugin: CropAndResizeDynamic 2
   call: x=f32[n,8,16,20] boxes=f32[n,m,4,1] crop_width=5 crop_height=7
@@ -383,6 +405,7 @@
     max_voxels=20000: beyond max_voxels
     points=f32[n,25000,4]: last block
     points=f32[n,25600,5] voxel_feature_num=11: eleventh
+    points=f32[n,25600,k]: sized for -1
     points=f32[n,25600,5]: later clouds
 
 - plugin: PillarScatterPlugin 1
@@ -433,6 +456,7 @@
   gives: f32[2,1000,4]
   mistakes:
     image_size=3,512,512: image of this size
+    scores=f32[256,261888,2,1] deltas=f32[256,261888,4,1]: overflows
     deltas=f32[2,100,4,1]: numbers of anchors
     deltas=f32[1,261888,4,1]: different batch sizes
     scores=f32[2,1023,2,1] deltas=f32[2,1023,4,1] image_size=3,64,64: uninitialised
@@ -446,6 +470,7 @@
     iou_threshold=0.7 image_size=3,64,64
   gives: f32[2,10,4]
   mistakes:
+    deltas2=f32[256,768,4,1]: overflows
     image_size=3,128,64: image of this size
     scores2=f32[2,1,1,1] scores3=f32[2,1,1,1] scores4=f32[2,1,1,1]: one score for each row
     scores5=f32[2,12,2,1] scores6=f32[2,3,2,1]: one score for each row
@@ -490,6 +515,7 @@
   call: x=f32[2,3,10,25] scale=0.7 # 10 * 0.7 is 7 only once it is rounded to float32
   gives: f32[2,3,7,17]
   mistakes: {scale=0.05: result is empty, scale=2: scale}
+  warnings: {scale=2.0: no engine can be built}
 
 - plugin: Reorg_TRT 1
   call: x=f32[2,64,26,28] stride=2
@@ -507,6 +533,7 @@
   call: x=f32[2,125,13,13] num=5 coords=4 classes=20
   gives: f32[2,125,13,13]
   mistakes: {classes=80: num boxes, "smTree=0,0": smTree}
+  warnings: {num=5: uninitialised}
 
 - plugin: FlattenConcat_TRT 1
   call: xs0=f32[2,8,3,1] xs1=f32[2,5,3,1] xs2=f32[2,1,3,1] axis=1 ignoreBatch=0
@@ -515,7 +542,7 @@
     xs1=f32[2,5,4,1]: other than the one named
     xs2=f32[1,1,3,1]: different batch sizes
     xs1=f32[2,8,4,1] xs2= axis=2: overrun
-  warnings: {ignoreBatch=1: first image}
+  warnings: {ignoreBatch=1: first image, ignoreBatch=0: default stream}
 
 - plugin: PriorBox_TRT 1
   call: >-
