@@ -18,7 +18,7 @@ from checkers.evaluation import Evaluator, Variables, alternative, loop_variable
 from checkers.formula_operators import EvaluationError, Value, as_dim, compare
 from checkers.generation.arguments import Argument, Slot, integers, with_integers
 from checkers.generation.sampling import Sampler
-from checkers.spec import Formula
+from checkers.spec import Formula, bounds_at
 from checkers.tensors import TENSORRT_TYPES, DType, Format, Tensor
 
 _Term: TypeAlias = tuple[ast.expr, Variables]
@@ -149,6 +149,8 @@ class Repairer:
                     return False
                 values[_integer(self._value(index, at))] = target
                 return self._put_integers(name, values)
+            case ast.Subscript(ast.Name(name), index) if isinstance(target, float):
+                return self._put_real(name, _integer(self._value(index, at)), target)
             case ast.Subscript(ast.Tuple(alternatives), index):
                 return self._move(alternative(alternatives, self._value(index, at)), target, at)
             case ast.UnaryOp(ast.USub(), operand):
@@ -258,6 +260,15 @@ class Repairer:
             is_allowed = all(bounds.holds(target) for bounds in described.value_ranges)
             return is_allowed and self._put(name, float(target))
         return isinstance(target, str) and self._put(name, target)
+
+    def _put_real(self, name: str, index: int, target: float) -> bool:
+        """Sets one element of a list of floats."""
+        values, described = self._current(name), self._args.attributes.get(name)
+        if not isinstance(values, tuple) or described is None or not described.dtypes[0].is_float:
+            return False
+        index %= len(values)
+        edited = (*values[:index], target, *values[index + 1 :])
+        return bounds_at(described.value_ranges, index).holds(target) and self._put(name, edited)
 
     def _put_property(self, function: str, name: str, target: Value) -> bool:
         arg, args = self._current(name), self._args

@@ -297,17 +297,6 @@ versions:
       embedded: "'float16' if output_fp16 else 'float32'"
       total: "'float16' if output_fp16 else 'float32'"
 
-    known_faults:
-      - finding: field-differs
-        message: Declares its fields without their types.
-      - finding: wrongly-accepted
-        breaks: [input-type, tensor-size, attribute-shape]
-        message: Can accept a wrong input type, tensor size or field length.
-      - finding: crash
-        breaks: [input-count, input-rank, attribute-type]
-        message: >-
-          Can end the process, instead of refusing, on a wrong number of inputs, rank or field type.
-
   "4":
     <<: *version2
     interface: IPluginV3

@@ -54,5 +54,5 @@ versions:
           [input-rank, dimension-range, tensor-size, attribute-type, attribute-shape, attribute-value]
         message: Can accept a wrong rank, extent, tensor size, field type, field length or field value.
       - finding: crash
-        breaks: [input-count, attribute-type]
-        message: Can end the process, instead of refusing, on a wrong number of inputs or field type.
+        breaks: [attribute-type]
+        message: Can end the process, instead of refusing, on a wrong field type.

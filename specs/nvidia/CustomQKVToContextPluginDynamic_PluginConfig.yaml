@@ -278,12 +278,12 @@ versions:
       - finding: wrongly-accepted
         message: Offers every format for the inputs that it does not read.
       - finding: wrongly-accepted
-        breaks: [input-rank, input-type, tensor-size, attribute-type, attribute-shape, attribute-value]
-        message: >-
-          Can accept a wrong rank, input type, tensor size, field type, field length or field value.
+        breaks: [input-rank, tensor-size, attribute-type, attribute-shape, attribute-value]
+        message: Can accept a wrong rank, tensor size, field type, field length or field value.
       - finding: crash
         breaks:
           - input-count
+          - input-rank
           - dimension-range
           - tensor-size
           - constraint
@@ -291,8 +291,8 @@ versions:
           - attribute-type
           - attribute-value
         message: >-
-          Can end the process, instead of refusing, on a wrong number of inputs, extent, tensor
-          size, relation between its arguments, set of fields, field type or field value.
+          Can end the process, instead of refusing, on a wrong number of inputs, rank, extent,
+          tensor size, relation between its arguments, set of fields, field type or field value.
 
   "3": &version3
     interface: IPluginV2DynamicExt
@@ -434,10 +434,10 @@ versions:
         breaks: [tensor-size, attribute-type, attribute-shape, attribute-value]
         message: Can accept a wrong tensor size, field type, field length or field value.
       - finding: crash
-        breaks: [input-rank, constraint]
+        breaks: [input-count, input-rank, constraint]
         message: >-
-          Can end the process, instead of refusing, on a wrong rank or relation between its
-          arguments.
+          Can end the process, instead of refusing, on a wrong number of inputs, rank or relation
+          between its arguments.
 
   "5":
     <<: *version2
@@ -480,12 +480,13 @@ versions:
         when: not var_seqlen
         message: Ends the process at any shape but the one that it was built for.
       - finding: wrongly-accepted
-        breaks: [tensor-size, attribute-type, attribute-shape]
-        message: Can accept a wrong tensor size, field type or field length.
+        breaks: [tensor-size, attribute-type, attribute-shape, attribute-value]
+        message: Can accept a wrong tensor size, field type, field length or field value.
       - finding: crash
-        breaks: [dimension-range, constraint, attribute-type, attribute-shape, attribute-value]
+        breaks:
+          [input-rank, dimension-range, constraint, attribute-type, attribute-shape, attribute-value]
         message: >-
-          Can end the process, instead of refusing, on a wrong extent, relation between its
+          Can end the process, instead of refusing, on a wrong rank, extent, relation between its
           arguments, field type, field length or field value.
 
   "6":
@@ -498,8 +499,8 @@ versions:
       - finding: allocation-in-enqueue
         message: Allocates host memory in enqueue.
       - finding: wrongly-accepted
-        breaks: [input-type, tensor-size, attribute-type, attribute-shape, attribute-value]
-        message: Can accept a wrong input type, tensor size, field type, field length or field value.
+        breaks: [tensor-size, attribute-type, attribute-shape, attribute-value]
+        message: Can accept a wrong tensor size, field type, field length or field value.
       - finding: crash
         breaks: [input-count]
         message: Can end the process, instead of refusing, on a wrong number of inputs.

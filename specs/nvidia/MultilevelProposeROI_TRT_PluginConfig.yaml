@@ -158,8 +158,11 @@ versions:
         message: Allocates host memory in enqueue.
       - finding: device-leak
         message: Never frees two tables of pointers.
+      - finding: wrongly-accepted
+        breaks: [dimension-range]
+        message: Can accept a wrong extent.
       - finding: crash
-        breaks: [input-type, dimension-range, tensor-size, constraint, attribute-value]
+        breaks: [input-rank, input-type, dimension-range, tensor-size, constraint, attribute-value]
         message: >-
-          Can end the process, instead of refusing, on a wrong input type, extent, tensor size,
-          relation between its arguments or field value.
+          Can end the process, instead of refusing, on a wrong rank, input type, extent, tensor
+          size, relation between its arguments or field value.

@@ -54,6 +54,10 @@ versions:
         message: k is above the length of the axis.
         fix: Lower k, or pad the axis.
         unchecked: true
+      - rule: x[at] <= 1073737728
+        message: The length of the axis overflows the size of the launch.
+        fix: Search fewer than 2^30 - 4,096 values.
+        unchecked: true
 
     output_dims:
       values: "*(k if i == at else x[i] for i in range(rank(x)))"
@@ -80,7 +84,7 @@ versions:
         breaks: [tensor-size, attribute-shape]
         message: Can accept a wrong tensor size or field length.
       - finding: crash
-        breaks: [input-rank, tensor-size, constraint, attribute-value]
+        breaks: [input-count, input-rank, dimension-range, tensor-size, constraint, attribute-value]
         message: >-
-          Can end the process, instead of refusing, on a wrong rank, tensor size, relation between
-          its arguments or field value.
+          Can end the process, instead of refusing, on a wrong number of inputs, rank, extent,
+          tensor size, relation between its arguments or field value.

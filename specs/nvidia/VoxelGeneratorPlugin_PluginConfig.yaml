@@ -60,7 +60,9 @@ versions:
       cells(axis): >-
         floor((point_cloud_range[3 + axis] - point_cloud_range[axis]) / voxel_size[axis] + 0.5)
     attribute_constraints:
-      - rule: all(cells(axis) >= 1 for axis in range(3))
+      - rule: >-
+          all(point_cloud_range[3 + axis] >= point_cloud_range[axis] + voxel_size[axis] / 2 for axis
+          in range(3))
         message: The range does not hold one pillar.
         fix: Put the three least coordinates first, and make each side at least voxel_size.
         unchecked: true
@@ -118,13 +120,16 @@ versions:
       - finding: out-of-bounds
         message: Sizes its workspace from -1 if the number of values in a point is dynamic.
       - finding: wrongly-accepted
-        breaks:
-          [input-rank, tensor-size, missing-attribute, attribute-type, attribute-shape, attribute-value]
-        message: >-
-          Can accept a wrong rank, tensor size, set of fields, field type, field length or field
-          value.
+        breaks: [input-rank, dimension-range, missing-attribute, attribute-shape, attribute-value]
+        message: Can accept a wrong rank, extent, set of fields, field length or field value.
       - finding: crash
-        breaks: [missing-attribute, attribute-type, attribute-value]
+        breaks:
+          - dimension-range
+          - tensor-size
+          - missing-attribute
+          - attribute-type
+          - attribute-shape
+          - attribute-value
         message: >-
-          Can end the process, instead of refusing, on a wrong set of fields, field type or field
-          value.
+          Can end the process, instead of refusing, on a wrong extent, tensor size, set of fields,
+          field type, field length or field value.

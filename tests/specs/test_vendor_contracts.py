@@ -1,9 +1,12 @@
 """Our contracts for the plugins of NVIDIA and mmdeploy, on the calls in vendor_calls.yaml."""
 
+from random import Random
+
 import pytest
 
 from checkers import Severity, Tensor, Verdict, vendor_specs
 from checkers.checking import check_against
+from checkers.generation.generator import Generator
 from checkers.prove import prove
 from safe_plugins import engine
 from tests.specs.vendor_calls import CASES, RANGES
@@ -78,3 +81,9 @@ def test_each_planted_mistake_is_named(case):
 def test_each_hazard_is_warned_of(case):
     named = naming(case, case.warnings, Severity.WARNING)
     assert named == {hazard.message for hazard in case.spec.hazards}
+
+
+def test_valid_calls_can_be_made_where_a_rule_orders_the_elements_of_a_list():
+    generator = Generator(vendor_specs().find("VoxelGeneratorPlugin", "1"), Random(0))
+    attempts = [sum(1 for _ in generator.valid_call()) for _ in range(10)]
+    assert max(attempts) < 100

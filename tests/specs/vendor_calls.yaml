@@ -379,7 +379,11 @@
 - plugin: TopkLastDim 1
   call: x=f16[n,9,m] type_id=1 k=3 is_largest=1 axis=-2
   gives: f16[n,3,m] i32[n,3,m]
-  mistakes: {type_id=0: type_id is not, axis=3: does not exist, axis=-1: above the length}
+  mistakes:
+    type_id=0: type_id is not
+    axis=3: does not exist
+    axis=-1: above the length
+    x=f16[1073741824,1]: overflows
   warnings: {k=1: host memory, "x=f16[n,9,200]": waits for them}
 
 - plugin: CropAndResizeDynamic 2
