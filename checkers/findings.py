@@ -156,7 +156,11 @@ def _between(first: Code, last: Code) -> tuple[Code, ...]:
 
 CALL_CODES = _between(Code.INPUT_COUNT, Code.CONSTRAINT)
 """The ways in which a call can break its contract."""
-FUZZING_CODES = (*_between(Code.FIELD_MISMATCH, Code.NOT_CAPTURABLE), Code.WRONG_RESULT)
+FUZZING_CODES = (
+    *_between(Code.FIELD_MISMATCH, Code.NOT_CAPTURABLE),
+    Code.WRONG_RESULT,
+    Code.FIELD_DIFFERS,
+)
 """The ways in which a plugin can."""
 
 

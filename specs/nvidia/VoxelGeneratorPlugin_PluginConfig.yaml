@@ -61,8 +61,8 @@ versions:
         floor((point_cloud_range[3 + axis] - point_cloud_range[axis]) / voxel_size[axis] + 0.5)
     attribute_constraints:
       - rule: >-
-          all(point_cloud_range[3 + axis] >= point_cloud_range[axis] + voxel_size[axis] / 2 for axis
-          in range(3))
+          all(point_cloud_range[3 + axis] >= point_cloud_range[axis] + voxel_size[axis] / 2 and
+          cells(axis) >= 1 for axis in range(3))
         message: The range does not hold one pillar.
         fix: Put the three least coordinates first, and make each side at least voxel_size.
         unchecked: true
