@@ -268,7 +268,8 @@ class Repairer:
             return False
         index %= len(values)
         edited = (*values[:index], target, *values[index + 1 :])
-        return bounds_at(described.value_ranges, index).holds(target) and self._put(name, edited)
+        is_allowed = bool(bounds_at(described.value_ranges, index).holds(target))
+        return is_allowed and self._put(name, edited)
 
     def _put_property(self, function: str, name: str, target: Value) -> bool:
         arg, args = self._current(name), self._args

@@ -144,7 +144,7 @@ versions:
         breaks: [input-type, tensor-size, attribute-type, attribute-shape, attribute-value]
         message: Can accept a wrong input type, tensor size, field type, field length or field value.
       - finding: crash
-        breaks: [input-count, constraint]
+        breaks: [input-count, constraint, attribute-type]
         message: >-
-          Can end the process, instead of refusing, on a wrong number of inputs or relation between
-          its arguments.
+          Can end the process, instead of refusing, on a wrong number of inputs, relation between
+          its arguments or field type.

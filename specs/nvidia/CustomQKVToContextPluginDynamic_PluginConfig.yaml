@@ -106,10 +106,10 @@ versions:
         breaks: [tensor-size, attribute-type, attribute-shape, attribute-value]
         message: Can accept a wrong tensor size, field type, field length or field value.
       - finding: crash
-        breaks: [input-count, input-rank, tensor-size, constraint]
+        breaks: [input-count, input-rank, dimension-range, tensor-size, constraint]
         message: >-
-          Can end the process, instead of refusing, on a wrong number of inputs, rank, tensor size
-          or relation between its arguments.
+          Can end the process, instead of refusing, on a wrong number of inputs, rank, extent,
+          tensor size or relation between its arguments.
 
   "2": &version2
     interface: IPluginV2DynamicExt
@@ -434,10 +434,10 @@ versions:
         breaks: [tensor-size, attribute-type, attribute-shape, attribute-value]
         message: Can accept a wrong tensor size, field type, field length or field value.
       - finding: crash
-        breaks: [input-count, input-rank, constraint]
+        breaks: [input-count, input-rank, dimension-range, constraint]
         message: >-
-          Can end the process, instead of refusing, on a wrong number of inputs, rank or relation
-          between its arguments.
+          Can end the process, instead of refusing, on a wrong number of inputs, rank, extent or
+          relation between its arguments.
 
   "5":
     <<: *version2

@@ -159,8 +159,8 @@ versions:
       - finding: device-leak
         message: Never frees two tables of pointers.
       - finding: wrongly-accepted
-        breaks: [dimension-range]
-        message: Can accept a wrong extent.
+        breaks: [dimension-range, attribute-shape]
+        message: Can accept a wrong extent or field length.
       - finding: crash
         breaks: [input-rank, input-type, dimension-range, tensor-size, constraint, attribute-value]
         message: >-

@@ -110,7 +110,7 @@ versions:
         breaks: [tensor-size, missing-attribute, attribute-shape, attribute-value]
         message: Can accept a wrong tensor size, set of fields, field length or field value.
       - finding: crash
-        breaks: [input-count, input-rank, missing-attribute, attribute-value]
+        breaks: [input-count, input-rank, input-type, missing-attribute, attribute-value]
         message: >-
-          Can end the process, instead of refusing, on a wrong number of inputs, rank, set of fields
-          or field value.
+          Can end the process, instead of refusing, on a wrong number of inputs, rank, input type,
+          set of fields or field value.

@@ -76,13 +76,13 @@ versions:
         fix: Let no other node read the deltas, and do not make them an input or output of the engine.
     known_faults:
       - finding: wrongly-accepted
-        breaks: [dimension-range, attribute-shape, attribute-value]
-        message: Can accept a wrong extent, field length or field value.
+        breaks: [input-type, dimension-range, attribute-shape, attribute-value]
+        message: Can accept a wrong input type, extent, field length or field value.
       - finding: crash
-        breaks: [input-count, input-rank, constraint, attribute-value]
+        breaks: [input-count, input-rank, dimension-range, constraint, attribute-value]
         message: >-
-          Can end the process, instead of refusing, on a wrong number of inputs, rank, relation
-          between its arguments or field value.
+          Can end the process, instead of refusing, on a wrong number of inputs, rank, extent,
+          relation between its arguments or field value.
       - finding: hang
         breaks: [constraint]
         message: Can hang on a wrong relation between its arguments.

@@ -311,7 +311,7 @@ def test_the_parsers_own_default_for_roi_aligns_samples_is_warned_of(attributes,
 @pytest.mark.parametrize(
     ("attributes", "offsets", "expected"),
     [
-        ("pads = [1, 1, 1, 1]", "8, 8", []),
+        ("pads = [1, 1, 1, 1]", "8, 8", [Code.ENQUEUE_ALLOCATES]),
         ("pads = [1, 1, 0, 0]", "7, 7", [Code.PARSER_REFUSAL]),
         ("strides = [1, 2]", "6, 3", [Code.CONSTRAINT] * 2),  # the plugin reads (width, height)
     ],
