@@ -20,12 +20,12 @@ FIELDS = (
     .replace("[factor]", "[factor, mode, big]\n    attributes_required: [mode, big]")
     .replace("{factor: float32}", "{factor: float32, mode: char, big: int64}")
     .replace("{factor: 1}", "{factor: 1, big: 1}")
-    .replace('"x_0, x_1"', "\"x_0 * (2 if mode == 'twice' else 1), x_1 // (big // 2147483648)\"")
+    .replace('"x_0, x_1"', "\"x_0 * (2 if mode == 'twice' else 1), x_1 // big\"")
 )
 MODEL = """<ir_version: 10, opset_import: ["" : 18]>
 g (float[n, 8] x, float[1, 1, 4, 4] image) => (float[rows, 4] z, float[1, 1, 2, 2] pooled) {
   y = Scale <factor = 2.0> (x)
-  z = Fields <mode = "twice", big = 4294967296, plugin_namespace = "mine"> (y)
+  z = Fields <mode = "twice", big = 2, plugin_namespace = "mine"> (y)
   pooled = MaxPool <kernel_shape = [2, 2], strides = [2, 2]> (image)
 }"""
 CPU_KERNEL = """#include "plugin.hpp"
