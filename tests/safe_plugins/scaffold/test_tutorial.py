@@ -72,7 +72,8 @@ def test_the_tutorial_works_and_its_tests_find_planted_faults(folder, pytestconf
 
     def findings(plant):
         command = "ctest", "--test-dir", folder / "bev/build", "-R", "fuzz", "--output-on-failure"
-        if not pytestconfig.getoption("slow"):  # a campaign spends seconds on shrinking
+        # A campaign spends seconds on shrinking, and a short one has no interval of two tiles.
+        if plant == "second_barrier" or not pytestconfig.getoption("slow"):
             command = (sys.executable, "-m", "safe_plugins", "fuzz", "--replay", CASE)
             command += ("--project", folder / "bev/build")
         done = attempt(*command, **{plant: "1"})
