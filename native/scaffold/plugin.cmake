@@ -109,7 +109,7 @@ function(_sp_add_plugin name)
   add_dependencies(${name}_manifest ${name}_rules)
 
   set(tool ${Python_EXECUTABLE} -m safe_plugins)
-  set(SP_FUZZ_CASES 1000 CACHE STRING "The number of shape cases in the fuzz test")
+  set(SP_FUZZ_CASES 5000 CACHE STRING "The number of shape cases in the fuzz test")
   add_test(NAME ${name}_audit COMMAND ${tool} audit ${kernel_libraries})
   add_test(NAME ${name}_fuzz
            COMMAND ${tool} fuzz --project ${CMAKE_CURRENT_BINARY_DIR} --cases ${SP_FUZZ_CASES})

@@ -4,6 +4,7 @@ import contextlib
 import json
 import shlex
 import sys
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -32,23 +33,25 @@ PLANTS = {
 }
 
 
-def follow(folder, shell):
+def follow(folder, shell, options=""):
+    """`options` are added to CMake's."""
     with contextlib.chdir(folder):
         runner = SampleRunner(shell)
         for block in STEPS:
-            runner.run(block)
+            runner.run(replace(block, text=block.text.replace("cmake -S", f"cmake {options} -S")))
         if open_project("bev/build").cuda_library and find_spec("tensorrt_rtx_bindings"):
             runner.run(ENGINE_STEP)
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
+def folder(tmp_path_factory, pytestconfig):
     path = tmp_path_factory.mktemp("tutorial")
     (command := path / "bin" / "safe-plugins").parent.mkdir()
     command.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -m safe_plugins "$@"\n')
     command.chmod(0o755)
     variables = {"TUTORIAL": str(TUTORIAL), "CMAKE_GENERATOR": "Ninja"}
-    follow(path, Shell(variables_with(command.parent, **variables)))
+    options = "" if pytestconfig.getoption("slow") else "-DSP_FUZZ_CASES=300"
+    follow(path, Shell(variables_with(command.parent, **variables)), options)
     return path
 
 
@@ -72,8 +75,7 @@ def test_the_tutorial_works_and_its_tests_find_planted_faults(folder, pytestconf
 
     def findings(plant):
         command = "ctest", "--test-dir", folder / "bev/build", "-R", "fuzz", "--output-on-failure"
-        # A campaign spends seconds on shrinking, and a short one has no interval of two tiles.
-        if plant == "second_barrier" or not pytestconfig.getoption("slow"):
+        if not pytestconfig.getoption("slow"):  # a campaign spends seconds on shrinking
             command = (sys.executable, "-m", "safe_plugins", "fuzz", "--replay", CASE)
             command += ("--project", folder / "bev/build")
         done = attempt(*command, **{plant: "1"})
