@@ -8,7 +8,12 @@
 #include "executor.hpp"
 
 // The tags go into symbol names, where the executor and the coverage check find them.
+#ifdef __SANITIZE_THREAD__
+// g++'s TSan does not see the store in `array[i] = function()` of a struct, unless it is inlined.
+#define __global__ __attribute__((abi_tag("kernel"), flatten))
+#else
 #define __global__ __attribute__((abi_tag("kernel")))
+#endif
 #define __shared__ __attribute__((abi_tag("shared"))) static
 #define __host__
 #define __device__

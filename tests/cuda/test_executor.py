@@ -6,6 +6,7 @@ from tests.cuda import host
 
 PLANTS = [
     ("block_barrier", "thread", "data race"),
+    ("returned_struct", "thread", "data race"),
     ("barrier_before_reuse", "thread", "data race"),
     ("warp_barrier", "thread", "data race"),
     ("global_read", "address", "global-buffer-overflow"),

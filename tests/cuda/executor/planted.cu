@@ -23,6 +23,20 @@ PLANTED(block_barrier) {
   out[thread] = values[thread ^ kWarpSize] == -1 ? -1 : thread;
 }
 
+struct Pair {
+  int first, second;
+};
+
+__device__ Pair pair_from(int first) { return {first, first + 1}; }
+
+PLANTED(returned_struct) {
+  __shared__ Pair pairs[kThreads];
+  const int thread = threadIdx.x;
+  pairs[thread] = pair_from(in[thread]);
+  if (!is_faulty) __syncthreads();
+  out[thread] = pairs[thread ^ kWarpSize].first == -1 ? -1 : thread;
+}
+
 PLANTED(barrier_before_reuse) {
   int* values = static_cast<int*>(dynamic_shared());
   const int thread = threadIdx.x;
@@ -139,6 +153,7 @@ struct Plant {
 #define NAMED(kernel) {#kernel, kernel}
 constexpr Plant kPlants[] = {
     NAMED(block_barrier),
+    NAMED(returned_struct),
     NAMED(barrier_before_reuse),
     NAMED(warp_barrier),
     NAMED(global_read),
