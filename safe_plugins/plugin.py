@@ -36,16 +36,17 @@ def load(
     threads: int | None = None,
     backend: str | None = None,
     project: ProjectFolder | None = None,
+    tactic: int = 0,
 ) -> Plugin:
     """Checks a call, and only then opens and configures its plugin.
 
     `attributes` are the plugin's fields, with arrays for its weights, which are copied.
     `device` is "cpu", "cuda" or "cuda:N". For a plugin of your own, `project` is the folder that
-    CMake built it in.
+    CMake built it in. `tactic` is one of `Plugin.tactics`, or 0 for the default.
     """
     opened = project_or_none(project)
     call, weights = described_call(plugin, version, inputs, attributes, opened)
-    return Plugin(call, weights, device, threads, backend, opened)
+    return Plugin(call, weights, device, threads, backend, opened, tactic)
 
 
 def restore(
@@ -55,9 +56,11 @@ def restore(
     threads: int | None = None,
     backend: str | None = None,
     project: ProjectFolder | None = None,
+    tactic: int = 0,
 ) -> Plugin:
     """As `load`, from what `Plugin.serialize` wrote, on any device."""
-    return Plugin(*serialization.decode(state), device, threads, backend, project_or_none(project))
+    call, weights = serialization.decode(state)
+    return Plugin(call, weights, device, threads, backend, project_or_none(project), tactic)
 
 
 class Plugin:
@@ -74,6 +77,7 @@ class Plugin:
         threads: int | None,
         backend: str | None,
         project: Project | None = None,
+        tactic: int = 0,
     ) -> None:
         checked = checked_call(call, project)
         self._call = replace(call, attributes=checked.attributes)
@@ -84,8 +88,9 @@ class Plugin:
             threads=threads,
             backend=backend,
             project=project and project.folder,
+            tactic=tactic,
         )
-        self._kernel = Kernel(checked, self._device, backend, threads, project)
+        self._kernel = Kernel(checked, self._device, backend, threads, project, tactic)
         self._weights = {name: weights[name].astype(weights[name].dtype.name) for name in weights}
         self._placed = [self._device.upload(self._weights[n]) for n in self._kernel.weight_names]
         self._bound = [pointer_cast()(memory.address) for memory in self._placed]
@@ -125,6 +130,11 @@ class Plugin:
     def backend(self) -> str:
         """The name of the kernels that were chosen."""
         return self._kernel.backend
+
+    @property
+    def tactics(self) -> tuple[int, ...]:
+        """The ways to launch its kernels, for `load`. They differ only in speed. A CPU has none."""
+        return self._kernel.tactics()
 
     def enqueue(
         self,

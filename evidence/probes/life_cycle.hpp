@@ -157,6 +157,10 @@ class LifeCycles {
         PROBE_EXPECT(SP_BAD_TENSOR, sp_configure, plugin(), refused.data(), count, backend,
                      threads);
         PROBE_EXPECT(SP_OK, sp_configure, plugin(), call.inputs.data(), count, backend, threads);
+        int32_t tactics = 0;
+        PROBE_EXPECT(SP_OK, sp_tactic_count, plugin(), backend, &tactics);
+        PROBE_EXPECT(SP_BAD_ARGUMENT, sp_set_tactic, plugin(), tactics + 1);
+        PROBE_EXPECT(SP_OK, sp_set_tactic, plugin(), tactics);
         const uint32_t faults = enqueue(call, threads > 1 ? meter_.parallel_for() : nullptr);
         std::printf("ran\t%s %s\t%d\t%d\t%s\t%d\t%u\n", call.plugin.c_str(), call.version.c_str(),
                     call.inputs[0].type, call.inputs[0].format, entry.first.c_str(), threads,

@@ -61,7 +61,7 @@ std::string create() {
 }
 
 // Returns a launch with all that the configuration decides.
-sp_launch configure(sp_plugin* plugin) {
+sp_launch configure(sp_plugin* plugin, int32_t& tactic_count) {
   std::vector<sp_tensor> inputs(receive_number());
   for (sp_tensor& input : inputs) {
     input = {{receive_code(), {}}, receive_code(), receive_code()};
@@ -70,6 +70,7 @@ sp_launch configure(sp_plugin* plugin) {
   const sp_backend* const chosen = backend(receive_code());
   const int32_t threads = receive_code();
   require_ok(sp_configure(plugin, inputs.data(), inputs.size(), chosen, threads));
+  require_ok(sp_tactic_count(plugin, chosen, &tactic_count));
 
   sp_launch launch{};
   launch.stream = plugin;  // not the default one, which the executor refuses
@@ -116,8 +117,10 @@ struct Caller {
   sp_status status = SP_OK;
 };
 
+constexpr int64_t kEveryTactic = -1;
+
 // All callers run at once, and share the plugin, its inputs, its weights and the pool.
-void enqueue(const sp_plugin* plugin, sp_launch launch) {
+void enqueue(sp_plugin* plugin, sp_launch launch, int32_t tactic_count) {
   const std::vector<Image> sources(receive_number());  // the inputs, then the weights
   std::deque<Buffer> buffers;
   std::vector<const void*> pointers;
@@ -134,6 +137,9 @@ void enqueue(const sp_plugin* plugin, sp_launch launch) {
     callers.emplace_back(blanks, launch.workspace_bytes);
   }
   refuse_launch(receive_number());
+  const int64_t tactic = receive_number();
+  if (tactic > 0 && tactic_count > 0)
+    require_ok(sp_set_tactic(plugin, (tactic - 1) % tactic_count + 1));
 
   watch_for_races(true);
   std::vector<std::thread> others;
@@ -145,6 +151,15 @@ void enqueue(const sp_plugin* plugin, sp_launch launch) {
   for (std::thread& other : others) other.join();
   for (const Caller& caller : callers) require(caller.agrees_with(first), "the callers disagree");
   watch_for_races(false);
+
+  for (int32_t other = 1; tactic == kEveryTactic && other <= tactic_count; ++other) {
+    Caller caller(blanks, launch.workspace_bytes);
+    require_ok(sp_set_tactic(plugin, other));
+    watch_for_races(true);
+    caller.enqueue(plugin, launch);
+    watch_for_races(false);
+    require(caller.agrees_with(first), ("tactic " + std::to_string(other) + " differs").c_str());
+  }
 
   for (size_t index = 0; index < sources.size(); ++index) {
     require(buffers[index].contents() == sources[index].contents, "an input was written");
@@ -159,7 +174,9 @@ void serve_call() {
   const Buffer memory(SP_PLUGIN_BYTES, kAgainstPage);
   sp_plugin* const plugin = plugin_in(memory);
   require_ok(sp_restore(plugin, memory.size(), state.data(), state.size(), &kRecorder));
-  enqueue(plugin, configure(plugin));
+  int32_t tactic_count;
+  const sp_launch launch = configure(plugin, tactic_count);
+  enqueue(plugin, launch, tactic_count);
   send_bytes(state.contents());  // last, so that the reply is whole only if every margin was
 }
 

@@ -25,6 +25,7 @@ struct Launch {
   void* stream;
   const sp_parallel_for* parallel_for;  // may be null
   int32_t threads;                      // as given to workspace_bytes
+  int32_t tactic;                       // 0 to the kernel's count
 };
 
 // Null, or the device's reason for refusing a launch.
@@ -33,12 +34,13 @@ using DeviceError = const char*;
 struct Kernel {
   int64_t (*workspace_bytes)(const void* problem, int32_t threads);
   DeviceError (*run)(const void* problem, const Launch& launch);
+  int32_t (*tactic_count)() = nullptr;  // null if it offers none
 };
 
 // Back ends may live in other libraries. Raise this when Launch, Kernel or any problem changes, so
 // that libraries of different releases refuse each other.
 constexpr uint64_t kBackendSignature =
-    (0x5350'4241'434B'0003 + (uint64_t{kOperatorCount} << 8)) ^ kLibraryHash;
+    (0x5350'4241'434B'0004 + (uint64_t{kOperatorCount} << 8)) ^ kLibraryHash;
 
 }  // namespace sp
 

@@ -118,6 +118,15 @@ bool is_backend(const sp_backend* backend) {
   return is_valid_pointer(backend) && backend->signature == kBackendSignature;
 }
 
+sp_status check_backend(const sp_plugin& plugin, const sp_backend* backend) {
+  if (is_backend(backend)) return SP_OK;
+  return plugin.reporter.refuse(SP_BAD_ARGUMENT, "the back end is null or of another release");
+}
+
+int32_t tactic_count(const Kernel& kernel) {
+  return kernel.tactic_count == nullptr ? 0 : kernel.tactic_count();
+}
+
 }  // namespace
 }  // namespace sp
 
@@ -204,9 +213,7 @@ sp_status sp_configure(sp_plugin* plugin, const sp_tensor* inputs, int32_t input
   const DefaultFloatEnvironment environment;
   Configuration& configuration = plugin->configuration;
   configuration = {};
-  if (!is_backend(backend)) {
-    return plugin->reporter.refuse(SP_BAD_ARGUMENT, "the back end is null or of another release");
-  }
+  SP_RETURN_IF_REFUSED(check_backend(*plugin, backend));
   if (threads < 1 || threads > SP_MAX_THREADS) {
     return plugin->reporter.refuse(SP_BAD_ARGUMENT, "threads is ", threads, ", but must be 1 to ",
                                    int32_t{SP_MAX_THREADS});
@@ -257,5 +264,24 @@ sp_status sp_workspace_size(const sp_plugin* plugin, size_t* bytes) {
   SP_RETURN_IF_REFUSED(check_configured(plugin));
   SP_RETURN_IF_REFUSED(check_result(*plugin, bytes));
   *bytes = static_cast<size_t>(plugin->configuration.workspace_bytes);
+  return SP_OK;
+}
+
+sp_status sp_tactic_count(const sp_plugin* plugin, const sp_backend* backend, int32_t* count) {
+  SP_RETURN_IF_REFUSED(check_created(plugin));
+  SP_RETURN_IF_REFUSED(check_backend(*plugin, backend));
+  SP_RETURN_IF_REFUSED(check_result(*plugin, count));
+  *count = tactic_count(backend->kernels[plugin->kernel]);
+  return SP_OK;
+}
+
+sp_status sp_set_tactic(sp_plugin* plugin, int32_t tactic) {
+  SP_RETURN_IF_REFUSED(check_configured(plugin));
+  const int32_t count = tactic_count(plugin->configuration.backend->kernels[plugin->kernel]);
+  if (tactic < 0 || tactic > count) {
+    return plugin->reporter.refuse(SP_BAD_ARGUMENT, "the tactic is ", tactic, ", but must be 0 to ",
+                                   count);
+  }
+  plugin->configuration.tactic = tactic;
   return SP_OK;
 }

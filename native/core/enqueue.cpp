@@ -92,7 +92,8 @@ sp_status bind_buffers(const sp_plugin& plugin, const sp_launch& given, Launch& 
            {given.fault_word, false},
            given.stream,
            given.parallel_for,
-           configuration.threads};
+           configuration.threads,
+           configuration.tactic};
 
   BufferList buffers(plugin.reporter);
   for (int32_t index = 0; index < given.output_count; ++index) {

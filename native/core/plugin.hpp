@@ -24,6 +24,7 @@ struct CompactTensor {
 struct Configuration {
   const sp_backend* backend;  // null until sp_configure succeeds
   int32_t threads;
+  int32_t tactic;
   int32_t input_count;
   int32_t weight_count;               // of those that were given
   int64_t tensor_bytes[kMaxTensors];  // of the inputs, then of the outputs

@@ -9,6 +9,7 @@
 #include "cuda/limits.cuh"
 #include "cuda/pack.cuh"
 #include "cuda/platform.cuh"
+#include "cuda/tactics.cuh"
 
 namespace sp::cuda {
 

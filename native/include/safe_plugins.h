@@ -203,6 +203,14 @@ sp_status sp_output_tensor(const sp_plugin* plugin, int32_t index, sp_tensor* ou
 
 sp_status sp_workspace_size(const sp_plugin* plugin, size_t* bytes);
 
+/* A tactic is one way to launch the kernels. Those of a back end are 1 to `count`, which may be 0.
+ * All give the same bits in the same workspace, at every shape, so choose by timing them. A number
+ * stays valid in later releases. The default is 0, which launches as 1 does. */
+sp_status sp_tactic_count(const sp_plugin* plugin, const sp_backend* backend, int32_t* count);
+
+/* It holds until the next sp_configure, and is not serialised. */
+sp_status sp_set_tactic(sp_plugin* plugin, int32_t tactic);
+
 /* Calls task(argument, i) once for each i below `count`, on any threads, and returns when all have
  * returned. Tasks never wait for each other. */
 typedef struct sp_parallel_for {

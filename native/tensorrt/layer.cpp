@@ -14,6 +14,7 @@ sp_status Layer::create(const nvinfer1::PluginFieldCollection* given, bool is_st
 sp_status Layer::create_like(const Layer& other) {
   state_ = other.state_;
   input_count_ = other.input_count_;
+  tactic_ = other.tactic_;
   return copy_fields(other.fields_.all());
 }
 
@@ -42,8 +43,19 @@ bool Layer::supports_format(const Tensors& tensors, int32_t position) const {
   return is_supported != 0;
 }
 
-sp_status Layer::set_tactic(int32_t tactic) const {
-  return tactic == 0 ? SP_OK : reporter_.refuse(SP_BAD_ARGUMENT, "the only tactic is 0");
+int32_t Layer::tactic_count() const {
+  int32_t count = 0;
+  sp_tactic_count(state_.get(), sp_cuda_backend(), &count);
+  return count;
+}
+
+sp_status Layer::set_tactic(int32_t tactic) {
+  if (tactic < 0 || tactic > tactic_count()) {
+    return reporter_.refuse(SP_BAD_ARGUMENT, "the tactic is ", tactic, ", but must be 0 to ",
+                            tactic_count());
+  }
+  tactic_ = tactic;
+  return SP_OK;
 }
 
 sp_status Layer::configure(const Tensors& tensors) {
@@ -53,7 +65,7 @@ sp_status Layer::configure(const Tensors& tensors) {
     return reporter_.refuse(SP_BAD_TENSOR, kWrongOutputs);
   }
   input_count_ = tensors.input_count;
-  return SP_OK;
+  return sp_set_tactic(state_.get(), tactic_);
 }
 
 sp_status Layer::enqueue(const Tensors& tensors, const Buffers& buffers, void* stream,

@@ -73,10 +73,15 @@ class Layer {
   // Configures a copy for the inputs.
   Trial try_inputs(const Tensors& tensors, Refusals refusals) const;
 
+  // TensorRT reserves 0, and takes the first of these when it cannot time them. That one launches
+  // as 0 does.
+  int32_t tactic_count() const;
+  sp_status list_tactics(int32_t* tactics, int32_t count) const;
+
   // Running.
 
-  // The kernels choose for themselves, so neither plugin lists any tactics.
-  sp_status set_tactic(int32_t tactic) const;
+  // It may come before any shape, and holds for later ones, and in clones.
+  sp_status set_tactic(int32_t tactic);
   // Applies every rule, to the outputs too.
   sp_status configure(const Tensors& tensors);
   // Configures first: these tensors are the ones that the buffers fit, and it is only arithmetic.
@@ -92,6 +97,7 @@ class Layer {
   Fields fields_;
   State state_;
   int32_t input_count_ = 0;
+  int32_t tactic_ = 0;
 };
 
 }  // namespace sp::tensorrt

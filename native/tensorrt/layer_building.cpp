@@ -1,5 +1,6 @@
 // The part of a Layer that only a builder calls. The safe runtime's library goes without it.
 #include <algorithm>
+#include <numeric>
 
 #include "tensorrt/layer.hpp"
 
@@ -81,6 +82,15 @@ Layer::Trial Layer::try_inputs(const Tensors& tensors, Refusals refusals) const 
   }
   if (trial.status == SP_OK) sp_workspace_size(state.get(), &trial.workspace_bytes);
   return trial;
+}
+
+sp_status Layer::list_tactics(int32_t* tactics, int32_t count) const {
+  if (count != tactic_count() || (count > 0 && tactics == nullptr)) {
+    return reporter_.refuse(SP_BAD_ARGUMENT, "the list needs room for exactly ", tactic_count(),
+                            " tactics");
+  }
+  std::iota(tactics, tactics + count, 1);
+  return SP_OK;
 }
 
 }  // namespace sp::tensorrt

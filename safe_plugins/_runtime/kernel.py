@@ -33,6 +33,12 @@ def checked_call(call: Call, project: Project | None = None) -> Checked:
     return checked
 
 
+def checked_tactic(tactic: int, offered: Sequence[int]) -> int:
+    if tactic not in (0, *offered):
+        raise refusal(f"the tactic is {tactic!r}, but must be 0 to {len(offered)}")
+    return int(tactic)
+
+
 class _HostWorkspace:
     def __init__(self, size: int) -> None:
         self.size = size
@@ -58,6 +64,7 @@ class Kernel:
         backend: str | None,
         threads: object,
         project: Project | None = None,
+        tactic: int = 0,
     ) -> None:
         call = replace(checked.call, attributes=checked.attributes)
         self.device, self.threads, self.outputs = device, thread_count(threads), checked.outputs
@@ -71,6 +78,8 @@ class Kernel:
         with device:
             self._native = NativePlugin(project).create(call)
             self._native.configure(call.inputs, self.backend, self.threads)
+        if tactic != 0:
+            self._native.set_tactic(checked_tactic(tactic, self.tactics()))
         if self._native.outputs() != self.outputs:
             raise BackendError(
                 f"the contract of {call.plugin} gives {', '.join(map(str, self.outputs))}, but "
@@ -81,6 +90,9 @@ class Kernel:
         counts = len(call.inputs), len(self.weight_names), len(self.outputs)
         self._new_launch = functools.partial(Launch, *counts, self.workspace_size)
         self._idle_launches = [self._new_launch()]
+
+    def tactics(self) -> tuple[int, ...]:
+        return self._native.tactics(self.backend)
 
     def run_on_host(self, pointers: Sequence[Pointer], workspace: int | None = None) -> int:
         """Runs to completion, and returns the fault word."""

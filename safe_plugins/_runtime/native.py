@@ -162,11 +162,15 @@ class NativePlugin:
     ) -> NativePlugin:
         """`backend` is "cuda", or one of `backends()`: by default, the fastest."""
         tensors = [((len(of.shape), of.extents), of.dtype.code, of.format.code) for of in inputs]
-        on_cpu = cpu_backends(self._project)
-        name = backend or next(iter(on_cpu))
-        kernels = cuda_library(self._project).sp_cuda_backend() if name == "cuda" else on_cpu[name]
-        self._call("sp_configure", tensors, len(tensors), kernels, threads)
+        self._call("sp_configure", tensors, len(tensors), self._backend(backend), threads)
         return self
+
+    def tactics(self, backend: str | None = None) -> tuple[int, ...]:
+        count = self._query("sp_tactic_count", "int32_t*", self._backend(backend))
+        return tuple(range(1, count + 1))
+
+    def set_tactic(self, tactic: int) -> None:
+        self._call("sp_set_tactic", tactic)
 
     def outputs(self) -> tuple[Tensor, ...]:
         indices = range(self.output_count())
@@ -178,6 +182,12 @@ class NativePlugin:
     def enqueue(self, launch: CData) -> None:
         if status := self._enqueue(self.handle, launch):
             raise _error(status)
+
+    def _backend(self, name: str | None) -> CData:
+        if name == "cuda":
+            return cuda_library(self._project).sp_cuda_backend()
+        on_cpu = cpu_backends(self._project)
+        return on_cpu[name or next(iter(on_cpu))]
 
     def _call(self, function: str, *arguments: object) -> None:
         if status := getattr(self._core, function)(self.handle, *arguments):

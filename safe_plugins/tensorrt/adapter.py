@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from checkers import Format, Spec, Tensor, builtin_specs, vendor_specs
 from checkers.tensors import TENSORRT_TYPES
+from safe_plugins._runtime.kernel import checked_tactic
 from safe_plugins._runtime.native import FORMATS, NAMESPACE, NativePlugin
 from safe_plugins._runtime.project import Project
 from safe_plugins.errors import BackendError
@@ -20,12 +21,15 @@ from safe_plugins.tensorrt.library import outlive_tensorrt
 
 
 class Plugin(trt.IPluginV3, trt.IPluginV3OneCore, trt.IPluginV3OneBuild, trt.IPluginV3OneRuntime):
-    def __init__(self, layer: Layer, device: str, namespace: str = NAMESPACE) -> None:
+    def __init__(
+        self, layer: Layer, device: str, namespace: str = NAMESPACE, tactic: int = 0
+    ) -> None:
         trt.IPluginV3.__init__(self)
         trt.IPluginV3OneCore.__init__(self)
         trt.IPluginV3OneBuild.__init__(self)
         trt.IPluginV3OneRuntime.__init__(self)
         self._layer, self._device, self._namespace = layer, device, namespace
+        self._backend, self._tactic = None if device == "cpu" else "cuda", tactic
         self._native = NativePlugin(layer.project).create(layer.call([]))
         self._stored = fields.stored(layer)
         self._execution: Execution | None = None
@@ -38,7 +42,7 @@ class Plugin(trt.IPluginV3, trt.IPluginV3OneCore, trt.IPluginV3OneBuild, trt.IPl
         return self
 
     def clone(self) -> Plugin:
-        return Plugin(self._layer, self._device, self._namespace)
+        return Plugin(self._layer, self._device, self._namespace, self._tactic)
 
     def destroy(self) -> None:
         self.__dict__.clear()
@@ -90,8 +94,11 @@ class Plugin(trt.IPluginV3, trt.IPluginV3OneCore, trt.IPluginV3OneBuild, trt.IPl
         inputs: Sequence[trt.DynamicPluginTensorDesc],
         outputs: Sequence[trt.DynamicPluginTensorDesc],
     ) -> int:
-        self._native.configure(_corners(inputs)[-1], None if self._device == "cpu" else "cuda")
+        self._native.configure(_corners(inputs)[-1], self._backend)
         return self._native.workspace_size()
+
+    def get_valid_tactics(self) -> list[int]:
+        return list(self._native.tactics(self._backend))
 
     def get_fields_to_serialize(self) -> trt.PluginFieldCollection:
         return self._stored.fields
@@ -104,15 +111,14 @@ class Plugin(trt.IPluginV3, trt.IPluginV3OneCore, trt.IPluginV3OneBuild, trt.IPl
         return attached
 
     def set_tactic(self, tactic: int) -> None:
-        if tactic != 0:
-            raise BackendError(f"{self._layer.spec} has no tactic {tactic}")
+        self._tactic = checked_tactic(tactic, self.get_valid_tactics())
 
     def on_shape_change(
         self, inputs: Sequence[trt.PluginTensorDesc], outputs: Sequence[trt.PluginTensorDesc]
     ) -> None:
         # A builder that times the plugin is not documented to attach it first.
         self._execution = self._execution or Execution(self._layer, self._device)
-        self._execution.prepare(_tensors(inputs), _tensors(outputs))
+        self._execution.prepare(_tensors(inputs), _tensors(outputs), self._tactic)
 
     def enqueue(
         self,
@@ -125,7 +131,8 @@ class Plugin(trt.IPluginV3, trt.IPluginV3OneCore, trt.IPluginV3OneBuild, trt.IPl
     ) -> None:
         if self._execution is None:
             raise BackendError(f"{self._layer.spec} is enqueued before it is set up")
-        kernel = self._execution.prepare(_tensors(input_descriptors), _tensors(output_descriptors))
+        tensors = _tensors(input_descriptors), _tensors(output_descriptors)
+        kernel = self._execution.prepare(*tensors, self._tactic)
         self._execution.launch(kernel, inputs, outputs, workspace, stream)
 
 

@@ -22,15 +22,17 @@ class Execution:
         self._fault_word = word_for(self._device, resources)
         self._current: tuple[object, Kernel] | None = None
 
-    def prepare(self, inputs: tuple[Tensor, ...], outputs: tuple[Tensor, ...]) -> Kernel:
-        if self._current is None or self._current[0] != (inputs, outputs):
+    def prepare(
+        self, inputs: tuple[Tensor, ...], outputs: tuple[Tensor, ...], tactic: int
+    ) -> Kernel:
+        if self._current is None or self._current[0] != (inputs, outputs, tactic):
             project = self._layer.project
             checked = checked_call(self._layer.call(inputs), project)
-            kernel = Kernel(checked, self._device, None, 1, project)
+            kernel = Kernel(checked, self._device, None, 1, project, tactic)
             if kernel.outputs != outputs:
                 given, due = (", ".join(map(str, side)) for side in (outputs, kernel.outputs))
                 raise refusal(f"TensorRT gives {self._layer.spec} the output {given}, not {due}")
-            self._current = (inputs, outputs), kernel
+            self._current = (inputs, outputs, tactic), kernel
         return self._current[1]
 
     def launch(

@@ -25,8 +25,8 @@ class Runner(process.Runner):
         super().__init__(build(SOURCE, BUILD, f"runner_{kind}"), **variables)
         self._kind = kind
 
-    def check(self, case):
-        with tester.noting(f"in the {self._kind} build", case):
-            reply = self.run(case)
+    def check(self, case, tactic=0):
+        with tester.noting(f"in the {self._kind} build, with tactic {tactic}", case):
+            reply = self.run(case, tactic=tactic)
             assert reply.status == 0, self.report()
             tester.verify(case, reply.output, reply.faults)

@@ -4,6 +4,7 @@ import itertools
 
 import pytest
 
+from safe_plugins.fuzz._native.runner import EVERY_TACTIC
 from tests.cuda import cases, host
 from tests.cuda.coverage import Coverage, counting_in
 
@@ -19,6 +20,8 @@ def test_every_kernel_instance_line_and_branch_of_launch_selection_runs(tmp_path
     with host.Runner("coverage", **selection_only) as runner:
         for case in sweeps:
             refuse_each_launch(runner, case)
+        for case in sweeps[::10]:
+            runner.run(case, tactic=EVERY_TACTIC)
     gaps = Coverage(tmp_path).idle_branches()
 
     with host.Runner("coverage", **counting_in(tmp_path)) as runner:

@@ -17,12 +17,18 @@ each_group = pytest.mark.parametrize(
 @each_group
 @pytest.mark.parametrize("sanitizer", ["address", "thread"])
 def test_on_the_host(sanitizer, group):
+    """The sweeps are sized for the default tactic. The other cases take the tactics in turn."""
     with host.Runner(sanitizer) as runner:
-        for case in cases.cases_of(group):
-            runner.check(case)
+        for number, case in enumerate(cases.cases_of(group)):
+            runner.check(case, 0 if group in cases.SWEEPS else number)
 
 
-def run_in_exact_memory(case, device):
+def load(case, device, tactic=0):
+    call = case.plugin, case.version, case.inputs, case.attributes
+    return sp.load(*call, device=device, tactic=tactic)
+
+
+def run_in_exact_memory(case, device, tactic=0):
     """With no guard bytes and an unwritten workspace, so that compute-sanitizer sees any slip."""
     place, buffers = open_device(device), tester.buffers_of(case)
     count = len(case.inputs)
@@ -33,7 +39,7 @@ def run_in_exact_memory(case, device):
     memories = [place.upload(image) for image in images]
     addresses = [m.address + buffer.offset for m, buffer in zip(memories, buffers, strict=True)]
 
-    plugin = sp.load(case.plugin, case.version, case.inputs, case.attributes, device=device)
+    plugin = load(case, device, tactic)
     plugin.enqueue(addresses[:count], addresses[count:])
     faults = plugin.take_faults()
     outputs = [
@@ -43,10 +49,19 @@ def run_in_exact_memory(case, device):
     return tester.as_result(outputs), faults
 
 
+def stored(result):
+    return [output.tobytes() for output in tester.as_outputs(result)]
+
+
 def check_on(device, group):
     for case in cases.cases_of(group):
         with tester.noting(f"on {device}", case):
-            tester.verify(case, *run_in_exact_memory(case, device))
+            result, faults = run_in_exact_memory(case, device)
+            tester.verify(case, result, faults)
+            for tactic in load(case, device).tactics[1:]:
+                other, other_faults = run_in_exact_memory(case, device, tactic)
+                is_same = (stored(other), other_faults) == (stored(result), faults)
+                assert is_same, f"tactic {tactic} differs from the default"
 
 
 @pytest.mark.gpu

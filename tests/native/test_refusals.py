@@ -25,6 +25,8 @@ def entry_points(handle):
     yield c.sp_configure(handle, x, 1, c.sp_cpu_backend(0), 1)
     yield c.sp_output_tensor(handle, 0, out)
     yield c.sp_workspace_size(handle, out)
+    yield c.sp_tactic_count(handle, c.sp_cpu_backend(0), out)
+    yield c.sp_set_tactic(handle, 0)
     yield c.sp_enqueue(handle, out)
     yield c.sp_enqueue_with_runtime_errors(handle, out)
     assert not held.any()

@@ -38,6 +38,7 @@ class Runner(runner.Runner):
         callers=1,
         against_page=False,
         refusal=0,
+        tactic=0,
     ):
         """Has `callers` threads enqueue the case at once, on one pool of `threads`.
 
@@ -59,6 +60,7 @@ class Runner(runner.Runner):
             threads,
             callers,
             refusal,
+            tactic,
         )
         arrays = [
             np.frombuffer(data, y.dtype).reshape(y.shape)

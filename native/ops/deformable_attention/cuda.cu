@@ -10,11 +10,17 @@ namespace {
 
 // A decoder has too few rows to fill a large GPU, so latency is hidden within each thread.
 struct Tiling {
-  static constexpr int kThreads = 128;
+  static constexpr int kMaxThreads = 128;
   static constexpr int kSamplesInFlight = 4;  // whose taps a thread loads before it adds any
   static constexpr int kBlocksPerMultiprocessor = 5;  // leaves registers for those taps
   static constexpr int kSharedSamples = 768;          // 24 KiB
 };
+
+struct Tactic {
+  int32_t threads;
+  bool takes_packs;  // of 16 bytes, if it can. A thread for each channel fills more of a GPU.
+};
+constexpr Tactic kTactics[] = {{128, true}, {64, true}, {32, true}, {128, false}};
 
 struct ScalarMath {
   using Real = float;
@@ -55,7 +61,7 @@ SP_DEVICE uint32_t find_taps(const Plan& plan, int64_t first_row, int32_t rows, 
                              Floats<kTaps>* weights) {
   const DeformableAttention& problem = plan.problem;
   uint32_t faults = 0;
-  for (int32_t at = threadIdx.x; at < rows * problem.samples; at += Tiling::kThreads) {
+  for (int32_t at = threadIdx.x; at < rows * problem.samples; at += blockDim.x) {
     int32_t row = at;
     const int32_t in_row = plan.samples.take(row);
     int32_t level_index = in_row;
@@ -106,7 +112,7 @@ SP_DEVICE Floats<N> sum_samples(const T* from, int32_t samples, const Offsets* o
 }
 
 template <class T, int N>
-__global__ void __launch_bounds__(Tiling::kThreads, Tiling::kBlocksPerMultiprocessor)
+__global__ void __launch_bounds__(Tiling::kMaxThreads, Tiling::kBlocksPerMultiprocessor)
     deformable_attention(int64_t first_block, Plan plan, const T* __restrict__ value,
                          T* __restrict__ output, FaultWord fault_word) {
   const DeformableAttention& problem = plan.problem;
@@ -121,7 +127,7 @@ __global__ void __launch_bounds__(Tiling::kThreads, Tiling::kBlocksPerMultiproce
   __syncthreads();
 
   const auto packs = static_cast<uint32_t>(rows * plan.packs.value());
-  for (uint32_t at = threadIdx.x; at < packs; at += Tiling::kThreads) {
+  for (uint32_t at = threadIdx.x; at < packs; at += blockDim.x) {
     auto row = static_cast<int32_t>(at);
     const int32_t channel = plan.packs.take(row) * N;
     int64_t image = first_row + row;
@@ -145,9 +151,10 @@ __global__ void __launch_bounds__(Tiling::kThreads, Tiling::kBlocksPerMultiproce
 template <class T, int N>
 DeviceError start_attention(const DeformableAttention& problem, const Launch& launch) {
   static_assert(Tiling::kSharedSamples > DeformableAttention::kMaxSamples);
+  const int32_t threads = chosen(kTactics, launch).threads;
   const int32_t packs = problem.channels / N;
   const int32_t pitch = problem.samples | 1;
-  const int32_t rows = clamp(Tiling::kThreads / packs, 1, Tiling::kSharedSamples / pitch);
+  const int32_t rows = clamp(threads / packs, 1, Tiling::kSharedSamples / pitch);
   const Plan plan = {problem,
                      rows,
                      pitch,
@@ -161,7 +168,7 @@ DeviceError start_attention(const DeformableAttention& problem, const Launch& la
                      launch.inputs[DeformableAttention::kLocations],
                      launch.inputs[DeformableAttention::kWeights]};
   constexpr int32_t kSampleBytes = sizeof(Offsets) + sizeof(Floats<kTaps>);
-  const Grid grid = {ceil_div<int64_t>(problem.rows, rows), 1, Tiling::kThreads,
+  const Grid grid = {ceil_div<int64_t>(problem.rows, rows), 1, threads,
                      rows * pitch * kSampleBytes};
   return start(deformable_attention<T, N>, grid, launch, plan,
                static_cast<const T*>(launch.inputs[DeformableAttention::kValue]),
@@ -172,10 +179,15 @@ DeviceError start_attention(const DeformableAttention& problem, const Launch& la
 
 int64_t workspace_bytes(const DeformableAttention&, int32_t) { return 0; }
 
+template <>
+int32_t tactic_count<DeformableAttention>() {
+  return count_of(kTactics);
+}
+
 DeviceError run(const DeformableAttention& problem, const Launch& launch) {
   return with_type<float, __half, BFloat16>(problem.type, [&](auto element) {
     using T = decltype(element);
-    const bool is_wide = problem.channels % kWide<T> == 0 &&
+    const bool is_wide = chosen(kTactics, launch).takes_packs && problem.channels % kWide<T> == 0 &&
                          is_aligned(launch.inputs[DeformableAttention::kValue], kWideBytes) &&
                          is_aligned(launch.outputs[0], kWideBytes);
     return is_wide ? start_attention<T, kWide<T>>(problem, launch)

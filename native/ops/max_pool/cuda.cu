@@ -27,6 +27,11 @@ DeviceError pool(const MaxPool& problem, const Launch& launch) {
 
 int64_t workspace_bytes(const MaxPool&, int32_t) { return 0; }
 
+template <>
+int32_t tactic_count<MaxPool>() {
+  return count_of(kMaxPoolTactics);
+}
+
 DeviceError run(const MaxPool& problem, const Launch& launch) {
   return with_type<float, __half, BFloat16, int8_t>(problem.type, [&](auto element) {
     return pool<decltype(element), SlidingWindow<2, 2>, SlidingWindow<3, 2>, SlidingWindow<3, 1>,

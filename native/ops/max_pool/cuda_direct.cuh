@@ -7,19 +7,22 @@
 #include "cuda/divisor.cuh"
 #include "cuda/launch.cuh"
 #include "ops/max_pool/cuda_sliding.cuh"
+#include "ops/max_pool/cuda_tactics.cuh"
 
 namespace sp::cuda {
-
-constexpr int kDirectThreads = 128;
 
 // Any size, stride and dilation.
 struct AnyWindow {};
 
-// Rows per thread: more where windows overlap, since then a row's maximum serves several.
+// The output rows of a thread.
 template <class Window>
-constexpr int kStripRows = Window::kStride == 1 ? 10 : 2;
-template <>
-constexpr int kStripRows<AnyWindow> = 1;
+int32_t strip_rows([[maybe_unused]] const MaxPoolTactic& tactic) {
+  if constexpr (std::is_same_v<Window, AnyWindow>) {
+    return 1;
+  } else {
+    return Window::kStride == 1 ? tactic.rows_at_stride_1 : tactic.rows_at_stride_2;
+  }
+}
 
 struct DirectIndexing {
   Divisor<int64_t> packs;  // per pixel
@@ -27,6 +30,7 @@ struct DirectIndexing {
   Divisor<int64_t> strips;
   Divisor<int64_t> blocks;
   int64_t threads;
+  int32_t strip_rows;
 };
 
 template <class T, int N>
@@ -64,7 +68,7 @@ SP_DEVICE void pool_sliding_window(const MaxPool& problem, const T* input, Span 
 }
 
 template <class T, int N, class Window>
-__global__ void __launch_bounds__(kDirectThreads, 5)
+__global__ void __launch_bounds__(kMaxDirectThreads, 5)
     max_pool_direct(int64_t first_block, MaxPool problem, DirectIndexing indexing,
                     const T* __restrict__ input, T* __restrict__ output) {
   const Layout& out = problem.output;
@@ -72,7 +76,7 @@ __global__ void __launch_bounds__(kDirectThreads, 5)
   if (index >= indexing.threads) return;
   const int64_t lane = indexing.packs.take(index) * N;
   const auto column = static_cast<int32_t>(indexing.columns.take(index));
-  const auto first_row = static_cast<int32_t>(indexing.strips.take(index)) * kStripRows<Window>;
+  const auto first_row = static_cast<int32_t>(indexing.strips.take(index)) * indexing.strip_rows;
   input += index * problem.input.block_elements() + lane;
   output += index * out.block_elements() + column * out.lanes + lane;
   const auto channels =
@@ -84,7 +88,7 @@ __global__ void __launch_bounds__(kDirectThreads, 5)
   if constexpr (std::is_same_v<Window, AnyWindow>) {
     write(first_row, pool_any_window<T, N>(problem, input, first_row, column));
   } else {
-    const Span rows{first_row, min<int32_t>(first_row + kStripRows<Window>, out.height)};
+    const Span rows{first_row, min<int32_t>(first_row + indexing.strip_rows, out.height)};
     pool_sliding_window<T, N, Window>(problem, input, rows, column, write);
   }
 }
@@ -92,13 +96,18 @@ __global__ void __launch_bounds__(kDirectThreads, 5)
 template <class T, int N, class Window>
 DeviceError start_direct(const MaxPool& problem, const Launch& launch) {
   const Layout& out = problem.output;
-  const int64_t strips = ceil_div<int64_t>(out.height, kStripRows<Window>);
-  const DirectIndexing indexing{Divisor<int64_t>(out.lanes / N), Divisor<int64_t>(out.width),
-                                Divisor<int64_t>(strips), Divisor<int64_t>(out.blocks),
-                                out.elements() / out.height / N * strips};
-  return start(max_pool_direct<T, N, Window>, grid_of_threads(indexing.threads, kDirectThreads),
-               launch, problem, indexing, static_cast<const T*>(launch.inputs[0]),
-               static_cast<T*>(launch.outputs[0]));
+  const MaxPoolTactic tactic = chosen(kMaxPoolTactics, launch);
+  const int32_t rows = strip_rows<Window>(tactic);
+  const int64_t strips = ceil_div<int64_t>(out.height, rows);
+  const DirectIndexing indexing{Divisor<int64_t>(out.lanes / N),
+                                Divisor<int64_t>(out.width),
+                                Divisor<int64_t>(strips),
+                                Divisor<int64_t>(out.blocks),
+                                out.elements() / out.height / N * strips,
+                                rows};
+  return start(max_pool_direct<T, N, Window>,
+               grid_of_threads(indexing.threads, tactic.direct_threads), launch, problem, indexing,
+               static_cast<const T*>(launch.inputs[0]), static_cast<T*>(launch.outputs[0]));
 }
 
 }  // namespace sp::cuda

@@ -8,11 +8,10 @@
 #include "cuda/launch.cuh"
 #include "cuda/staging.cuh"
 #include "ops/max_pool/cuda_sliding.cuh"
+#include "ops/max_pool/cuda_tactics.cuh"
 
 namespace sp::cuda {
 
-constexpr int kTileThreads = 128;
-constexpr int kTileBytes = 14 * 1024;  // enough blocks stay resident to hide each other's loads
 constexpr int kMaxTileBytes = 47 * 1024;
 
 struct PlanarTiling {
@@ -98,7 +97,7 @@ SP_DEVICE void pool_strip(const MaxPool& problem, const T* input, int32_t first_
 }
 
 template <class T, class Window>
-__global__ void __launch_bounds__(kTileThreads)
+__global__ void __launch_bounds__(kMaxTileThreads)
     max_pool_planar(int64_t first_tile, MaxPool problem, PlanarTiling tiling,
                     const T* __restrict__ input, T* __restrict__ output) {
   const auto height = static_cast<int32_t>(problem.input.height);
@@ -125,7 +124,7 @@ __global__ void __launch_bounds__(kTileThreads)
   __syncthreads();
 
   const int32_t items = planes * tiling.strips.value() * tiling.threads.value();
-  for (int32_t item = threadIdx.x; item < items; item += kTileThreads) {
+  for (int32_t item = threadIdx.x; item < items; item += blockDim.x) {
     int32_t plane = item;
     const int32_t column = tiling.threads.take(plane) * kNeighbours<T, Window>;
     const int32_t offset = tiling.strips.take(plane) * tiling.strip_rows;
@@ -150,12 +149,12 @@ bool fits_in_tiles(const MaxPool& problem) {
 // The strip length that takes a block the fewest steps. Short strips keep more threads busy, but
 // each starts by reading rows that the one above it reads too.
 template <class Window>
-int32_t best_strip_rows(int32_t band_rows, int32_t threads_per_strip) {
+int32_t best_strip_rows(int32_t band_rows, int32_t threads_per_strip, int32_t block_threads) {
   int32_t best = band_rows;
   int64_t fewest_steps = INT64_MAX;
   for (int32_t strips = 1; strips <= min(band_rows, kWarpSize); ++strips) {
     const int32_t rows = ceil_div(band_rows, strips);
-    const int64_t steps = int64_t{ceil_div(strips * threads_per_strip, kTileThreads)} *
+    const int64_t steps = int64_t{ceil_div(strips * threads_per_strip, block_threads)} *
                           (rows * Window::kStride + Window::kSize);
     if (steps < fewest_steps) {
       best = rows;
@@ -166,23 +165,24 @@ int32_t best_strip_rows(int32_t band_rows, int32_t threads_per_strip) {
 }
 
 template <class T, class Window>
-PlanarTiling plan_tiles(const MaxPool& problem) {
+PlanarTiling plan_tiles(const MaxPool& problem, const MaxPoolTactic& tactic) {
   const Layout& in = problem.input;
   const Layout& out = problem.output;
-  constexpr int64_t kBudget = kTileBytes / sizeof(T);
+  const int64_t budget = tactic.tile_bytes / int64_t{sizeof(T)};
   const auto threads = static_cast<int32_t>(ceil_div<int64_t>(out.width, kNeighbours<T, Window>));
 
   const int64_t overlap = (Window::kSize - Window::kStride) * in.width;
   const int64_t max_rows =
-      max<int64_t>((kBudget - overlap) / (Window::kStride * in.width + out.width), 1);
-  const int64_t whole_planes = kBudget / (in.pixels() + out.pixels());
+      max<int64_t>((budget - overlap) / (Window::kStride * in.width + out.width), 1);
+  const int64_t whole_planes = budget / (in.pixels() + out.pixels());
   const int64_t bands = whole_planes > 0 ? 1 : ceil_div(out.height, max_rows);
   const auto band_rows = static_cast<int32_t>(ceil_div(out.height, bands));
   const auto planes = static_cast<int32_t>(clamp<int64_t>(whole_planes, 1, in.images * in.blocks));
   const int64_t input_rows =
       planes > 1 ? planes * in.height
                  : min<int64_t>((band_rows - 1) * Window::kStride + Window::kSize, in.height);
-  const int32_t strip_rows = best_strip_rows<Window>(band_rows, planes * threads);
+  const int32_t strip_rows =
+      best_strip_rows<Window>(band_rows, planes * threads, tactic.tile_threads);
   return {planes,
           band_rows,
           strip_rows,
@@ -195,13 +195,15 @@ PlanarTiling plan_tiles(const MaxPool& problem) {
 
 template <class T, class Window>
 DeviceError start_planar(const MaxPool& problem, const Launch& launch) {
-  const PlanarTiling tiling = plan_tiles<T, Window>(problem);
+  const MaxPoolTactic tactic = chosen(kMaxPoolTactics, launch);
+  const PlanarTiling tiling = plan_tiles<T, Window>(problem, tactic);
   const int64_t tiles =
       ceil_div<int64_t>(problem.input.images * problem.input.blocks, tiling.planes);
   return start(
       max_pool_planar<T, Window>,
-      {tiles, tiling.bands.value(), kTileThreads, tiling.input_bytes + tiling.output_bytes}, launch,
-      problem, tiling, static_cast<const T*>(launch.inputs[0]), static_cast<T*>(launch.outputs[0]));
+      {tiles, tiling.bands.value(), tactic.tile_threads, tiling.input_bytes + tiling.output_bytes},
+      launch, problem, tiling, static_cast<const T*>(launch.inputs[0]),
+      static_cast<T*>(launch.outputs[0]));
 }
 
 }  // namespace sp::cuda

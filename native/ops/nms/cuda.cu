@@ -6,13 +6,13 @@
 #include "cuda/launch.cuh"
 #include "ops/nms/cuda_ordering.cuh"
 #include "ops/nms/cuda_suppression.cuh"
-#include "ops/nms/cuda_tactic.cuh"
+#include "ops/nms/cuda_tactics.cuh"
 #include "ops/nms/image.hpp"
 
 namespace sp::cuda {
 namespace {
 
-constexpr int32_t kScoresPerBlock = NmsTactic::kSearchThreads * NmsTactic::kScoresPerThread;
+constexpr int32_t kScoresPerThread = 8;  // at most 32
 
 // The candidates of as many images as the workspace holds, in no order.
 struct Lists {
@@ -35,7 +35,7 @@ __global__ void nms_clear(int64_t first_block, Lists lists) {
 }
 
 template <class T>
-__global__ void __launch_bounds__(NmsTactic::kSearchThreads)
+__global__ void __launch_bounds__(kMaxSearchThreads)
     nms_search(int64_t first_list, Nms problem, nms::Inputs inputs, Lists lists,
                uint32_t blocks_per_list, FaultWord fault_word) {
   __shared__ uint32_t block_count;
@@ -44,23 +44,24 @@ __global__ void __launch_bounds__(NmsTactic::kSearchThreads)
   const int64_t image_index = lists.first_image + list;
   const int32_t size = problem.scores_per_image();
   const T* const scores = static_cast<const T*>(inputs.scores) + image_index * size;
+  const auto threads = static_cast<int32_t>(blockDim.x);
   const auto first =
-      static_cast<int32_t>(blockIdx.x % blocks_per_list * kScoresPerBlock + threadIdx.x);
+      static_cast<int32_t>(blockIdx.x % blocks_per_list * threads * kScoresPerThread + threadIdx.x);
   const auto lowest_index = [=](uint32_t steps) {
-    return first + (__ffs(static_cast<int>(steps)) - 1) * NmsTactic::kSearchThreads;
+    return first + (__ffs(static_cast<int>(steps)) - 1) * threads;
   };
 
   // All loads are issued before any is used.
-  float loaded[NmsTactic::kScoresPerThread];
+  float loaded[kScoresPerThread];
 #pragma unroll
-  for (int step = 0; step < NmsTactic::kScoresPerThread; ++step) {
-    const int32_t index = first + step * NmsTactic::kSearchThreads;
+  for (int step = 0; step < kScoresPerThread; ++step) {
+    const int32_t index = first + step * threads;
     loaded[step] = index < size ? to_float(scores[index]) : 0;
   }
   uint32_t steps = 0;
 #pragma unroll
-  for (int step = 0; step < NmsTactic::kScoresPerThread; ++step) {
-    const bool is_inside = first + step * NmsTactic::kSearchThreads < size;
+  for (int step = 0; step < kScoresPerThread; ++step) {
+    const bool is_inside = first + step * threads < size;
     if (is_inside && !(loaded[step] < problem.lowest_score)) steps |= 1U << step;
   }
   if (threadIdx.x == 0) block_count = 0;
@@ -121,7 +122,7 @@ SP_DEVICE void strike(const Nms& problem, const nms::Image& image, const Suppres
   column.size = left;
 }
 
-__global__ void __launch_bounds__(NmsTactic::kSelectThreads)
+__global__ void __launch_bounds__(kMaxSelectThreads)
     nms_select(int64_t first_list, Nms problem, nms::Inputs inputs, Lists lists, Outputs outputs) {
   __shared__ Ordering ordering;
   __shared__ Suppression suppression;
@@ -165,21 +166,23 @@ int64_t list_bytes(const Nms& problem) {
   return problem.scores_per_image() * int64_t{sizeof(Key)} + int64_t{sizeof(uint32_t)};
 }
 
-int32_t select_threads(const Nms& problem) {
+int32_t select_threads(const Nms& problem, NmsTactic tactic) {
   int32_t threads = kWarpSize;
-  while (threads < min(problem.scores_per_image(), NmsTactic::kSelectThreads)) threads *= 2;
+  while (threads < min(problem.scores_per_image(), tactic.select_threads)) threads *= 2;
   return threads;
 }
 
 DeviceError start_lists(const Nms& problem, const Launch& launch, Lists lists) {
+  const NmsTactic tactic = chosen(kNmsTactics, launch);
   const nms::Inputs inputs(launch);
   DeviceError error =
-      start(nms_clear, grid_of_threads(lists.count, NmsTactic::kSearchThreads), launch, lists);
+      start(nms_clear, grid_of_threads(lists.count, tactic.search_threads), launch, lists);
   if (error != nullptr) return error;
 
-  const int32_t blocks = max(ceil_div(problem.scores_per_image(), kScoresPerBlock), 1);
+  const int32_t blocks =
+      max(ceil_div(problem.scores_per_image(), tactic.search_threads * kScoresPerThread), 1);
   error = with_type<float, __half, BFloat16>(problem.score_type, [&](auto element) {
-    return start(nms_search<decltype(element)>, {lists.count, blocks, NmsTactic::kSearchThreads},
+    return start(nms_search<decltype(element)>, {lists.count, blocks, tactic.search_threads},
                  launch, problem, inputs, lists, static_cast<uint32_t>(blocks), launch.fault_word);
   });
   if (error != nullptr) return error;
@@ -187,8 +190,8 @@ DeviceError start_lists(const Nms& problem, const Launch& launch, Lists lists) {
   const Outputs outputs = {static_cast<int32_t*>(launch.outputs[Nms::kCounts]),
                            launch.outputs[Nms::kKeptBoxes], launch.outputs[Nms::kKeptScores],
                            static_cast<int32_t*>(launch.outputs[Nms::kKeptClasses])};
-  return start(nms_select, {lists.count, 1, select_threads(problem)}, launch, problem, inputs,
-               lists, outputs);
+  return start(nms_select, {lists.count, 1, select_threads(problem, tactic)}, launch, problem,
+               inputs, lists, outputs);
 }
 
 }  // namespace
@@ -197,6 +200,11 @@ DeviceError start_lists(const Nms& problem, const Launch& launch, Lists lists) {
 int64_t workspace_bytes(const Nms& problem, int32_t) {
   const int64_t one = list_bytes(problem);
   return min(problem.images * one, max(one, kWorkspaceBudget));
+}
+
+template <>
+int32_t tactic_count<Nms>() {
+  return count_of(kNmsTactics);
 }
 
 DeviceError run(const Nms& problem, const Launch& launch) {

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "cuda/launch.cuh"
-#include "ops/nms/cuda_tactic.cuh"
+#include "ops/nms/cuda_tactics.cuh"
 #include "ops/nms/image.hpp"
 
 namespace sp::cuda {
@@ -114,9 +114,9 @@ class Ordering {
     return other;
   }
 
-  Key keys_[NmsTactic::kSelectThreads];
-  uint32_t bins_[NmsTactic::kSelectThreads];
-  uint32_t warp_sums_[NmsTactic::kSelectThreads / kWarpSize];
+  Key keys_[kMaxSelectThreads];
+  uint32_t bins_[kMaxSelectThreads];
+  uint32_t warp_sums_[kMaxSelectThreads / kWarpSize];
   uint32_t size_;
   uint32_t first_left_bin_;
   uint32_t taken_;

@@ -5,7 +5,7 @@
 
 #include "cuda/launch.cuh"
 #include "ops/nms/boxes.hpp"
-#include "ops/nms/cuda_tactic.cuh"
+#include "ops/nms/cuda_tactics.cuh"
 #include "ops/nms/problem.hpp"
 
 namespace sp::cuda {
@@ -97,10 +97,10 @@ class Suppression {
     return kept;
   }
 
-  Box boxes_[NmsTactic::kSelectThreads];
-  int32_t groups_[NmsTactic::kSelectThreads];
-  int32_t next_[NmsTactic::kSelectThreads];
-  int32_t heads_[NmsTactic::kSelectThreads];
+  Box boxes_[kMaxSelectThreads];
+  int32_t groups_[kMaxSelectThreads];
+  int32_t next_[kMaxSelectThreads];
+  int32_t heads_[kMaxSelectThreads];
   int32_t newly_kept_;
 };
 

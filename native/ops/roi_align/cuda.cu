@@ -123,6 +123,11 @@ int64_t workspace_bytes(const RoiAlign& problem, int32_t) {
              : forward_batches(problem, SampleGeometry{problem.sampling}).table_bytes();
 }
 
+template <>
+int32_t tactic_count<RoiAlign>() {
+  return count_of(kRegionTactics);
+}
+
 DeviceError run(const RoiAlign& problem, const Launch& launch) {
   return with_type<float, __half>(problem.type, [&](auto element) {
     return start_reduction<decltype(element)>(problem, launch);

@@ -7,6 +7,11 @@
 namespace sp::cuda {
 namespace {
 
+// Of kTilePixels each. A square tile meets the fewest boxes, and a wide one writes longer runs.
+constexpr TileShape kTactics[] = {{4, 8}, {2, 16}, {1, 32}, {8, 4}};
+// With several batches of boxes the tiles decide the workspace, which no tactic may change.
+constexpr TileShape kCarriedTile = kTactics[0];
+
 [[maybe_unused]] constexpr int kResidentBlocks = 3;  // a host build has no launch bounds
 constexpr int64_t kTileSums = int64_t{kThreads} * kThreadChannels;
 constexpr int64_t kMaxCarriedTiles = kWorkspaceBudget / (kTileSums * sizeof(double));
@@ -84,11 +89,12 @@ Batches box_batches(const RoiAlignGrad& problem) {
 }
 
 template <int N>
-TileIndexing tile_indexing(const RoiAlignGrad& problem) {
+TileIndexing tile_indexing(const RoiAlignGrad& problem, TileShape shape) {
   const Layout& map = problem.map;
   // A thread's packs are evenly spaced: they lie in one block, or whole blocks apart.
-  return {Divisor<int64_t>(ceil_div<int64_t>(map.width, kTileWidth)),
-          Divisor<int64_t>(ceil_div<int64_t>(map.height, kTileHeight)),
+  return {shape,
+          Divisor<int64_t>(ceil_div<int64_t>(map.width, shape.width)),
+          Divisor<int64_t>(ceil_div<int64_t>(map.height, shape.height)),
           Divisor<int64_t>(ceil_div(map.padded_channels(), int64_t{kGroups} * kThreadChannels)),
           Divisor<int64_t>(map.lanes),
           problem.bins.image_elements(),
@@ -96,8 +102,8 @@ TileIndexing tile_indexing(const RoiAlignGrad& problem) {
           map.offset(0, kChannelStep<N>)};
 }
 
-int64_t tile_count(const RoiAlignGrad& problem) {
-  const TileIndexing tiles = tile_indexing<1>(problem);
+int64_t tile_count(const RoiAlignGrad& problem, TileShape shape) {
+  const TileIndexing tiles = tile_indexing<1>(problem, shape);
   return problem.map.images * tiles.slices.value() * tiles.rows.value() * tiles.columns.value();
 }
 
@@ -108,8 +114,9 @@ DeviceError gather_at_once(const RoiAlignGrad& problem, const Launch& launch) {
   const DeviceError error =
       start_tabulating(problem, {0, problem.boxes.count}, tables.adjoint, tables.forward, launch);
   if (error != nullptr) return error;
-  return start(roi_align_grad<T, N>, {tile_count(problem), 1, kThreads}, launch,
-               static_cast<const Regions&>(problem), tables, tile_indexing<N>(problem),
+  const TileShape shape = chosen(kTactics, launch);
+  return start(roi_align_grad<T, N>, {tile_count(problem, shape), 1, kThreads}, launch,
+               static_cast<const Regions&>(problem), tables, tile_indexing<N>(problem, shape),
                static_cast<const T*>(launch.inputs[0]), static_cast<T*>(launch.outputs[0]));
 }
 
@@ -118,8 +125,8 @@ DeviceError gather_in_batches(const RoiAlignGrad& problem, const Batches& batche
                               const Launch& launch) {
   Arena arena(launch.workspace);
   const Tables tables = take_tables(arena, problem, batches.size());
-  const TileIndexing indexing = tile_indexing<1>(problem);
-  const int64_t tiles = tile_count(problem);
+  const TileIndexing indexing = tile_indexing<1>(problem, kCarriedTile);
+  const int64_t tiles = tile_count(problem, kCarriedTile);
   DeviceError error = nullptr;
   for (int64_t first = 0; first < tiles && error == nullptr; first += kMaxCarriedTiles) {
     error = batches.for_each([&](Span batch) {
@@ -141,8 +148,14 @@ DeviceError gather_in_batches(const RoiAlignGrad& problem, const Batches& batche
 
 int64_t workspace_bytes(const RoiAlignGrad& problem, int32_t) {
   const Batches batches = box_batches(problem);
-  const int64_t carried = batches.are_several() ? min(tile_count(problem), kMaxCarriedTiles) : 0;
+  const int64_t carried =
+      batches.are_several() ? min(tile_count(problem, kCarriedTile), kMaxCarriedTiles) : 0;
   return batches.table_bytes() + carried * kTileSums * int64_t{sizeof(double)};
+}
+
+template <>
+int32_t tactic_count<RoiAlignGrad>() {
+  return count_of(kTactics);
 }
 
 DeviceError run(const RoiAlignGrad& problem, const Launch& launch) {

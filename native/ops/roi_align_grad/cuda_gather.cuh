@@ -8,9 +8,7 @@
 
 namespace sp::cuda {
 
-constexpr int kTileHeight = 4;
-constexpr int kTileWidth = 8;
-constexpr int kTilePixels = kTileHeight * kTileWidth;
+constexpr int kTilePixels = 32;
 constexpr int kGroups = 8;  // threads per pixel
 constexpr int kThreadChannels = 16;
 constexpr int kThreads = kTilePixels * kGroups;
@@ -21,7 +19,13 @@ struct Tables {
   AdjointGeometry adjoint;
 };
 
+struct TileShape {
+  int32_t height;
+  int32_t width;  // a power of two
+};
+
 struct TileIndexing {
+  TileShape shape;
   Divisor<int64_t> columns;
   Divisor<int64_t> rows;
   Divisor<int64_t> slices;  // of the channels
@@ -84,15 +88,16 @@ class Gatherer {
   SP_DEVICE Gatherer(const Regions& regions, const Tables& tables, const TileIndexing& indexing,
                      int64_t tile)
       : regions_(regions), tables_(tables), indexing_(indexing) {
-    const auto left = static_cast<int32_t>(indexing.columns.take(tile)) * kTileWidth;
-    const auto top = static_cast<int32_t>(indexing.rows.take(tile)) * kTileHeight;
+    const auto [height, width] = indexing.shape;
+    const auto left = static_cast<int32_t>(indexing.columns.take(tile)) * width;
+    const auto top = static_cast<int32_t>(indexing.rows.take(tile)) * height;
     const int64_t slice = indexing.slices.take(tile);
-    tile_ = {static_cast<int32_t>(tile), {top, top + kTileHeight}, {left, left + kTileWidth}};
+    tile_ = {static_cast<int32_t>(tile), {top, top + height}, {left, left + width}};
 
     const int32_t pixel = N == 1 ? threadIdx.x % kTilePixels : threadIdx.x / kGroups;
     const int32_t group = N == 1 ? threadIdx.x / kTilePixels : threadIdx.x % kGroups;
-    y_ = top + pixel / kTileWidth;
-    x_ = left + pixel % kTileWidth;
+    y_ = top + (pixel >> lowest_bit(width));
+    x_ = left + (pixel & (width - 1));
     const int32_t within_slice = group * (N == 1 ? kPacks : N);
     const int64_t channel = slice * kGroups * kThreadChannels + within_slice;
     channels_ = static_cast<int32_t>(regions.map.channels - channel);

@@ -5,12 +5,9 @@
 
 #include "cuda/divisor.cuh"
 #include "ops/roi_common/cuda_batches.cuh"
+#include "ops/roi_common/cuda_tactics.cuh"
 
 namespace sp::cuda {
-
-constexpr int kBinThreads = 256;
-// All boxes visit one slice of the channels before the next, so that it stays in the L2 cache.
-constexpr int kSlicePacks = 16;
 
 struct BinIndexing {
   Divisor<int32_t> packs;  // per slice
@@ -43,7 +40,7 @@ struct MapLanes {
 
 // Pooling::pool(rows, columns, lanes) gives a bin.
 template <class T, int N, class Pooling>
-__global__ void __launch_bounds__(kBinThreads)
+__global__ void __launch_bounds__(kMaxRegionThreads)
     pool_regions_direct(int64_t first_slice, Regions regions, BoxTables tables,
                         BinIndexing indexing, const T* __restrict__ map, T* __restrict__ output) {
   const Layout& in = regions.map;
@@ -52,8 +49,8 @@ __global__ void __launch_bounds__(kBinThreads)
   auto bin = static_cast<int32_t>(indexing.parts.take(block) * blockDim.x + threadIdx.x);
   const int32_t box = indexing.boxes.take(block);
   block += static_cast<int32_t>(first_slice);
-  const int64_t lane =
-      (indexing.slices.take(block) * kSlicePacks + indexing.packs.take(bin)) * int64_t{N};
+  const int32_t first_pack = indexing.slices.take(block) * indexing.packs.value();
+  const int64_t lane = (first_pack + indexing.packs.take(bin)) * int64_t{N};
   int32_t row = bin;
   const int32_t column = indexing.columns.take(row);
   if (row >= out.height || lane >= in.lanes) return;
@@ -73,9 +70,10 @@ template <class T, int N, class Pooling>
 DeviceError start_direct_packs(const Regions& regions, const BoxTables& tables,
                                const Launch& launch) {
   const Layout& out = regions.bins;
-  const int64_t packs = min<int64_t>(out.lanes / N, kSlicePacks);
+  const RegionTactic tactic = chosen(kRegionTactics, launch);
+  const int64_t packs = min<int64_t>(out.lanes / N, tactic.slice_packs);
   const int64_t slices = ceil_div(out.lanes / N, packs);
-  const int64_t parts = ceil_div<int64_t>(out.pixels() * packs, kBinThreads);
+  const int64_t parts = ceil_div<int64_t>(out.pixels() * packs, tactic.bin_threads);
   const int64_t threads = round_up<int64_t>(ceil_div(out.pixels() * packs, parts), kWarpSize);
   const BinIndexing indexing{Divisor<int32_t>(packs), Divisor<int32_t>(out.width),
                              Divisor<int32_t>(parts), Divisor<int32_t>(out.images),

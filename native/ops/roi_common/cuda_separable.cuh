@@ -8,11 +8,7 @@
 
 namespace sp::cuda {
 
-constexpr int kSeparableThreads = 128;
 constexpr int kGroupChannels = 8;  // per thread, which share each tap
-constexpr int kBlockGroups = 4;
-// Columns in shared memory, over all lines. There are more only if one line can be longer.
-constexpr int kUsualCapacity = 448;
 constexpr int kMaxCapacity = SmallDivisor::kLimit - 1;
 
 // The columns that a box reads: its footprint or, when its taps are sparser than that, one per tap.
@@ -44,6 +40,7 @@ struct SeparableIndexing {
   Divisor<int32_t> bin_rows;
   Divisor<int32_t> bin_columns;
   int32_t capacity;
+  int32_t block_groups;
 };
 
 using Group = Floats<kGroupChannels>;
@@ -78,7 +75,7 @@ class SharedGroups {
 // axis's values, read(number, tap). Pooling::finish(result, rows, columns, read) gives the bin, and
 // may read(y, x) its pixels again.
 template <class T, class Pooling>
-__global__ void __launch_bounds__(kSeparableThreads)
+__global__ void __launch_bounds__(kMaxRegionThreads)
     pool_regions_separable(int64_t first_tile, Regions regions, BoxTables tables,
                            SeparableIndexing indexing, const T* __restrict__ map,
                            T* __restrict__ output) {
@@ -93,8 +90,9 @@ __global__ void __launch_bounds__(kSeparableThreads)
   int32_t tile = blockIdx.x;
   const int32_t box = indexing.boxes.take(tile);
   const int32_t first_channel =
-      (static_cast<int32_t>(first_tile) + tile) * kBlockGroups * kGroupChannels;
-  const int32_t groups = min((channels - first_channel - 1) / kGroupChannels + 1, kBlockGroups);
+      (static_cast<int32_t>(first_tile) + tile) * indexing.block_groups * kGroupChannels;
+  const int32_t groups =
+      min((channels - first_channel - 1) / kGroupChannels + 1, indexing.block_groups);
   map += int64_t{tables.images[box]} * channels * pixels;
   output += int64_t{box} * channels * bins;
 
@@ -124,7 +122,7 @@ __global__ void __launch_bounds__(kSeparableThreads)
     const int32_t pass_lines = min(lines_per_pass, line_count - first_line);
     if (first_line > 0) __syncthreads();
 
-    for (int32_t item = threadIdx.x; item < pass_lines * columns.count; item += kSeparableThreads) {
+    for (int32_t item = threadIdx.x; item < pass_lines * columns.count; item += blockDim.x) {
       const int32_t line = slots.quotient(item);
       int32_t group = first_line + line;
       const int32_t row = indexing.bin_rows.take(group);
@@ -135,7 +133,7 @@ __global__ void __launch_bounds__(kSeparableThreads)
     }
     __syncthreads();
 
-    for (int32_t item = threadIdx.x; item < pass_lines * bin_columns; item += kSeparableThreads) {
+    for (int32_t item = threadIdx.x; item < pass_lines * bin_columns; item += blockDim.x) {
       int32_t line = item;
       const int32_t column = indexing.bin_columns.take(line);
       const BinTaps across{columns.table, columns.table.span(column)};
@@ -169,15 +167,17 @@ DeviceError start_pooling(const Regions& regions, const BoxTables& tables, const
   if (!map.is_planar() || map.channels < kGroupChannels || max_columns > kMaxCapacity) {
     return start_direct<T, Pooling>(regions, tables, launch);
   }
-  const int64_t tiles = ceil_div(map.channels, int64_t{kBlockGroups} * kGroupChannels);
-  const int32_t capacity = max(static_cast<int32_t>(max_columns), kUsualCapacity);
-  const SeparableIndexing indexing{Divisor<int32_t>(regions.boxes.count),
-                                   Divisor<int32_t>(regions.bins.height),
-                                   Divisor<int32_t>(regions.bins.width), capacity};
-  return start(pool_regions_separable<T, Pooling>,
-               {tiles, regions.boxes.count, kSeparableThreads, capacity * int32_t{sizeof(Group)}},
-               launch, regions, tables, indexing, static_cast<const T*>(launch.inputs[0]),
-               static_cast<T*>(launch.outputs[0]));
+  const RegionTactic tactic = chosen(kRegionTactics, launch);
+  const int64_t tiles = ceil_div(map.channels, int64_t{tactic.block_groups} * kGroupChannels);
+  const int32_t capacity = max(static_cast<int32_t>(max_columns), tactic.capacity);
+  const SeparableIndexing indexing{
+      Divisor<int32_t>(regions.boxes.count), Divisor<int32_t>(regions.bins.height),
+      Divisor<int32_t>(regions.bins.width), capacity, tactic.block_groups};
+  return start(
+      pool_regions_separable<T, Pooling>,
+      {tiles, regions.boxes.count, tactic.separable_threads, capacity * int32_t{sizeof(Group)}},
+      launch, regions, tables, indexing, static_cast<const T*>(launch.inputs[0]),
+      static_cast<T*>(launch.outputs[0]));
 }
 
 }  // namespace sp::cuda

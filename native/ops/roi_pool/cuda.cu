@@ -63,6 +63,11 @@ int64_t workspace_bytes(const RoiPool& problem, int32_t) {
   return forward_batches(problem, BinGeometry{problem.scale}).table_bytes();
 }
 
+template <>
+int32_t tactic_count<RoiPool>() {
+  return count_of(kRegionTactics);
+}
+
 DeviceError run(const RoiPool& problem, const Launch& launch) {
   return with_type<float, __half, int8_t>(problem.type, [&](auto element) {
     using T = decltype(element);

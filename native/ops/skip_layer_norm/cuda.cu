@@ -8,9 +8,10 @@ namespace {
 // What a launch may choose. A team's size and each thread's values follow from the row alone, so
 // no choice changes the order of a sum.
 struct Tactic {
-  int32_t block_threads = 128;  // when teams are within a warp; a larger team is a block
-  bool holds_row = true;        // in registers, if it fits; otherwise each pass reads it again
+  int32_t block_threads;  // when teams are within a warp; a larger team is a block
+  bool holds_row;         // in registers, if it fits; otherwise each pass reads it again
 };
+constexpr Tactic kTactics[] = {{128, true}, {256, true}, {64, true}, {128, false}};
 
 // The rounding of a float32 sum grows with its length.
 constexpr int32_t kLongestFloat32Row = 128 * kLargestTeam;
@@ -132,7 +133,7 @@ int32_t team_size(int64_t needed) {
 }
 
 template <class T, int N>
-DeviceError start_teams(const SkipLayerNorm& problem, const Launch& launch, Tactic tactic) {
+DeviceError start_teams(const SkipLayerNorm& problem, const Launch& launch) {
   const Operands<T> operands{static_cast<const T*>(launch.inputs[0]),
                              static_cast<const T*>(launch.inputs[1]),
                              launch.weights[0],
@@ -142,6 +143,7 @@ DeviceError start_teams(const SkipLayerNorm& problem, const Launch& launch, Tact
                              static_cast<T*>(launch.outputs[1]),
                              1 / static_cast<float>(problem.hidden),
                              launch.fault_word};
+  const Tactic tactic = chosen(kTactics, launch);
   const int32_t team = team_size(ceil_div<int64_t>(problem.hidden, kValuesPerThread<N>));
   const int32_t longest_held_row = tactic.holds_row * team * kValuesPerThread<N>;
   return start(problem.hidden <= longest_held_row ? skip_layer_norm<T, N, true>
@@ -165,11 +167,16 @@ bool has_wide_rows(const SkipLayerNorm& problem, const Launch& launch) {
 
 int64_t workspace_bytes(const SkipLayerNorm&, int32_t) { return 0; }
 
+template <>
+int32_t tactic_count<SkipLayerNorm>() {
+  return count_of(kTactics);
+}
+
 DeviceError run(const SkipLayerNorm& problem, const Launch& launch) {
   return with_type<float, __half, BFloat16, int8_t>(problem.type, [&](auto element) {
     using T = decltype(element);
-    return has_wide_rows<T>(problem, launch) ? start_teams<T, kWide<T>>(problem, launch, {})
-                                             : start_teams<T, 1>(problem, launch, {});
+    return has_wide_rows<T>(problem, launch) ? start_teams<T, kWide<T>>(problem, launch)
+                                             : start_teams<T, 1>(problem, launch);
   });
 }
 

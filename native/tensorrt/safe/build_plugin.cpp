@@ -57,6 +57,12 @@ class BuildPlugin final : public RuntimePlugin, public nvinfer2::safe::IPluginV3
     return layer_.configure(descriptors.tensors_for(layer_));
   }
 
+  int32_t getNbTactics() noexcept override { return layer_.tactic_count(); }
+
+  int32_t getValidTactics(int32_t* tactics, int32_t count) noexcept override {
+    return layer_.list_tactics(tactics, count);
+  }
+
   // Enough for every reading: enqueue may see strides that were left out here, or a smaller shape.
   size_t getWorkspaceSize(const TensorDescriptor* inputs, int32_t input_count,
                           const TensorDescriptor* outputs,

@@ -99,6 +99,12 @@ class Plugin final : public IPluginV3,
     return try_corners(inputs, input_count, Layer::Refusals::reported).workspace_bytes;
   }
 
+  int32_t getNbTactics() noexcept override { return layer_.tactic_count(); }
+
+  int32_t getValidTactics(int32_t* tactics, int32_t count) noexcept override {
+    return layer_.list_tactics(tactics, count);
+  }
+
   const PluginFieldCollection* getFieldsToSerialize() noexcept override {
     return layer_.stored_fields(/*with_input_count=*/false);
   }

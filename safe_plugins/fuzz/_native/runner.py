@@ -18,6 +18,7 @@ SANITIZER_OPTIONS = {
     "TSAN_OPTIONS": "halt_on_error=1:atexit_sleep_ms=0",
 }
 AGAINST_PAGE = -1  # as an offset, it ends a buffer at a page that cannot be read
+EVERY_TACTIC = -1  # as a tactic, it runs the default, and then each, which must give the same bits
 _NUMBER = struct.Struct("q")
 
 
@@ -49,11 +50,13 @@ class Runner:
         threads: int = 1,
         callers: int = 1,
         refusal: int = 0,
+        tactic: int = 0,
     ) -> tuple[int, int, list[bytes], bytes]:
         """The status, the fault word, the outputs and the serialised state.
 
         `buffers` are the inputs, weights and outputs, each with its offset from an aligned address.
         `callers` threads enqueue at once. The device refuses launch number `refusal`, from one.
+        A `tactic` past the last counts on from the first.
         """
         request: list[bytes | int] = [call.plugin.encode(), call.version.encode(), len(fields)]
         for name, field in fields.items():
@@ -64,7 +67,7 @@ class Runner:
         request += self.backends.index(backend), threads, len(buffers) - output_count
         for buffer in buffers:
             request += buffer
-        self._send([*request, callers, refusal])
+        self._send([*request, callers, refusal, tactic])
         status, faults = self._receive_number(), self._receive_number()
         outputs = [self._receive_bytes() for _ in range(output_count)]
         return status, faults, outputs, self._receive_bytes()

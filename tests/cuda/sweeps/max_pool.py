@@ -11,7 +11,7 @@ from tests.kernels.strategies import MAX_POOL_STORAGE, values
 DTYPES = ("float32", "float16", "bfloat16", "int8")
 
 
-def _max_pool(rng, shape, dtype, kernel, stride):
+def window_case(rng, shape, dtype, kernel, stride):
     x = values(rng, shape, dtype, special=True)
     window = {"kernel": (kernel,) * 2, "stride": (stride,) * 2, "padding": ((kernel - 1) // 2,) * 4}
     return cases.max_pool(x, **window, ceil_mode=bool(rng.integers(2)))
@@ -24,11 +24,11 @@ def max_pool_windows(rng):
             ((1, 3, 8, 32), "linear"),
             ((1, 19, 13, 5), "HWC8" if dtype == "bfloat16" else "NC1HWC0"),
         ]:
-            yield _max_pool(rng, shape, dtype, kernel, stride).stored_as(format)
+            yield window_case(rng, shape, dtype, kernel, stride).stored_as(format)
     for dtype, format in MAX_POOL_STORAGE:
         for kernel, stride in (2, 2), (3, 2), (3, 1), (5, 1):
-            yield _max_pool(rng, (2, 3, 4, 3), dtype, kernel, stride).stored_as(format, 1)
-        case = _max_pool(rng, (1, 32, 5, 4), dtype, 3, 2).stored_as(format)
+            yield window_case(rng, (2, 3, 4, 3), dtype, kernel, stride).stored_as(format, 1)
+        case = window_case(rng, (1, 32, 5, 4), dtype, 3, 2).stored_as(format)
         yield from each_buffer_misaligned(case)
     x = values(rng, (1, 2, 9, 9), "float32")
     for kernel, stride, dilation in [((3, 2), (2, 2), 1), ((3, 3), (2, 1), 1), ((3, 3), (2, 2), 2)]:
@@ -40,9 +40,11 @@ def max_pool_tilings(rng):
     shapes = [(3, 211, 7, 7), (1, 2, 171, 203), (1, 1, 9001, 3), (1, 2, 112, 112)]
     for (kernel, stride), shape in product([(2, 2), (3, 2), (3, 1), (5, 1)], shapes):
         dtype = DTYPES[rng.integers(len(DTYPES))]
-        yield _max_pool(rng, shape, dtype, kernel, stride).stored_as("linear", int(rng.integers(4)))
+        yield window_case(rng, shape, dtype, kernel, stride).stored_as(
+            "linear", int(rng.integers(4))
+        )
     for dtype, row_bytes in product(DTYPES, (3000, 7000, 12_000, 20_000)):
-        yield _max_pool(rng, (1, 1, 5, row_bytes // np.dtype(dtype).itemsize + 1), dtype, 3, 2)
+        yield window_case(rng, (1, 1, 5, row_bytes // np.dtype(dtype).itemsize + 1), dtype, 3, 2)
 
 
 SWEEPS = [max_pool_windows, max_pool_tilings]

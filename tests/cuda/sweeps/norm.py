@@ -11,7 +11,7 @@ from tests.kernels.strategies import NORM_STORAGE, values
 DTYPES = (*norm_faults.FLOATS, "int8")
 
 
-def _norm(rng, rows, hidden, dtype, weight_type, *, has_bias):
+def norm_case(rng, rows, hidden, dtype, weight_type, *, has_bias):
     x, skip = (values(rng, (rows, hidden, 1, 1), dtype) for _ in range(2))
     gamma, beta, bias = rng.standard_normal((3, hidden)).astype(weight_type)
     scales = (0.02, 0.03, 0.04) if dtype == "int8" else None
@@ -23,11 +23,11 @@ def norm_row_lengths(rng):
     lengths = (1, 16, 33, 128, 250, 512, 768, 1024, 1031, 2064, 4096, 8192, 20_001, 33_008)
     for (dtype, hidden), weight_type in zip(product(DTYPES, lengths), cycle(norm_faults.FLOATS)):
         rows = 37 if hidden < 100 else 5 if hidden < 2000 else 2
-        yield _norm(rng, rows, hidden, dtype, weight_type, has_bias=rng.integers(2))
+        yield norm_case(rng, rows, hidden, dtype, weight_type, has_bias=rng.integers(2))
     for (dtype, format), hidden in product(NORM_STORAGE, (5, 48, 1040)):
-        yield _norm(rng, 3, hidden, dtype, "float32", has_bias=False).stored_as(format)
+        yield norm_case(rng, 3, hidden, dtype, "float32", has_bias=False).stored_as(format)
     for dtype in DTYPES:
-        yield from each_buffer_misaligned(_norm(rng, 3, 64, dtype, "float16", has_bias=True))
+        yield from each_buffer_misaligned(norm_case(rng, 3, 64, dtype, "float16", has_bias=True))
 
 
 def norm_ill_conditioned_rows(rng):
@@ -35,7 +35,7 @@ def norm_ill_conditioned_rows(rng):
         weights = rng.standard_normal((2, hidden), np.float32)
         rows = cases.ill_conditioned_rows(rng, hidden, dtype)
         yield cases.skip_layer_norm(*rows, *weights, epsilon=0.0)
-    yield _norm(rng, 2, 70_000, "float32", "float32", has_bias=True)
+    yield norm_case(rng, 2, 70_000, "float32", "float32", has_bias=True)
 
 
 def norm_forms(rng):

@@ -9,7 +9,7 @@ from tests.kernels import cases, hard_data
 from tests.kernels.strategies import FEATURE_STORAGE, values
 
 
-def _boxes(rng, count, shape):
+def boxes_on(rng, count, shape):
     size = np.array(shape[:1:-1])
     near = rng.uniform(-0.05, 0.8, (count, 2)) * size
     far = near + rng.uniform(0.02, 0.6, (count, 2)) * size
@@ -35,7 +35,7 @@ def _hostile_boxes(height, width):
     )
 
 
-def _regions(rng, shape, dtype, rois, bins, ratio, modes=("avg",)):
+def each_operator(rng, shape, dtype, rois, bins, ratio, modes=("avg",)):
     """One case of each region operator that takes the type."""
     x, sampling = values(rng, shape, dtype), {"spatial_scale": 1, "sampling_ratio": ratio}
     yield cases.roi_pool(x, rois, None, output_size=bins, spatial_scale=1)
@@ -50,18 +50,18 @@ def _regions(rng, shape, dtype, rois, bins, ratio, modes=("avg",)):
 def regions_with_hostile_boxes(rng):
     rois, modes = _hostile_boxes(7, 10), ("avg", "max", "max_sample")
     for (dtype, format), ratio in zip(FEATURE_STORAGE, cycle([0, 2, 1]), strict=False):
-        for case in _regions(rng, (2, 19, 7, 10), dtype, rois, (2, 3), ratio, modes):
+        for case in each_operator(rng, (2, 19, 7, 10), dtype, rois, (2, 3), ratio, modes):
             yield case.stored_as(format)
             yield case.stored_as(format, 1)
-    for case in _regions(rng, (2, 8, 7, 10), "float32", rois[:2], (2, 3), 2):
+    for case in each_operator(rng, (2, 8, 7, 10), "float32", rois[:2], (2, 3), 2):
         yield from each_buffer_misaligned(case.stored_as("HWC"))
-    yield from _regions(rng, (1, 3, 4, 5), "float32", rois[:0], (2, 3), 2)
+    yield from each_operator(rng, (1, 3, 4, 5), "float32", rois[:0], (2, 3), 2)
 
 
 def regions_with_many_channels(rng):
     for dtype, format in FEATURE_STORAGE:
         shape = (1, {"float32": 276, "float16": 280, "int8": 530}[dtype], 5, 9)
-        for case in _regions(rng, shape, dtype, _boxes(rng, 2, shape), (3, 2), 2):
+        for case in each_operator(rng, shape, dtype, boxes_on(rng, 2, shape), (3, 2), 2):
             yield case.stored_as(format)
 
 
@@ -78,9 +78,11 @@ def regions_of_many_steps(rng):
         ((1, 9, 6, 7), 1, (1024, 1), 0),
         ((1, 1, 6, 7), 1, (1, 1), 1024),
     ]:
-        yield from _regions(rng, shape, "float32", _boxes(rng, count, shape), bins, ratio)
+        yield from each_operator(rng, shape, "float32", boxes_on(rng, count, shape), bins, ratio)
     shape = (1, 24, 12, 14)
-    for case in _regions(rng, shape, "float16", _boxes(rng, 2, shape), (14, 14), 0, ["avg", "max"]):
+    for case in each_operator(
+        rng, shape, "float16", boxes_on(rng, 2, shape), (14, 14), 0, ["avg", "max"]
+    ):
         yield case.stored_as("HWC8")
 
 
@@ -90,12 +92,12 @@ def regions_in_batches(rng):
         ("float32", "linear", (2, 8, 1, 300), "avg"),
         ("float16", "HWC8", (1, 3, 1, 1000), "max"),
     ]:
-        rois = _boxes(rng, 130_000 // shape[3], shape)
+        rois = boxes_on(rng, 130_000 // shape[3], shape)
         rois[:, 3] = rois[:, 1] + 5
         rois = np.vstack([rois, _hostile_boxes(*shape[2:])])
-        for case in _regions(rng, shape, dtype, rois, (1, 2), 0, [mode]):
+        for case in each_operator(rng, shape, dtype, rois, (1, 2), 0, [mode]):
             yield case.stored_as(format)
-    x, rois = values(rng, (2, 1, 2, 9), "int8"), _boxes(rng, 130, (2, 1, 2, 9))
+    x, rois = values(rng, (2, 1, 2, 9), "int8"), boxes_on(rng, 130, (2, 1, 2, 9))
     yield cases.roi_pool(x, rois, None, output_size=(1, 1024), spatial_scale=1)
 
 

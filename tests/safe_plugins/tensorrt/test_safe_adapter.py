@@ -175,7 +175,7 @@ def test_refusals_reach_the_recorder():
         with plugin.attach() as context:
             with pytest.raises(Refused, match="ROIAlign_TRT: the outputs are not those"):
                 context.enqueue(case.inputs, ALIGN.case(2).inputs[:1], engine.workspace)
-            with pytest.raises(Refused, match="the only tactic is 0"):
+            with pytest.raises(Refused, match="the tactic is 1, but must be 0 to 0"):
                 context.set_tactic(1)
 
 

@@ -4,7 +4,7 @@
 namespace sp::cuda {
 namespace {
 
-constexpr int kThreads = 128;
+constexpr int kTactics[] = {128, 256};  // the threads of a block
 constexpr int kPacked = 4;
 
 template <class T, int N>
@@ -24,7 +24,7 @@ __global__ void shift(int64_t first_block, AddAndShift problem, const int32_t* k
 
 template <class T, int N>
 DeviceError start_adding(int64_t elements, const Launch& launch) {
-  return start(add<T, N>, grid_of_threads(elements / N, kThreads), launch, elements,
+  return start(add<T, N>, grid_of_threads(elements / N, chosen(kTactics, launch)), launch, elements,
                static_cast<const T*>(launch.inputs[0]), static_cast<const T*>(launch.inputs[1]),
                static_cast<const float*>(launch.inputs[2]), static_cast<T*>(launch.outputs[0]));
 }
@@ -40,6 +40,11 @@ bool can_pack(int64_t elements, const Launch& launch) {
 
 int64_t workspace_bytes(const AddAndShift&, int32_t) { return 0; }
 
+template <>
+int32_t tactic_count<AddAndShift>() {
+  return count_of(kTactics);
+}
+
 DeviceError run(const AddAndShift& problem, const Launch& launch) {
   const DeviceError error = with_type<float, BFloat16>(problem.type, [&](auto element) {
     using T = decltype(element);
@@ -47,7 +52,7 @@ DeviceError run(const AddAndShift& problem, const Launch& launch) {
                                               : start_adding<T, 1>(problem.elements, launch);
   });
   if (error != nullptr) return error;
-  return start(shift, grid_of_threads(problem.keys, kThreads), launch, problem,
+  return start(shift, grid_of_threads(problem.keys, chosen(kTactics, launch)), launch, problem,
                static_cast<const int32_t*>(launch.inputs[3]),
                static_cast<int64_t*>(launch.outputs[1]));
 }
