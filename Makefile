@@ -67,12 +67,17 @@ $(VENV)/with-%: pyproject.toml
 WHEELS ?= build/wheels
 GPU_PYTHON_VERSION ?= 3.12
 GPU_OUTPUT ?= build/gpu
+# The build counts too.
+GPU_SECONDS ?= 480
 
 gpu-wheels:
-	$(PYTHON) -m pip download --quiet --only-binary=:all: --python-version $(GPU_PYTHON_VERSION) --dest $(WHEELS) --no-deps cffi pycparser z3-solver 'ml-dtypes!=0.7.0'
+	$(PYTHON) -m pip download --quiet --only-binary=:all: --python-version $(GPU_PYTHON_VERSION) --dest $(WHEELS) --no-deps cffi pycparser z3-solver 'ml-dtypes!=0.7.0' \
+	  pydemumble pyelftools pytest-xdist execnet
 
 gpu: export PYTHONPATH := $(CURDIR)/build/gpu-site
+gpu: STARTED := $(shell date +%s)
 gpu:
 	$(if $(wildcard $(WHEELS)/*.whl),$(PYTHON) -m pip install --quiet --no-index --no-deps --upgrade --target $(PYTHONPATH) $(WHEELS)/*.whl)
 	$(call build,,build/gpu-native,-DSP_CUDA=ON -DSP_CUDA_ARCHITECTURES=native)
-	$(PYTHON) -m benchmarks.gpu $(SHARED)/workloads.json --built-in --output $(GPU_OUTPUT)
+	$(PYTHON) -m benchmarks.gpu $(SHARED)/workloads.json --built-in --output $(GPU_OUTPUT) \
+	  --seconds $(GPU_SECONDS) --since $(STARTED) $(OPTIONS)

@@ -49,6 +49,19 @@ def pytest_runtest_setup(item):
         pytest.skip(reason)
 
 
+def pytest_runtest_teardown(item):
+    """After a kernel's fault every CUDA call fails. pytest-xdist replaces a process that ends."""
+    is_replaceable = "PYTEST_XDIST_WORKER" in os.environ
+    if is_replaceable and item.get_closest_marker("gpu") and not why_there_is_no_gpu():
+        from safe_plugins import BackendError
+        from safe_plugins._runtime.devices import open_device
+
+        try:
+            open_device("cuda").synchronize_all()
+        except BackendError:
+            os._exit(1)
+
+
 @functools.cache
 def why_there_is_no_gpu():
     """With a device but no CUDA library, the tests run and fail: that is a broken build."""

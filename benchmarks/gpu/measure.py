@@ -1,87 +1,76 @@
-"""Times our plugins, their peers and a copy, in turns, on tensors too large for the L2 cache."""
+"""Checks one workload, and times each of our tactics, its peers and a copy, in turns."""
 
 from __future__ import annotations
 
 import statistics
-import time
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
 
-import torch
-
-from benchmarks.gpu.implementations import Implementations
-from benchmarks.gpu.results import COPY, OURS, Row
+from benchmarks.gpu.implementations import MAX_ERROR, Implementations
+from benchmarks.gpu.results import BANDWIDTH, COLD, COPY, LATENCY, OURS, Row
+from benchmarks.gpu.timers import Timer, evictor, timer
 from benchmarks.timing import Call
 from benchmarks.workloads import Workload
 
-_CALLS_PER_TURN = 4
 _ROUNDS = 9
-# Of the norm of the result.
-_MAX_ERROR = {"float32": 1e-4, "float16": 1e-3, "bfloat16": 8e-3, "int8": 2e-2}
+_CACHES_PER_WORKLOAD = 6
 
 
-def measure(workloads: Sequence[Workload], device: str, min_bytes: int) -> Iterator[Row]:
-    for workload in workloads:
-        for name, variant in _variants(workload):
-            scaled = variant.on_gpu(min_bytes)
-            implementations = Implementations(scaled, device)
-            error = implementations.error()
-            turns = {OURS: _timer(implementations.ours, device)}
-            for library, call in implementations.peers().items():
-                turns[library] = _timer(call, device, scaled.torch_waits)
-            turns[COPY] = _timer(implementations.copy(), device)
-            rounds = [{library: turn() for library, turn in turns.items()} for _ in range(_ROUNDS)]
-            yield Row(
-                workload.name,
-                workload.op,
-                name,
-                list(scaled.shape),
-                getattr(scaled, "boxes", 0),
-                error <= _MAX_ERROR[variant.dtype],
-                {
-                    library: statistics.median(times[library] for times in rounds)
-                    for library in turns
-                },
-            )
+@dataclass(frozen=True)
+class Device:
+    """With the name "cpu", a run is rehearsed."""
+
+    name: str
+    cache_bytes: int
 
 
-def _variants(workload: Workload) -> Iterator[tuple[str, Workload]]:
-    for dtype in "float32", *workload.narrow_types:
-        yield dtype, replace(workload, dtype=dtype)
-    yield "float32, odd shape", workload.with_odd_shape()
-    for name, variant in workload.other_variants().items():
-        for dtype in "float32", *(workload.narrow_types if variant.channels_last else ()):
-            yield f"{dtype}, {name}", replace(variant, dtype=dtype)
+def latency(variant: str, workload: Workload, device: Device, compiles: bool = False) -> list[Row]:
+    methods = {LATENCY: None, COLD: evictor(device.cache_bytes, device.name)}
+    return list(_rows(variant, workload, device.name, methods, compiles))
 
 
-def _timer(call: Call, device: str, waits: bool = False) -> Callable[[], float]:
-    """A function that takes one turn, and gives the microseconds of one call."""
-    call()  # compiles, and loads the kernels
-    if device == "cpu":
-        return lambda: _time_on_host(call)
-    if waits:
-        torch.cuda.synchronize()
-        return lambda: _time_on_host(lambda: (call(), torch.cuda.synchronize()))
-
-    # Replaying a graph takes Python, and each library's cost of launching, out of the figure.
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        for _ in range(_CALLS_PER_TURN):
-            call()
-
-    def turn() -> float:
-        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-        graph.replay()  # keeps the device busy while the timed replay is queued
-        start.record()
-        graph.replay()
-        end.record()
-        end.synchronize()
-        return float(start.elapsed_time(end)) * 1e3 / _CALLS_PER_TURN
-
-    return turn
+def bandwidth(
+    variant: str, workload: Workload, device: Device, compiles: bool = False
+) -> list[Row]:
+    scaled = workload.on_gpu(_CACHES_PER_WORKLOAD * device.cache_bytes)
+    if scaled is workload:
+        return []  # only its latency counts
+    return list(_rows(variant, scaled, device.name, {BANDWIDTH: None}, compiles))
 
 
-def _time_on_host(call: Call) -> float:
-    start = time.perf_counter()
-    call()
-    return (time.perf_counter() - start) * 1e6
+def _rows(
+    variant: str, workload: Workload, device: str, methods: dict[str, Call | None], compiles: bool
+) -> Iterator[Row]:
+    calls = Implementations(workload, device)
+    error, tactics_agree = calls.error(), calls.tactics_agree()
+    is_right = error <= MAX_ERROR[workload.dtype]
+    peers = {library: cache(set_up) for library, set_up in calls.peers(compiles).items()}
+    for method, evict in methods.items():
+        notes = [] if is_right else [f"the relative error is {error:.3g}"]
+        turns: dict[int | str, Timer] = {
+            number: timer(call, device, False, evict) for number, call in enumerate(calls.tactics)
+        }
+        turns[COPY] = timer(calls.copy(), device, False, evict)
+        for library, set_up in peers.items():
+            try:
+                turns[library] = timer(set_up(), device, workload.torch_waits, evict)
+            except Exception as failure:  # which should cost nobody else their figures
+                notes.append(f"{library} was not timed: {failure}"[:300])
+        rounds = [{key: turn() for key, turn in turns.items()} for _ in range(_ROUNDS)]
+        medians = {key: statistics.median(times[key] for times in rounds) for key in turns}
+        tactics = [medians[number] for number in range(len(calls.tactics))]
+        yield Row(
+            workload.name,
+            workload.op,
+            variant,
+            list(workload.shape),
+            getattr(workload, "boxes", 0),
+            is_right,
+            {OURS: min(tactics)}
+            | {name: medians[name] for name in (*peers, COPY) if name in turns},
+            method,
+            tactics,
+            tactics_agree,
+            notes,
+        )

@@ -1,4 +1,7 @@
-"""What a run found, its targets, and the file that keeps it."""
+"""What a run found, and the file that keeps it.
+
+Version 1 of the file lacks the fields that have defaults here. Its rows are all of bandwidth.
+"""
 
 from __future__ import annotations
 
@@ -7,19 +10,22 @@ import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from benchmarks.operators import KINDS
-
 ROOT = Path(__file__).parent.parent.parent
 OURS, COPY = "safe-plugins", "copy"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+
+# The ways in which a row is timed.
+LATENCY, COLD, BANDWIDTH, HOSTED = "latency", "cold", "bandwidth", "hosted"
 
 
 @dataclass(frozen=True)
 class Step:
     name: str
     passed: bool
+    """Whether all that ran was right."""
     summary: str
     seconds: float
+    is_finished: bool = True
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,16 @@ class Row:
     boxes: int
     agrees_with_peer: bool
     microseconds: dict[str, float]
+    """Ours are those of the fastest tactic, which is the one that a builder would choose."""
+    method: str = BANDWIDTH
+    tactics: list[float] = field(default_factory=list)
+    """The microseconds of each, from tactic 1."""
+    tactics_agree: bool = True
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def is_correct(self) -> bool:
+        return self.agrees_with_peer and self.tactics_agree
 
     @property
     def bandwidth(self) -> float:
@@ -43,12 +59,6 @@ class Row:
         peers = [time for library, time in self.microseconds.items() if library not in (OURS, COPY)]
         return min(peers) / self.microseconds[OURS] if peers else None
 
-    @property
-    def meets_target(self) -> bool:
-        target = KINDS[self.op].target
-        is_fast = self.speedup is None or self.speedup >= target.gpu
-        return is_fast and self.bandwidth >= target.gpu_bandwidth
-
 
 @dataclass(frozen=True)
 class Results:
@@ -60,18 +70,28 @@ class Results:
 
     @property
     def is_correct(self) -> bool:
-        return all(step.passed for step in self.steps) and all(
-            row.agrees_with_peer for row in self.rows
-        )
+        return all(step.passed for step in self.steps) and all(row.is_correct for row in self.rows)
+
+    def add(self, row: Row) -> None:
+        """It takes the place of a right one that timed the same, which had fewer peers."""
+        key = row.workload, row.variant, row.method
+        for index, old in enumerate(self.rows):
+            if old.is_correct and (old.workload, old.variant, old.method) == key:
+                self.rows[index] = row
+                return
+        self.rows.append(row)
 
     def write(self, path: Path) -> None:
+        """The file is whole, whenever the process is killed."""
         text = json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=1)
-        path.write_text(f"{text}\n", "utf-8")
+        unfinished = path.with_suffix(".part")
+        unfinished.write_text(f"{text}\n", "utf-8")
+        unfinished.replace(path)
 
     @staticmethod
     def read(path: Path) -> Results:
         stored = json.loads(path.read_bytes())
-        if stored["format_version"] != FORMAT_VERSION:
+        if stored["format_version"] not in range(1, FORMAT_VERSION + 1):
             raise ValueError(f"{path} has format version {stored['format_version']}")
         return Results(
             stored["card"],

@@ -85,7 +85,7 @@ class Regions(Workload):
 
 
 class RoiAlign(Regions):
-    target = Target(cpu=8, gpu=2)
+    target = Target(cpu=8, gpu=3)
 
     def torch_function(self) -> Callable[..., Any]:
         given = self.attributes
@@ -104,7 +104,7 @@ class RoiAlign(Regions):
 
 
 class RoiPool(Regions):
-    target = Target(cpu=8, gpu=2)
+    target = Target(cpu=8, gpu=3)
     narrow_types = "float16", "int8"
 
     def torch_function(self) -> Callable[..., Any]:

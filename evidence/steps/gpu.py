@@ -5,7 +5,7 @@ The other steps run the CUDA source on the host, and read its machine code. Only
 that machine code.
 """
 
-from benchmarks.gpu.sanitizer_runs import run_checks
+from benchmarks.gpu.checks import run_checks
 from evidence.context import StepContext
 from evidence.outcome import NotRunError, Outcome, Table
 from safe_plugins import BackendError
@@ -20,7 +20,7 @@ def run(context: StepContext) -> Outcome:
     except BackendError as error:
         raise NotRunError(f"There is no GPU to run on: {error}") from error
     context.tool("compute-sanitizer", "the CUDA toolkit")
-    checks = run_checks(context.records)
+    checks = sorted(run_checks(context.records), key=lambda check: check.name)
     passed = sum(check.passed for check in checks)
     rows = [[check.name, "passed" if check.passed else "failed", check.summary] for check in checks]
     return Outcome(
