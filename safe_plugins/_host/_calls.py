@@ -29,6 +29,8 @@ class CudaCall(NamedTuple):
     stream: int
     description: str
     """It has no addresses, so two copies of a plugin that do the same give the same."""
+    possibly_padding: str = ""
+    """The bytes of a launch's structs of which it is not known whether the kernel reads them."""
 
     def __str__(self) -> str:
         is_launch = self.description.startswith("<<<")
@@ -38,5 +40,5 @@ class CudaCall(NamedTuple):
 
 
 def read_calls(log: str) -> tuple[CudaCall, ...]:
-    rows = (line.split("\t", 3) for line in log.splitlines())
-    return tuple(CudaCall(CallKind(kind), name, int(on), text) for kind, name, on, text in rows)
+    rows = (line.split("\t", 4) for line in log.splitlines())
+    return tuple(CudaCall(CallKind(kind), name, int(on), *rest) for kind, name, on, *rest in rows)

@@ -113,6 +113,7 @@ def _cache() -> Path:
     root = Path(os.environ.get("XDG_CACHE_HOME", ""))
     folder = (root if root.is_absolute() else Path.home() / ".cache") / "safe-plugins"
     remedy = "set XDG_CACHE_HOME to a folder of your own"
+    folder = folder.resolve()  # or whoever owns a link on the way could swap it after the check
     if {":", ";"} & set(str(folder)):
         raise HostError(f"the loader cannot search {folder}, for its : or ;. Please {remedy}")
     try:

@@ -101,7 +101,7 @@ def _run(
         plugin, why_no_host = with_driver(plugin)
         for stats in run_workers(plugin, settings, case):
             show(stats)
-        if plugin.library is not None and not plugin.uses_builder:
+        if is_hosted := plugin.library is not None and not plugin.uses_builder:
             stats = with_second_opinion(plugin, settings, case, stats)
     findings = []
     for finding, smallest in stats.faults.values():
@@ -123,6 +123,10 @@ def _run(
         findings.append(Finding(Code.NOT_EXERCISED, message, fix=fix, place=spec.place))
     elif plugin.project and not (case or findings or stats.cases[Kind.KERNELS]):
         message = f"No kernel of {spec} was compared with its reference."
+        fix = "See what was not exercised. The spec must allow tensors of at most 65,536 elements."
+        findings.append(Finding(Code.NOT_EXERCISED, message, fix=fix, place=spec.place))
+    elif is_hosted and not (case or findings or stats.cases[Kind.LIFE_CYCLE]):
+        message = f"No copy of {spec} was compared with its original."
         fix = "See what was not exercised. The spec must allow tensors of at most 65,536 elements."
         findings.append(Finding(Code.NOT_EXERCISED, message, fix=fix, place=spec.place))
     return Result(spec, stats, tuple(findings), is_replay=case is not None)

@@ -31,12 +31,12 @@ _Work = Sequence[CudaCall] | None
 
 _MAX_TACTICS = _MAX_PROFILES = 16
 _GROWTHS = 1, 8, 32  # the first that leaves a call valid
+_CHECKSUM = re.compile(r" with the checksum \d+")
 _OPAQUE_TYPES = "unknown", "char", "int8", "dims"  # they may hold a struct, with its padding
 
 
 def check_life_cycle(trial: Trial, first: FirstRun) -> None:
-    if any("?" in call.description for call in first.work):
-        trial.notes.append("a kernel's struct or enum argument was not compared between copies")
+    _check_arguments_are_seen(trial, first.work)
     _check_copies(trial, first)
     _check_leaks(trial)
     _check_tactics(trial, first.engine)
@@ -63,6 +63,24 @@ def configured(trial: Trial, *, cloned: bool) -> Iterator[tuple[Plugin, Engine]]
         yield plugin, engine
 
 
+def _check_arguments_are_seen(trial: Trial, work: Sequence[CudaCall]) -> None:
+    for call in work:
+        if not call.description:
+            trial.cannot_compare("routine", f"the host does not see {call.function}'s arguments")
+        elif "?" in call.description:
+            fix = "Launch a kernel that nvcc compiled into the library, and install zstd and LZ4"
+            trial.cannot_compare("layout", f"the host has no layout for a ? in {call}", fix)
+
+
+def _check_padding(trial: Trial, expected: _Work, given: _Work) -> None:
+    """For work that is otherwise the same."""
+    for one, other in zip(expected or (), given or (), strict=False):
+        if one.possibly_padding != other.possibly_padding:
+            reason = f"a struct for {one.function} differs in bytes that may be padding or members"
+            fix = "Embed PTX for the newest architecture, or fill the struct with zeros first"
+            trial.cannot_compare("padding", reason, fix)
+
+
 def _check_copies(trial: Trial, first: FirstRun) -> None:
     def run(cloned: bool) -> tuple[Engine, _Work]:
         with configured(trial, cloned=cloned) as (plugin, engine):
@@ -71,11 +89,13 @@ def _check_copies(trial: Trial, first: FirstRun) -> None:
     copies = []
     with trial.setting("run without being serialised"):
         copies = [run(cloned=False), run(cloned=True), run(cloned=False)]
-    # Two originals that differ, as with a random seed, leave nothing to compare with.
-    if not copies or _difference(copies[0][1], copies[2][1]):
+    if not copies:
         return
-    (engine, original), (cloned_engine, cloned), _ = copies
-    if difference := _difference(original, cloned) or _stored_difference(engine, cloned_engine):
+    (engine, original), (cloned_engine, cloned), (_, second) = copies
+    if difference := _difference(original, second, "the first"):
+        fix = "Make the launches depend only on the fields and shapes, and not on a seed or a count"
+        trial.cannot_compare("originals", f"a second plugin with the same fields {difference}", fix)
+    elif difference := _difference(original, cloned) or _stored_difference(engine, cloned_engine):
         trial.fail(Failure(Code.STATE_LOST, "clone", f"A clone {difference}."))
     elif difference := _difference(original, first.work):
         copy = "A restored plugin"
@@ -85,6 +105,9 @@ def _check_copies(trial: Trial, first: FirstRun) -> None:
                 if not _difference(original, trial.enqueue(plugin, engine)):
                     copy = "An execution context's clone"
         trial.fail(Failure(Code.STATE_LOST, copy, f"{copy} {difference}."))
+    else:
+        _check_padding(trial, original, cloned)
+        _check_padding(trial, original, first.work)
 
 
 def _difference(expected: _Work, given: _Work, other: str = "the original") -> str:
@@ -176,9 +199,10 @@ def _check_range(trial: Trial, grown: Checked) -> None:
 
 
 def _check_shape_changes(trial: Trial, run: Callable[..., _Work]) -> None:
-    fresh, other = run(True), "a new context"
-    difference = _difference(_without_content(fresh), _without_content(run(False, True)), other)
-    if difference and not _difference(fresh, run(True)):
+    fresh, reshaped = _without_content(run(True)), _without_content(run(False, True))
+    if not (difference := _difference(fresh, reshaped, "a new context")):
+        _check_padding(trial, fresh, reshaped)
+    elif not _difference(fresh, _without_content(run(True))):
         message = f"After a change of shapes, the plugin {difference}."
         trial.fail(Failure(Code.STATE_LOST, "shapes", message))
 
@@ -186,7 +210,10 @@ def _check_shape_changes(trial: Trial, run: Callable[..., _Work]) -> None:
 def _without_content(work: _Work) -> _Work:
     """The plugin's own memory may hold what an earlier run left there."""
     return work and [
-        call._replace(description=re.sub(r" with the checksum \d+", "", call.description))
+        call._replace(
+            description=_CHECKSUM.sub("", call.description),
+            possibly_padding=_CHECKSUM.sub("", call.possibly_padding),
+        )
         for call in work
     ]
 

@@ -107,6 +107,10 @@ class HostTarget:
         except StepError as error:
             trial.record(error)
             self.seconds_hung += timeout * isinstance(error, Hung)
+        if Kind.KERNELS not in self.kinds:
+            trial.failures += trial.uncompared
+        elif trial.uncompared:
+            trial.notes.append("copies were compared by their outputs, and not by every argument")
         self.slowest = max(self.slowest, host.process.slowest)
         return trial.answer()
 

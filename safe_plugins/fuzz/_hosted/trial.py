@@ -69,6 +69,7 @@ class Trial:
         self.checked, self.spec = checked, checked.spec
         self.failures: list[Failure] = []
         self.notes: list[str] = []
+        self.uncompared: list[Failure] = []
         self.runs = 0
         self.outputs: tuple[Tensor, ...] | None = None
         self._refusal = self._skip_reason = self._setting = ""
@@ -182,6 +183,12 @@ class Trial:
 
     def fail(self, failure: Failure) -> None:
         self.failures.append(failure._replace(message=failure.message + self._setting))
+
+    def cannot_compare(self, subject: str, reason: str, remedy: str = "") -> None:
+        message = f"Lost state could go unseen, as {reason}.{self._setting}"
+        fix = f"{remedy}. Or run" if remedy else "Run"
+        fix += " this with a GPU, where the outputs are compared."
+        self.uncompared.append(Failure(Code.UNSEEN_CALLS, subject, message, fix=fix))
 
     @contextmanager
     def setting(self, description: str) -> Iterator[None]:

@@ -1,5 +1,5 @@
 // A launch's arguments as text. CUDA passes only their addresses, so the types come from the
-// kernel's mangled name. That does not give a struct's size, and a struct is shown as "?".
+// kernel's mangled name, and the layouts of other types from its code. What neither gives is "?".
 #pragma once
 
 #include <cxxabi.h>
@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "parameters.hpp"
 #include "regions.hpp"
 
 namespace stand_in {
@@ -42,13 +43,7 @@ inline Signature parse_signature(const std::string& mangled) {
   return signature;
 }
 
-template <class T>
-T load(const void* argument) {
-  T value;
-  std::memcpy(&value, argument, sizeof value);
-  return value;
-}
-
+// Empty unless the type is a pointer or a number.
 inline std::string describe_argument(std::string_view type, const void* argument) {
   const auto is = [&](std::initializer_list<std::string_view> names) {
     return std::find(names.begin(), names.end(), type) != names.end();
@@ -66,19 +61,58 @@ inline std::string describe_argument(std::string_view type, const void* argument
     if (the<Regions>().around(address) != nullptr) return the<Regions>().describe(address);
     return std::to_string(load<int64_t>(argument));
   }
-  char text[32] = "?";
+  char text[32] = "";
   if (type == "float") std::snprintf(text, sizeof text, "%.9g", load<float>(argument));
   if (type == "double") std::snprintf(text, sizeof text, "%.17g", load<double>(argument));
   return text;
 }
 
-inline std::string describe_arguments(const Signature& signature, void** arguments) {
-  if (!signature.is_known || (arguments == nullptr && !signature.parameters.empty())) return "(?)";
+// The bytes that have this use, as pointers and as 32-bit words, each after its offset.
+inline std::string describe_bytes(const Parameter& uses, const char* argument, Use use) {
   std::string text;
-  for (size_t index = 0; index < signature.parameters.size(); ++index) {
-    text += (index ? ", " : "") + describe_argument(signature.parameters[index], arguments[index]);
+  for (size_t at = 0; at < uses.size(); at += sizeof(uint32_t)) {
+    char bytes[sizeof(void*)] = {};
+    size_t in_word = 0, in_pointer = 0;
+    for (size_t index = 0; index < sizeof bytes && at + index < uses.size(); ++index) {
+      if (uses[at + index] != use) continue;
+      bytes[index] = argument[at + index];
+      in_word += index < sizeof(uint32_t), ++in_pointer;
+    }
+    if (in_word == 0) continue;
+    text += (text.empty() ? "+" : ", +") + std::to_string(at) + ": ";
+    const bool is_whole = at % sizeof bytes == 0 && in_pointer == sizeof bytes;
+    if (is_whole && the<Regions>().around(load<void*>(bytes)) != nullptr) {
+      text += the<Regions>().describe_with_content(load<void*>(bytes));
+      at += sizeof(uint32_t);
+    } else {
+      text += std::to_string(load<int32_t>(bytes));
+    }
   }
-  return "(" + text + ")";
+  return "{" + text + "}";
+}
+
+struct Arguments {
+  std::string certain, possibly_padding;
+};
+
+inline Arguments describe_arguments(const Signature& signature,
+                                    const std::vector<Parameter>& layouts, void** arguments) {
+  const std::vector<std::string>& types = signature.parameters;
+  const size_t count = signature.is_known ? types.size() : layouts.size();
+  if (count == 0) return {signature.is_known ? "()" : "(?)", ""};
+  if (arguments == nullptr) return {"(?)", ""};
+  Arguments all;
+  for (size_t index = 0; index < count; ++index) {
+    const char* const argument = static_cast<const char*>(arguments[index]);
+    std::string text = signature.is_known ? describe_argument(types[index], argument) : "";
+    if (text.empty() && layouts.size() == count) {
+      text = describe_bytes(layouts[index], argument, Use::read);
+      all.possibly_padding += describe_bytes(layouts[index], argument, Use::unknown);
+    }
+    all.certain += (index ? ", " : "(") + (text.empty() ? "?" : text);
+  }
+  all.certain += ")";
+  return all;
 }
 
 }  // namespace stand_in

@@ -11,11 +11,14 @@ namespace {
 
 struct Kernel {
   std::string mangled = "a kernel";
+  const char* fat_binary = nullptr;
   std::optional<Signature> signature;
+  std::vector<Parameter> layouts;
   size_t max_shared_bytes = kSharedBytes;
 };
 
 struct Kernels : std::map<const void*, Kernel> {};
+struct Modules : std::map<const char*, DeviceCode> {};
 struct NamedKernels : std::map<std::string, char> {};  // an entry's address is the handle
 
 struct Configuration {
@@ -55,18 +58,26 @@ const char* defect(const Kernel& kernel, const Configuration& with) {
   return with.shared_bytes > kernel.max_shared_bytes ? "too much shared memory" : nullptr;
 }
 
+void read_signature(Kernel& kernel) {
+  const auto [module, is_new] = the<Modules>().try_emplace(kernel.fat_binary);
+  if (is_new) module->second = read_fat_binary(kernel.fat_binary);
+  kernel.signature = parse_signature(kernel.mangled);
+  kernel.layouts = read_parameters(module->second, kernel.mangled);
+}
+
 Error launch(const void* handle, const Configuration& with, void** arguments) {
   const Entered entered;
   Kernel& kernel = the<Kernels>()[handle];
-  if (!kernel.signature) kernel.signature = parse_signature(kernel.mangled);
+  if (!kernel.signature) read_signature(kernel);
   const std::string sizes = "<<<" + describe(with.grid) + ", " + describe(with.block) + ", " +
                             std::to_string(with.shared_bytes) + ">>>";
   if (const char* const reason = defect(kernel, with)) {
     log("invalid-launch", kernel.signature->name, with.stream, reason + (": " + sizes));
     return fail(kInvalidConfiguration);
   }
+  const Arguments all = describe_arguments(*kernel.signature, kernel.layouts, arguments);
   log("work", kernel.signature->name, with.stream,
-      sizes + describe_arguments(*kernel.signature, arguments));
+      sizes + all.certain + "\t" + all.possibly_padding);
   return kSuccess;
 }
 
@@ -75,8 +86,10 @@ Error launch(const void* handle, const Configuration& with, void** arguments) {
 EXPORT void* __cudaRegisterFatBinary(void* binary) { return binary; }
 EXPORT char __cudaInitModule() { return 1; }
 
-EXPORT void __cudaRegisterFunction(void*, const void* handle, char*, const char* mangled) {
+EXPORT void __cudaRegisterFunction(const char* fat_binary, const void* handle, char*,
+                                   const char* mangled) {
   const Entered entered;
+  the<Kernels>()[handle].fat_binary = fat_binary;
   the<Kernels>()[handle].mangled = mangled;
 }
 

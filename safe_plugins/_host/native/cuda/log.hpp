@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cstdint>
+#include <map>
 #include <mutex>
 #include <string>
 
@@ -58,17 +59,15 @@ struct Log {
 };
 
 // One line: the kind, the function, the stream and a description, between tabs. A plugin may launch
-// once for each of a million items, so a full log takes only what is of a new kind.
+// once for each of a million items, so only the first lines of each kind are kept.
 inline void log(const char* kind, const std::string& function, Stream stream = nullptr,
                 const std::string& description = "") {
-  constexpr size_t kFullBytes = 1 << 18;
-  static std::string& kinds = *new std::string;
+  constexpr int kMaxLines = 2048;
+  static auto& counts = *new std::map<std::string, int>;
   std::string& lines = the<Log>().lines;
-  if (lines.empty()) kinds.clear();
+  if (lines.empty()) counts.clear();
   const std::string key = std::string("\t") + kind + "\t";
-  const bool is_new = kinds.find(key) == std::string::npos;
-  if (is_new) kinds += key;
-  if (!is_new && lines.size() > kFullBytes) return;
+  if (++counts[key] > kMaxLines) return;
   const std::string number = std::to_string(reinterpret_cast<intptr_t>(stream));
   const std::string line = kind + ("\t" + function) + "\t" + number + "\t" + description + "\n";
   lines += line;

@@ -1,6 +1,7 @@
 // One enqueue between guard regions: directly or through a captured graph, and timed on request.
 #pragma once
 
+#include <cstring>
 #include <deque>
 
 #include "plugin.hpp"
@@ -59,9 +60,16 @@ class Enqueue {
     return index < tensors_.outputs ? "output " + std::to_string(index) : "the workspace";
   }
 
+  // So that the padding of a struct that enqueue makes is the same in every copy of a plugin.
+  [[gnu::noinline]] static void clear_stack() {
+    char frames[1 << 16];
+    explicit_bzero(frames, sizeof frames);
+  }
+
   int32_t watch() {
     const auto watch_heap = stand_in().watch_heap;
     if (watch_heap) watch_heap(true);
+    clear_stack();
     const int32_t status = plugin_.enqueue(tensors_, pointers_);
     if (watch_heap) watch_heap(false);
     return status;

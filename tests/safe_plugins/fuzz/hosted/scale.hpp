@@ -17,6 +17,7 @@ int cudaMemsetAsync_ptsz(void*, int, size_t, cudaStream_t);
 int cublasCreate_v2(void**);
 int cublasSetStream_v2(void*, cudaStream_t);
 int cublasSscal_v2(void*);
+[[gnu::weak]] void launch(const char*, void*, const void*, int, cudaStream_t);  // of structs.cu
 }
 
 inline bool has(std::string_view fault) {
@@ -37,7 +38,8 @@ inline void kernel(const float* x, float* y, const float* bias, int gain, long c
 
 // A real runtime would want a fat binary first.
 inline const bool is_registered = !has("unregistered") && [] {
-  __cudaRegisterFunction(nullptr, reinterpret_cast<void*>(kernel), nullptr, "_Z5scalePKfPfS0_il");
+  const char* const name = has("no layout") ? "scale" : "_Z5scalePKfPfS0_il";
+  __cudaRegisterFunction(nullptr, reinterpret_cast<void*>(kernel), nullptr, name);
   return true;
 }();
 
@@ -96,6 +98,8 @@ class Scale {
     if (rows > 2 && misbehave(y, rows * columns, workspace, stream) != 0) return 1;
     if (first_count_ == 0 || !has("stale shape")) first_count_ = rows * columns;
     void* bias = bias_.get();
+    if (launch != nullptr) return launch(std::getenv("KERNEL"), y, bias, values[0], stream), 0;
+    if (has("counted launches")) first_count_ = ++launches_;
     void* arguments[] = {&x, &y, &bias, &values[0], &first_count_};
     const dim3 grid = has("tall grid") ? dim3(1, rows) : dim3(rows);
     const bool is_elsewhere = rows > 2 && has("default stream");
@@ -148,6 +152,7 @@ class Scale {
     if (has("joined stream")) cudaStreamWaitEvent(stream, event_);
   }
 
+  static inline long launches_ = 0;
   std::shared_ptr<void> bias_;
   long first_count_ = 0;
   void* handle_ = nullptr;

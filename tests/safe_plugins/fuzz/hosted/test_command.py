@@ -109,6 +109,13 @@ def test_a_static_cuda_runtime_is_unproved(fuzz, compile_library, monkeypatch):
     assert "--cudart shared" in report["findings"][0]["fix"]
 
 
+def test_a_spec_with_no_call_small_enough_for_a_life_cycle_is_unproved(fuzz, library):
+    rows = {"x": {"min": "=70000, =1", "max": "=100000, =64"}}
+    known = [{"finding": "wrongly-accepted", "message": "It takes fewer rows."}]
+    status, codes, _ = fuzz(library, "dynamic", input_dim_range=rows, known_faults=known)
+    assert (status, codes) == (3, ["not-exercised"])
+
+
 def test_shipped_contracts_are_chosen_by_what_the_library_has(library):
     [plugin] = _libraries.shipped_contracts(None, library)[:1]
     assert (plugin.name, plugin.version, plugin.spec().vendor) == ("ROIAlign_TRT", "2", "NVIDIA")

@@ -44,6 +44,8 @@ IN_ONE_INTERFACE = {
     ("v3", "tall grid"): (Code.INVALID_LAUNCH, "too many blocks", ((65536, 1), 1, 0)),
     ("v3", "aborts on an error"): (Code.INVALID_LAUNCH, "no blocks", ((0, 1), 1, 0)),
     ("v3", "unknown call"): (Code.UNSEEN_CALLS, "cudaGraphUpload", THREE_ROWS),
+    ("v3", "cublas"): (Code.UNSEEN_CALLS, "cublasSscal's arguments", THREE_ROWS),
+    ("v3", "no layout"): (Code.UNSEEN_CALLS, "no layout for a ? in scale", ((1, 1), 1, 0)),
     ("v3", "stale shape"): (Code.STATE_LOST, "After a change of shapes", ((1, 1), 1, 0)),
     ("v3", "static shape"): (Code.OUTPUT_SHAPE, "to [2, 1]", ((1, 1), 1, 0)),
     ("safe", "bad tactic"): (Code.WRONGLY_REFUSED, "given the tactic 7", ((1, 1), 1, 0)),
@@ -73,13 +75,19 @@ def start(plugin, cases=0):
     return Campaign(spec, target, target, Settings(cases=cases, timeout=0.3), 0), closing(target)
 
 
+def planted(stats, code):
+    """A cuBLAS routine is unproved, whatever else is wrong with it."""
+    unproved = (Code.UNSEEN_CALLS, "routine") if code is Code.WRONG_STREAM else None
+    return [fault for key, fault in stats.faults.items() if key != unproved]
+
+
 def assert_found(library, version, expected, folder):
     code, words, smallest = expected
     plugin = PluginUnderTest("Scale", version, "", SPEC, library)
     campaign, target = start(plugin, cases=300)
     with target:
         stats = next(stats for stats in campaign.run() if stats.faults)
-    (finding, case), *others = stats.faults.values()
+    (finding, case), *others = planted(stats, code)
     assert not others, "\n".join(str(one) for one, _ in stats.faults.values())
     assert (finding.code, words in finding.message) == (code, True), finding
     shape, *attributes = smallest or (None, 1, 0)
@@ -94,7 +102,7 @@ def assert_found(library, version, expected, folder):
     campaign, target = start(plugin)
     with target:
         campaign.replay(case)
-    assert [again.message for again, _ in campaign.stats.faults.values()] == [finding.message]
+    assert [again.message for again, _ in planted(campaign.stats, code)] == [finding.message]
 
 
 @pytest.mark.verifies("TOOL-5")
@@ -128,6 +136,6 @@ def test_the_clean_plugin_has_no_finding(library, gpu, version):
 
 
 @pytest.mark.parametrize("habit", ["joined stream", "cublas"])
-def test_work_that_is_ordered_on_the_stream_is_no_finding(library, habit, monkeypatch):
+def test_work_that_is_ordered_on_the_stream_is_no_finding(library, gpu, habit, monkeypatch):
     monkeypatch.setenv("FAULT", habit)
     assert finished(library, "v3", cases=30).runs > 30

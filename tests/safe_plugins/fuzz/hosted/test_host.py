@@ -5,7 +5,7 @@ import pytest
 
 from checkers import Tensor
 from safe_plugins._host import Host, NoDevice, build, encode_fields
-from safe_plugins._host._compiling import cached
+from safe_plugins._host._compiling import _cache, cached
 from safe_plugins._host._descriptors import _layout, have_same_layout
 
 
@@ -53,6 +53,13 @@ def test_a_safe_descriptor(format, vector, shape, strides, order):
 )
 def test_two_formats_can_have_one_layout(shape, is_same):
     assert have_same_layout(Tensor("float32", shape), Tensor("float32", shape, "HWC")) == is_same
+
+
+def test_the_cache_is_not_reached_through_a_link_that_can_change(tmp_path, monkeypatch):
+    (own := tmp_path / "own").mkdir(0o700)
+    (tmp_path / "safe-plugins").symlink_to(own)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    assert _cache() == own.resolve()
 
 
 def test_the_cache_keeps_nothing_of_a_failed_build_and_builds_once(tmp_path):
