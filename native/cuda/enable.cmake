@@ -25,6 +25,8 @@ if(NOT SP_CUDA_ARCHITECTURES)
       list(APPEND SP_CUDA_ARCHITECTURES ${number}-real)
     endif()
   endforeach()
+  # From the newest one's PTX, `fuzz --library` tells a struct's members from its padding.
+  list(TRANSFORM SP_CUDA_ARCHITECTURES REPLACE "-real" "" AT -1)
 endif()
 message(STATUS "CUDA architectures: ${SP_CUDA_ARCHITECTURES}")
 set(CMAKE_CUDA_ARCHITECTURES ${SP_CUDA_ARCHITECTURES})

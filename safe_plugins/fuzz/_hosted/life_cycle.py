@@ -30,6 +30,7 @@ from safe_plugins.fuzz._targets import Failure
 _Work = Sequence[CudaCall] | None
 
 _MAX_TACTICS = _MAX_PROFILES = 16
+_MAX_SHOWN_ARGUMENTS = 16
 _GROWTHS = 1, 8, 32  # the first that leaves a call valid
 _CHECKSUM = re.compile(r" with the checksum \d+")
 _OPAQUE_TYPES = "unknown", "char", "int8", "dims"  # they may hold a struct, with its padding
@@ -114,8 +115,23 @@ def _difference(expected: _Work, given: _Work, other: str = "the original") -> s
     if expected is not None and given is not None:
         for one, another in zip_longest(map(str, expected), map(str, given), fillvalue="nothing"):
             if one != another:
-                return f"runs {another}, where {other} runs {one}"
+                return (
+                    f"runs {_abridged(another, one)}, where {other} runs {_abridged(one, another)}"
+                )
     return ""
+
+
+def _abridged(call: str, other: str) -> str:
+    """Structs make a launch long, so this leaves out what the two have in common."""
+    parts, others = call.split(", "), other.split(", ")
+    if len(parts) != len(others) or len(parts) <= _MAX_SHOWN_ARGUMENTS:
+        return call
+    first = call.partition(">>>(")[0].count(", ")
+    shown = (
+        part if at <= first or at == len(parts) - 1 or part != others[at] else "..."
+        for at, part in enumerate(parts)
+    )
+    return re.sub(r"(, \.\.\.)+", ", ...", ", ".join(shown))
 
 
 def _stored_difference(original: Engine, clone: Engine) -> str:

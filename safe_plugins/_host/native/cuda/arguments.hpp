@@ -67,6 +67,12 @@ inline std::string describe_argument(std::string_view type, const void* argument
   return text;
 }
 
+// A struct may also hold a pointer to host memory, which the kernel never follows.
+inline bool is_mapped(uintptr_t address) {
+  const uintptr_t page = address - address % getpagesize();
+  return address > UINT32_MAX && msync(reinterpret_cast<void*>(page), 1, MS_ASYNC) == 0;
+}
+
 // The bytes that have this use, as pointers and as 32-bit words, each after its offset.
 inline std::string describe_bytes(const Parameter& uses, const char* argument, Use use) {
   std::string text;
@@ -81,7 +87,7 @@ inline std::string describe_bytes(const Parameter& uses, const char* argument, U
     if (in_word == 0) continue;
     text += (text.empty() ? "+" : ", +") + std::to_string(at) + ": ";
     const bool is_whole = at % sizeof bytes == 0 && in_pointer == sizeof bytes;
-    if (is_whole && the<Regions>().around(load<void*>(bytes)) != nullptr) {
+    if (is_whole && is_mapped(load<uintptr_t>(bytes))) {
       text += the<Regions>().describe_with_content(load<void*>(bytes));
       at += sizeof(uint32_t);
     } else {

@@ -10,6 +10,7 @@ struct Padded {
   bool is_biased;
   int gain;
   float* y;
+  const char* name;  // on the host, and elsewhere in each launch
 };
 
 struct Table {
@@ -18,7 +19,8 @@ struct Table {
 };
 
 __global__ void by_struct(Padded all) {
-  all.y[threadIdx.x] = all.sign * all.gain + (all.is_biased ? *all.bias : 0);
+  all.y[threadIdx.x] =
+      all.sign * all.gain + (all.is_biased ? *all.bias : 0) + (all.name != nullptr);
 }
 
 __global__ void by_enum(float* y, Mode mode) { y[0] = mode == Mode::lost; }
@@ -33,6 +35,8 @@ extern "C" void launch(const char* kernel, float* y, const float* bias, int gain
   Padded all;
   std::memset(&all, padding, sizeof all);
   all.sign = 1, all.bias = bias, all.is_biased = true, all.gain = gain, all.y = y;
+  static char names[64];
+  all.name = &names[launches % sizeof names];
   Table table;
   std::memset(&table, 0, sizeof table);
   table.count = 4, table.gains[2] = gain;

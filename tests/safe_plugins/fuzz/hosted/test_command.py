@@ -111,7 +111,7 @@ def test_a_static_cuda_runtime_is_unproved(fuzz, compile_library, monkeypatch):
 
 def test_a_spec_with_no_call_small_enough_for_a_life_cycle_is_unproved(fuzz, library):
     rows = {"x": {"min": "=70000, =1", "max": "=100000, =64"}}
-    known = [{"finding": "wrongly-accepted", "message": "It takes fewer rows."}]
+    known = [{"finding": "wrongly-accepted", "breaks": ["dimension-range"], "message": "Fewer."}]
     status, codes, _ = fuzz(library, "dynamic", input_dim_range=rows, known_faults=known)
     assert (status, codes) == (3, ["not-exercised"])
 

@@ -9,7 +9,9 @@ from pathlib import Path
 import pytest
 
 from checkers import Call, Code, Tensor
+from safe_plugins._host._calls import CallKind, CudaCall
 from safe_plugins.fuzz._cases import Case, Kind
+from safe_plugins.fuzz._hosted.life_cycle import _difference
 from safe_plugins.fuzz._hosted.target import HostTarget
 from safe_plugins.fuzz._settings import PluginUnderTest
 
@@ -69,7 +71,7 @@ def failures(library):
         ("cubin", "struct", "", False, UNPROVED),
         ("cubin", "struct", "argument lost", True, UNPROVED),
         ("older ptx", "struct", "", False, UNPROVED),
-        ("older ptx", "struct", "argument lost", False, LOST),
+        ("older ptx", "struct", "argument lost", False, LOST + UNPROVED),
     ],
 )
 def test_members_are_compared_and_padding_is_no_fault(
@@ -81,6 +83,15 @@ def test_members_are_compared_and_padding_is_no_fault(
         monkeypatch.setenv("ZEROED", "1")
     found = failures(library_with(code))
     assert [failure.code for failure in found] == expected, found
+
+
+def test_a_long_launch_is_shown_by_what_differs():
+    def work(gain):
+        members = ", ".join(f"+{4 * at}: {gain if at == 40 else 0}" for at in range(80))
+        return [CudaCall(CallKind.WORK, "scale", 0, f"<<<1, 1, 0>>>({{{members}}})")]
+
+    launch = "scale<<<1, 1, 0>>>({{+0: 0, ..., +160: {}, ..., +316: 0}})".format
+    assert _difference(work(5), work(1)) == f"runs {launch(1)}, where the original runs {launch(5)}"
 
 
 def test_originals_that_differ_are_unproved(library, monkeypatch):
