@@ -76,9 +76,11 @@ def _check_arguments_are_seen(trial: Trial, work: Sequence[CudaCall]) -> None:
 def _check_padding(trial: Trial, expected: _Work, given: _Work) -> None:
     """For work that is otherwise the same."""
     for one, other in zip(expected or (), given or (), strict=False):
-        if one.possibly_padding != other.possibly_padding:
+        old, new = one.possibly_padding, other.possibly_padding
+        if old != new:
             reason = f"a struct for {one.function} differs in bytes that may be padding or members"
-            fix = "Embed PTX for the newest architecture, or fill the struct with zeros first"
+            reason += f": {_abridged(new, old)}, and not {_abridged(old, new)}"
+            fix = "Fill the struct with zeros first, or embed optimised PTX for the newest GPU"
             trial.cannot_compare("padding", reason, fix)
 
 
@@ -126,7 +128,7 @@ def _abridged(call: str, other: str) -> str:
     parts, others = call.split(", "), other.split(", ")
     if len(parts) != len(others) or len(parts) <= _MAX_SHOWN_ARGUMENTS:
         return call
-    first = call.partition(">>>(")[0].count(", ")
+    first = call.rpartition(">>>(")[0].count(", ")
     shown = (
         part if at <= first or at == len(parts) - 1 or part != others[at] else "..."
         for at, part in enumerate(parts)

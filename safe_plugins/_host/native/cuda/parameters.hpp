@@ -71,11 +71,10 @@ class PtxKernel {
         addresses_.emplace(words.end()[-2], addresses_[words.back()]).second) {
       return;
     }
-    // These also copy a struct whole, or take apart a word that has padding in it.
-    Use use = Use::read;
-    for (const char* const opcode : {"st.local", "st.param", "prmt.", "bfe."}) {
-      if (from(opcode) != words.end()) use = Use::unknown;
-    }
+    // A struct is copied with its padding, and a word that is taken apart may have some in it.
+    const bool is_copy = from("st.") != words.end() && from("st.global") == words.end();
+    const bool is_split = from("prmt.") != words.end() || from("bfe.") != words.end();
+    const Use use = is_copy || is_split ? Use::unknown : Use::read;
     for (const std::string_view word : words) {
       registers_[word] = std::max(registers_[word], use);
       // Any byte may be read through an address that is computed or passed on.

@@ -14,8 +14,8 @@ struct Padded {
 };
 
 struct Table {
-  char count;
-  int gains[4];
+  long count;
+  int gains[3];
 };
 
 __global__ void by_struct(Padded all) {
@@ -38,8 +38,8 @@ extern "C" void launch(const char* kernel, float* y, const float* bias, int gain
   static char names[64];
   all.name = &names[launches % sizeof names];
   Table table;
-  std::memset(&table, 0, sizeof table);
-  table.count = 4, table.gains[2] = gain;
+  std::memset(&table, padding, sizeof table);
+  table.count = 3, table.gains[0] = table.gains[1] = table.gains[2] = gain;
   if (std::strcmp(kernel, "struct") == 0) by_struct<<<1, 1, 0, stream>>>(all);
   if (std::strcmp(kernel, "enum") == 0) by_enum<<<1, 1, 0, stream>>>(y, Mode(gain == 1));
   if (std::strcmp(kernel, "table") == 0) by_table<<<1, 4, 0, stream>>>(y, table);

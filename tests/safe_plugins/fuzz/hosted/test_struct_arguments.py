@@ -18,6 +18,7 @@ from safe_plugins.fuzz._settings import PluginUnderTest
 HERE = Path(__file__).parent
 CODE = {
     "ptx": ["-arch=sm_80"],
+    "debug": ["-arch=sm_80", "-G"],
     "lz4": ["-gencode=arch=compute_80,code=compute_80", "--compress-mode=speed"],
     "cubin": ["-gencode=arch=compute_80,code=sm_80", "-Xfatbin=-compress-all"],
     "older ptx": [
@@ -63,8 +64,9 @@ def failures(library):
         ("ptx", "enum", "argument lost", False, LOST),
         ("ptx", "c", "", False, []),
         ("ptx", "c", "argument lost", False, LOST),
-        ("ptx", "table", "", False, []),
-        ("ptx", "table", "argument lost", False, UNPROVED),  # at an address that is computed
+        ("ptx", "table", "", True, []),
+        ("debug", "table", "", False, UNPROVED),  # its padding is copied to the stack
+        ("ptx", "table", "argument lost", True, UNPROVED),  # at an address that is computed
         ("lz4", "struct", "", False, []),
         ("lz4", "struct", "argument lost", False, LOST),
         ("cubin", "struct", "", True, []),
