@@ -151,10 +151,6 @@ versions:
           has too little.
         fix: Compare 4 * H * W + 16 * nmsMaxOut bytes with the GPU's limit for a block.
     known_faults:
-      - finding: state-lost
-        message: >-
-          Aligns its workspace to 1 MiB by address, so the launches of two copies differ. That is
-          harmless.
       - finding: wrongly-accepted
         breaks: [tensor-size, missing-attribute, attribute-shape, attribute-value]
         message: Can accept a wrong tensor size, set of fields, field length or field value.

@@ -32,11 +32,16 @@ class Regions {
     // The slack keeps a pointer that is a little too far from seeming to be in the next region.
     constexpr size_t kSlackBytes = 1 << 16, kMaxBytes = size_t{1} << 40;
     if (bytes > kMaxBytes) return nullptr;
-    void* const mapped = mmap(nullptr, bytes + kSlackBytes, PROT_READ | PROT_WRITE,
+    // A plugin may align its workspace by address, which must give every copy the same offsets.
+    constexpr size_t kAlignment = 1 << 21;
+    const size_t mapped_bytes = bytes + kSlackBytes + kAlignment;
+    void* const mapped = mmap(nullptr, mapped_bytes, PROT_READ | PROT_WRITE,
                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (mapped == MAP_FAILED) return nullptr;
-    char* const start = static_cast<char*>(mapped);
-    all_[start] = {bytes + kSlackBytes, start, bytes, label};
+    const size_t skipped = -reinterpret_cast<uintptr_t>(mapped) % kAlignment;
+    if (skipped != 0) munmap(mapped, skipped);
+    char* const start = static_cast<char*>(mapped) + skipped;
+    all_[start] = {mapped_bytes - skipped, start, bytes, label};
     return start;
   }
 

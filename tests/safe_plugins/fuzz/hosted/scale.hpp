@@ -130,6 +130,10 @@ class Scale {
     if (has("copy")) cudaMemcpy(&value, workspace, 4, cudaMemcpyDeviceToHost);
     if (has("pageable copy")) cudaMemcpyAsync(workspace, &value, 4, cudaMemcpyDefault, stream);
     if (has("per-thread stream")) cudaMemsetAsync_ptsz(workspace, 0, 4, nullptr);
+    if (has("aligned by address")) {
+      cudaMemsetAsync(workspace, reinterpret_cast<uintptr_t>(workspace) % (1 << 20) / 4096, 4,
+                      stream);
+    }
     if (has("long fill")) cudaMemsetAsync(y, 0, count * 4 + 1, stream);
     if (has("long copy")) cudaMemcpyAsync(workspace, y, count * 4, cudaMemcpyDefault, stream);
     if (has("unknown call")) return cudaGraphUpload(nullptr, stream);

@@ -139,3 +139,8 @@ def test_the_clean_plugin_has_no_finding(library, gpu, version):
 def test_work_that_is_ordered_on_the_stream_is_no_finding(library, gpu, habit, monkeypatch):
     monkeypatch.setenv("FAULT", habit)
     assert finished(library, "v3", cases=30).runs > 30
+
+
+def test_every_copy_gets_a_workspace_of_the_same_alignment(library, monkeypatch):
+    monkeypatch.setenv("FAULT", "aligned by address")
+    assert finished(library, "v3", cases=30).runs > 30
