@@ -12,7 +12,7 @@ from benchmarks.workloads import Workload
 _MAX_COPIES = 1.25  # a streaming operator this close to the copy has nothing left to gain
 _MEMORY_BOUND_ELEMENTS = 2**21  # 8 MiB of float32 input
 _MAX_GROWTH = 11
-_MAX_OVERHEAD = 20e-6
+_MAX_OVERHEAD = 3e-6
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,8 @@ def _cases(rows: Sequence[Row], overheads: Mapping[str, float]) -> Iterator[tupl
         text = f"{_name(row)}: {growth:.2f}x the time"
         if row.variant in row.workload.narrow_types and _is_memory_bound(row.workload):
             yield "narrow types: no slower, where memory-bound", _Case(1 / growth, text)
+        elif row.variant == "channels-last" and row.workload.op == "roi_align_grad":
+            yield "roi_align_grad: no slower in channels-last", _Case(1 / growth, text)
         elif row.variant.startswith(TEN_TIMES):
             target = (
                 f"10x the {row.variant.removeprefix(TEN_TIMES)}: at most {_MAX_GROWTH}x the time"

@@ -16,7 +16,7 @@ from benchmarks.workloads import Arrays, Target, Workload, odd_extents
 
 
 class MaxPool(Workload):
-    target = Target(cpu=1.5, gpu_bandwidth=0.9)
+    target = Target(cpu=2, gpu_bandwidth=0.9)
     narrow_types = "float16", "int8"
 
     def arrays(self, seed: int = 0) -> Arrays:

@@ -85,7 +85,7 @@ class Regions(Workload):
 
 
 class RoiAlign(Regions):
-    target = Target(cpu=8, gpu=3)
+    target = Target(cpu=25, gpu=3)
 
     def torch_function(self) -> Callable[..., Any]:
         given = self.attributes
@@ -122,7 +122,7 @@ class RoiPool(Regions):
 class RoiAlignGrad(Regions):
     """ONNX has no backward."""
 
-    target = Target(cpu=10)
+    target = Target(cpu=70)
 
     @property
     def keywords(self) -> dict[str, Any]:

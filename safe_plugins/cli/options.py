@@ -32,11 +32,13 @@ ProjectOption = Annotated[
 
 
 def finish(report: Report, report_format: ReportFormat) -> NoReturn:
-    from safe_plugins.reports import json, junit, sarif, terminal, text
-
     if report_format is ReportFormat.TEXT:
+        from safe_plugins.reports import terminal, text
+
         terminal.show(text.render(report))
     else:
+        from safe_plugins.reports import json, junit, sarif
+
         writers = {"json": json.render, "sarif": sarif.render, "junit": junit.render}
         print(writers[report_format](report))
     raise typer.Exit(report.exit_status)

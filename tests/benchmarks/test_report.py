@@ -17,13 +17,13 @@ def row(op, ours, variant=BASE, copy=1.0, elements=2**21, **peers):
 @pytest.mark.parametrize(
     ("op", "ours", "peer", "is_met"),
     [
-        ("max_pool", 2, 3, True),
-        ("max_pool", 2, 2.9, False),
+        ("max_pool", 2, 4, True),
+        ("max_pool", 2, 3.9, False),
         ("skip_layer_norm", 1.25, 1, True),
         ("skip_layer_norm", 1.3, 1, False),
         ("roi_pool", 1, 8, True),
         ("roi_pool", 1, 7.9, False),
-        ("roi_align_grad", 1, 9, False),
+        ("roi_align_grad", 1, 69, False),
     ],
 )
 def test_a_target_is_judged_against_the_fastest_peer(op, ours, peer, is_met):
@@ -32,7 +32,7 @@ def test_a_target_is_judged_against_the_fastest_peer(op, ours, peer, is_met):
 
 
 def test_the_worst_case_decides():
-    rows = [row("roi_align", 1, PyTorch=20), row("roi_align", 4, ODD, PyTorch=20)]
+    rows = [row("roi_align", 1, PyTorch=40), row("roi_align", 8, ODD, PyTorch=40)]
     (target,) = results(rows, {})
     assert not target.is_met
     assert target.case == "w, odd shape, threads=1: 5.0x"
@@ -51,6 +51,12 @@ def test_the_worst_case_decides():
 def test_variants_are_judged_against_float32(variant, ours, elements, expected):
     rows = [row("max_pool", 1, PyTorch=2), row("max_pool", ours, variant, elements=elements)]
     assert [target.is_met for target in results(rows, {})[1:]] == expected
+
+
+@pytest.mark.parametrize(("ours", "is_met"), [(1, True), (1.1, False)])
+def test_the_channels_last_backward_is_judged_against_the_planar_one(ours, is_met):
+    rows = [row("roi_align_grad", 1, PyTorch=2), row("roi_align_grad", ours, "channels-last")]
+    assert results(rows, {})[1].is_met == is_met
 
 
 def test_the_table_has_milliseconds_ratios_and_misses():
