@@ -17,7 +17,10 @@ using nvinfer1::PluginFieldType;
 
 constexpr const char* kFormatField = "safe_plugins_format";
 constexpr const char* kInputCountField = "safe_plugins_inputs";
+constexpr const char* kWorkspaceField = "safe_plugins_workspace";
 constexpr int32_t kFormatVersion = 1;
+
+static_assert(sizeof(size_t) == sizeof(int64_t));
 
 struct FieldType {
   PluginFieldType theirs;
@@ -88,6 +91,10 @@ bool is_format_field(const sp_field& field) {
   return is_named(field.name, kFormatField) && integer_in(field) == kFormatVersion;
 }
 
+bool is_workspace_field(const sp_field& field) {
+  return is_named(field.name, kWorkspaceField) && field.type == SP_INT64 && field.length == 1;
+}
+
 bool is_stored(const PluginFieldCollection* given) {
   return given != nullptr && given->nbFields > 0 && given->fields != nullptr &&
          std::any_of(given->fields, given->fields + given->nbFields,
@@ -113,6 +120,8 @@ sp_status read_collection(const PluginFieldCollection* given, bool is_stored,
     }
     if (is_stored && is_named(field.name, kInputCountField)) {
       list.input_count = integer_in(field);
+    } else if (is_stored && is_workspace_field(field)) {
+      std::memcpy(&list.workspace_bytes.emplace(), field.data, sizeof(size_t));
     } else if (list.count < kMaxFields) {
       list.fields[list.count++] = field;
     } else {
@@ -144,11 +153,15 @@ bool Fields::copy(const Identity& identity, const FieldList& given) {
   return true;
 }
 
-const PluginFieldCollection* Fields::stored(const int32_t* input_count) {
+const PluginFieldCollection* Fields::stored(const size_t* workspace_bytes,
+                                            const int32_t* input_count) {
   int32_t count = 0;
   stored_[count++] = {kFormatField, &kFormatVersion, PluginFieldType::kINT32, 1};
   for (const sp_field& field : all_) {
     stored_[count++] = {field.name, field.data, type_of(field.type).theirs, field.length};
+  }
+  if (workspace_bytes != nullptr) {
+    stored_[count++] = {kWorkspaceField, workspace_bytes, PluginFieldType::kINT64, 1};
   }
   if (input_count != nullptr) {
     stored_[count++] = {kInputCountField, input_count, PluginFieldType::kINT32, 1};

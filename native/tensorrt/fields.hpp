@@ -1,14 +1,16 @@
 // A layer's fields, as TensorRT gives them and as an engine stores them.
 //
 // Format 1, shared with the Python adapter: the int32 `safe_plugins_format`, then the plugin's own
-// fields. A safe engine ends them with the int32 `safe_plugins_inputs`, the number of inputs, which
-// the safe runtime never tells a plugin.
+// fields. A user's plugin adds the int64 `safe_plugins_workspace`, the bytes that the engine
+// reserves. A safe engine ends them with the int32 `safe_plugins_inputs`, the number of inputs.
+// TensorRT tells a restored plugin neither.
 #pragma once
 
 #include <NvInferRuntime.h>
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 
 #include "core/limits.hpp"
 #include "core/report.hpp"
@@ -41,6 +43,7 @@ struct FieldList {
   sp_field fields[kMaxFields];
   int32_t count = 0;
   int32_t input_count = 0;  // if a safe engine stored it
+  std::optional<size_t> workspace_bytes;
 
   const sp_field* begin() const { return fields; }
   const sp_field* end() const { return fields + count; }
@@ -50,6 +53,8 @@ size_t byte_size(const sp_field& field);
 
 // Whether this is the field by which an engine says that it has the format known here.
 bool is_format_field(const sp_field& field);
+
+bool is_workspace_field(const sp_field& field);
 
 // Whether these name a format, as only an engine's do.
 bool is_stored(const nvinfer1::PluginFieldCollection* given);
@@ -67,14 +72,15 @@ class Fields {
   // In the order in which a launch binds them.
   const FieldList& weights() const { return weights_; }
 
-  // Valid while this and `input_count` stay where they are. Only safe engines store that.
-  const nvinfer1::PluginFieldCollection* stored(const int32_t* input_count);
+  // Valid while this and the arguments stay where they are. One that is null is not stored.
+  const nvinfer1::PluginFieldCollection* stored(const size_t* workspace_bytes,
+                                                const int32_t* input_count);
 
  private:
   std::unique_ptr<std::byte[]> values_;
   FieldList all_;
   FieldList weights_;
-  nvinfer1::PluginField stored_[kMaxFields + 2];
+  nvinfer1::PluginField stored_[kMaxFields + 3];
   nvinfer1::PluginFieldCollection collection_;
 };
 

@@ -8,6 +8,7 @@ sp_status Layer::create(const nvinfer1::PluginFieldCollection* given, bool is_st
   SP_RETURN_IF_REFUSED(create_state(fields, &reporter_.recorder, state_));
   SP_RETURN_IF_REFUSED(check_counts(fields.input_count, output_count()));
   input_count_ = fields.input_count;
+  reserved_bytes_ = fields.workspace_bytes;
   return copy_fields(fields);
 }
 
@@ -15,6 +16,7 @@ sp_status Layer::create_like(const Layer& other) {
   state_ = other.state_;
   input_count_ = other.input_count_;
   tactic_ = other.tactic_;
+  reserved_bytes_ = other.reserved_bytes_;
   return copy_fields(other.fields_.all());
 }
 
@@ -80,6 +82,12 @@ sp_status Layer::enqueue(const Tensors& tensors, const Buffers& buffers, void* s
   launch.output_count = tensors.output_count;
   launch.workspace = buffers.workspace;
   sp_workspace_size(state_.get(), &launch.workspace_bytes);
+  if (reserved_bytes_ && launch.workspace_bytes > *reserved_bytes_) {
+    return reporter_.refuse(SP_BAD_ARGUMENT, "the workspace needs ",
+                            static_cast<int64_t>(launch.workspace_bytes),
+                            " bytes, and the engine has ", static_cast<int64_t>(*reserved_bytes_),
+                            "; workspace_bytes must not shrink as a shape grows");
+  }
   launch.fault_word = buffers.fault_word;
   launch.stream = stream;
   return entry_point(state_.get(), &launch);

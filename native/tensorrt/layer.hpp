@@ -46,7 +46,8 @@ class Layer {
   int32_t output_count() const;
 
   const nvinfer1::PluginFieldCollection* stored_fields(bool with_input_count) {
-    return fields_.stored(with_input_count ? &input_count_ : nullptr);
+    return fields_.stored(reserved_bytes_ ? &*reserved_bytes_ : nullptr,
+                          with_input_count ? &input_count_ : nullptr);
   }
 
   // Whether a Tensors can hold them. Ask before filling one.
@@ -73,6 +74,10 @@ class Layer {
   // Configures a copy for the inputs.
   Trial try_inputs(const Tensors& tensors, Refusals refusals) const;
 
+  // What to tell TensorRT, which asks a clone for each profile and then stores that clone. A user's
+  // size may not grow with the shapes as ours do, so it is kept, and enqueue refuses to pass it.
+  size_t reserve_workspace(size_t bytes) const;
+
   // TensorRT reserves 0, and takes the first of these when it cannot time them. That one launches
   // as 0 does.
   int32_t tactic_count() const;
@@ -98,6 +103,7 @@ class Layer {
   State state_;
   int32_t input_count_ = 0;
   int32_t tactic_ = 0;
+  mutable std::optional<size_t> reserved_bytes_;  // TensorRT's getWorkspaceSize is const
 };
 
 }  // namespace sp::tensorrt

@@ -84,6 +84,14 @@ Layer::Trial Layer::try_inputs(const Tensors& tensors, Refusals refusals) const 
   return trial;
 }
 
+size_t Layer::reserve_workspace(size_t bytes) const {
+#ifdef SP_GENERATED
+  bytes = std::max(bytes, reserved_bytes_.value_or(0));
+  reserved_bytes_ = bytes;
+#endif
+  return bytes;
+}
+
 sp_status Layer::list_tactics(int32_t* tactics, int32_t count) const {
   if (count != tactic_count() || (count > 0 && tactics == nullptr)) {
     return reporter_.refuse(SP_BAD_ARGUMENT, "the list needs room for exactly ", tactic_count(),

@@ -69,6 +69,8 @@ def _refusal(place: Place, message: str, fix: str) -> Finding:
 
 def _attribute_refusals(attribute: Attribute) -> Iterator[Finding]:
     name, place, dtypes = attribute.name, attribute.place, attribute.dtypes
+    if name.startswith("safe_plugins_"):
+        yield _refusal(place, f"{name!r} is named like a field that engines store.", "Rename it.")
     if attribute.is_weights:
         if not set(dtypes) & set(TENSORRT_TYPES):
             yield _refusal(place, f"TensorRT has none of the types of {name!r}.", "Choose another.")

@@ -6,13 +6,14 @@ The bindings turn an exception into a failed call, and write its text to stderr.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from checkers import Format, Spec, Tensor, builtin_specs, vendor_specs
 from checkers.tensors import TENSORRT_TYPES
 from safe_plugins._runtime.kernel import checked_tactic
 from safe_plugins._runtime.native import FORMATS, NAMESPACE, NativePlugin
 from safe_plugins._runtime.project import Project
-from safe_plugins.errors import BackendError
+from safe_plugins.errors import BackendError, refusal
 from safe_plugins.tensorrt import fields
 from safe_plugins.tensorrt.bindings import trt
 from safe_plugins.tensorrt.execution import Execution
@@ -31,7 +32,7 @@ class Plugin(trt.IPluginV3, trt.IPluginV3OneCore, trt.IPluginV3OneBuild, trt.IPl
         self._layer, self._device, self._namespace = layer, device, namespace
         self._backend, self._tactic = None if device == "cpu" else "cuda", tactic
         self._native = NativePlugin(layer.project).create(layer.call([]))
-        self._stored = fields.stored(layer)
+        self._stored = [fields.stored(layer)]  # TensorRT may still point at an earlier one
         self._execution: Execution | None = None
         self.plugin_name, self.plugin_version = layer.spec.name, layer.spec.version
         self.plugin_namespace = namespace
@@ -87,13 +88,21 @@ class Plugin(trt.IPluginV3, trt.IPluginV3OneCore, trt.IPluginV3OneBuild, trt.IPl
         outputs: Sequence[trt.DynamicPluginTensorDesc],
     ) -> None:
         self._layer.check_range(_corners(inputs))
-        self.get_workspace_size(inputs, outputs)  # a failure there would be taken for a size of 0
+        self._workspace_size(inputs)  # a failure in get_workspace_size would be taken for 0
 
     def get_workspace_size(
         self,
         inputs: Sequence[trt.DynamicPluginTensorDesc],
         outputs: Sequence[trt.DynamicPluginTensorDesc],
     ) -> int:
+        size = self._workspace_size(inputs)
+        if self._layer.project:  # TensorRT asks a clone for each profile, and then stores it
+            size = max(size, self._layer.reserved_bytes or 0)
+            self._layer = replace(self._layer, reserved_bytes=size)
+            self._stored.append(fields.stored(self._layer))
+        return size
+
+    def _workspace_size(self, inputs: Sequence[trt.DynamicPluginTensorDesc]) -> int:
         self._native.configure(_corners(inputs)[-1], self._backend)
         return self._native.workspace_size()
 
@@ -101,7 +110,7 @@ class Plugin(trt.IPluginV3, trt.IPluginV3OneCore, trt.IPluginV3OneBuild, trt.IPl
         return list(self._native.tactics(self._backend))
 
     def get_fields_to_serialize(self) -> trt.PluginFieldCollection:
-        return self._stored.fields
+        return self._stored[-1].fields
 
     # Running.
 
@@ -133,6 +142,12 @@ class Plugin(trt.IPluginV3, trt.IPluginV3OneCore, trt.IPluginV3OneBuild, trt.IPl
             raise BackendError(f"{self._layer.spec} is enqueued before it is set up")
         tensors = _tensors(input_descriptors), _tensors(output_descriptors)
         kernel = self._execution.prepare(*tensors, self._tactic)
+        reserved = self._layer.reserved_bytes
+        if reserved is not None and kernel.workspace_size > reserved:
+            raise refusal(
+                f"the workspace of {self._layer.spec} needs {kernel.workspace_size} bytes, and the "
+                f"engine has {reserved}; workspace_bytes must not shrink as a shape grows"
+            )
         self._execution.launch(kernel, inputs, outputs, workspace, stream)
 
 

@@ -1,11 +1,13 @@
 """TensorRT's plugin fields, and those that an engine stores. Importing this opens TensorRT.
 
 Format 1, shared with native/tensorrt: the int32 `safe_plugins_format`, then the plugin's fields.
+A user's plugin adds the int64 `safe_plugins_workspace`, the bytes that the engine reserves.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +21,7 @@ from safe_plugins.tensorrt.layers import Layer
 
 FORMAT_FIELD = "safe_plugins_format"
 FORMAT_VERSION = 1
+WORKSPACE_FIELD = "safe_plugins_workspace"
 
 _Arrays = Mapping[str, NDArray[np.generic]]
 
@@ -51,6 +54,8 @@ def stored(layer: Layer) -> Collection:
         for of in layer.spec.attributes
         if of.name in layer.attributes
     }
+    if layer.reserved_bytes is not None:
+        arrays[WORKSPACE_FIELD] = np.array([layer.reserved_bytes], np.int64)
     return Collection({FORMAT_FIELD: np.array([FORMAT_VERSION], np.int32), **arrays})
 
 
@@ -72,15 +77,18 @@ def read_layer(
         if field.name in arrays:
             raise refusal(f"the field {field.name!r} is given twice", Code.UNKNOWN_ATTRIBUTE)
         arrays[field.name] = _values(field)
+    reserved = None
     if is_stored:
         _require_format(spec, arrays.pop(FORMAT_FIELD, None))
+        if WORKSPACE_FIELD in arrays:
+            reserved = int(arrays.pop(WORKSPACE_FIELD).item())
     values = {
         name: of.tobytes().removesuffix(b"\0").decode(errors="replace")
         if of.dtype.kind == "S"
         else of
         for name, of in arrays.items()
     }
-    return Layer.checked(spec, values, project)
+    return replace(Layer.checked(spec, values, project), reserved_bytes=reserved)
 
 
 def _require_format(spec: Spec, version: NDArray[np.generic] | None) -> None:

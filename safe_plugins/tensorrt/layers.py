@@ -23,6 +23,8 @@ class Layer:
     """With every default spelled out."""
     weights: WeightValues
     project: Project | None = None
+    reserved_bytes: int | None = None
+    """The engine's workspace, for a user's plugin, whose size may not grow with the shapes."""
 
     @classmethod
     def checked(

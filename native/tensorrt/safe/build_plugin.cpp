@@ -70,7 +70,7 @@ class BuildPlugin final : public RuntimePlugin, public nvinfer2::safe::IPluginV3
     Descriptors descriptors(input_count, output_count);
     if (layer_.check_counts(input_count, output_count) != SP_OK ||
         descriptors.add_all(inputs, outputs, Stage::proposed, layer_.reporter()) != SP_OK) {
-      return 0;
+      return layer_.reserve_workspace(0);
     }
     size_t bytes = 0;
     Tensors tensors = descriptors.tensors_for(layer_);
@@ -81,7 +81,7 @@ class BuildPlugin final : public RuntimePlugin, public nvinfer2::safe::IPluginV3
             std::max(bytes, layer_.try_inputs(tensors, Layer::Refusals::silent).workspace_bytes);
       }
     }
-    return bytes;
+    return layer_.reserve_workspace(bytes);
   }
 };
 

@@ -29,10 +29,11 @@ sp_status sp_tensorrt_validate(const char* name, const char* version, const sp_t
                                int32_t input_count, const sp_tensor* outputs, int32_t output_count,
                                const sp_field* fields, int32_t field_count,
                                const sp_recorder* recorder) {
-  // An engine's fields begin with their format.
+  // An engine's fields begin with their format, and may end with the size of its workspace.
   if (fields != nullptr && field_count > 0 && is_format_field(fields[0])) {
     ++fields;
     --field_count;
+    if (field_count > 0 && is_workspace_field(fields[field_count - 1])) --field_count;
   }
   State state;
   sp_status status =

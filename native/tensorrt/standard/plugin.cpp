@@ -96,7 +96,8 @@ class Plugin final : public IPluginV3,
 
   size_t getWorkspaceSize(const DynamicPluginTensorDesc* inputs, int32_t input_count,
                           const DynamicPluginTensorDesc*, int32_t) const noexcept override {
-    return try_corners(inputs, input_count, Layer::Refusals::reported).workspace_bytes;
+    return layer_.reserve_workspace(
+        try_corners(inputs, input_count, Layer::Refusals::reported).workspace_bytes);
   }
 
   int32_t getNbTactics() noexcept override { return layer_.tactic_count(); }

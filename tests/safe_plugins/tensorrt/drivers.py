@@ -14,7 +14,7 @@ from safe_plugins.tensorrt import take_faults
 from tests.kernels import tester
 from tests.safe_plugins.tensorrt import hosts, support
 
-_FIELD_TYPES = {"float16": 0, "float32": 1, "int32": 5, "bfloat16": 9}
+_FIELD_TYPES = {"float16": 0, "float32": 1, "int32": 5, "bfloat16": 9, "int64": 10}
 
 
 def _field_dtype(kind):
