@@ -117,7 +117,9 @@ def _parse(node: Node, template: str = "{}") -> ast.expr:
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         reason = error.msg if isinstance(error, SyntaxError) else "it is too complex"
         message = f"Cannot parse {text[:80]!r}: {reason}."
-        raise SpecError(node.finding(Code.BAD_EXPRESSION, message)) from None
+        is_cpp = re.search(r"&&|\|\||!(?!=)", text)
+        fix = "Write and, or and not, as in Python." if is_cpp else ""
+        raise SpecError(node.finding(Code.BAD_EXPRESSION, message, fix)) from None
 
 
 class _Resolver:
@@ -209,6 +211,9 @@ class _Resolver:
                 return self._function(function, [self._loop(cases, local, depth)])
             case ast.Call(ast.Name(function), arguments, []):
                 return self._call(function, list(map(inner, arguments)))
+            case ast.Attribute(ast.Name(name)) | ast.Subscript(ast.Attribute(ast.Name(name))):
+                fix = f"Write {name}_0, shape({name}), rank({name}) or size({name})."
+                raise self._error(Code.BAD_EXPRESSION, "A name has no members in a spec.", fix)
         raise self._error(Code.BAD_EXPRESSION, "The expression uses syntax that specs do not have.")
 
     def _item(self, part: ast.expr, local: frozenset[str], depth: int) -> ast.expr:

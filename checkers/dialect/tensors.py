@@ -15,9 +15,20 @@ from checkers.tensors import MAX_RANK, DType, Format
 
 MAX_REPEATS = 32
 MAX_SHAPE_VALUES = 64  # TensorRT's limit on the elements of a shape tensor
+# C++'s and trtexec's. By spelling alone, `float` would be taken for float64.
+_OTHER_TYPE_NAMES = {
+    "float": DType.FLOAT32,
+    "fp32": DType.FLOAT32,
+    "half": DType.FLOAT16,
+    "fp16": DType.FLOAT16,
+    "bf16": DType.BFLOAT16,
+    "int": DType.INT32,
+}
 
 
 def read_dtype(node: Node) -> DType:
+    if meant := _OTHER_TYPE_NAMES.get(node.text()):
+        raise node.malformed("a type", f"Did you mean '{meant}'?")
     return node.choice(DType, "a type")
 
 

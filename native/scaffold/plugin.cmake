@@ -66,7 +66,9 @@ function(_sp_add_plugin name)
 
   _sp_add_kernels(${name}_cpu_kernels cpu ${generated}/backend.cpp ${sp_plugin_CPU})
   _sp_add_library(${name} ${name}_life_cycle ${name}_cpu_kernels)
-  install(FILES ${generated}/safe_plugins.h DESTINATION include/${name})
+  # Newer CMakes warn of install(FILES) on a byproduct.
+  install(CODE "file(INSTALL [==[${generated}/safe_plugins.h]==]
+                     DESTINATION \"\${CMAKE_INSTALL_PREFIX}/include/${name}\")")
 
   if(sp_plugin_CUDA AND cudart_folder)
     set(CMAKE_CUDA_RUNTIME_LIBRARY None)  # the static one brings malloc, locks and dlopen

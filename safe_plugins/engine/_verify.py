@@ -78,7 +78,8 @@ def _run(
     project = next((of for of in options.projects if contract in list(of.specs)), None)
     ours = check(call, specs_of(project))
     if ours.spec is None or not ours.ok or (node.is_replaced and project is None):
-        return node, _not_run("this library has no kernels for it")
+        fix = "For a plugin from `safe-plugins new`, name its build folder with --project."
+        return node, replace(_not_run("this library has no kernels for it"), fix=fix)
     if sum(math.prod(tensor.extents) for tensor in (*call.inputs, *ours.outputs)) > MAX_ELEMENTS:
         return node, _not_run(f"its tensors have over {MAX_ELEMENTS:,} elements")
 

@@ -69,6 +69,16 @@ def test_definitions_read_as_they_were_written(toy_spec):
         ("n is 1", "bad-expression: Cannot parse 'n is 1': unexpected 'is'."),
         ("1if n else 2", "bad-expression: Cannot parse '1if n else 2': invalid decimal literal."),
         ("#" * 99, f"bad-expression: Cannot parse '{'#' * 80}': unexpected '#'."),
+        (
+            "n && n",
+            "bad-expression: Cannot parse 'n && n': invalid syntax. "
+            "Write and, or and not, as in Python.",
+        ),
+        (
+            "x.shape[0] == 1",
+            "bad-expression: A name has no members in a spec. "
+            "Write x_0, shape(x), rank(x) or size(x).",
+        ),
         ("n ** 2", SYNTAX),
         ("+n", SYNTAX),
         ("n == None", SYNTAX),

@@ -135,6 +135,10 @@ RANKS = "spec-structure: Expected one range of ranks between 0 and 8, but found 
             "spec-structure: Expected a type, but found 'Int8'. Did you mean 'int8'?",
         ),
         (
+            "supported_formats: {x: {float: linear}}",
+            "spec-structure: Expected a type, but found 'float'. Did you mean 'float32'?",
+        ),
+        (
             "inputs_optional: [y]\noutput_types: {z: like y}",
             "undeclared-name: 'y' is not a required input. Use one of: x.",
         ),

@@ -254,7 +254,7 @@ def test_a_spec_that_replaces_ours_is_reported(run, own_pool):
 def test_our_kernels_are_not_run_for_another_librarys_contract(run, own_pool):
     model, spec, _ = own_pool
     status, out, _ = run("verify", model, "--spec", spec)
-    assert (status, "no kernels for it" in out) == (3, True)
+    assert (status, "no kernels for it" in out, "--project" in out) == (3, True, True)
     assert run("verify", model)[0] == 0
 
 

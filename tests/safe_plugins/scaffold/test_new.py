@@ -50,6 +50,7 @@ versions:
         ("x_0}", "k}\n    data_sizes: {k: {max: x_0}}", 16, "depends on data"),
         ("x_0}", "x_0}\n    shape_inputs: [n]", 5, "shape input"),
         ("gain: float32", "gain: float64", 9, "no attribute of an ONNX node"),
+        ("gain", "safe_plugins_workspace", 9, "a field that engines store"),
         ("    output_types: {y: like x}\n", "", 4, "does not give the type of y"),
     ],
 )
@@ -102,6 +103,8 @@ def test_a_project_from_its_stubs_to_its_kernels(tmp_path):
     options = "-DSP_CUDA=OFF", "-DSP_SANITIZERS=OFF", "-DCMAKE_BUILD_TYPE=None"
     run("cmake", "-S", source, "-B", build, "-G", "Ninja", *options)
     run("cmake", "--build", build)
+    run("cmake", "--install", build, "--prefix", tmp_path / "its prefix")
+    assert (tmp_path / "its prefix/include/hard_error_plugin/safe_plugins.h").is_file()
     stubs = shutil.copytree(build, tmp_path / "stubs")
     with pytest.raises(sp.Error, match="the CPU kernel is not written yet"):
         outputs_of(stubs, "2-beta", [np.ones(2, np.float32)])
