@@ -73,9 +73,9 @@ class SharedGroups {
 
 // A line is one row of bins for one group of channels. Pooling::reduce(taps, read) combines one
 // axis's values, read(number, tap). Pooling::finish(result, rows, columns, read) gives the bin, and
-// may read(y, x) its pixels again.
+// may read(y, x) its pixels again. Four blocks leave 64 registers; left to itself, ptxas spills.
 template <class T, class Pooling>
-__global__ void __launch_bounds__(kMaxRegionThreads)
+__global__ void __launch_bounds__(kMaxRegionThreads, 4)
     pool_regions_separable(int64_t first_tile, Regions regions, BoxTables tables,
                            SeparableIndexing indexing, const T* __restrict__ map,
                            T* __restrict__ output) {
