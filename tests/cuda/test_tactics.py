@@ -37,7 +37,7 @@ def selections(rng):
     """There are more candidates than the widest block, and they tie."""
     boxes = nms_cases.clustered_boxes(rng, 1, 700, objects=40)
     scores = np.float16(rng.random((1, 700, 3)))
-    yield nms_cases.nms(boxes, scores, score_threshold=0.4, max_detections=300)
+    yield nms_cases.nms(boxes, scores, score_threshold=0.4, max_detections=100)
 
 
 def attentions(rng):

@@ -66,9 +66,9 @@ def bad_data(rng):
     for value in np.nan, np.inf, -np.inf, 3e38:
         boxes, scores = clustered_boxes(rng, 2, 20), rng.random((2, 20, 2), np.float32)
         boxes[1, 7, rng.integers(4)] = value
-        yield nms(boxes, scores, faults=Fault.BOX_NOT_FINITE, max_detections=1)
+        yield nms(boxes, scores.copy(), faults=Fault.BOX_NOT_FINITE, max_detections=1)
         scores[1, 7] = -1  # so the box is no candidate's
-        yield nms(boxes, scores)
+        yield nms(boxes, scores.copy())
         scores[0, 3, 1] = np.nan
         yield nms(boxes, scores, faults=Fault.SCORE_NAN)
         yield nms(boxes, scores, background_class=1)

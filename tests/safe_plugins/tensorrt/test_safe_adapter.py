@@ -151,8 +151,9 @@ def test_a_single_pixel_is_read_as_its_output_is_stored():
 @pytest.mark.parametrize(("builder", "runner"), [(STANDARD, STANDARD), (SAFE, RUNTIME)])
 def test_weights_are_placed_once_for_each_context(builder, runner):
     case, host = NORM.case(1), host_of(runner)
+    before = host_of(builder).device_bytes(), host.device_bytes()  # other tests share the hosts
     engine = built(case, builder)
-    assert host_of(builder).device_bytes() == 0
+    assert host_of(builder).device_bytes() == before[0]
     with creator_of(runner, case).restore(engine.state) as plugin, plugin.attach() as first:
         one = host.device_bytes()
         with plugin.attach() as second:
@@ -160,7 +161,7 @@ def test_weights_are_placed_once_for_each_context(builder, runner):
             for context in first, second:
                 context.change_shapes(engine.inputs, engine.outputs)
                 tester.verify(case, hosts.enqueue(context, case, engine.workspace)[1], Fault(0))
-    assert host.device_bytes() == 0
+    assert host.device_bytes() == before[1]
 
 
 @pytest.mark.verifies("TRT-4")
