@@ -44,7 +44,7 @@ def main(
         typer.echo("error: PyTorch finds no CUDA device", err=True)
         raise typer.Exit(2)
     card = torch.cuda.get_device_properties(0)
-    versions = {"CUDA": torch.version.cuda, "cuDNN": str(torch.backends.cudnn.version())}
+    versions = {"CUDA": torch.version.cuda}
     versions |= {name: version(name) for name in ("torch", "torchvision")}
     results = Results(card.name, versions, source_hash())
     output.mkdir(parents=True, exist_ok=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,7 +14,15 @@ from benchmarks.gpu.implementations import MAX_ERROR, plugin_call, relative_erro
 from benchmarks.gpu.results import HOSTED, OURS, Row
 from benchmarks.workloads import Array, Workload
 from checkers import Call, DType, Tensor, builtin_specs, check, default_specs
-from safe_plugins._host import Creator, Host, HostError, StepError, build, encode_fields
+from safe_plugins._host import (
+    Creator,
+    Host,
+    HostError,
+    StepError,
+    Unsupported,
+    build,
+    encode_fields,
+)
 from safe_plugins._registry import OPERATORS
 from safe_plugins._runtime.call_builder import described_call
 from safe_plugins._runtime.library import DIRECTORY
@@ -39,16 +47,19 @@ def hosted(variant: str, workload: Workload, libraries: Sequence[Path], gpu: boo
     inputs = [of.astype(workload.dtype) if of.dtype == np.float32 else of for of in arrays[:count]]
     tensors = [Tensor(DType(of.dtype.name), of.shape) for of in inputs]
     call, weights = described_call(*plugin_call(workload, tensors, arrays[count:]))
+    call = replace(call, attributes=check(call).attributes)  # their defaults may not be ours
     data = [of.tobytes() for of in inputs]
 
     theirs, notes = {}, []
+    are_distinct = len({library.name for library in libraries}) == len(libraries)
     for library in libraries:
+        name = library.name if are_distinct else str(library)
         try:
             with Host(library, gpu=gpu) as host:
-                if found := next(_namesakes(host, call), None):
-                    theirs[library.name] = _time(*found, weights, data, gpu)
+                if found := _namesake(host, call):
+                    theirs[name] = _time(*found, weights, data, gpu)
         except (HostError, StepError) as failure:
-            notes.append(f"{library.name} was not timed: {failure}"[:300])
+            notes.append(f"{name} was not timed: {failure}"[:300])
     if not (theirs or notes):
         return []
 
@@ -68,8 +79,8 @@ def hosted(variant: str, workload: Workload, libraries: Sequence[Path], gpu: boo
     ]
 
 
-def _namesakes(host: Host, ours: Call) -> Iterator[tuple[Creator, Call]]:
-    """The library's plugins of that name whose contracts take the call, the latest first."""
+def _namesake(host: Host, ours: Call) -> tuple[Creator, Call] | None:
+    """The library's latest plugin of that name whose contract takes the call."""
     listed = sorted((of for of in host.creators() if of[0] == ours.plugin), reverse=True)
     # A safe library lists only what it has been asked for.
     for name, version, namespace in listed or [(ours.plugin, ours.version, "")]:
@@ -80,7 +91,10 @@ def _namesakes(host: Host, ours: Call) -> Iterator[tuple[Creator, Call]]:
         specs = builtin_specs() if namespace == NAMESPACE else default_specs()
         for inputs in ours.inputs, padded:
             if check(call := Call(name, version, inputs, fields), specs).ok:
-                yield creator, call
+                return creator, call
+    if listed:
+        raise Unsupported("create", f"no contract for its {ours.plugin} takes this call")
+    return None
 
 
 def _time(

@@ -57,7 +57,8 @@ def stages(workloads: Sequence[Workload], device: Device, libraries: Sequence[Pa
 def _other_variants(workload: Workload) -> Iterator[Variant]:
     for name, variant in workload.other_variants().items():
         for dtype in "float32", *(workload.narrow_types if variant.channels_last else ()):
-            yield f"{dtype}, {name}", replace(variant, dtype=dtype)
+            if dtype != "int8" or variant.shape[1] % 16 == 0:  # PyTorch cannot pad it to HWC16
+                yield f"{dtype}, {name}", replace(variant, dtype=dtype)
     for dtype in workload.narrow_types:
         if dtype != "float16":
             yield dtype, replace(workload, dtype=dtype)
