@@ -38,6 +38,7 @@ POINTERS = (
     Pointer(f"{_MEMBER}check_fields", "(Fields, sp::Reporter const&)"),
     Pointer(f"{_MEMBER}workspace_bytes", "(void const*, int)"),
     Pointer(rf"kernel\S*{_MEMBER}run", "(void const*, sp::Launch const&)"),
+    Pointer(f"{_MEMBER}tactic_count", ""),  # only the CUDA library's kernels have tactics
     Pointer(f"{_MEMBER}constant", "(void*, long)", _BUILDER),
     Pointer(f"{_MEMBER}field", "(void*, char const*, int, long)", _BUILDER),
     Pointer(f"{_MEMBER}operation", "(void*, int, long, long)", _BUILDER),

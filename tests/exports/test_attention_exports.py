@@ -6,7 +6,6 @@ import pytest
 
 from safe_plugins import engine
 from safe_plugins.ops.deformable_attention import MERGED
-from tests.exports.test_exports import exported  # noqa: F401  (a fixture)
 from tests.safe_plugins.tensorrt import support
 from tests.support.rewrites import RNG, assert_same_outputs, normal, operators, rewritten
 
@@ -39,7 +38,7 @@ def as_if_trained(path):
 
 @pytest.mark.verifies("TOOL-2")
 @pytest.mark.filterwarnings("ignore::RuntimeWarning:onnx.reference.ops.op_sigmoid")
-def test_the_rewrite_keeps_the_outputs(exported, exporter, name, attentions, low, high):  # noqa: F811
+def test_the_rewrite_keeps_the_outputs(exported, exporter, name, attentions, low, high):
     model = as_if_trained(exported(name, exporter))
     new = rewritten(model, low, high).proto
     assert "GridSample" not in operators(new.graph)
@@ -50,7 +49,7 @@ def test_the_rewrite_keeps_the_outputs(exported, exporter, name, attentions, low
     assert_same_outputs(model, new, {"x": normal(2, 3, 224, 256)}, tolerance=1e-4)
 
 
-def test_tensorrt_builds_it(exported, tmp_path, exporter, name, attentions, low, high):  # noqa: F811
+def test_tensorrt_builds_it(exported, tmp_path, exporter, name, attentions, low, high):
     support.require_builder()
     engine.build(exported(name, exporter), tmp_path / "engine", min_shapes=low, max_shapes=high)
     assert (tmp_path / "engine").read_bytes().count(MERGED.plugin.encode()) >= attentions

@@ -1,8 +1,5 @@
 """Real exports by both of PyTorch's exporters, with ONNX Runtime as the judge."""
 
-import os
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -13,7 +10,6 @@ from tests.support.models import checked
 
 pytest.importorskip("transformers")
 onnxruntime = pytest.importorskip("onnxruntime")
-architectures = pytest.importorskip("tests.exports.architectures")
 
 pytestmark = pytest.mark.torch
 
@@ -34,21 +30,6 @@ def cases(*, are_failing):
         for index, profile in enumerate(profiles)
         if bool(profile.fault) == are_failing
     ]
-
-
-@pytest.fixture(scope="module")
-def exported(tmp_path_factory):
-    """Exports each model once. SAFE_PLUGINS_EXPORTS names a folder that keeps them between runs."""
-    folder = Path(os.environ.get("SAFE_PLUGINS_EXPORTS") or tmp_path_factory.mktemp("exports"))
-    folder.mkdir(parents=True, exist_ok=True)
-
-    def path_of(name, exporter):
-        path = folder / f"{name}_{exporter}.onnx"
-        if not path.exists():
-            architectures.export(name, exporter, path)
-        return path
-
-    return path_of
 
 
 def runner(path):

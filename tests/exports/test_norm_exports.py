@@ -1,7 +1,5 @@
 """Every residual norm of a real export is served, with ONNX Runtime as the judge."""
 
-# ruff: noqa: F811
-
 from collections import Counter
 
 import numpy as np
@@ -9,7 +7,6 @@ import onnx
 import pytest
 
 from safe_plugins import engine
-from tests.exports.test_exports import exported  # noqa: F401  (a fixture)
 from tests.safe_plugins.tensorrt import support
 from tests.support.rewrites import NORM, RNG, assert_same_outputs, normal, operators, rewritten
 

@@ -10,7 +10,7 @@ from tests.packaging.support import attempt
 PROJECT = f"""
 cmake_minimum_required(VERSION 3.25)
 project(search CXX)
-add_library(safe_plugins_cuda INTERFACE)
+set(cudart_folder /cuda/lib)
 include("{ROOT}/native/tensorrt/headers.cmake")
 file(WRITE ${{CMAKE_BINARY_DIR}}/found "${{tensorrt_include}}")
 """

@@ -1,4 +1,4 @@
-"""A name is public if a module's `__all__` lists it. Once released, it stays."""
+"""A name is public if a public module's `__all__` lists it. Once released, it stays."""
 
 import ast
 import inspect
@@ -32,6 +32,7 @@ def test_only_these_names_are_public():
             ast.literal_eval(statement.value)
         )
         for file in (ROOT / "safe_plugins").rglob("*.py")
+        if not file.parent.name.startswith("_")
         for statement in ast.parse(file.read_text()).body
         if isinstance(statement, ast.Assign) and ast.unparse(statement.targets[0]) == "__all__"
         if isinstance(statement.value, ast.List)

@@ -59,6 +59,6 @@ def test_one_output_is_not_a_tuple():
 
 
 def test_a_fault_bit_of_a_new_operator_has_a_message():
-    message = str(sp.DataFault(sp.Fault(2 | 8), None))
+    message = str(sp.DataFault(sp.Fault(2 | 1 << 20), None))
     assert "batch index" in message
-    assert "fault bit 8" in message
+    assert "fault bit 1048576" in message

@@ -275,7 +275,7 @@ def test_check_proves_a_model_without_plugins(run, plain_model):
 def test_nvidias_specs_do_not_apply_to_nodes_that_we_serve(run, shared):
     model, specs = shared / "models/minilm.onnx", shared / "nvidia_specs"
     status, out, _ = run("check", model, "--shapes=input_ids:2x16", "--spec", specs)
-    assert (status, "12 proved" in out, out.count("[spec-replaced]")) == (0, True, 3)
+    assert (status, "12 proved" in out, out.count("[spec-replaced]")) == (0, True, 4)
 
 
 def test_nvidias_nms_contract_proves_nothing_of_flat_boxes(run, shared):

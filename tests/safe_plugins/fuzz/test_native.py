@@ -78,7 +78,7 @@ def shortened(arena, at_end):
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_read_or_write_outside_a_buffer(arena, at_end, code, monkeypatch):
     monkeypatch.setattr(launcher, "Buffer", shortened(arena, at_end))
-    sandbox = Sandbox(NativeTarget(builtin_specs().find(POOL.plugin, "1")))
+    sandbox = Sandbox(NativeTarget(builtin_specs().find(POOL.plugin, "1")).answer)
     first, second = sandbox.answers([Case(Kind.KERNELS, POOL), Case(Kind.SHAPES, POOL)], 10)
     sandbox.close()
     assert (first.failure.code, second.outputs) == (code, check(POOL).outputs)

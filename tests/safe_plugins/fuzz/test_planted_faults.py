@@ -107,8 +107,17 @@ def smallest_cases(stats, code):
             yield dict(inputs, **case.call.attributes)
 
 
+ONE_FOR_EACH_CODE = {code: name for name, (*_, code, _) in FAULTS.items()}.values()
+
+
 @pytest.mark.verifies("TOOL-5")
-@pytest.mark.parametrize("name", FAULTS)
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[] if name in ONE_FOR_EACH_CODE else pytest.mark.slow)
+        for name in FAULTS
+    ],
+)
 def test_a_fault_is_found_and_shrunk(name, tmp_path):
     *_, code, smallest = FAULTS[name]
     settings = Settings(cases=CASES, timeout=1)
