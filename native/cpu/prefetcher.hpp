@@ -8,6 +8,11 @@
 
 namespace sp::SP_TARGET {
 
+// The address may lie beyond the buffer, which a prefetch allows and pointer arithmetic does not.
+SP_INLINE void prefetch_ahead(const void* data, uintptr_t bytes) {
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(data) + bytes));
+}
+
 struct Prefetcher {
   const void* data;
   int64_t lines;

@@ -16,10 +16,12 @@ def rng():
     return np.random.default_rng(11)
 
 
-@pytest.mark.parametrize(("format", "misalignment"), [("linear", 0), ("linear", 3), ("HWC", 5)])
-def test_max_pool_past_the_cache(rng, format, misalignment):
+@pytest.mark.parametrize(
+    ("format", "misalignment", "height"), [("linear", 0, 3), ("linear", 3, 2), ("HWC", 5, 3)]
+)
+def test_max_pool_past_the_cache(rng, format, misalignment, height):
     x = values(rng, (3, 37, 181, 179), "float32")
-    case = cases.max_pool(x, kernel=(3, 3), stride=(2, 2), padding=(1, 1, 1, 1))
+    case = cases.max_pool(x, kernel=(height, 3), stride=(2, 2), padding=(1, 1, 1, 1))
     tester.check(case.stored_as(format, misalignment), "cpu")
 
 

@@ -1,4 +1,4 @@
-"""The CPU kernels for small planar maps: rolling max-pool, and ROI pool by lookup."""
+"""The CPU kernels for planar maps: max-pool with strides of one and two, and ROI pool by lookup."""
 
 import numpy as np
 import pytest
@@ -35,6 +35,23 @@ def test_max_pool_with_stride_one_at_every_window_height(rng, dtype, height):
 def test_max_pool_at_the_limits_of_rolling(rng, shape, settings):
     settings = {"kernel": (3, 3), "stride": (1, 1), **settings}
     tester.check(cases.max_pool(values(rng, shape, "float32"), **settings), "cpu")
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16", "int8"])
+@pytest.mark.parametrize("size", [2, 3])
+def test_max_pool_with_stride_two_at_every_padding(rng, dtype, size):
+    for width in 3, 4, 31, 32, 33, 128, 131:
+        for left in range(size):
+            x = values(rng, (2, 11, int(rng.integers(9, 14)), width), dtype)
+            top, bottom, right = rng.integers(size, size=3).tolist()
+            case = cases.max_pool(
+                x,
+                kernel=(size, size),
+                stride=(int(rng.integers(1, 4)), 2),
+                padding=(top, left, bottom, right),
+                ceil_mode=bool(rng.integers(2)),
+            )
+            tester.check(case.stored_as("linear", misalignment=left), "cpu")
 
 
 @each_type

@@ -2,6 +2,7 @@
 #include "core/kernels.hpp"
 #include "ops/max_pool/cpu_direct.hpp"
 #include "ops/max_pool/cpu_sliding.hpp"
+#include "ops/max_pool/cpu_stride_two.hpp"
 #include "ops/max_pool/cpu_unit_stride.hpp"
 
 namespace sp::SP_TARGET {
@@ -13,6 +14,7 @@ auto with_pooler(const MaxPool& problem, Body body) {
   return with_type<float, Half, BFloat16, int8_t>(problem.type, [&](auto element) {
     using T = decltype(element);
     if (RollingPooler<T>::is_applicable(problem)) return body(Tag<RollingPooler<T>>{}, element);
+    if (StrideTwoPooler<T>::is_applicable(problem)) return body(Tag<StrideTwoPooler<T>>{}, element);
     return can_slide(problem) ? body(Tag<SlidingPooler<T>>{}, element)
                               : body(Tag<DirectPooler<T>>{}, element);
   });

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "cpu/prefetcher.hpp"
 #include "cpu/ranges.hpp"
 #include "cpu/vector.hpp"
 #include "ops/nms/image.hpp"
@@ -37,13 +38,11 @@ SP_INLINE uint64_t not_below(const T* scores, int64_t count, Floats lowest) {
 }
 
 // The processor's own prefetching stops at each page, and while candidates are read.
-// The address may lie beyond the scores, which a prefetch allows.
 template <class T>
-SP_INLINE void prefetch_ahead(const T* scores) {
+SP_INLINE void prefetch_scores(const T* scores) {
   constexpr uintptr_t kDistance = 4096;
   for (uintptr_t line = 0; line < kScoresPerMask * sizeof(T); line += kCacheLine) {
-    __builtin_prefetch(
-        reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(scores) + kDistance + line));
+    prefetch_ahead(scores, kDistance + line);
   }
 }
 
@@ -56,7 +55,7 @@ int32_t list_not_below(const T* scores, Range range, float lowest, nms::Key* ind
   const auto bound = broadcast<Floats>(lowest);
   int32_t mask_count = 0;
   for (int64_t at = range.begin; at < range.end; at += kScoresPerMask) {
-    prefetch_ahead(scores + at);
+    prefetch_scores(scores + at);
     const uint64_t mask = not_below(scores + at, range.end - at, bound);
     masks[mask_count] = mask;
     starts[mask_count] = static_cast<int32_t>(at);
