@@ -59,6 +59,16 @@ def test_the_workspace_is_bounded_and_never_falls_as_boxes_are_added(side, bins,
 
 
 @pytest.mark.verifies("MEM-5")
+@pytest.mark.parametrize("count", [20_480, 40_448, 40_960, 61_440, 81_920, 204_800])
+def test_the_backward_fits_what_a_version_1_engine_reserved(count):
+    """That was the tables of all the boxes."""
+    grad = {"xdiff_shape": (8, 256, HEIGHT, WIDTH), "pooled_height": BINS, "pooled_width": BINS}
+    grad |= {"spatial_scale": 1.0, "sample_num": 0}
+    size = workspace("ROIAlignGrad", "1", grad, (count, 256, BINS, BINS), count)
+    assert size == min(6628 * count, 2**29)
+
+
+@pytest.mark.verifies("MEM-5")
 def test_the_workspace_of_nms_is_bounded_and_never_falls_as_a_shape_grows():
     fields = {"score_threshold": 0.5, "iou_threshold": 0.5, "max_output_boxes": 100}
 

@@ -88,6 +88,16 @@ Batches box_batches(const RoiAlignGrad& problem) {
           [&](Arena& arena, int32_t boxes) { take_tables(arena, problem, boxes); }};
 }
 
+int64_t bytes_at_once(const RoiAlignGrad& problem) {
+  Arena arena;
+  take_tables(arena, problem, problem.boxes.count);
+  return arena.bytes();
+}
+
+int64_t bytes_in_batches(const Batches& batches) {
+  return batches.table_bytes() + kMaxCarriedTiles * kTileSums * int64_t{sizeof(double)};
+}
+
 template <int N>
 TileIndexing tile_indexing(const RoiAlignGrad& problem, TileShape shape) {
   const Layout& map = problem.map;
@@ -146,11 +156,9 @@ DeviceError gather_in_batches(const RoiAlignGrad& problem, const Batches& batche
 
 }  // namespace
 
+// An engine stores this size, so a later release must never need more.
 int64_t workspace_bytes(const RoiAlignGrad& problem, int32_t) {
-  const Batches batches = box_batches(problem);
-  const int64_t carried =
-      batches.are_several() ? min(tile_count(problem, kCarriedTile), kMaxCarriedTiles) : 0;
-  return batches.table_bytes() + carried * kTileSums * int64_t{sizeof(double)};
+  return min(bytes_at_once(problem), bytes_in_batches(box_batches(problem)));
 }
 
 template <>
@@ -162,7 +170,9 @@ DeviceError run(const RoiAlignGrad& problem, const Launch& launch) {
   const Batches batches = box_batches(problem);
   return with_type<float, __half>(problem.type, [&](auto element) {
     using T = decltype(element);
-    if (batches.are_several()) return gather_in_batches<T>(problem, batches, launch);
+    if (bytes_in_batches(batches) < bytes_at_once(problem)) {
+      return gather_in_batches<T>(problem, batches, launch);
+    }
     return has_wide_lanes<T>(problem.map, launch) ? gather_at_once<T, kWide<T>>(problem, launch)
                                                   : gather_at_once<T, 1>(problem, launch);
   });

@@ -25,7 +25,6 @@ class Batches {
 
   int32_t size() const { return size_; }
   int64_t table_bytes() const { return bytes_; }
-  bool are_several() const { return size_ < boxes_; }
 
   // Calls visit(Span) for the boxes of each batch, until one fails.
   template <class Visitor>
