@@ -49,5 +49,5 @@ def test_every_operator_is_public():
 
 def test_a_plugin_has_only_these_members():
     members = {name for name, _ in inspect.getmembers(sp.Plugin) if not name.startswith("_")}
-    described = {"inputs", "outputs", "workspace_size", "device", "backend"}
+    described = {"inputs", "outputs", "workspace_size", "device", "backend", "tactics"}
     assert members == described | {"enqueue", "take_faults", "serialize"}

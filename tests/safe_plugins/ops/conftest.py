@@ -32,5 +32,6 @@ def two_output_op(monkeypatch):
             adapter.define(op, add_and_shift.torch_add_and_shift)
         monkeypatch.setattr(adapter, op.name, add_and_shift.torch_add_and_shift, raising=False)
     monkeypatch.setitem(builtin_specs()._own, op.plugin, [two_outputs.spec()])
+    monkeypatch.setitem(builtin_specs()._files, op.plugin, None)  # it is already read
     with two_outputs.installed():
         yield op

@@ -48,7 +48,7 @@ def test_maskrcnn_is_proved_or_explained(shared):
     model = shared / "models/maskrcnn.onnx"
     usual = checked(model, "images:3x200x200", "images:3x1333x1333")
     assert [node.verdict for node in usual.nodes] == ["proved"] * 10
-    wide = checked(model, "images:3x1x1", "images:3x1333x1333")
+    wide = checked(model, "images:3x1x1", "images:3x1333x1333", time_limit=300)
     assert [node.verdict for node in wide.nodes] == ["unproved"] * 10
     assert all("floating point" in one.message for node in wide.nodes for one in node.findings)
     assert usual.verdict == "unproved"
