@@ -225,4 +225,4 @@ def test_autograd_learns_that_out_was_overwritten(writer):
 @pytest.mark.parametrize("name", ops.__all__)
 def test_the_compiler_keeps_ops_that_wait_for_faults_out_of_cuda_graphs(name):
     tags = getattr(torch.ops.safe_plugins, name).default.tags
-    assert (torch.Tag.cudagraph_unsafe in tags) == name.startswith("roi_")
+    assert (torch.Tag.cudagraph_unsafe in tags) == name.startswith(("roi_", "nms", "deformable_"))
