@@ -22,7 +22,7 @@ versions:
     input_dim_range:
       value: {min: "=0, =0, =0, =0", max: "=pinf, =4194304, =pinf, =pinf"}
       level_shapes: {min: "=1, =2", max: "=32, =2"}
-      locations: {min: "=0, =0, =0, =1, =1, =2", max: "=pinf, =pinf, =pinf, =32, =128, =2"}
+      locations: {min: "=0, =0, =0, =1, =1, =2", max: "=pinf, =pinf, =pinf, =32, =96, =2"}
     max_extent: 2147483647 # 2^31 - 1
     max_elements: 281474976710656 # 2^48
     supported_input_types:
@@ -64,8 +64,8 @@ versions:
       - rule: all(weights[axis] == locations[axis] for axis in range(5))
         message: The weights do not match the locations.
         fix: Give one weight for each point, as [N, Q, M, L, P].
-      - rule: locations_3 * locations_4 <= 128
-        message: A query has more than 128 points for each head.
+      - rule: locations_3 * locations_4 <= 96
+        message: A query has more than 96 points for each head.
         fix: Split the points between several calls, and add their outputs.
       - rule: max(value_1, 1) * value_2 * value_3 <= 2147483647
         message: One image of the value has 2^31 elements or more.
@@ -94,7 +94,7 @@ versions:
       float32:
         abs: 1.0e-5
         rel: 1.0e-5
-        reason: For values up to 1, under weights that sum to at most 1, this covers the 135 float32 roundings that 128 points can take.
+        reason: For values up to 1, under weights that sum to at most 1, this covers the 103 float32 roundings that 96 points can take.
       float16:
         abs: 1.0e-5
         rel: 5.0e-4

@@ -145,12 +145,12 @@ def _attention(rng: Generator, dtype: str) -> Iterator[Case]:
         arrays = value.astype(dtype), *table, places.astype(np.float32), weights.astype(np.float32)
         return Case("deformable_attention", data, arrays, {})
 
-    levels, samples = [(25, 42), (13, 21)], (1, 40, 2, 2, 64)
-    places, weights = rng.uniform(-0.1, 1.1, (*samples, 2)), rng.random(samples) / 64
+    levels, samples = [(25, 42), (13, 21)], (1, 40, 2, 2, 48)
+    places, weights = rng.uniform(-0.1, 1.1, (*samples, 2)), rng.random(samples) / 48
     maps = _values(rng, (1, 1323, 2, 9), dtype)
     for data, value in maps.items():
-        yield case(f"128 samples, {data}", value, levels, places, weights)
-        yield case(data, value, levels, places[..., :4, :], 16 * weights[..., :4])
+        yield case(f"96 samples, {data}", value, levels, places, weights)
+        yield case(data, value, levels, places[..., :4, :], 12 * weights[..., :4])
     yield case("subnormal weights", maps["cancellation"], levels, places, weights * 1e-39)
     # Each sample is within 1e-5 of a pixel, so that three shares are tiny.
     near = (np.round(places * 13) + 0.5 + 1e-5 * places) / np.array(levels)[:, None, ::-1]

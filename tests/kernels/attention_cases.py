@@ -42,7 +42,7 @@ def sizes(rng):
     for dtype in DTYPES:
         for channels in 1, 3, 4, 7, 8, 15, 16, 17, 31, 32, 40, 48, 64, 65, 100, 1032:
             yield case(arrays(rng, dtype, channels=channels, queries=2 if channels > 99 else 5))
-    for levels, points in (1, 1), (1, 4), (3, 4), (4, 4), (5, 13), (1, 128), (32, 4):
+    for levels, points in (1, 1), (1, 4), (3, 4), (4, 4), (5, 13), (1, 96), (32, 3):
         shapes = rng.integers(1, 9, (levels, 2))
         yield case(arrays(rng, levels=shapes, points=points, queries=37, channels=4))
     yield case(arrays(rng, levels=[(2, 2)], points=1, queries=70, channels=129))

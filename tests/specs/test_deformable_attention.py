@@ -40,7 +40,7 @@ def test_any_value_takes_float32_locations(plugin, version, output, dtype):
         ({"value": (2, 50, 4, 64)}, "number of heads"),
         ({"level_starts": (4,)}, "number of levels"),
         ({"weights": (2, 300, 8, 3, 5)}, "do not match"),
-        ({"locations": (2, 300, 8, 3, 43, 2), "weights": (2, 300, 8, 3, 43)}, "more than 128"),
+        ({"locations": (2, 300, 8, 3, 33, 2), "weights": (2, 300, 8, 3, 33)}, "more than 96"),
         ({"value": (2, 2**22, 8, 64)}, "2^31 elements"),
     ],
 )

@@ -12,7 +12,7 @@ struct DeformableAttention {
   enum Input { kValue, kLevelShapes, kLevelStarts, kLocations, kWeights };
 
   static constexpr int32_t kMaxLevels = 32;
-  static constexpr int32_t kMaxSamples = 128;        // of a row
+  static constexpr int32_t kMaxSamples = 96;  // of a row; their table must fit the stack's budget
   static constexpr int32_t kMaxPositions = 1 << 22;  // so float32 holds every pixel's centre
 
   sp_type type;  // of the value and the output
