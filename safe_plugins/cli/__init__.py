@@ -81,7 +81,7 @@ def _overview(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     if arguments is None:
-        # The process is ours. Searching its imports for garbage would take a sixth of a `check`.
+        # The process is ours. Searching its imports for garbage would only slow a `check`.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -9,7 +9,7 @@ namespace {
 
 // Of kTilePixels each. A square tile meets the fewest boxes, and a wide one writes longer runs.
 constexpr TileShape kTactics[] = {{4, 8}, {2, 16}, {1, 32}, {8, 4}};
-// With several batches of boxes the tiles decide the workspace, which no tactic may change.
+// Batches of boxes are rare, and use this tile whatever the tactic.
 constexpr TileShape kCarriedTile = kTactics[0];
 
 [[maybe_unused]] constexpr int kResidentBlocks = 3;  // a host build has no launch bounds
