@@ -69,4 +69,17 @@ SP_INLINE float to_float(Half value) {
 
 SP_INLINE float to_float(BFloat16 value) { return bit_cast<float>(uint32_t{value.bits} << 16); }
 
+// Rounds half to even.
+SP_INLINE Half to_half(float value) {
+  const auto wide = bit_cast<uint32_t>(value);
+  const uint32_t magnitude = wide & 0x7FFF'FFFFU;
+  uint32_t narrow = magnitude > 0x7F80'0000U ? 0x7E00U : 0x7C00U;
+  if (magnitude < 0x3880'0000U) {  // subnormal: adding 0.5 leaves a count of 2^-24
+    narrow = bit_cast<uint32_t>(bit_cast<float>(magnitude) + 0.5F) & 0x7FFU;
+  } else if (magnitude < 0x4780'0000U) {
+    narrow = (magnitude - ((127U - 15U) << 23) + 0xFFFU + (magnitude >> 13 & 1U)) >> 13;
+  }
+  return {static_cast<uint16_t>((wide >> 16 & 0x8000U) | narrow)};
+}
+
 }  // namespace sp

@@ -65,21 +65,8 @@ SP_INLINE Floats load_widened(const BFloat16* from) {
 
 SP_INLINE Ints load_widened(const int8_t* from) { return Ints{from[0], from[1], from[2], from[3]}; }
 
-// Rounds half to even.
-inline uint32_t half_magnitude(float magnitude) {
-  const auto bits = bit_cast<uint32_t>(magnitude);
-  if (std::isnan(magnitude)) return 0x7E00;
-  if (magnitude >= 65520) return 0x7C00;
-  // The last place of 0.5 is 2^-24, the step of a subnormal half.
-  if (magnitude < 0x1p-14F) return bit_cast<uint32_t>(magnitude + 0.5F) - bit_cast<uint32_t>(0.5F);
-  return (bits - ((127U - 15) << 23) + 0xFFF + ((bits >> 13) & 1)) >> 13;
-}
-
 __attribute__((noinline)) inline void store_narrowed(Half* to, Floats values) {
-  for (int lane = 0; lane < kLanes; ++lane) {
-    const uint32_t sign = std::signbit(values[lane]) ? 0x8000 : 0;
-    to[lane].bits = static_cast<uint16_t>(sign | half_magnitude(fabsf(values[lane])));
-  }
+  for (int lane = 0; lane < kLanes; ++lane) to[lane] = to_half(values[lane]);
 }
 
 // Keeps the upper half of each lane.

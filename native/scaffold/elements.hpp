@@ -20,19 +20,7 @@ struct Float16 {
 
   Float16() = default;
   SP_INLINE operator float() const { return sp::to_float(sp::Half{bits}); }
-
-  // Rounds half to even.
-  SP_INLINE Float16(float value) {
-    const auto wide = sp::bit_cast<uint32_t>(value);
-    const uint32_t magnitude = wide & 0x7FFF'FFFFU;
-    uint32_t narrow = magnitude > 0x7F80'0000U ? 0x7E00U : 0x7C00U;
-    if (magnitude < 0x3880'0000U) {  // subnormal: adding 0.5 leaves a count of 2^-24
-      narrow = sp::bit_cast<uint32_t>(sp::bit_cast<float>(magnitude) + 0.5F) & 0x7FFU;
-    } else if (magnitude < 0x4780'0000U) {
-      narrow = (magnitude - ((127U - 15U) << 23) + 0xFFFU + (magnitude >> 13 & 1U)) >> 13;
-    }
-    bits = static_cast<uint16_t>((wide >> 16 & 0x8000U) | narrow);
-  }
+  SP_INLINE Float16(float value) : bits(sp::to_half(value).bits) {}
 };
 #endif
 
