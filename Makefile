@@ -72,7 +72,7 @@ GPU_SECONDS ?= 480
 
 gpu-wheels:
 	$(PYTHON) -m pip download --quiet --only-binary=:all: --python-version $(GPU_PYTHON_VERSION) --dest $(WHEELS) --no-deps cffi pycparser z3-solver 'ml-dtypes!=0.7.0' \
-	  pydemumble pyelftools pytest-xdist execnet
+	  click pydemumble pyelftools pytest-xdist execnet
 
 gpu: export PYTHONPATH := $(CURDIR)/build/gpu-site
 gpu: STARTED := $(shell date +%s)

@@ -7,14 +7,13 @@ import gc
 import io
 import sys
 from collections.abc import Sequence
-from typing import Annotated, NoReturn
+from typing import NoReturn
 
-import typer
+import click
 
 from checkers import SpecError
 from safe_plugins._runtime import library
 from safe_plugins.cli import auditing, engines, fuzzing, models, projects, specs
-from safe_plugins.cli.profiles import ProfileCommand
 from safe_plugins.engine._json import TOOL, tool_version
 from safe_plugins.errors import ConsistencyError, Error
 from safe_plugins.onnx.ir.errors import ModelError
@@ -22,53 +21,68 @@ from safe_plugins.onnx.ir.errors import ModelError
 __all__ = ["main"]
 
 _COULD_NOT_RUN = 2
-
-_app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
-_app.command(cls=ProfileCommand)(models.check)
-_app.command(cls=ProfileCommand)(models.verify)
-_app.command(cls=ProfileCommand)(engines.rewrite)
-_app.command(cls=ProfileCommand)(engines.build)
-_app.command()(engines.check_engine)
-_app.command()(specs.lint)
-_app.command()(projects.new)
-_app.command()(fuzzing.fuzz)
-_app.command()(auditing.audit)
-_app.command("list")(specs.list_plugins)
-_app.command()(specs.describe)
+_INTERRUPTED = 130
 
 
-def _print_version(is_asked: bool) -> None:
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)  # in the order of use
+
+    def invoke(self, ctx: click.Context) -> None:
+        try:
+            super().invoke(ctx)
+        except KeyboardInterrupt:  # Click's status for it is 1, which means a violation
+            ctx.exit(_INTERRUPTED)
+
+
+def _print_version(context: click.Context, _: click.Parameter, is_asked: bool) -> None:
     if is_asked:
         print(TOOL, tool_version())
-        raise typer.Exit
+        context.exit()
 
 
-def _print_cmake_dir(is_asked: bool) -> None:
+def _print_cmake_dir(context: click.Context, _: click.Parameter, is_asked: bool) -> None:
     if is_asked:
         print(library.DIRECTORY / "cmake" / "SafePlugins")
-        raise typer.Exit
+        context.exit()
 
 
-@_app.callback()
-def _overview(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
-    ] = False,
-    cmake_dir: Annotated[
-        bool,
-        typer.Option(
-            "--cmake-dir",
-            callback=_print_cmake_dir,
-            help="Show the folder for CMake's -DSafePlugins_DIR and exit.",
-        ),
-    ] = False,
-) -> None:
+@click.group(
+    cls=_Commands,
+    commands=[
+        models.check,
+        models.verify,
+        engines.rewrite,
+        engines.build,
+        engines.check_engine,
+        specs.lint,
+        projects.new,
+        fuzzing.fuzz,
+        auditing.audit,
+        specs.list_plugins,
+        specs.describe,
+    ],
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "max_content_width": 100,
+        "show_default": True,
+    },
+)
+@click.option(
+    "--version",
+    is_flag=True,
+    expose_value=False,
+    callback=_print_version,
+    help="Show the version and exit.",
+)
+@click.option(
+    "--cmake-dir",
+    is_flag=True,
+    expose_value=False,
+    callback=_print_cmake_dir,
+    help="Show the folder for CMake's -DSafePlugins_DIR and exit.",
+)
+def _app() -> None:
     """Check TensorRT plugins, and the models that use them, against their contracts.
 
     \b

@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from safe_plugins.cli.options import FormatOption, ReportFormat, finish
+from safe_plugins.cli.options import PATH, finish, format_option
 from safe_plugins.engine import Report
 
 
-def audit(
-    paths: Annotated[
-        list[Path] | None,
-        typer.Argument(metavar="[LIB.so...]", help="By default, the installed kernel libraries."),
-    ] = None,
-    report_format: FormatOption = ReportFormat.TEXT,
-) -> None:
+@click.command(epilog="Without LIB.so, the installed kernel libraries are read.")
+@click.argument("paths", type=PATH, nargs=-1, metavar="[LIB.so]...")
+@format_option
+def audit(paths: Sequence[Path], report_format: str) -> None:
     """Find calls that safe-runtime code must not make, in ELF libraries.
 
     They are heap, exception, abort, lock, I/O and loader calls, and CUDA's allocations, copies and
@@ -27,7 +24,7 @@ def audit(
     from safe_plugins.reports import audits, terminal
 
     results = audit_libraries(paths)
-    if report_format is ReportFormat.TEXT:
+    if report_format == "text":
         terminal.show(audits.lines(results, is_installation=not paths))
     findings = [finding for result in results for finding in result.findings]
     files = [result.library.path for result in results]

@@ -4,90 +4,82 @@ from __future__ import annotations
 
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
-from safe_plugins.cli.models import (
-    ModelArgument,
-    SafeOption,
-    TensorRTOption,
-    TimeLimit,
-    open_pipeline,
+from safe_plugins.cli.models import model_command, open_pipeline, safe_option
+from safe_plugins.cli.options import PATH, finish, format_option, project_option, spec_option
+
+_output_option = click.option(
+    "--output", "-o", type=PATH, required=True, metavar="FILE", help="What to write."
 )
-from safe_plugins.cli.options import FormatOption, ProjectOption, ReportFormat, SpecOption, finish
-from safe_plugins.onnx.analysis.results import DEFAULT_TIME_LIMIT
+_accept_option = click.option(
+    "--accept-unproved", is_flag=True, help="Go on when something is unproved."
+)
+_library_option = click.option(
+    "--library",
+    "libraries",
+    type=PATH,
+    multiple=True,
+    metavar="LIB.so",
+    help="A plugin library to load. Repeatable.",
+)
 
-Output = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="What to write.")]
-AcceptUnproved = Annotated[
-    bool, typer.Option("--accept-unproved", help="Go on when something is unproved.")
-]
-Libraries = Annotated[
-    list[Path] | None,
-    typer.Option("--library", metavar="LIB.so", help="A plugin library to load. Repeatable."),
-]
 
-
+@model_command
+@_output_option
+@_accept_option
+@safe_option
+@format_option
 def rewrite(
-    context: typer.Context,
-    path: ModelArgument,
-    output: Output,
-    accept_unproved: AcceptUnproved = False,
-    spec: SpecOption = None,
-    project: ProjectOption = None,
-    tensorrt: TensorRTOption = None,
-    safe: SafeOption = False,
-    time_limit: TimeLimit = DEFAULT_TIME_LIMIT,
-    report_format: FormatOption = ReportFormat.TEXT,
+    output: Path, accept_unproved: bool, safe: bool, report_format: str, **model: Any
 ) -> None:
     """Check a model, then write it with plugin nodes.
 
     Each node that stays as it was is listed with the reason. TensorRT is not needed.
     """
     with _cleaning_up_if_stopped():
-        report = open_pipeline(context, path, spec, project, time_limit, tensorrt).rewrite(
-            output, accept_unproved, safe
-        )
+        report = open_pipeline(**model).rewrite(output, accept_unproved, safe)
     finish(report, report_format)
 
 
+@model_command
+@_output_option
+@_accept_option
+@_library_option
+@format_option
 def build(
-    context: typer.Context,
-    path: ModelArgument,
-    output: Output,
-    accept_unproved: AcceptUnproved = False,
-    spec: SpecOption = None,
-    project: ProjectOption = None,
-    library: Libraries = None,
-    tensorrt: TensorRTOption = None,
-    time_limit: TimeLimit = DEFAULT_TIME_LIMIT,
-    report_format: FormatOption = ReportFormat.TEXT,
+    output: Path, accept_unproved: bool, libraries: Sequence[Path], report_format: str, **model: Any
 ) -> None:
     """Check a model, rewrite it, and build a TensorRT engine.
 
     Writes the engine and its manifest, FILE.json. A model that fails its check gives neither.
     """
     with _cleaning_up_if_stopped():
-        pipeline = open_pipeline(context, path, spec, project, time_limit, tensorrt)
-        report = pipeline.build(output, accept_unproved, library or [], _progress)
+        report = open_pipeline(**model).build(output, accept_unproved, libraries, _progress)
     finish(report, report_format)
 
 
+@click.command(epilog="ENGINE is what `build` wrote.")
+@click.argument("engine", type=PATH)
+@click.option("--manifest", type=PATH, metavar="FILE", help="Default: ENGINE.json.")
+@click.option("--model", type=PATH, metavar="FILE", help="The model that it should be made from.")
+@spec_option
+@project_option
+@_library_option
+@format_option
 def check_engine(
-    engine: Annotated[Path, typer.Argument(metavar="ENGINE", help="What `build` wrote.")],
-    manifest: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Default: ENGINE.json.")
-    ] = None,
-    model: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The model that it should be made from.")
-    ] = None,
-    spec: SpecOption = None,
-    project: ProjectOption = None,
-    library: Libraries = None,
-    report_format: FormatOption = ReportFormat.TEXT,
+    engine: Path,
+    manifest: Path | None,
+    model: Path | None,
+    specs: Sequence[Path],
+    projects: Sequence[Path],
+    libraries: Sequence[Path],
+    report_format: str,
 ) -> None:
     """Compare an engine, and this installation, with the engine's manifest.
 
@@ -95,9 +87,7 @@ def check_engine(
     """
     from safe_plugins.engine import _pipeline
 
-    report = _pipeline.check_engine(
-        engine, manifest, model, spec or (), library or [], project or ()
-    )
+    report = _pipeline.check_engine(engine, manifest, model, specs, libraries, projects)
     finish(report, report_format)
 
 

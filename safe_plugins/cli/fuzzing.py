@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from checkers import Spec
-from safe_plugins.cli.options import FormatOption, ReportFormat, finish
+from safe_plugins.cli.options import PATH, finish, format_option
 from safe_plugins.engine import Report
 
 if TYPE_CHECKING:
@@ -21,53 +21,69 @@ _PROJECT_TIMEOUT = 30.0  # its kernels also run under sanitizers, and on the hos
 _LOG_SECONDS = 60
 
 
-def _positive(value: float | None) -> float | None:
+def _positive(
+    _context: click.Context, _option: click.Parameter, value: float | None
+) -> float | None:
     if value is not None and not 0 < value < float("inf"):
-        raise typer.BadParameter("it must be a number above 0")
+        raise click.BadParameter("it must be a number above 0")
     return value
 
 
+@click.command()
+@click.argument("plugin", required=False)
+@click.option("--spec", type=PATH, help="A spec file or folder, in place of ours.")
+@click.option(
+    "--library", type=PATH, metavar="FILE", help="A plugin library, or a Python plugin module."
+)
+@click.option(
+    "--project", type=PATH, metavar="BUILD", help="The build folder of a project from `new`."
+)
+@click.option("--seed", default=0, metavar="N", help="The same seed gives the same cases.")
+@click.option(
+    "--seconds",
+    type=float,
+    callback=_positive,
+    help="For each plugin version: 10, without --cases.",
+)
+@click.option(
+    "--cases", type=click.IntRange(1), metavar="N", help="Shape cases for each plugin version."
+)
+@click.option(
+    "--workers", type=click.IntRange(1, 256), default=1, metavar="N", help="Processes at once."
+)
+@click.option(
+    "--timeout",
+    type=float,
+    callback=_positive,
+    help="The seconds until a case is a hang: 2, or 30 with --project.",
+)
+@click.option(
+    "--save",
+    type=PATH,
+    default="fuzz-cases",
+    metavar="FOLDER",
+    help="Where cases that show faults go.",
+)
+@click.option("--replay", type=PATH, metavar="CASE", help="Run one saved case, and no campaign.")
+@format_option
 def fuzz(
-    plugin: Annotated[
-        str | None, typer.Argument(metavar="[PLUGIN]", help="By default, every plugin.")
-    ] = None,
-    spec: Annotated[
-        Path | None,
-        typer.Option(metavar="PATH", help="A spec file or folder, in place of ours."),
-    ] = None,
-    library: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="A plugin library, or a Python plugin module."),
-    ] = None,
-    project: Annotated[
-        Path | None, typer.Option(metavar="BUILD", help="The build folder of a project from `new`.")
-    ] = None,
-    seed: Annotated[int, typer.Option(help="The same seed gives the same cases.")] = 0,
-    seconds: Annotated[
-        float | None,
-        typer.Option(callback=_positive, help="For each plugin version: 10, without --cases."),
-    ] = None,
-    cases: Annotated[
-        int | None, typer.Option(min=1, help="Shape cases for each plugin version.")
-    ] = None,
-    workers: Annotated[int, typer.Option(min=1, max=256, help="Processes at once.")] = 1,
-    timeout: Annotated[
-        float | None,
-        typer.Option(
-            callback=_positive, help="The seconds until a case is a hang: 2, or 30 with --project."
-        ),
-    ] = None,
-    save: Annotated[
-        Path, typer.Option(metavar="FOLDER", help="Where cases that show faults go.")
-    ] = Path("fuzz-cases"),
-    replay: Annotated[
-        Path | None, typer.Option(metavar="CASE", help="Run one saved case, and no campaign.")
-    ] = None,
-    report_format: FormatOption = ReportFormat.TEXT,
+    plugin: str | None,
+    spec: Path | None,
+    library: Path | None,
+    project: Path | None,
+    seed: int,
+    seconds: float | None,
+    cases: int | None,
+    workers: int,
+    timeout: float | None,
+    save: Path,
+    replay: Path | None,
+    report_format: str,
 ) -> None:
     """Find where a plugin and its spec disagree, and shrink each fault to its smallest case.
 
-    Without --library or --project, the plugins are this library's own.
+    Without PLUGIN, every plugin is fuzzed. Without --library or --project, the plugins are this
+    library's own.
     """
     from safe_plugins.fuzz import _job
     from safe_plugins.fuzz._settings import Settings
@@ -87,7 +103,7 @@ def fuzz(
         progress=_progress,
     ):
         results.append(result)
-        if report_format is ReportFormat.TEXT:
+        if report_format == "text":
             terminal.show(campaigns.lines(result))
     findings = [finding for result in results for finding in result.findings]
     files = list(dict.fromkeys(Path(result.spec.place.file or "") for result in results))

@@ -2,95 +2,85 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
-from checkers.enums import StrEnum
-from safe_plugins.cli.options import FormatOption, ProjectOption, ReportFormat, SpecOption, finish
-from safe_plugins.cli.profiles import profile_flags
+from safe_plugins.cli.options import PATH, finish, format_option, project_option, spec_option
+from safe_plugins.cli.profiles import ProfileCommand, profile_flags
 from safe_plugins.onnx.analysis.results import DEFAULT_TIME_LIMIT, NodeResult
 
 if TYPE_CHECKING:
     from safe_plugins.engine._pipeline import Pipeline
 
+_MODEL_PARAMETERS = (
+    click.argument("path", type=PATH, metavar="MODEL"),
+    spec_option,
+    project_option,
+    click.option("--tensorrt", metavar="RELEASE", help="Such as 10.3. Default: the installed one."),
+    click.option(
+        "--time-limit",
+        type=click.IntRange(1, 10**6),
+        default=DEFAULT_TIME_LIMIT,
+        metavar="SECONDS",
+        help="What is open by then is unproved.",
+    ),
+)
 
-class Device(StrEnum):
-    CPU = "cpu"
-    CUDA = "cuda"
-
-
-ModelArgument = Annotated[
-    Path, typer.Argument(metavar="MODEL", help="An ONNX file, or ONNX's text format as .onnxtxt.")
-]
-TensorRTOption = Annotated[
-    str | None,
-    typer.Option("--tensorrt", metavar="RELEASE", help="Such as 10.3. Default: the installed one."),
-]
-SafeOption = Annotated[
-    bool, typer.Option("--safe", help="Also apply the safety runtime's published restrictions.")
-]
-TimeLimit = Annotated[
-    int, typer.Option(metavar="SECONDS", min=1, max=10**6, help="What is open by then is unproved.")
-]
+safe_option = click.option(
+    "--safe", is_flag=True, help="Also apply the safety runtime's published restrictions."
+)
 
 
-def check(
-    context: typer.Context,
-    path: ModelArgument,
-    spec: SpecOption = None,
-    project: ProjectOption = None,
-    tensorrt: TensorRTOption = None,
-    safe: SafeOption = False,
-    time_limit: TimeLimit = DEFAULT_TIME_LIMIT,
-    report_format: FormatOption = ReportFormat.TEXT,
-) -> None:
+def model_command(function: Callable[..., None]) -> click.Command:
+    """A command that takes a profile, and the arguments of `open_pipeline`."""
+    for parameter in reversed(_MODEL_PARAMETERS):
+        function = parameter(function)
+    epilog = "MODEL is an ONNX file, or ONNX's text format as .onnxtxt."
+    return click.command(cls=ProfileCommand, epilog=epilog)(function)
+
+
+def open_pipeline(
+    path: Path,
+    specs: Sequence[Path],
+    projects: Sequence[Path],
+    tensorrt: str | None,
+    time_limit: int,
+) -> Pipeline:
+    from safe_plugins.engine._pipeline import Pipeline
+
+    return Pipeline(path, profile_flags(), specs, time_limit, tensorrt, projects)
+
+
+@model_command
+@safe_option
+@format_option
+def check(safe: bool, report_format: str, **model: Any) -> None:
     """Prove every node of a model, at one shape or over profiles.
 
     No weight file is needed, and no native code is loaded.
     """
-    finish(
-        open_pipeline(context, path, spec, project, time_limit, tensorrt).check(safe), report_format
-    )
+    finish(open_pipeline(**model).check(safe), report_format)
 
 
-def verify(
-    context: typer.Context,
-    path: ModelArgument,
-    device: Annotated[Device, typer.Option(help="Where the kernels run.")] = Device.CPU,
-    threads: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="CPU threads. Default: every core.")
-    ] = None,
-    seed: Annotated[int, typer.Option(metavar="N", min=0, help="Seeds the test data.")] = 0,
-    spec: SpecOption = None,
-    project: ProjectOption = None,
-    tensorrt: TensorRTOption = None,
-    time_limit: TimeLimit = DEFAULT_TIME_LIMIT,
-    report_format: FormatOption = ReportFormat.TEXT,
-) -> None:
+@model_command
+@click.option(
+    "--device", type=click.Choice(["cpu", "cuda"]), default="cpu", help="Where the kernels run."
+)
+@click.option(
+    "--threads", type=click.IntRange(1), metavar="N", help="CPU threads. Default: every core."
+)
+@click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="Seeds the test data.")
+@format_option
+def verify(device: str, threads: int | None, seed: int, report_format: str, **model: Any) -> None:
     """Check a model, then run its plugin nodes against the reference.
 
     Every profile is proved as a whole. Each node then runs alone, on seeded data, at --shapes or
     --optShapes.
     """
-    pipeline = open_pipeline(context, path, spec, project, time_limit, tensorrt)
-    finish(pipeline.verify(device.value, threads, seed, _with_progress), report_format)
-
-
-def open_pipeline(
-    context: typer.Context,
-    path: Path,
-    specs: list[Path] | None,
-    projects: list[Path] | None,
-    time_limit: int,
-    tensorrt: str | None,
-) -> Pipeline:
-    """`context` is that of a `ProfileCommand`."""
-    from safe_plugins.engine._pipeline import Pipeline
-
-    return Pipeline(path, profile_flags(context), specs or (), time_limit, tensorrt, projects or ())
+    finish(open_pipeline(**model).verify(device, threads, seed, _with_progress), report_format)
 
 
 def _with_progress(nodes: Sequence[NodeResult]) -> Iterator[NodeResult]:

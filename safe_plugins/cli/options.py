@@ -3,36 +3,40 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import NoReturn
 
-import typer
+import click
 
-from checkers.enums import StrEnum
 from safe_plugins.engine import Report
 
+PATH = click.Path(path_type=Path)
 
-class ReportFormat(StrEnum):
-    TEXT = "text"
-    JSON = "json"
-    SARIF = "sarif"
-    JUNIT = "junit"
+format_option = click.option(
+    "--format",
+    "report_format",
+    type=click.Choice(["text", "json", "sarif", "junit"]),
+    default="text",
+    help="How to write the report.",
+)
+spec_option = click.option(
+    "--spec",
+    "specs",
+    type=PATH,
+    multiple=True,
+    help="A spec file or folder of your own. Repeatable.",
+)
+project_option = click.option(
+    "--project",
+    "projects",
+    type=PATH,
+    multiple=True,
+    metavar="BUILD",
+    help="The build folder of a project from `new`. Repeatable.",
+)
 
 
-FormatOption = Annotated[ReportFormat, typer.Option("--format", help="How to write the report.")]
-SpecOption = Annotated[
-    list[Path] | None,
-    typer.Option("--spec", metavar="PATH", help="A spec file or folder of your own. Repeatable."),
-]
-ProjectOption = Annotated[
-    list[Path] | None,
-    typer.Option(
-        "--project", metavar="BUILD", help="The build folder of a project from `new`. Repeatable."
-    ),
-]
-
-
-def finish(report: Report, report_format: ReportFormat) -> NoReturn:
-    if report_format is ReportFormat.TEXT:
+def finish(report: Report, report_format: str) -> NoReturn:
+    if report_format == "text":
         from safe_plugins.reports import terminal, text
 
         terminal.show(text.render(report))
@@ -41,4 +45,4 @@ def finish(report: Report, report_format: ReportFormat) -> NoReturn:
 
         writers = {"json": json.render, "sarif": sarif.render, "junit": junit.render}
         print(writers[report_format](report))
-    raise typer.Exit(report.exit_status)
+    raise SystemExit(report.exit_status)

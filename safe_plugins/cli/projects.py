@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import shlex
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
+
+from safe_plugins.cli.options import PATH
 
 
-def new(
-    spec: Annotated[Path, typer.Argument(metavar="SPEC.yaml", help="The plugin's contract.")],
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="DIR", help="The project's folder.")
-    ],
-) -> None:
+@click.command(epilog="SPEC.yaml is the plugin's contract.")
+@click.argument("spec", type=PATH, metavar="SPEC.yaml")
+@click.option(
+    "--output", "-o", type=PATH, required=True, metavar="DIR", help="The project's folder."
+)
+def new(spec: Path, output: Path) -> None:
     """Write a CMake project for a plugin of your own.
 
     You write its kernels and a NumPy reference. All else is generated from the spec at each build.

@@ -2,29 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from checkers import Registry, SpecError, default_specs, load_specs
-from checkers.enums import StrEnum
-from safe_plugins.cli.options import FormatOption, ReportFormat, SpecOption, finish
+from checkers import SpecError, default_specs, load_specs
+from safe_plugins.cli.options import PATH, finish, format_option, spec_option
 from safe_plugins.engine import Report
 
+_list_format_option = click.option(
+    "--format",
+    "list_format",
+    type=click.Choice(["text", "json"]),
+    default="text",
+    help="How to write it.",
+)
 
-class ListFormat(StrEnum):
-    TEXT = "text"
-    JSON = "json"
 
-
-ListFormatOption = Annotated[ListFormat, typer.Option("--format", help="How to write it.")]
-
-
-def lint(
-    paths: Annotated[list[Path], typer.Argument(metavar="SPEC...", help="Spec files or folders.")],
-    report_format: FormatOption = ReportFormat.TEXT,
-) -> None:
+@click.command(epilog="Each SPEC is a spec file or a folder.")
+@click.argument("paths", type=PATH, nargs=-1, required=True, metavar="SPEC...")
+@format_option
+def lint(paths: Sequence[Path], report_format: str) -> None:
     """Find defects in spec files, NVIDIA's or your own.
 
     Warnings do not change the exit status.
@@ -37,37 +36,36 @@ def lint(
     finish(Report("lint", findings, files), report_format)
 
 
-def _contracts(paths: list[Path] | None) -> Registry:
-    return load_specs(*paths or (), base=default_specs())
-
-
-def list_plugins(spec: SpecOption = None, list_format: ListFormatOption = ListFormat.TEXT) -> None:
+@click.command("list")
+@spec_option
+@_list_format_option
+def list_plugins(specs: Sequence[Path], list_format: str) -> None:
     """List the plugins that have a contract, and say which have kernels here."""
     from safe_plugins.reports import contracts, json, terminal
 
-    specs = _contracts(spec)
-    if list_format is ListFormat.JSON:
-        print(json.document("list", {"plugins": list(map(contracts.summary, specs))}))
+    registry = load_specs(*specs, base=default_specs())
+    if list_format == "json":
+        print(json.document("list", {"plugins": list(map(contracts.summary, registry))}))
     else:
-        terminal.show(contracts.listing(specs))
+        terminal.show(contracts.listing(registry))
 
 
-def describe(
-    plugin: Annotated[str, typer.Argument(metavar="PLUGIN", help="A name that `list` shows.")],
-    spec: SpecOption = None,
-    list_format: ListFormatOption = ListFormat.TEXT,
-) -> None:
+@click.command(epilog="PLUGIN is a name that `list` shows.")
+@click.argument("plugin")
+@spec_option
+@_list_format_option
+def describe(plugin: str, specs: Sequence[Path], list_format: str) -> None:
     """Show a plugin's contract, in each of its versions."""
     from safe_plugins.reports import contracts, json, terminal
 
-    registry = _contracts(spec)
-    specs = registry.named(plugin)
-    if not specs:
+    registry = load_specs(*specs, base=default_specs())
+    versions = registry.named(plugin)
+    if not versions:
         raise SpecError(registry.explain_missing(plugin, version=""))
-    if list_format is ListFormat.JSON:
-        print(json.document("describe", {"plugins": list(map(contracts.facts, specs))}))
+    if list_format == "json":
+        print(json.document("describe", {"plugins": list(map(contracts.facts, versions))}))
     else:
         gap = terminal.styled("")
         terminal.show(
-            [line for text in map(contracts.description, specs) for line in (gap, *text)][1:]
+            [line for text in map(contracts.description, versions) for line in (gap, *text)][1:]
         )

@@ -3,8 +3,6 @@
 import re
 from functools import cache
 
-import typer
-
 import safe_plugins as sp
 from safe_plugins.cli import _app
 from tests.conftest import ROOT
@@ -40,7 +38,7 @@ def unknown_names(page):
 @cache
 def commands():
     """Each with its options."""
-    found = typer.main.get_command(_app).commands.items()
+    found = _app.commands.items()
     return {name: {"--help", *_options_of(command)} for name, command in found}
 
 

@@ -116,6 +116,33 @@ def test_bad_input_gets_one_line(run, arguments, cause):
     assert cause in err
 
 
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["chek"], "chek"),
+        (["check"], "MODEL"),
+        (["check", EXAMPLE, "--shapes"], "--shapes"),
+        (["check", EXAMPLE, SHAPES, "--time-limit=0"], "--time-limit"),
+        (["check", EXAMPLE, SHAPES, "--format=xml"], "--format"),
+        (["rewrite", EXAMPLE, SHAPES], "--output"),
+        (["lint"], "SPEC"),
+        (["fuzz", "--seconds=nan"], "above 0"),
+    ],
+)
+def test_a_wrong_command_line_is_no_violation(run, arguments, cause):
+    status, out, err = run(*arguments)
+    assert (status, out) == (2, "")
+    assert cause in err.splitlines()[-1]
+
+
+def test_an_interrupt_is_no_violation(run, monkeypatch):
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("safe_plugins.engine._pipeline.read_model", interrupt)
+    assert run("check", EXAMPLE, SHAPES)[0] == 130
+
+
 @pytest.mark.parametrize("suffix", [".onnx", ".onnxtxt"])
 @pytest.mark.parametrize("length", [0, 700])
 def test_a_truncated_model_gets_one_line(run, tmp_path, suffix, length):
