@@ -41,8 +41,8 @@ def deformable_attention(
     `value` is [N, S, M, D]. Level l is the (height, width) `level_shapes[l]`, row by row from
     position `level_starts[l]`. `locations` is [N, Q, M, L, P, 2], as (x, y) where 0 to 1 spans the
     level, and `weights` is [N, Q, M, L, P]. Both have the value's type or float32. A level outside
-    the value, or a number that is not finite, raises `DataFault`. With `merge_heads`, the result is
-    [N, Q, M * D].
+    the value, a number that is not finite, or a result that overflows raises `DataFault`. With
+    `merge_heads`, the result is [N, Q, M * D].
     """
     arrays = value, level_shapes, level_starts, locations, weights, out
     return run(_select(merge_heads), arrays, (), threads, backend, stream)

@@ -1,5 +1,7 @@
 """Deformable attention's data and cases."""
 
+from itertools import product
+
 import numpy as np
 
 from checkers import Tensor
@@ -83,6 +85,20 @@ def bad_numbers(rng):
             yield case(inputs, Fault.VALUE_NOT_FINITE)
 
 
+def results_at_the_limit_of_their_type(rng):
+    """One element's sum is the last that rounds to a finite number, or the first that does not."""
+    for dtype, limit in ("float16", 65520), ("bfloat16", float.fromhex("0x1.ffp127")):
+        for channels, sign, overflows in product((3, 40), (1, -1), (False, True)):
+            inputs = arrays(rng, dtype, levels=[(1, 1)], points=1, channels=channels)
+            value, _, _, locations, weights = inputs
+            value[:], locations[:] = 0.5, 0.5
+            value[1, 0, 0, 1] = sign
+            weights[1, 2, 0] = np.nextafter(np.float32(limit), limit if overflows else 0)
+            one = case(inputs, Fault.OVERFLOW * overflows)
+            one.outputs[0].expected[1, 2, 0, 1] *= np.inf if overflows else 1
+            yield one
+
+
 def edges(rng):
     """Far away, and on or next to each centre and border of the pixels. No fault is set."""
     exact = np.float32(np.arange(-3, 18) / 14)
@@ -93,4 +109,4 @@ def edges(rng):
     yield case(inputs)
 
 
-GROUPS = [sizes, types, bad_levels, bad_numbers, edges]
+GROUPS = [sizes, types, bad_levels, bad_numbers, results_at_the_limit_of_their_type, edges]

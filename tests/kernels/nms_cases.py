@@ -1,5 +1,7 @@
 """Cases of NMS, and data for them."""
 
+from itertools import product
+
 import numpy as np
 
 from checkers import Tensor
@@ -84,6 +86,20 @@ def bad_data(rng):
         yield nms(offsets.copy(), scores, anchors, box_coding="center_size", faults=faults)
 
 
+def corners_at_the_limit_of_their_type(_):
+    """The second box's far corner is the first that rounds to infinity, or just short of it."""
+    scores = np.float32([[[2], [1]]])
+    for dtype, centre, size in ("float16", 65504, 32), ("bfloat16", 255 * 2.0**120, 2.0**120):
+        for axis, sign in product((0, 1), (1, -1)):
+            boxes = np.zeros((1, 2, 4), dtype)
+            boxes[0, 1, [axis, 2 + axis]] = sign * centre, size
+            yield nms(boxes, scores, box_coding="center_size", faults=Fault.OVERFLOW)
+            yield nms(boxes, scores, box_coding="center_size", max_detections=1)
+            yield nms(boxes * np.array([1, 1, 0.99, 0.99], dtype), scores, box_coding="center_size")
+    offsets, anchors = np.float16([[[0, 0, 8, 8]] * 2]), np.float16([[[50, 50, 64, 64]] * 2])
+    yield nms(offsets, scores, anchors, box_coding="center_size", faults=Fault.OVERFLOW)
+
+
 def empty_inputs(_):
     for shape in (0, 3, 2), (2, 0, 3), (2, 3, 0):
         yield nms(np.zeros((*shape[:2], 4), np.float32), np.ones(shape, np.float32))
@@ -114,4 +130,12 @@ def sparse_scores(rng):
         yield nms(clustered_boxes(rng, images, 1777), scores, score_threshold=0.9995)
 
 
-GROUPS = [codings, bad_data, empty_inputs, many_candidates, suppression_chain, sparse_scores]
+GROUPS = [
+    codings,
+    bad_data,
+    corners_at_the_limit_of_their_type,
+    empty_inputs,
+    many_candidates,
+    suppression_chain,
+    sparse_scores,
+]

@@ -2,6 +2,7 @@
 // their taps, and then a row's channels, to sum them. No lane depends on another, so the bits do
 // not depend on the vectors' width.
 #include "core/kernels.hpp"
+#include "core/overflow.hpp"
 #include "cpu/specialize.hpp"
 #include "cpu/tasks.hpp"
 #include "cpu/vector.hpp"
@@ -39,7 +40,11 @@ class RowSummer {
     }
   }
 
-  bool were_sums_finite() const { return sum_of_lanes(nan_unless_finite_) == 0; }
+  uint32_t faults() const {
+    uint32_t all = 0;
+    for (int lane = 0; lane < kLanes; ++lane) all |= faults_[lane];
+    return all;
+  }
 
  private:
   struct Row {
@@ -140,8 +145,13 @@ class RowSummer {
 
   // A sum that is not finite becomes NaN.
   SP_INLINE Floats checked(Floats sums) {
-    nan_unless_finite_ += sums * 0;
-    return sums + sums * 0;
+    sums += sums * 0;
+    faults_ |= (sums != sums) & int32_t{SP_FAULT_VALUE_NOT_FINITE};
+    if constexpr (sizeof(T) == 2) {
+      faults_ |=
+          (Floats(Ints(sums) & INT32_MAX) >= overflow_threshold<T>()) & int32_t{SP_FAULT_OVERFLOW};
+    }
+    return sums;
   }
 
   const DeformableAttention& problem_;
@@ -150,7 +160,7 @@ class RowSummer {
   T* output_;
   int64_t rows_per_image_;
   int64_t image_elements_;
-  Floats nan_unless_finite_ = {};
+  Ints faults_ = {};  // of each lane
 };
 
 template <class T>
@@ -162,7 +172,7 @@ uint32_t attend(const DeformableAttention& problem, const Launch& launch, Tile& 
     faults |= tile.find_taps(launch, part);
     summer.sum_rows(part);
   }
-  return summer.were_sums_finite() ? faults : faults | SP_FAULT_VALUE_NOT_FINITE;
+  return faults | summer.faults();
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 // Deformable attention. A block first finds the taps of its rows, with a sample for each thread,
 // and keeps them in shared memory. A thread then sums one pack of a row's channels, over the
 // samples in their order. So the tiling does not affect the bits, which are also the CPU's.
+#include "core/overflow.hpp"
 #include "cuda/divisor.cuh"
 #include "cuda/launch.cuh"
 #include "ops/deformable_attention/sampling.hpp"
@@ -142,7 +143,11 @@ __global__ void __launch_bounds__(Tiling::kMaxThreads, Tiling::kBlocksPerMultipr
                                        weights + row * plan.pitch);
     sums = add_scaled(sums, 0, sums);  // a sum that is not finite becomes NaN
 #pragma unroll
-    for (const float sum : sums.words) faults |= is_finite(sum) ? 0 : SP_FAULT_VALUE_NOT_FINITE;
+    for (const float sum : sums.words) {
+      faults |= is_finite(sum) ? 0 : SP_FAULT_VALUE_NOT_FINITE;
+      if constexpr (sizeof(T) == 2)
+        faults |= fabsf(sum) >= overflow_threshold<T>() ? SP_FAULT_OVERFLOW : 0;
+    }
     store(output + (first_row + row) * problem.channels + channel, from_floats<T>(sums));
   }
   report_faults(fault_word, faults);

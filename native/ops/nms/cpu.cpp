@@ -91,7 +91,8 @@ class Selector {
     kept_.clear();
     for (int32_t bucket = 0; bucket < buckets_.count() && !detections.is_full(); ++bucket) {
       Key* const first = buckets_.begin(bucket);
-      keep_in_order(image, first, drop_suppressed(image, first, buckets_.end(bucket)), detections);
+      Key* const end = drop_suppressed(image, first, buckets_.end(bucket));
+      report_faults(launch.fault_word, keep_in_order(image, first, end, detections));
     }
     detections.finish();
   }
@@ -108,7 +109,9 @@ class Selector {
     return next;
   }
 
-  void keep_in_order(const nms::Image& image, Key* first, Key* end, Detections& detections) {
+  // Returns fault bits.
+  uint32_t keep_in_order(const nms::Image& image, Key* first, Key* end, Detections& detections) {
+    uint32_t faults = 0;
     const auto is_later = [](Key a, Key b) { return a > b; };
     std::make_heap(first, end, is_later);
     for (; end != first && !detections.is_full(); std::pop_heap(first, end--, is_later)) {
@@ -119,7 +122,9 @@ class Selector {
       if (kept_.suppress(group, box.ordered())) continue;
       kept_.add(group, box.ordered());
       detections.add(box, image.activated_score(index), place.label);
+      faults |= image.faults_of_keeping(box);
     }
+    return faults;
   }
 
   const Nms& problem_;

@@ -123,7 +123,8 @@ SP_DEVICE void strike(const Nms& problem, const nms::Image& image, const Suppres
 }
 
 __global__ void __launch_bounds__(kMaxSelectThreads)
-    nms_select(int64_t first_list, Nms problem, nms::Inputs inputs, Lists lists, Outputs outputs) {
+    nms_select(int64_t first_list, Nms problem, nms::Inputs inputs, Lists lists, Outputs outputs,
+               FaultWord fault_word) {
   __shared__ Ordering ordering;
   __shared__ Suppression suppression;
   __shared__ uint32_t still_waiting;
@@ -148,6 +149,7 @@ __global__ void __launch_bounds__(kMaxSelectThreads)
     if (slot < problem.max_kept) {
       write_slot(problem, outputs, first_slot + slot, box, image.activated_score(index),
                  place.label);
+      report_faults(fault_word, image.faults_of_keeping(box));
     }
     if (kept >= problem.max_kept || size == waiting) break;
     strike(problem, image, suppression, ordering.last_key(), column);
@@ -191,7 +193,7 @@ DeviceError start_lists(const Nms& problem, const Launch& launch, Lists lists) {
                            launch.outputs[Nms::kKeptBoxes], launch.outputs[Nms::kKeptScores],
                            static_cast<int32_t*>(launch.outputs[Nms::kKeptClasses])};
   return start(nms_select, {lists.count, 1, select_threads(problem, tactic)}, launch, problem,
-               inputs, lists, outputs);
+               inputs, lists, outputs, launch.fault_word);
 }
 
 }  // namespace

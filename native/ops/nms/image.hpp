@@ -5,6 +5,7 @@
 
 #include "core/backend.hpp"
 #include "core/element_types.hpp"
+#include "core/overflow.hpp"
 #include "ops/nms/boxes.hpp"
 #include "ops/nms/problem.hpp"
 
@@ -71,6 +72,15 @@ class Image {
     if (box(place).has_finite_area()) return true;
     faults |= SP_FAULT_BOX_NOT_FINITE;
     return false;
+  }
+
+  // A decoded corner can be too large for the type that held its parts.
+  SP_INLINE uint32_t faults_of_keeping(Box box) const {
+    if (problem_.box_type == SP_FLOAT32) return 0;
+    const float size = max(max(fabsf(box.x1), fabsf(box.y1)), max(fabsf(box.x2), fabsf(box.y2)));
+    const float limit = problem_.box_type == SP_FLOAT16 ? overflow_threshold<Half>()
+                                                        : overflow_threshold<BFloat16>();
+    return size < limit ? 0 : SP_FAULT_OVERFLOW;
   }
 
   SP_INLINE float score(int32_t index) const {

@@ -6,6 +6,7 @@
 
 #include "core/arithmetic.hpp"
 #include "core/element_types.hpp"
+#include "core/overflow.hpp"
 #include "ops/skip_layer_norm/addends.hpp"
 #include "safe_plugins.h"
 
@@ -16,13 +17,6 @@ struct Moments {
   Real mean;
   Real variance;
 };
-
-// The smallest size that rounds to infinity. Int8 saturates instead.
-template <class T>
-SP_INLINE constexpr float overflow_threshold() {
-  if (kTypeCode<T> == SP_FLOAT16) return 65520;
-  return kTypeCode<T> == SP_BFLOAT16 ? 0x1.ffp127F : INFINITY;
-}
 
 // The fault bit, if any, of storing a `result` that was computed from a, b and c.
 template <class T>
