@@ -90,14 +90,19 @@ inline int32_t find_field(Table<FieldRule> rules, const char* name) {
   return -1;
 }
 
-// The rest is defined by fields.cpp, or for a user's plugin by native/scaffold/fields.cpp.
+sp_status read_fields(Table<FieldRule> rules, const sp_field* given, int32_t count,
+                      const Reporter& reporter, Fields& fields);
+
+// The rest is defined by field_values.cpp, or for a user's plugin by native/scaffold/fields.cpp.
 
 sp_type declared_type(const FieldRule& rule);
 
 // Of one element of a field that is not weights.
 size_t value_bytes(sp_type type);
 
-sp_status read_fields(Table<FieldRule> rules, const sp_field* given, int32_t count,
-                      const Reporter& reporter, Fields& fields);
+sp_status read_field(const FieldRule& rule, const sp_field& given, const Reporter& reporter,
+                     Field& field);
+
+Field default_field(const FieldRule& rule);
 
 }  // namespace sp

@@ -1,7 +1,5 @@
-// Takes the place of core/fields.cpp. It only stores the fields, which generated rules then check.
+// Takes the place of core/field_values.cpp. It only stores a field, which generated rules check.
 #include "scaffold/fields.hpp"
-
-#include "core/pointers.hpp"
 
 namespace sp {
 namespace {
@@ -24,9 +22,10 @@ void store(const void* elements, Field& field) {
   std::memcpy(field.integers, elements, field.length * value_bytes(field.type));
 }
 
+}  // namespace
+
 sp_status read_field(const FieldRule& rule, const sp_field& given, const Reporter& reporter,
                      Field& field) {
-  if (field.is_given) return reporter.refuse(SP_BAD_FIELD, rule.name, " is given twice");
   if (given.length < 0) return reporter.refuse(SP_BAD_FIELD, rule.name, " has a negative length");
   field = {true, given.type, given.length, {}, 0};
   if (rule.kind == FieldKind::weights) return SP_OK;
@@ -49,33 +48,14 @@ sp_status read_field(const FieldRule& rule, const sp_field& given, const Reporte
   return SP_OK;
 }
 
-}  // namespace
+Field default_field(const FieldRule& rule) {
+  Field field{false, rule.type, rule.default_length, {}, 0};
+  store(rule.default_elements, field);
+  return field;
+}
 
 sp_type declared_type(const FieldRule& rule) { return rule.type; }
 
 size_t value_bytes(sp_type type) { return type == SP_CHAR ? 1 : type == SP_INT64 ? 8 : 4; }
-
-sp_status read_fields(Table<FieldRule> rules, const sp_field* given, int32_t count,
-                      const Reporter& reporter, Fields& fields) {
-  if (!is_valid_pointer(given, count)) {
-    return reporter.refuse(SP_BAD_ARGUMENT, "the fields are null, misaligned or of negative count");
-  }
-  for (Field& field : fields) field = {};
-  for (int32_t position = 0; position < count; ++position) {
-    const char* name = given[position].name;
-    if (name == nullptr) return reporter.refuse(SP_BAD_ARGUMENT, "a field has a null name");
-    const int32_t index = find_field(rules, name);
-    if (index < 0) return reporter.refuse(SP_BAD_FIELD, "there is no field named ", name);
-    SP_RETURN_IF_REFUSED(read_field(rules[index], given[position], reporter, fields[index]));
-  }
-  for (int32_t index = 0; index < rules.size(); ++index) {
-    if (fields[index].is_given) continue;
-    const FieldRule& rule = rules[index];
-    if (!rule.default_value) return reporter.refuse(SP_BAD_FIELD, rule.name, " is required");
-    fields[index] = {false, rule.type, rule.default_length, {}, 0};
-    store(rule.default_elements, fields[index]);
-  }
-  return SP_OK;
-}
 
 }  // namespace sp

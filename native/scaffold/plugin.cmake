@@ -57,7 +57,7 @@ function(_sp_add_plugin name)
     "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-fno-exceptions,-fno-rtti,-fno-threadsafe-statics>")
 
   file(GLOB life_cycle ${native}/core/*.cpp ${native}/scaffold/*.cpp)
-  list(REMOVE_ITEM life_cycle ${native}/core/fields.cpp)
+  list(REMOVE_ITEM life_cycle ${native}/core/field_values.cpp)
   add_library(${name}_life_cycle OBJECT ${life_cycle} ${generated}/rules.cpp)
   target_link_libraries(${name}_life_cycle PRIVATE ${name}_options)
   target_compile_options(${name}_life_cycle PRIVATE $<$<CONFIG:Release>:-O1>)  # quicker to build

@@ -33,7 +33,7 @@ def build(specs, folder, *sanitizers):
     """One library, with idle kernels. Two vendors may use one name, so each is numbered."""
     built = [replace(as_generated(of), name=f"{of.name}{at}") for at, of in enumerate(specs)]
     sources, plugin_bytes = core_sources(built, (NATIVE / "include/safe_plugins.h").read_text())
-    core = [path for path in NATIVE.glob("core/*.cpp") if path.stem != "fields"]
+    core = [path for path in NATIVE.glob("core/*.cpp") if path.stem != "field_values"]
     parts = [*core, *NATIVE.glob("scaffold/*.cpp"), "rules.cpp", "backend.cpp"]
     sources |= call_sources(built)
     sources["all.cpp"] = "".join(f'#include "{part}"\n' for part in parts) + "".join(
