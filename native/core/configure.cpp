@@ -244,6 +244,12 @@ sp_status sp_configure(sp_plugin* plugin, const sp_tensor* inputs, int32_t input
     configuration.workspace_bytes =
         backend->kernels[plugin->kernel].workspace_bytes(configuration.problem.data(), threads);
   }
+#ifdef SP_GENERATED
+  if (configuration.workspace_bytes < 0) {
+    return plugin->reporter.refuse(SP_BAD_TENSOR, "workspace_bytes returned ",
+                                   configuration.workspace_bytes, ", but must not be negative");
+  }
+#endif
   configuration.backend = backend;
   return SP_OK;
 }

@@ -114,6 +114,8 @@ def test_a_project_from_its_stubs_to_its_kernels(tmp_path):
     assert_every_member_arrives(build)
     assert_floats_are_rounded_as_numpy_does(build)
     assert_the_spec_s_words_are_kept(build)
+    with pytest.raises(sp.Error, match="workspace_bytes returned -1, but must not be negative"):
+        outputs_of(build, "2-beta", [np.ones(7, np.float32)])
     assert_a_reference_is_run_only_when_asked(source, build)
     assert sp.max_pool(np.ones((1, 1, 2, 2), np.float32), kernel=2, stride=2).item() == 1
 
