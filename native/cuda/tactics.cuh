@@ -24,6 +24,14 @@ constexpr int32_t count_of(const Tactic (&)[kCount]) {
   return kCount;
 }
 
+// For asserting launch limits, which only a GPU would otherwise enforce.
+template <class Tactic, size_t kCount>
+constexpr int32_t largest_of(const Tactic (&tactics)[kCount], int32_t Tactic::* size) {
+  int32_t largest = 0;
+  for (const Tactic& tactic : tactics) largest = max(largest, tactic.*size);
+  return largest;
+}
+
 template <class Tactic, size_t kCount>
 Tactic chosen(const Tactic (&tactics)[kCount], const Launch& launch) {
   return tactics[launch.tactic > 0 ? launch.tactic - 1 : 0];

@@ -22,6 +22,7 @@ struct Tactic {
   bool takes_packs;  // of 16 bytes, if it can. A thread for each channel fills more of a GPU.
 };
 constexpr Tactic kTactics[] = {{128, true}, {64, true}, {32, true}, {128, false}};
+static_assert(largest_of(kTactics, &Tactic::threads) <= Tiling::kMaxThreads);
 
 struct ScalarMath {
   using Real = float;

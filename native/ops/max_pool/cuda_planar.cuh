@@ -13,6 +13,7 @@
 namespace sp::cuda {
 
 constexpr int kMaxTileBytes = 47 * 1024;
+static_assert(largest_of(kMaxPoolTactics, &MaxPoolTactic::tile_bytes) <= kMaxTileBytes);
 
 struct PlanarTiling {
   int32_t planes;            // per tile

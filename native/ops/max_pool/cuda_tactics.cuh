@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "cuda/tactics.cuh"
+
 namespace sp::cuda {
 
 struct MaxPoolTactic {
@@ -22,5 +24,7 @@ constexpr MaxPoolTactic kMaxPoolTactics[] = {
     {256, 28 * 1024, 128, 20, 4},
     {256, 14 * 1024, 64, 10, 8},
 };
+static_assert(largest_of(kMaxPoolTactics, &MaxPoolTactic::tile_threads) <= kMaxTileThreads);
+static_assert(largest_of(kMaxPoolTactics, &MaxPoolTactic::direct_threads) <= kMaxDirectThreads);
 
 }  // namespace sp::cuda

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "cuda/tactics.cuh"
+
 namespace sp::cuda {
 
 struct NmsTactic {
@@ -13,5 +15,7 @@ struct NmsTactic {
 constexpr int32_t kMaxSearchThreads = 256;
 constexpr int32_t kMaxSelectThreads = 1024;
 constexpr NmsTactic kNmsTactics[] = {{256, 1024}, {256, 512}, {128, 1024}, {128, 256}};
+static_assert(largest_of(kNmsTactics, &NmsTactic::search_threads) <= kMaxSearchThreads);
+static_assert(largest_of(kNmsTactics, &NmsTactic::select_threads) <= kMaxSelectThreads);
 
 }  // namespace sp::cuda

@@ -10,6 +10,7 @@ namespace sp::cuda {
 
 constexpr int kGroupChannels = 8;  // per thread, which share each tap
 constexpr int kMaxCapacity = SmallDivisor::kLimit - 1;
+static_assert(largest_of(kRegionTactics, &RegionTactic::capacity) <= kMaxCapacity);
 
 // The columns that a box reads: its footprint or, when its taps are sparser than that, one per tap.
 struct BoxColumns {

@@ -4,6 +4,8 @@
 
 #include <cstdint>
 
+#include "cuda/tactics.cuh"
+
 namespace sp::cuda {
 
 struct RegionTactic {
@@ -24,5 +26,7 @@ constexpr RegionTactic kRegionTactics[] = {
     {256, 8, 256, 8, 896},
     {64, 4, 128, 2, 448},
 };
+static_assert(largest_of(kRegionTactics, &RegionTactic::bin_threads) <= kMaxRegionThreads);
+static_assert(largest_of(kRegionTactics, &RegionTactic::separable_threads) <= kMaxRegionThreads);
 
 }  // namespace sp::cuda
