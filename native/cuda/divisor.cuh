@@ -41,12 +41,12 @@ class Divisor {
   int shift_ = 0;
 };
 
-// For a divisor that only the kernel knows. Both it and the dividends are below kLimit.
+// Cheap enough to make in a kernel. Both the divisor and the dividends are below kLimit.
 class SmallDivisor {
  public:
   static constexpr int32_t kLimit = 1 << 10;
 
-  SP_DEVICE explicit SmallDivisor(uint32_t divisor) : multiplier_(kLimit * kLimit / divisor + 1) {}
+  SP_INLINE explicit SmallDivisor(uint32_t divisor) : multiplier_(kLimit * kLimit / divisor + 1) {}
 
   SP_DEVICE int32_t quotient(uint32_t dividend) const {
     return static_cast<int32_t>(dividend * multiplier_ / (kLimit * kLimit));

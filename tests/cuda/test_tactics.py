@@ -1,6 +1,6 @@
 """Every tactic gives the default's bits and faults, in the default's workspace."""
 
-from itertools import product
+from itertools import count, product
 
 import numpy as np
 import pytest
@@ -9,6 +9,7 @@ from safe_plugins.fuzz._native.runner import EVERY_TACTIC
 from tests.cuda import cases, host
 from tests.cuda.sweeps import max_pool, norm, regions
 from tests.kernels import attention_cases, nms_cases
+from tests.kernels import cases as kernel_cases
 
 
 def max_pools(rng):
@@ -31,6 +32,12 @@ def region_operators(rng):
 def norms(rng):
     for (rows, hidden), dtype in product([(37, 120), (9, 250), (2, 1040)], ["float32", "float16"]):
         yield norm.norm_case(rng, rows, hidden, dtype, "float32", has_bias=rows % 3)
+    # Only some rows of a block need float64, and the last block has too few.
+    x, skip = (rows[:7] for rows in kernel_cases.ill_conditioned_rows(rng, 1040, "float32"))
+    gamma, beta, bias = rng.standard_normal((3, 1040), np.float32)
+    yield kernel_cases.skip_layer_norm(x, skip, gamma, beta, epsilon=0.0)
+    skip[4] -= 1000 * bias
+    yield kernel_cases.skip_rms_norm(x, skip, gamma, bias=1000 * bias, epsilon=0.0, return_sum=True)
 
 
 def selections(rng):
@@ -57,3 +64,15 @@ def test_on_the_host(sanitizer, group):
     with host.Runner(sanitizer) as runner:
         for case in cases.cases_of(group):
             runner.check(case, EVERY_TACTIC)
+
+
+@pytest.mark.parametrize("hidden", [512, 768, 2048])
+def test_the_norms_tactics_divide_long_rows_differently(hidden):
+    """On the executor, the number of launches is in proportion to the blocks."""
+    case = norm.norm_case(np.random.default_rng(0), 512, hidden, "int8", "float32", has_bias=False)
+    with host.Runner("address", EXECUTOR_SKIPS_KERNELS="1") as runner:
+        launches = {
+            next(n for n in count() if runner.run(case, refusal=n + 1, tactic=tactic).status == 0)
+            for tactic in (1, 2, 3)
+        }
+    assert len(launches) == 3

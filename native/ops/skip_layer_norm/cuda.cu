@@ -8,10 +8,12 @@ namespace {
 // What a launch may choose. A team's size and each thread's values follow from the row alone, so
 // no choice changes the order of a sum.
 struct Tactic {
-  int32_t block_threads;  // when teams are within a warp; a larger team is a block
+  int32_t block_threads;  // when teams are within a warp
+  int32_t block_teams;    // when they are larger, as far as kLargestTeam threads allow
   bool holds_row;         // in registers, if it fits; otherwise each pass reads it again
 };
-constexpr Tactic kTactics[] = {{128, true}, {256, true}, {64, true}, {128, false}};
+constexpr Tactic kTactics[] = {{128, 1, true}, {256, 4, true}, {64, 2, true}, {128, 1, false}};
+static_assert(largest_of(kTactics, &Tactic::block_threads) <= kLargestTeam);
 
 // The rounding of a float32 sum grows with its length.
 constexpr int32_t kLongestFloat32Row = 128 * kLargestTeam;
@@ -40,7 +42,7 @@ SP_DEVICE bool normalise_in_registers(Row<T>& row, Team team, int32_t length) {
   const auto for_each_pack = [&](auto visit) {
 #pragma unroll
     for (int pack = 0; pack < kPacks; ++pack) {
-      const int32_t at = (pack * team.size + team.member()) * N;
+      const int32_t at = (pack * team.size() + team.member()) * N;
       if (at < length) visit(pack, at);
     }
   };
@@ -62,7 +64,7 @@ SP_DEVICE bool normalise_from_memory(Row<T>& row, Team team, int32_t length) {
   float largest_bias = 0;
   return normalise<N>(row, team, largest_bias, [&](auto visit) {
     const int32_t first = team.member() * N;
-    const int32_t step = team.size * N;
+    const int32_t step = team.size() * N;
     for (int64_t at = first; at < length; at += step) {
       visit(at, row.sums(row.template fetch<N>(at), at, largest_bias));
     }
@@ -78,14 +80,14 @@ SP_DEVICE void normalise_in_float64(Row<T>& row, Team team, int32_t length) {
   float largest_bias = 0;
   const auto for_each = [&](auto visit) {
 #pragma unroll 1
-    for (int64_t at = team.member(); at < length; at += team.size) {
+    for (int64_t at = team.member(); at < length; at += team.size()) {
       const Addends value = row.addends(at);
       largest_bias = fmaxf(largest_bias, fabsf(static_cast<float>(value.bias)));
       visit(at, is_exact ? exact_difference(value, origin()) : value.sum() - first);
     }
   };
   Moments<double> moments;
-  bool is_needed_again = false;  // by any team of the warp
+  bool is_needed_again = false;  // by this team or a neighbour
 #pragma unroll 1
   do {
     double sum = 0;
@@ -98,7 +100,7 @@ SP_DEVICE void normalise_in_float64(Row<T>& row, Team team, int32_t length) {
     if (is_needed_again) break;
     is_exact = team.any(length > 0 && SkipLayerNorm::needs_exact_differences(moments.variance,
                                                                              first, largest_bias));
-    is_needed_again = __ballot_sync(kWholeWarp, is_exact) != 0;
+    is_needed_again = team.any_neighbour(is_exact);
   } while (is_needed_again);
   const double factor = problem.inverse_deviation(moments.variance);
   for_each([&](int64_t at, double value) {
@@ -107,7 +109,7 @@ SP_DEVICE void normalise_in_float64(Row<T>& row, Team team, int32_t length) {
   });
 }
 
-// A team with nothing to do is given a length of zero, since its warp's shuffles still need it.
+// A team with nothing to do is given a length of zero, since its neighbours still wait for it.
 template <class T, int N, bool kHoldsRow>
 __global__ void __launch_bounds__(kLargestTeam, sizeof(T) > 1 && (N > 1 || !kHoldsRow) ? 2 : 1)
     skip_layer_norm(int64_t first_block, SkipLayerNorm problem, Operands<T> operands, Team team) {
@@ -116,7 +118,7 @@ __global__ void __launch_bounds__(kLargestTeam, sizeof(T) > 1 && (N > 1 || !kHol
   Row<T> row(problem, operands, has_row ? team.number(first_block) : 0);
   const bool is_written = kHoldsRow ? normalise_in_registers<N>(row, team, length)
                                     : normalise_from_memory<N>(row, team, length);
-  if (__ballot_sync(kWholeWarp, has_row && !is_written) != 0) {
+  if (team.any_neighbour(has_row && !is_written)) {
     normalise_in_float64(row, team, is_written ? 0 : length);
   }
   if (!row.wrote_only_finite_values()) row.report_its_faults(team, is_written ? N : 1, length);
@@ -146,10 +148,12 @@ DeviceError start_teams(const SkipLayerNorm& problem, const Launch& launch) {
   const Tactic tactic = chosen(kTactics, launch);
   const int32_t team = team_size(ceil_div<int64_t>(problem.hidden, kValuesPerThread<N>));
   const int32_t longest_held_row = tactic.holds_row * team * kValuesPerThread<N>;
+  const int32_t teams =
+      team > kWarpSize ? min(tactic.block_teams, kLargestTeam / team) : tactic.block_threads / team;
   return start(problem.hidden <= longest_held_row ? skip_layer_norm<T, N, true>
                                                   : skip_layer_norm<T, N, false>,
-               grid_of_threads(problem.rows * team, team > kWarpSize ? team : tactic.block_threads),
-               launch, problem, operands, Team{team});
+               grid_of_threads(problem.rows * team, teams * team), launch, problem, operands,
+               Team(team, teams));
 }
 
 template <class T>

@@ -115,7 +115,7 @@ class Row {
   SP_DEVICE void report_its_faults(Team team, int32_t width, int32_t length) const {
     uint32_t faults = 0;
 #pragma unroll 1
-    for (int64_t first = team.member() * width; first < length; first += team.size * width) {
+    for (int64_t first = team.member() * width; first < length; first += team.size() * width) {
 #pragma unroll 1
       for (int64_t at = first; at < first + width; ++at) {
         const float input = to_float(operands_.input[start_ + at]);
@@ -133,7 +133,7 @@ class Row {
 
   SP_DEVICE void write_padding(Team team) const {
 #pragma unroll 1
-    for (int64_t at = problem_.hidden + team.member(); at < problem_.row_pitch; at += team.size) {
+    for (int64_t at = problem_.hidden + team.member(); at < problem_.row_pitch; at += team.size()) {
       operands_.output[start_ + at] = T{};
     }
   }
