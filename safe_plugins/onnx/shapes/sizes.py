@@ -60,9 +60,12 @@ class Sizes:
         return self.tables[dim].symbols & self.unknowns.keys() <= self._from_data
 
     def reasons(self, *dims: Dim) -> list[str]:
-        """Why `dims` are not settled by the input shapes, oldest first. Empty if they are."""
+        """Why `dims` are not settled by the input shapes. Empty if they are.
+
+        Data comes first, since no other remedy would settle them, and then the oldest.
+        """
         found = {name for dim in dims for name in self.tables[dim].symbols if name in self.unknowns}
-        ordered = sorted(found, key=lambda name: (len(name), name))
+        ordered = sorted(found, key=lambda name: (name not in self._from_data, len(name), name))
         return list(dict.fromkeys(self.unknowns[name] for name in ordered))
 
     def bounds(self, dim: Dim) -> tuple[int, int]:

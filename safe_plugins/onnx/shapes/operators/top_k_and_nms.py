@@ -50,7 +50,7 @@ def _count(ctx: InferenceContext, most: Dim) -> Dim:
     count = ctx.unknown("gives a size that depends on data", 0, ctx.sizes.bounds(most)[1])
     if ctx.reads_data:
         ctx.sizes.from_data(count)
-    return count if ctx.sizes.reasons(most) else ctx.sizes.minimum(count, most)
+    return ctx.sizes.minimum(count, most)
 
 
 @shape_rule("NonZero")

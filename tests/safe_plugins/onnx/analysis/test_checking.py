@@ -52,6 +52,9 @@ def test_maskrcnn_is_proved_or_explained(shared):
     assert [node.verdict for node in wide.nodes] == ["unproved"] * 10
     assert all("floating point" in one.message for node in wide.nodes for one in node.findings)
     assert usual.verdict == "unproved"
+    # No proposal may be left, and the corners of a box may overflow.
+    left = {"/roi_heads/Reshape", "ConstantOfShape_3308", "ConstantOfShape_3342", "Concat_3361"}
+    assert {one.place.node for one in usual.findings} == left
     assert all(re.search("on data|values of a tensor", one.message) for one in usual.findings)
     assert checked(model, "images:3x1x1333").verdict == "violated"  # resized to no rows at all
 
