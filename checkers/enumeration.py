@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from checkers.expressions import Compound, Dim, Operation, fold
-from checkers.value_tables import ON_ARRAYS, Integers, Tables, values_of
+from checkers.value_tables import Integers, Tables, on_arrays, values_of
 
 _MAX_WORK = 2**25  # cases times operations
 _MAX_AXES = 32  # NumPy allows few more
@@ -34,7 +34,7 @@ class Grid:
         holds = np.ones([axis.size for axis in self.axes.values()], bool)
         known = dict(self.operands)
         for condition in self.conditions:
-            holds &= fold(condition, np.array, self.axes.__getitem__, _compute, known) != 0
+            holds &= fold(condition, np.array, self.axes.__getitem__, on_arrays, known) != 0
         if not holds.any():
             return None
         cases = np.unravel_index(holds.argmax(), holds.shape)
@@ -44,16 +44,14 @@ class Grid:
         }
 
 
-def _compute(operation: Operation, left: Integers, right: Integers) -> Integers:
-    return ON_ARRAYS[operation](left, right)
-
-
 def grid_of(conditions: Iterable[Dim], order: Iterable[str], tables: Tables) -> Grid | None:
     """None if there are too many cases. Symbols that are not in `order` come last."""
     filters: dict[str, list[Integers]] = defaultdict(list)
-    joint = []
+    joint, used = [], set[str]()
     for condition in _conjuncts(conditions):
         names, _, table = tables[condition]
+        if len(names) > _MAX_AXES or len(used := used | names) > _MAX_AXES:
+            return None
         if table is None:
             joint.append(condition)
         else:
@@ -62,10 +60,7 @@ def grid_of(conditions: Iterable[Dim], order: Iterable[str], tables: Tables) -> 
         return None
     parts, operations = found
 
-    names = frozenset((*filters, *parts))
-    if len(names) > _MAX_AXES:
-        return None
-    ordered = [name for name in dict.fromkeys((*order, *sorted(names))) if name in names]
+    ordered = [name for name in dict.fromkeys((*order, *sorted(used))) if name in used]
     cases = {name: _cases(filters[name], [*parts[name].values()]) for name in ordered}
     if math.prod(picks.size for picks in cases.values()) * (operations + 1) > _MAX_WORK:
         return None

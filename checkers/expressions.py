@@ -139,6 +139,8 @@ def apply(operation: Operation, left: Dim, right: Dim) -> Dim:
             return _ON_INTEGERS[operation](int(left), int(right))
         if operation in _COMMUTATIVE:
             left, right = right, left
+    if (known := _compounds.get((operation, left, right))) is not None:
+        return known
     simpler = _simplify(operation, left, right)
     if simpler is not None:
         return simpler

@@ -77,7 +77,8 @@ class Prover:
     never violated, because that value may not occur. `unknowns` may grow later.
 
     `time_limit` is the solver's, in seconds. With `tables` over the same ranges, a question with
-    few enough cases is answered by trying them all, which is quicker than the solver.
+    few enough cases is answered by trying them all, which is quicker than the solver. For any other
+    a sample of cases is tried first.
     """
 
     def __init__(
@@ -113,6 +114,13 @@ class Prover:
             return tuple(_unproved(obligation, reason) for obligation in obligations)
         return tuple(self._prove(obligation, given) for obligation in obligations)
 
+    def may_be_violated(self, condition: Dim) -> bool:
+        """False if `prove` can only prove it or leave it unproved, which this tells at once."""
+        return not self._unknowns_in(self._simplify(condition))
+
+    def _unknowns_in(self, holds: Dim) -> list[str]:
+        return sorted(symbols(holds) - self._variables.keys())
+
     def smallest(self, conditions: Iterable[Dim]) -> dict[str, int] | None:
         """The first point that meets every condition. None if there is none, or time ran out."""
         with self._searching(list(conditions)) as search:
@@ -135,7 +143,13 @@ class Prover:
         deadline = start + self._time_left / 2  # one hard rule leaves half to the others
         try:
             yield _Search(
-                lambda: self._solver, self._ranges, self._variables, given, deadline, self._tables
+                lambda: self._solver,
+                self._ranges,
+                self._variables,
+                given,
+                deadline,
+                tries_samples=self._tables is not None,
+                tables=self._tables,
             )
         finally:
             self._time_left -= time.monotonic() - start
@@ -155,7 +169,7 @@ class Prover:
         if general is None or search.grid(negation(holds)):
             return False
         deadline = min(search.deadline, time.monotonic() + _LOCAL_SECONDS)
-        local = _Search(search.solver, general[1], {}, [], deadline)
+        local = _Search(search.solver, general[1], {}, [], deadline, search.tries_samples)
         return local.find(negation(general[0])) is None and not local.gave_up
 
     def _decide(self, obligation: Obligation, holds: Dim, search: _Search) -> Proof:
@@ -164,7 +178,7 @@ class Prover:
             if search.gave_up:
                 return _unproved(obligation, search.gave_up)
             return Proof(obligation, Verdict.PROVED)
-        if unknown := sorted(symbols(holds) - self._variables.keys()):
+        if unknown := self._unknowns_in(holds):
             reason = f"it depends on {', '.join(unknown)}, which only a run can tell"
             return _unproved(obligation, reason)
 
@@ -228,6 +242,7 @@ class _Search:
     variables: Mapping[str, tuple[int, int]]
     assumptions: list[Dim]
     deadline: float
+    tries_samples: bool
     tables: Tables | None = None
     gave_up: str = ""
 
@@ -241,10 +256,16 @@ class _Search:
     def find(self, *conditions: Dim) -> dict[str, int] | None:
         if grid := self.grid(*conditions):
             return grid.first_solution()
+        wanted = [*conditions, *self.assumptions]
+        if self.tries_samples and time.monotonic() < self.deadline:
+            from checkers.witnesses import find_witness
+
+            if (point := find_witness(wanted, self.ranges)) is not None:
+                return point
         from checkers.solver import SolverGaveUpError
 
         try:
-            return self.solver().solve([*conditions, *self.assumptions], self.ranges, self.deadline)
+            return self.solver().solve(wanted, self.ranges, self.deadline)
         except SolverGaveUpError as error:
             self.gave_up = str(error)
             return None

@@ -61,7 +61,7 @@ class Tables:
         first, second = values_of(left), values_of(right)
         if first is None or second is None:
             return summary
-        return self._with_table(summary, ON_ARRAYS[operation](first, second))
+        return self._with_table(summary, on_arrays(operation, first, second))
 
     def has_room(self, entries: int) -> bool:
         """Counts a new table against the limit on memory."""
@@ -89,7 +89,11 @@ def _floor_div(left: Integers, right: Integers) -> Integers:
         return left // right
 
 
-ON_ARRAYS: Mapping[Operation, Callable[[Integers, Integers], Integers]] = {
+def on_arrays(operation: Operation, left: Integers, right: Integers) -> Integers:
+    return _ON_ARRAYS[operation](left, right)
+
+
+_ON_ARRAYS: Mapping[Operation, Callable[[Integers, Integers], Integers]] = {
     Operation.SUM: np.add,
     Operation.PROD: np.multiply,
     Operation.MAX: np.maximum,

@@ -32,7 +32,7 @@ def check_model(
 ) -> ModelResult:
     registry = default_specs() if registry is None else registry
     graphs = index_graphs(model, registry)
-    start = partial(Propagation, model, graphs, registry, target or Target())
+    start = partial(Propagation, model, graphs, registry, target or Target(), {})
     result = _check(start, ProfileProver(profile, time_limit))
     findings = [
         *parser.model_findings(model),
@@ -48,7 +48,7 @@ def _check(start: Callable[[ProfileProver], Propagation], prover: ProfileProver)
     # A node keeps its plugin at every shape, and in every walk of a loop, if it must at one.
     if not propagation.kept.keys() <= profile.declined.keys():
         again = replace(profile, declined={**propagation.kept, **profile.declined})
-        return _check(start, ProfileProver(again, prover.time_left))
+        return _check(start, prover.over(again))
     if not profile.spans:
         return result
     rechecks = _Rechecks(start, prover)
@@ -59,7 +59,7 @@ def _check(start: Callable[[ProfileProver], Propagation], prover: ProfileProver)
         unproved -= profile.declined.keys()
         if more := {node: reason for node, reason in corner.not_served.items() if node in unproved}:
             again = replace(profile, declined={**profile.declined, **more})
-            return _check(start, ProfileProver(again, prover.time_left))
+            return _check(start, prover.over(again))
         if corner.verdict is Verdict.VIOLATED:
             return _with_failures(result, corner)
     if result.verdict is Verdict.VIOLATED:
@@ -73,8 +73,9 @@ class _Rechecks:
     def __init__(self, start: Callable[[ProfileProver], Propagation], whole: ProfileProver) -> None:
         self._start, self._whole = start, whole
 
-    def _run(self, profile: Profile, until: Collection[Place] = ()) -> ModelResult:
-        return self._start(ProfileProver(profile, self._whole.time_left)).run(until)
+    def _probe(self, profile: Profile, until: Collection[Place] = ()) -> ModelResult:
+        """The result has every violation and declined node, but not all that is unproved."""
+        return self._start(self._whole.over(profile, seeks_only_violations=True)).run(until)
 
     def confirmed(self, result: ModelResult) -> ModelResult:
         """Repeats each violation at the concrete shapes of its counterexample."""
@@ -88,7 +89,7 @@ class _Rechecks:
         repeated = {}
         for shapes, until in places.items():
             concrete = profile.fixed(parse_shapes("--shapes", [shapes]))
-            for found in self._run(concrete, until).findings:
+            for found in self._probe(concrete, until).findings:
                 if found.severity is Severity.ERROR:
                     repeated[shapes, found.place, found.rule] = found
         failing = {(shapes, place) for shapes, place, _ in repeated}
@@ -112,13 +113,14 @@ class _Rechecks:
         points = [profile.corner(which) for which in range(3)]
         for index, point in enumerate(points):
             if point not in points[:index]:
-                yield self._run(profile.at(point))
+                yield self._probe(profile.at(point))
 
     def with_valid_shapes(self, result: ModelResult, refuted: Collection[Dim]) -> ModelResult:
         values = valid_shapes.suggest(self._whole, refuted)
         if not values:
             return result
-        inside = self._run(valid_shapes.restrict(self._whole.profile, values))
+        narrower = valid_shapes.restrict(self._whole.profile, values)
+        inside = self._start(self._whole.over(narrower)).run()
         failing = {one.place for one in result.findings if one.severity is Severity.ERROR}
         still_open = {one.place for one in inside.findings if one.severity is Severity.UNPROVED}
         if inside.verdict is Verdict.VIOLATED or failing & still_open or not self._whole.time_left:

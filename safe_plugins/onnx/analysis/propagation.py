@@ -88,8 +88,10 @@ class Propagation:
         graphs: Graphs,
         registry: Registry,
         target: Target,
+        constants: dict[Constant, Value],
         prover: ProfileProver,
     ) -> None:
+        """`constants` holds those that were read, for all the passes over the model."""
         self._model, self._graphs, self._prover = model, graphs, prover
         self._folder, self._unparsed = model.path.parent, parser.skipped_nodes(model)
         self._plugins = PluginCheck(prover, registry)
@@ -98,7 +100,7 @@ class Propagation:
         self._parser_plugins = ParserPluginCheck(prover, self._standard, target)
         self._is_safe = target.is_safe
         self._results: dict[Node, NodeResult] = {}
-        self._constants: dict[Constant, Value] = {}
+        self._constants = constants
         self._walked: set[Graph] = set()
         self.refuted: dict[Dim, None] = {}
         """The conditions that some node needs, and that some shape of the profile breaks."""

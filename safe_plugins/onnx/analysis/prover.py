@@ -50,8 +50,10 @@ class Context(NamedTuple):
 
 
 class ProfileProver:
-    def __init__(self, profile: Profile, time_limit: float) -> None:
-        self.profile = profile
+    def __init__(
+        self, profile: Profile, time_limit: float, *, seeks_only_violations: bool = False
+    ) -> None:
+        self.profile, self.seeks_only_violations = profile, seeks_only_violations
         variables = {name: (span[0], span[2]) for name, span in profile.spans.items()}
         self.sizes = Sizes(variables)
         self._deadline = time.monotonic() + time_limit
@@ -68,6 +70,10 @@ class ProfileProver:
     @property
     def time_left(self) -> float:
         return max(self._deadline - time.monotonic(), 0)
+
+    def over(self, profile: Profile, *, seeks_only_violations: bool = False) -> ProfileProver:
+        """For a further pass, in the time that is left."""
+        return ProfileProver(profile, self.time_left, seeks_only_violations=seeks_only_violations)
 
     def format(self, dim: Dim) -> str:
         """For people: at the profile's two ends, or by its bounds if the profile leaves it open."""
@@ -105,6 +111,9 @@ class ProfileProver:
         actual = {**proof.finding.actual, **finding.actual}
         fix = f"{finding.fix} {proof.finding.fix}".strip()
         return self._reword(replace(proof, finding=replace(finding, actual=actual, fix=fix)))
+
+    def may_be_violated(self, condition: Dim) -> bool:
+        return self._prover.may_be_violated(self.sizes.simplify(condition))
 
     def warnings(self, hazards: Sequence[Obligation], context: Context) -> list[Finding]:
         """Of those that are not ruled out, with the smallest shapes for each that is certain."""

@@ -25,6 +25,7 @@ class StandardCheck:
         self._refuted: dict[tuple[Dim, _Point], Node] = {}
         self._others: dict[tuple[Node, str], Finding] = {}
         self._open: dict[str, dict[Node, str]] = defaultdict(dict)
+        self._open_nodes: set[Node] = set()
         self._explained: set[str] = set()
 
     def place(self, node: Node) -> Place:
@@ -61,6 +62,7 @@ class StandardCheck:
     def leave_unproved(self, node: Node, reason: str, context: Context, rule: str = "") -> None:
         if not any(assumption.is_refuted for assumption in context.assumptions):
             self._open[reason].setdefault(node, rule)
+            self._open_nodes.add(node)
 
     def forget(self, nodes: Iterable[Node], counterexample: Shapes | None) -> None:
         """For nodes whose faults a plugin's contract reports, from that counterexample on."""
@@ -74,9 +76,23 @@ class StandardCheck:
     def require(self, ctx: InferenceContext, context: Context) -> Context:
         """Decides a node's requirements, and gives the context of the nodes after it."""
         for condition, rule in ctx.requirements.items():
-            if self._prover.refute(condition, context):
+            if self._matters(ctx.node, condition) and self._prover.refute(condition, context):
                 context = self.decide(ctx.node, condition, _unmet(ctx, rule), context)
         return context
+
+    def _matters(self, node: Node, condition: Dim) -> bool:
+        """Whether deciding it can change the result.
+
+        A condition on an unknown can only leave its node unproved. That adds nothing to a search
+        for violations, or after an earlier walk of a loop has done so for the same reason.
+        """
+        prover = self._prover
+        if not prover.seeks_only_violations and node not in self._open_nodes:
+            return True
+        reasons = prover.sizes.reasons(condition)
+        if not reasons or prover.may_be_violated(condition):
+            return True
+        return not prover.seeks_only_violations and node not in self._open.get(reasons[0], ())
 
     def decide(self, node: Node, condition: Dim, finding: Finding, context: Context) -> Context:
         proof = self._prover.refute(condition, context, finding)
