@@ -78,6 +78,6 @@ gpu: export PYTHONPATH := $(CURDIR)/build/gpu-site
 gpu: STARTED := $(shell date +%s)
 gpu:
 	$(if $(wildcard $(WHEELS)/*.whl),$(PYTHON) -m pip install --quiet --no-index --no-deps --upgrade --target $(PYTHONPATH) $(WHEELS)/*.whl)
-	$(call build,,build/gpu-native,-DSP_CUDA=ON -DSP_CUDA_ARCHITECTURES=native)
+	$(call build,,build/gpu-native,-DSP_CUDA=ON -DSP_CUDA_ARCHITECTURES=native -DPython_EXECUTABLE=$(shell command -v $(PYTHON)))
 	$(PYTHON) -m benchmarks.gpu $(SHARED)/workloads.json --built-in --output $(GPU_OUTPUT) \
 	  --seconds $(GPU_SECONDS) --since $(STARTED) $(OPTIONS)

@@ -19,7 +19,6 @@ from safe_plugins._runtime.devices import Stream, open_device, stream_handle
 from safe_plugins._runtime.host import Host
 from safe_plugins._runtime.kernel import Kernel, checked_call
 from safe_plugins._runtime.layouts import Formatted
-from safe_plugins._runtime.library import pointer_cast
 from safe_plugins._runtime.project import Project, ProjectFolder, project_or_none
 from safe_plugins.errors import Fault, refusal
 
@@ -93,7 +92,7 @@ class Plugin:
         self._kernel = Kernel(checked, self._device, backend, threads, project, tactic)
         self._weights = {name: weights[name].astype(weights[name].dtype.name) for name in weights}
         self._placed = [self._device.upload(self._weights[n]) for n in self._kernel.weight_names]
-        self._bound = [pointer_cast()(memory.address) for memory in self._placed]
+        self._bound = [memory.address for memory in self._placed]
         self._inputs = BufferList("inputs", self.inputs, self.device, is_written=False)
         self._outputs = BufferList("outputs", self.outputs, self.device, is_written=True)
         self._host_faults, self._host_faults_lock = 0, threading.Lock()

@@ -7,7 +7,7 @@ import functools
 import sys
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import AbstractContextManager
-from operator import attrgetter
+from operator import attrgetter, methodcaller
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
@@ -17,7 +17,7 @@ from checkers import Code
 from safe_plugins._runtime import dlpack
 from safe_plugins._runtime.dlpack import is_on_cuda
 from safe_plugins._runtime.layouts import Layout
-from safe_plugins._runtime.library import Pointer, buffer_cast, pointer_cast
+from safe_plugins._runtime.library import buffer_address
 from safe_plugins._runtime.torch_checks import LARGEST_ITEM, TensorChecks
 from safe_plugins.errors import refusal
 
@@ -118,9 +118,9 @@ class NumPy:
         return signature
 
     @functools.cached_property
-    def pointer(self) -> Callable[[Native], Pointer]:
-        """Gives the pointer of a row-major array."""
-        return buffer_cast()
+    def pointer(self) -> Callable[[Native], int]:
+        """Gives the address of a row-major array, sooner than `address` does."""
+        return buffer_address()
 
     def layout(self, name: str, array: Native) -> Layout:
         dtype = self.shareable(name, array).dtype
@@ -196,9 +196,8 @@ class Torch(NumPy):
         return self._checks.signature()
 
     @functools.cached_property
-    def pointer(self) -> Callable[[Native], Pointer]:
-        cast = pointer_cast()
-        return lambda array: cast(array.data_ptr())
+    def pointer(self) -> Callable[[Native], int]:
+        return methodcaller("data_ptr")
 
     def layout(self, name: str, array: Native) -> Layout:
         self._checks.require_readable(name, array)
@@ -261,9 +260,8 @@ class CuPy(NumPy):
         return lambda array: (layout(array), array.data.ptr % LARGEST_ITEM)
 
     @functools.cached_property
-    def pointer(self) -> Callable[[Native], Pointer]:
-        cast = pointer_cast()
-        return lambda array: cast(array.data.ptr)
+    def pointer(self) -> Callable[[Native], int]:
+        return attrgetter("data.ptr")
 
     def layout(self, name: str, array: Native) -> Layout:
         return super().layout(name, array)._replace(device=f"cuda:{array.data.device_id}")

@@ -14,7 +14,6 @@ from safe_plugins._runtime import dlpack
 from safe_plugins._runtime.arrays import library_of
 from safe_plugins._runtime.kernel import WORKSPACE_ALIGNMENT
 from safe_plugins._runtime.layouts import CHANNELS_LAST, Formatted, Layout, is_channels_last
-from safe_plugins._runtime.library import Pointer, pointer_cast
 from safe_plugins.errors import refusal
 
 
@@ -29,15 +28,15 @@ class BufferList:
         # The signature of the last row-major array that passed, by position.
         self._passed: list[Hashable] = [None] * len(tensors)
 
-    def pointers(self, buffers: Sequence[Any]) -> list[Pointer]:
+    def pointers(self, buffers: Sequence[Any]) -> list[int]:
         if not isinstance(buffers, (list, tuple)) or len(buffers) != len(self._tensors):
             tensors = ", ".join(map(str, self._tensors))
             raise refusal(f"{self._name} must be a list of buffers for {tensors}")
         return [*map(self._pointer, range(len(buffers)), buffers)]
 
-    def _pointer(self, index: int, buffer: Any) -> Pointer:
+    def _pointer(self, index: int, buffer: Any) -> int:
         if type(buffer) is int or isinstance(buffer, np.integer):
-            return pointer_cast()(_valid_address(self._name, int(buffer)))
+            return _valid_address(self._name, int(buffer))
         data = buffer.data if isinstance(buffer, Formatted) else buffer
         library = library_of(data)
         if self._is_written:
@@ -50,7 +49,7 @@ class BufferList:
         address, layout = self._checked(f"{self._name}[{index}]", buffer, self._tensors[index])
         if layout.is_dense():
             self._passed[index] = signature
-        return pointer_cast()(address)
+        return address
 
     def _checked(self, name: str, buffer: Any, tensor: Tensor) -> tuple[int, Layout]:
         if isinstance(buffer, Formatted):

@@ -16,14 +16,18 @@ from safe_plugins._runtime.dlpack import Borrowed
 from safe_plugins._runtime.host import Host
 from safe_plugins._runtime.kernel import WORKSPACE_ALIGNMENT
 from safe_plugins._runtime.layouts import CHANNELS_FIRST, Formatted
-from safe_plugins._runtime.library import Pointer
 from safe_plugins._runtime.operator import Operator
 from safe_plugins._runtime.plans import Argument, Operand, Out, Plan, Result, make_plan
 from safe_plugins.errors import DataFault, Fault, refusal
 
+try:
+    from safe_plugins._runtime import _ndarrays
+except ImportError:  # the package was built without Python's headers
+    _ndarrays = None  # type: ignore[assignment]
+
 _Returned = TypeVar("_Returned")  # whatever the calling function says that it returns
 
-MAX_PLANS = 512
+MAX_PLANS = 1024  # keys, of which a plan may have two
 _BYTE = np.dtype(np.uint8)
 
 _plans: dict[Hashable, Plan] = {}
@@ -41,16 +45,46 @@ def run(  # type: ignore[type-var]
 
     With several outputs, `out` and the result are tuples.
     """
-    first, out = given[0], given[-1]
-    library = NUMPY if type(first) is np.ndarray else library_of(_data(first))
-    if stream is not None:
-        with _using_stream(library, operator.inputs[0], _data(first), stream):
-            return run(operator, given, settings, threads, backend, None)
     if threads is not None and type(threads) is not int:
         threads = integer("threads", threads)
     if backend is not None and type(backend) is not str:
         raise refusal(f"backend must be a name, not {type(backend).__name__}")
+    if stream is not None:
+        with _using_stream(operator.inputs[0], _data(given[0]), stream):
+            return run(operator, given, settings, threads, backend, None)
 
+    # A plain call on NumPy arrays has a second key, which is quicker to make.
+    key = plan = None
+    if _ndarrays is not None and (described := _ndarrays.describe(given)):
+        layouts, pointers = described
+        key = operator, settings, threads, backend, layouts
+        plan = _plans.get(key)
+    if plan is None:
+        plan, result, faults = _run_any(operator, given, settings, threads, backend)
+        if key is not None and plan.is_plain:
+            _remember(key, plan)
+    else:
+        result = given[-1]
+        if plan.allocations:
+            outputs = tuple(itertools.starmap(np.empty, plan.allocations))
+            pointers += tuple(map(NUMPY.pointer, outputs))
+            result = outputs if len(outputs) > 1 else outputs[0]
+        faults = plan.kernel.run_on_host(plan.select(pointers))  # type: ignore[misc]
+    if faults:
+        raise DataFault(Fault(faults), result)
+    return result  # type: ignore[no-any-return]
+
+
+def _run_any(
+    operator: Operator,
+    given: tuple[Any, ...],
+    settings: tuple[Hashable, ...],
+    threads: object,
+    backend: str | None,
+) -> tuple[Plan, Any, int]:
+    """Takes any library's arrays, in any layout. Returns the plan, the result and the faults."""
+    first, out = given[0], given[-1]
+    library = NUMPY if type(first) is np.ndarray else library_of(_data(first))
     is_tuple = out is not None and isinstance(out, tuple)
     flat = (*given[:-1], *out) if is_tuple else given
     parts: list[Hashable] = [operator, library, settings, threads, backend, is_tuple]
@@ -75,9 +109,7 @@ def run(  # type: ignore[type-var]
     if plan is None:
         operands = _operands(library, operator, out, flat, arrays)
         plan = make_plan(operator, *operands, settings, backend, threads)
-        if len(_plans) >= MAX_PLANS:
-            _plans.clear()  # atomic, and a hit then needs no bookkeeping
-        _plans[key] = plan
+        _remember(key, plan)
 
     for shape, dtype in plan.allocations:
         arrays.append(library.empty(shape, dtype, arrays[0]))
@@ -89,9 +121,13 @@ def run(  # type: ignore[type-var]
     else:
         pairs = zip(plan.results, out or itertools.repeat(None), strict=False)
         result = tuple([_result(library, arrays, *pair) for pair in pairs])
-    if faults:
-        raise DataFault(Fault(faults), result)
-    return result  # type: ignore[no-any-return]
+    return plan, result, faults
+
+
+def _remember(key: Hashable, plan: Plan) -> None:
+    if len(_plans) >= MAX_PLANS:
+        _plans.clear()  # atomic, and a hit then needs no bookkeeping
+    _plans[key] = plan
 
 
 def _execute(plan: Plan, operator: Operator, library: ArrayLibrary, arrays: list[Native]) -> int:
@@ -151,7 +187,7 @@ def _result(library: ArrayLibrary, arrays: list[Native], result: Result, out: An
 
 
 def _launch_on_device(
-    plan: Plan, operator: Operator, library: ArrayLibrary, like: Native, pointers: list[Pointer]
+    plan: Plan, operator: Operator, library: ArrayLibrary, like: Native, pointers: list[int]
 ) -> int:
     kernel, device = plan.kernel, plan.kernel.device
     assert not isinstance(device, Host)
@@ -172,11 +208,9 @@ def _launch_on_device(
     return device.read_faults(fault_word, stream) if reads_faults else 0
 
 
-def _using_stream(
-    library: ArrayLibrary, name: str, first: Native, stream: object
-) -> AbstractContextManager[object]:
+def _using_stream(name: str, first: Native, stream: object) -> AbstractContextManager[object]:
     """Makes `stream` the library's current one, after the work that is already on that."""
-    handle = stream_handle(stream)
+    library, handle = library_of(first), stream_handle(stream)
     device = open_device(library.layout(name, library.adopt(name, first)).device)
     if isinstance(device, Host):
         raise refusal(f"stream is for CUDA arrays, but {name} is on cpu")

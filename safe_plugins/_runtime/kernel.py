@@ -11,7 +11,7 @@ import numpy as np
 from checkers import Call, Checked, check
 from safe_plugins._runtime.devices import Device
 from safe_plugins._runtime.host import Host
-from safe_plugins._runtime.library import CORE, Pointer, open_library, pointer_cast
+from safe_plugins._runtime.library import CORE, open_library, pointer_cast
 from safe_plugins._runtime.native import (
     Launch,
     NativeError,
@@ -94,7 +94,7 @@ class Kernel:
     def tactics(self) -> tuple[int, ...]:
         return self._native.tactics(self.backend)
 
-    def run_on_host(self, pointers: Sequence[Pointer], workspace: int | None = None) -> int:
+    def run_on_host(self, pointers: Sequence[int], workspace: int | None = None) -> int:
         """Runs to completion, and returns the fault word."""
         # Popping and appending are atomic, so these lists need no lock, and survive a fork.
         try:
@@ -114,7 +114,7 @@ class Kernel:
                 borrowed = _HostWorkspace(size)
             struct.workspace = borrowed.pointer
         struct.parallel_for = _held_pool = parallel_for(self.threads)
-        launch.pointers[launch.all] = pointers
+        launch.bind(*pointers)
         try:
             self._native.enqueue(struct)
         except NativeError as error:
@@ -128,7 +128,7 @@ class Kernel:
         return faults
 
     def enqueue_on_device(
-        self, pointers: Sequence[Pointer], workspace: int, fault_word: int, stream: int
+        self, pointers: Sequence[int], workspace: int, fault_word: int, stream: int
     ) -> None:
         """Queues the work. The device must be current."""
         try:
@@ -139,7 +139,7 @@ class Kernel:
         struct.workspace = cast(workspace)
         struct.fault_word = cast(fault_word)
         struct.stream = cast(stream)
-        launch.pointers[launch.all] = pointers
+        launch.bind(*pointers)
         try:
             self._native.enqueue(struct)
         except NativeError as error:

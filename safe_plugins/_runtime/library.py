@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     import cffi
 
 CData: TypeAlias = Any  # cffi's pointers, structs and libraries get their members at run time
-Pointer: TypeAlias = CData
 
 DIRECTORY = Path(__file__).parent.parent / "lib"
 CORE = "libsafe_plugins.so"
@@ -43,18 +42,20 @@ def ffi() -> cffi.FFI:
     return _parsed["ffi"]
 
 
-# These two are the C functions beneath `FFI.cast` and `FFI.from_buffer`. They run for each array of
-# each call, and the Python wrappers would double their cost.
+# These two use the C functions beneath `FFI.cast` and `FFI.from_buffer`. They run in each call, and
+# the Python wrappers would double their cost.
 
 
 @functools.cache
-def pointer_cast() -> Callable[[int], Pointer]:
+def pointer_cast() -> Callable[[int], CData]:
     return functools.partial(_cffi_backend.cast, ffi().typeof("void*"))
 
 
 @functools.cache
-def buffer_cast() -> Callable[[Any], Pointer]:
-    return functools.partial(_cffi_backend.from_buffer, ffi().typeof("void*"))
+def buffer_address() -> Callable[[Any], int]:
+    cast, from_buffer = _cffi_backend.cast, _cffi_backend.from_buffer
+    pointer, address = ffi().typeof("void*"), ffi().typeof("uintptr_t")
+    return lambda buffer: int(cast(address, from_buffer(pointer, buffer)))
 
 
 @functools.cache

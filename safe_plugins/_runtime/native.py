@@ -8,6 +8,7 @@ import math
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from struct import Struct
 from typing import TypeVar, cast
 
 import numpy as np
@@ -41,18 +42,19 @@ class NativeError(BackendError):
 
 
 class Launch:
-    """An sp_launch, with the pointers of its inputs, weights and outputs, in that order."""
+    """An sp_launch. `bind` takes the addresses of its inputs, then weights, then outputs."""
 
     def __init__(self, inputs: int, weights: int, outputs: int, workspace_size: int) -> None:
-        self.all = slice(0, inputs + weights + outputs)
-        self.pointers: CData = ffi().new("void*[]", self.all.stop)
+        count = inputs + weights + outputs
+        pointers = ffi().new("void*[]", count)
+        self.bind = functools.partial(Struct(f"{count}P").pack_into, ffi().buffer(pointers), 0)
         self.fault_word: CData = ffi().new("uint32_t*")
         self.struct: CData = ffi().new(
             "sp_launch*",
             {
-                "inputs": self.pointers,
-                "weights": self.pointers + inputs,
-                "outputs": self.pointers + inputs + weights,
+                "inputs": pointers,
+                "weights": pointers + inputs,
+                "outputs": pointers + inputs + weights,
                 "input_count": inputs,
                 "weight_count": weights,
                 "output_count": outputs,

@@ -77,6 +77,15 @@ class Plan:
     """For a source and an `out` that are not copied: the kernel's index of each, and the
     distances from the first to the second between which they overlap."""
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether the kernel takes the arrays as they are, and all outputs or none are given."""
+        return (
+            self.select is not None
+            and len(self.allocations) in (0, len(self.targets))
+            and not any(result.declared or result.is_permuted for result in self.results)
+        )
+
     def with_copied_sources(self) -> Plan:
         sources = tuple(source._replace(is_dense=False) for source in self.sources)
         return replace(self, sources=sources, select=None, may_overlap=())

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from checkers import Tensor
 from safe_plugins._runtime.devices import open_device
 from safe_plugins._runtime.kernel import Kernel, checked_call
-from safe_plugins._runtime.library import pointer_cast
 from safe_plugins.errors import refusal
 from safe_plugins.tensorrt.faults import word_for
 from safe_plugins.tensorrt.layers import Layer
@@ -44,6 +43,6 @@ class Execution:
         stream: int,
     ) -> None:
         weights = (self._weights[name].address for name in kernel.weight_names)
-        pointers = list(map(pointer_cast(), (*inputs, *weights, *outputs)))
+        pointers = (*inputs, *weights, *outputs)
         with self._device:
             kernel.enqueue_on_device(pointers, workspace, self._fault_word.address, stream)

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from checkers import Call, DType, Format, Tensor
-from safe_plugins._runtime.library import ffi
 from safe_plugins._runtime.native import Launch, NativeError, NativePlugin
 from tests.support import two_outputs
 
@@ -51,10 +50,12 @@ def test_an_output_is_supported_only_in_its_own_storage(plugin):
 )
 def test_every_output_is_checked_at_launch(plugin, position, offset, words):
     memory, launch = np.zeros(6 * SLOT // 8, np.int64), Launch(4, 0, 2, 0)
-    start = ffi().cast("char*", memory.ctypes.data)
-    launch.pointers[0:6] = [start + index * SLOT for index in range(6)]
+    start = memory.ctypes.data
+    addresses = [start + index * SLOT for index in range(6)]
+    launch.bind(*addresses)
     plugin.enqueue(launch.struct)
-    launch.pointers[position] = ffi().NULL if offset is None else start + offset
+    addresses[position] = 0 if offset is None else start + offset
+    launch.bind(*addresses)
     with pytest.raises(NativeError, match=words):
         plugin.enqueue(launch.struct)
 

@@ -67,7 +67,7 @@ class Launcher:
         workspace = Buffer(0, b"\xff" * workspace_size, at_end, WORKSPACE_ALIGNMENT)
         counts = self._input_count, len(read) - self._input_count, len(written)
         launch = Launch(*counts, workspace_size)
-        launch.pointers[launch.all] = [pointer_cast()(of.address) for of in buffers]
+        launch.bind(*(of.address for of in buffers))
         launch.struct.workspace = pointer_cast()(workspace.address)
         plugin.enqueue(launch.struct)
         damaged = [name for name, of in zip(self._read, read, strict=True) if of.is_changed]

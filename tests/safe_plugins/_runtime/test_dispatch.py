@@ -1,9 +1,13 @@
 """Alignment and overlap are decided before a call, for each call, whatever plan is cached."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
 import safe_plugins as sp
+from safe_plugins._runtime import dispatch
 from safe_plugins._runtime.library import ffi
 from safe_plugins._runtime.native import NativePlugin
 from tests.safe_plugins.entries import SAME, SHAPE, VALUES
@@ -62,3 +66,57 @@ def test_a_fault_bit_of_a_new_operator_has_a_message():
     message = str(sp.DataFault(sp.Fault(2 | 1 << 20), None))
     assert "batch index" in message
     assert "fault bit 1048576" in message
+
+
+def test_a_repeated_call_on_numpy_arrays_is_not_looked_at_again(monkeypatch):
+    x, weights = np.float32([[1, 2, 4, 9]]), np.float32([[1, 2, 3, 4], [5, 6, 7, 8], [9, 7, 4, 2]])
+
+    def norm(x, **more):
+        return sp.skip_layer_norm(
+            x, x, *weights[:2], bias=weights[2], epsilon=1e-5, return_sum=True, **more
+        )
+
+    expected = norm(x)
+    norm(-x, out=(x.copy(), x.copy()))
+    monkeypatch.delattr(dispatch, "_run_any")
+    out = x.copy(), x.copy()
+    assert norm(x, out=out) is out
+    assert np.array_equal(out, expected)
+    assert np.array_equal(norm(x), expected)
+
+
+def read_only(array):
+    array.flags.writeable = False
+    return array
+
+
+@pytest.mark.parametrize(
+    ("out", "words"),
+    [
+        (read_only(VALUES.copy()), "read-only"),
+        (VALUES.view(np.int32).copy(), "out is int32"),
+        (VALUES.ravel().copy(), "but the result is"),
+        (np.ma.masked_all_like(VALUES), "masked"),
+    ],
+)
+def test_a_call_that_passed_lets_no_other_through(out, words):
+    for _ in range(2):
+        sp.max_pool(VALUES, **SAME, out=VALUES.copy())
+    with pytest.raises(sp.ConsistencyError, match=words):
+        sp.max_pool(VALUES, **SAME, out=out)
+
+
+def test_a_call_that_passed_does_not_hide_another_layout():
+    x = np.arange(16, dtype=np.float32).reshape(1, 1, 4, 4)
+    for other in (x, x, x.swapaxes(2, 3), x.astype(">f4"), x[..., ::-1], x.view(np.float16)):
+        assert np.array_equal(sp.max_pool(other, **SAME), other)
+
+
+def test_the_functions_work_without_the_python_module():
+    program = (
+        "import sys; sys.modules['safe_plugins._runtime._ndarrays'] = None\n"
+        "import numpy as np, safe_plugins as sp\n"
+        "x = np.float32([[[[1, 5], [3, 2]]]])\n"
+        "print(*(sp.max_pool(x + more, kernel=2, stride=1).item() for more in (0, 1)))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "5.0 6.0\n"

@@ -1,0 +1,10 @@
+# The module only saves time, so a machine without Python's headers goes without it.
+if(NOT SP_PYTHON_PACKAGE OR CMAKE_CROSSCOMPILING)
+  return()
+endif()
+find_package(Python COMPONENTS Interpreter OPTIONAL_COMPONENTS Development.Module)
+if(Python_Development.Module_FOUND)
+  Python_add_library(_ndarrays MODULE WITH_SOABI python/ndarrays.cpp)
+  target_compile_options(_ndarrays PRIVATE -fno-exceptions -Wall -Wextra -Wshadow)
+  install(TARGETS _ndarrays DESTINATION safe_plugins/_runtime)
+endif()
