@@ -142,20 +142,27 @@ SP_INLINE void store_parts(Address part, Ints values) {
   _mm256_storeu2_m128i(at(3), at(2), _mm512_extracti64x4_epi64(__m512i(values), 1));
 }
 
-// Each round interleaves the upper half of the rows with the lower, which rotates the bits of an
-// element's position by one.
+// Transposes the squares of 4x4 lanes, and then the squares of 4x4 parts.
 template <class Vector>
 SP_INLINE void transpose(Vector (&rows)[kLanes]) {
-  const Ints lower = {0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23};
 #pragma GCC unroll 4
-  for (int apart = kLanes / 2; apart > 0; apart /= 2) {
-#pragma GCC unroll 16
-    for (int row = 0; row < kLanes; ++row) {
-      if ((row & apart) != 0) continue;
-      const auto a = __m512i(rows[row]), b = __m512i(rows[row + apart]);
-      rows[row] = Vector(_mm512_permutex2var_epi32(a, __m512i(lower), b));
-      rows[row + apart] = Vector(_mm512_permutex2var_epi32(a, __m512i(lower + kLanes / 2), b));
-    }
+  for (int row = 0; row < kLanes; row += 4) {
+    interleave_parts(rows[row], rows[row + 2]);
+    interleave_parts(rows[row + 1], rows[row + 3]);
+    interleave_parts(rows[row], rows[row + 1]);
+    interleave_parts(rows[row + 2], rows[row + 3]);
+  }
+  const auto separate_parts = [](Vector& even, Vector& odd) {
+    const auto a = __m512i(even), b = __m512i(odd);
+    even = Vector(_mm512_shuffle_i32x4(a, b, _MM_SHUFFLE(2, 0, 2, 0)));
+    odd = Vector(_mm512_shuffle_i32x4(a, b, _MM_SHUFFLE(3, 1, 3, 1)));
+  };
+#pragma GCC unroll 4
+  for (int row = 0; row < 4; ++row) {
+    separate_parts(rows[row], rows[row + 4]);
+    separate_parts(rows[row + 8], rows[row + 12]);
+    separate_parts(rows[row], rows[row + 8]);
+    separate_parts(rows[row + 4], rows[row + 12]);
   }
 }
 

@@ -1,5 +1,5 @@
-#The CPU kernels are compiled once per instruction set, each in its own namespace.A new one needs
-#a line here, a header of primitives named after it, and an entry in dispatch.cpp.
+# The CPU kernels are compiled once per instruction set, each in its own namespace. A new one needs
+# a line here, a header of primitives named after it, and an entry in dispatch.cpp.
 file(GLOB cpu_kernel_sources CONFIGURE_DEPENDS ops/*/cpu*.cpp)
 
 function(add_cpu_backend name)

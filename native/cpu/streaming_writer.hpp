@@ -7,18 +7,11 @@
 #include <cstdint>
 #include <cstring>
 
-#include "cpu/specialize.hpp"
+#include "cpu/cache.hpp"
 #include "cpu/tasks.hpp"
 #include "cpu/vector.hpp"
 
 namespace sp::SP_TARGET {
-
-// Whether a kernel that reads and writes this much in all would find none of it in the cache again.
-inline bool exceeds_cache(sp_type type, int64_t elements) {
-  constexpr uint64_t kCacheBytes = 16 << 20;
-  return with_type<float, Half, BFloat16, int8_t>(
-      type, [&](auto element) { return elements * sizeof element > kCacheBytes; });
-}
 
 class StreamingWriter {
  public:
@@ -33,14 +26,6 @@ class StreamingWriter {
   }
 
   bool bypasses_cache() const { return bypasses_cache_; }
-
-  // A run shares its first and last lines with other data, so those do have to be read. A
-  // kernel that writes short runs calls this well before it opens each.
-  template <class T>
-  static void prefetch_ends(const T* output, int64_t elements) {
-    __builtin_prefetch(output, 1);
-    __builtin_prefetch(output + elements - 1, 1);
-  }
 
   void open(void* output) {
     output_ = static_cast<char*>(output);

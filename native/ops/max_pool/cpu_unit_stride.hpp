@@ -6,6 +6,7 @@
 
 #include <cstdint>
 
+#include "cpu/prefetcher.hpp"
 #include "ops/max_pool/cpu_window.hpp"
 
 namespace sp::SP_TARGET {
@@ -67,6 +68,7 @@ class RollingPooler {
   static constexpr int64_t kStep = kLanesOf<Keys>;
   static constexpr int kTallest = 13;  // as many as AVX2 has registers for
   static constexpr int kWidestUnrolled = 5;
+  static constexpr int64_t kPrefetchBytes = 4096;  // the processor cannot follow these columns
   static constexpr int64_t kMaxKeys = (32 << 10) / sizeof(T);  // lines stay in the nearest cache
 
   // A line and the margin that it shares with the next.
@@ -106,7 +108,10 @@ class RollingPooler {
     if (remaining < height * width + kStep) {
       make_lines([&](int64_t at) { return load_within<Keys>(plane + at, remaining - at); });
     } else {
-      make_lines([&](int64_t at) SP_INLINE_LAMBDA { return load<Keys>(plane + at); });
+      make_lines([&](int64_t at) SP_INLINE_LAMBDA {
+        prefetch_ahead(plane + at, kPrefetchBytes);
+        return load<Keys>(plane + at);
+      });
     }
   }
 
@@ -130,7 +135,10 @@ class RollingPooler {
     if (remaining < rows * width + kStep) {
       make_rows([&](int64_t at, Keys keys) { store_within(output + at, remaining - at, keys); });
     } else {
-      make_rows([&](int64_t at, Keys keys) SP_INLINE_LAMBDA { store(output + at, keys); });
+      make_rows([&](int64_t at, Keys keys) SP_INLINE_LAMBDA {
+        prefetch_ahead(output + at, kPrefetchBytes);
+        store(output + at, keys);
+      });
     }
   }
 

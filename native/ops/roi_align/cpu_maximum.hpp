@@ -38,15 +38,16 @@ class SampleMaximum {
  public:
   using Vector = Floats;
 
-  template <class View>
+  template <class View, class Step>
   static void reduce(const View& map, const Stencil& stencil, Span rows, int32_t bin_columns,
-                     float* /*lines*/, float* bins) {
+                     float* /*lines*/, float* bins, Step step) {
     for (int32_t row = rows.begin; row < rows.end; ++row) {
       for (int32_t column = 0; column < bin_columns; ++column) {
         for (int32_t lane = 0; lane < map.width; lane += kBlockLanes, bins += kBlockLanes) {
           reduce_bin(map, stencil.rows.for_bin(row), stencil.columns.for_bin(column),
                      stencil.column_pixels, lane, bins);
         }
+        step();
       }
     }
   }

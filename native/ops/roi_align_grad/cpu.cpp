@@ -2,6 +2,7 @@
 // float32 copy of that band, in an order that depends on the boxes alone, and writes it out once.
 // The copy is float64 where boxes are crowded, or float32 has overflowed.
 #include "core/kernels.hpp"
+#include "cpu/streaming_writer.hpp"
 #include "ops/roi_align_grad/cpu_accumulator_precision.hpp"
 #include "ops/roi_align_grad/cpu_scatter.hpp"
 #include "ops/roi_align_grad/problem.hpp"
@@ -27,6 +28,12 @@ int64_t planes_per_image(const Layout& map) {
   return map.is_planar() ? groups_for(map).count() : map.blocks;
 }
 
+// Some rows of a box's bins.
+struct Strip {
+  const Stencil* stencil;
+  Span rows;
+};
+
 class Scatterer {
  public:
   Scatterer(const RoiAlignGrad& problem, Arena& arena)
@@ -40,7 +47,9 @@ class Scatterer {
         sums_(arena.take<float>(band_height_ * map_.width * groups_.widest())),
         float64_lines_(
             arena.take<double>(Strips<float>::line_lanes(table_.max_columns(), groups_.widest()))),
-        float64_sums_(arena.take<double>(band_height_ * map_.width * groups_.widest())) {}
+        float64_sums_(arena.take<double>(band_height_ * map_.width * groups_.widest())),
+        writer_(groups_.widest() * sizeof(float),
+                exceeds_cache(problem.type, map_.elements() + bins_.elements()), arena) {}
 
   // `rows` counts through the images, their planes and each plane's rows.
   template <class T>
@@ -57,14 +66,27 @@ class Scatterer {
         const ChannelGroup group = groups_[index];
         sum_band<T>(launch, image, boxes_in_image(image, order), group, band);
         T* const channel = static_cast<T*>(launch.outputs[0]) + map_.offset(image, group.first);
-        write_blocks<Floats>(sums_, map_, group, height * map_.width,
-                             channel + top * map_.width * map_.lanes);
+        write_sums(group, height * map_.width, channel + top * map_.width * map_.lanes);
       }
       rows.begin += height;
     }
   }
 
  private:
+  // Only whole pixels make a run of consecutive output.
+  template <class T>
+  void write_sums(ChannelGroup group, int64_t pixels, T* to) {
+    if (!writer_.bypasses_cache() || map_.is_planar() || group.stored != map_.lanes) {
+      return write_blocks<Floats>(sums_, map_, group, pixels, to);
+    }
+    writer_.open(to);
+    for (int64_t pixel = 0; pixel < pixels; ++pixel) {
+      write_blocks<Floats>(sums_ + pixel * group.width, map_, group, 1, writer_.piece<T>());
+      writer_.append<T>(group.stored);
+    }
+    writer_.close();
+  }
+
   // Leaves the band's sums in `sums_`. Only those that overflowed are replaced, since the others
   // must not depend on which band they fall in.
   template <class T>
@@ -95,18 +117,30 @@ class Scatterer {
         memset(band.row(cleared), 0, band.row_step * sizeof(Real));
       }
     };
-    const auto bins_of = [&](int32_t box) {
-      return static_cast<const T*>(launch.inputs[0]) + bins_.offset(box, group.first);
+    const auto bins_of = [&](Strip strip) {
+      return static_cast<const T*>(launch.inputs[0]) +
+             bins_.offset(strip.stencil->box, group.first) +
+             strip.rows.begin * bins_.width * bins_.lanes;
     };
     while (sorted.count > 0) {
+      // A strip is added once the next is known, whose bins are fetched meanwhile.
+      Strip last = {};
       for (const Stencil& stencil : stencils_for(launch, sorted)) {
         sorted = sorted.after(1);
         const Span footprint = stencil.rows.footprint;
         if (footprint.end <= band.rows.begin || footprint.begin >= band.rows.end) continue;
-        clear_until(footprint.end);
-        add_box(bins_of(stencil.box), stencil, group, band, lines,
-                prefetcher_for(bins_of(stencil.next_box), group));
+        strips_.for_each(stencil, group.width, [&](Span rows) {
+          const Strip next = {&stencil, bins_reaching(band.rows, stencil.rows, rows)};
+          if (next.rows.empty()) return;
+          if (last.stencil != nullptr) {
+            add_strip(bins_of(last), last, group, band, lines,
+                      prefetcher_for(bins_of(next), next.rows, group));
+          }
+          last = next;
+          clear_until(footprint.end);
+        });
       }
+      if (last.stencil != nullptr) add_strip(bins_of(last), last, group, band, lines, {});
     }
     clear_until(band.rows.end);
   }
@@ -119,30 +153,27 @@ class Scatterer {
   }
 
   template <class T>
-  Prefetcher prefetcher_for(const T* bins, ChannelGroup group) const {
+  Prefetcher<Use::once> prefetcher_for(const T* bins, Span rows, ChannelGroup group) const {
     constexpr int64_t kBytes = sizeof(T);
-    if (!bins_.is_planar()) return {bins, bins_.pixels(), bins_.lanes * kBytes};
-    return {bins, ceil_div<int64_t>(bins_.pixels() * group.stored * kBytes, kCacheLine),
-            kCacheLine};
+    const int64_t count = rows.size() * bins_.width, calls = rows.size() + bins_.width;
+    if (bins_.is_planar())
+      return {bins, count * kBytes, group.stored, bins_.pixels() * kBytes, calls};
+    return {bins, group.stored * kBytes, count, bins_.lanes * kBytes, calls};
   }
 
   template <class T, class Real>
-  void add_box(const T* bins, const Stencil& stencil, ChannelGroup group, Band<Real> band,
-               Real* lines, Prefetcher next_box) const {
-    strips_.for_each(stencil, group.width, [&](Span strip) {
-      const Span rows = bins_reaching(band.rows, stencil.rows, strip);
-      if (rows.empty()) return;
-      read_blocks<Floats>(bins + rows.begin * bins_.width * bins_.lanes, bins_, group,
-                          rows.size() * bins_.width, strips_.bins);
-      const auto add = [&](auto width) {
-        scatter_bins(strips_.bins, width, stencil, rows, static_cast<int32_t>(bins_.width), lines,
-                     band, next_box);
-      };
-      if constexpr (std::is_same_v<Real, float>) {
-        if (group.width == kBlockLanes) return add(BlockWidth{});
-      }
-      add(group.width);
-    });
+  __attribute__((noinline)) void add_strip(const T* bins, Strip strip, ChannelGroup group,
+                                           Band<Real> band, Real* lines,
+                                           const Prefetcher<Use::once>& next) const {
+    read_blocks<Floats>(bins, bins_, group, strip.rows.size() * bins_.width, strips_.bins);
+    const auto add = [&](auto width) {
+      scatter_bins(strips_.bins, width, *strip.stencil, strip.rows,
+                   static_cast<int32_t>(bins_.width), lines, band, next);
+    };
+    if constexpr (std::is_same_v<Real, float>) {
+      if (group.width == kBlockLanes) return add(BlockWidth{});
+    }
+    add(group.width);
   }
 
   const RoiAlignGrad& problem_;
@@ -155,6 +186,7 @@ class Scatterer {
   float* sums_;
   double* float64_lines_;
   double* float64_sums_;
+  StreamingWriter writer_;
   int32_t checked_image_ = kNoImage;
   bool needs_float64_ = false;
   List<Stencil> stencils_ = {};

@@ -87,7 +87,8 @@ inline Span bins_reaching(Span band, const AxisTaps& axis, Span bins) {
 // each listed column.
 template <class Real, class Width>
 void scatter_bins(const float* bins, Width width, const Stencil stencil, Span rows,
-                  int32_t bin_columns, Real* lines, const Band<Real> band, Prefetcher& prefetcher) {
+                  int32_t bin_columns, Real* lines, const Band<Real> band,
+                  Prefetcher<Use::once> prefetcher) {
   const List<int32_t> columns = stencil.column_pixels;
   const int64_t line_step = int64_t{columns.count} * width;
   memset(lines, 0, rows.size() * line_step * sizeof(Real));

@@ -19,9 +19,11 @@ class SeparableReduction {
   using Lane = LaneOf<Vector>;
 
   // Writes the blocks of the bins in `rows`. `lines` has a block for each row and listed column.
-  template <class View>
+  // step() is called every few dozen reads, for the caller to move memory meanwhile.
+  template <class View, class Step>
   __attribute__((noinline)) static void reduce(const View map, const Stencil stencil, Span rows,
-                                               int32_t bin_columns, Lane* lines, Lane* bins) {
+                                               int32_t bin_columns, Lane* lines, Lane* bins,
+                                               Step step) {
     const List<int32_t> columns = stencil.column_pixels;
     const int64_t line_step = int64_t{columns.count} * map.width;
     for (int32_t row = 0; row < rows.size() && columns.count > 0; ++row) {
@@ -30,13 +32,15 @@ class SeparableReduction {
       };
       combine(map, stencil.rows.for_bin(rows.begin + row), columns.count, offset,
               lines + row * line_step, map.width);
+      step();
     }
-    const DirectView<Vector, Lane, int64_t, decltype(map.width)> transposed = {
-        lines, 0, map.width, line_step, map.width};
+    const DirectView<Vector, Lane, decltype(map.width)> transposed = {lines, map.width, line_step,
+                                                                      map.width};
     for (int32_t column = 0; column < bin_columns; ++column) {
       const auto offset = [&](int64_t index) { return index * line_step; };
       combine(transposed, stencil.columns.for_bin(column), rows.size(), offset,
               bins + column * map.width, int64_t{bin_columns} * map.width);
+      step();
     }
   }
 

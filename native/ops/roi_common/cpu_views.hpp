@@ -10,21 +10,36 @@ namespace sp::SP_TARGET {
 using BlockWidth = Constant<kBlockLanes>;  // a constant width unrolls the loops over it
 
 // Blocks that lie in memory with their lanes side by side.
-template <class Vector, class T, class Step = int64_t, class Width = int32_t>
+template <class Vector, class T, class Width = int32_t>
 struct DirectView {
   const T* data;
-  int32_t first_row;
   int64_t row_step;
-  Step pixel_step;
+  int64_t pixel_step;
   Width width;
 
-  SP_INLINE const T* row(int32_t y) const { return data + (y - first_row) * row_step; }
+  SP_INLINE const T* row(int32_t y) const { return data + y * row_step; }
   SP_INLINE Vector read(const T* block, int32_t lane) const { return load<Vector>(block + lane); }
 };
 
-// The same, in a copy that was made in the workspace.
+// The same, in a ring of rows that were copied to the workspace.
 template <class Vector>
-using PackedView = DirectView<Vector, LaneOf<Vector>, BlockWidth, BlockWidth>;
+struct PackedView {
+  using Lane = LaneOf<Vector>;
+
+  const Lane* data;
+  int64_t row_step;
+  int32_t first_row;  // the one at `data`; those above it are at the end of the ring
+  int32_t height;
+  BlockWidth pixel_step;
+  BlockWidth width;
+
+  SP_INLINE const Lane* row(int32_t y) const {
+    return data + (y - first_row + (y < first_row ? height : 0)) * row_step;
+  }
+  SP_INLINE Vector read(const Lane* block, int32_t lane) const {
+    return load<Vector>(block + lane);
+  }
+};
 
 // Any tensor, one element at a time: for boxes too few or too large to be worth a copy.
 template <class Vector, class T>

@@ -72,29 +72,36 @@ class Planes {
     return end;
   }
 
-  // The blocks hold elements, not keys.
-  __attribute__((noinline)) void write(const ChannelBlock* blocks, T* to) const {
-    if constexpr (sizeof(T) == 4) {
-      if (pixels_ >= kLanes) {  // whole vectors take fewer stores than parts
-        return write_squares<kLanes>(
-            blocks, [&](auto& square, int vector, int64_t start) SP_INLINE_LAMBDA {
-              transpose(square);
+  // The blocks hold elements, not keys. Calls step() once for about kLanes pixels.
+  template <class Step>
+  __attribute__((noinline)) void write(const ChannelBlock* blocks, T* to, Step step) const {
+    const int64_t pixels = pixels_;
+    int64_t pixel = 0;
+    if constexpr (sizeof(T) == 4) {  // whole vectors take fewer stores than parts
+      for (; pixel + kLanes <= pixels; pixel += kLanes) {
+        write_squares<kLanes>(blocks + pixel, [&](auto& square, int vector) SP_INLINE_LAMBDA {
+          transpose(square);
 #pragma GCC unroll 16
-              for (int row = 0; row < kLanes; ++row) {
-                store_bits(to + offset(vector, 0, row) + start, square[row]);
-              }
-            });
+          for (int row = 0; row < kLanes; ++row) {
+            store_bits(to + pixel + offset(vector, 0, row), square[row]);
+          }
+        });
+        step();
       }
     }
-    write_squares<kSide>(blocks, [&](auto& square, int vector, int64_t start) SP_INLINE_LAMBDA {
-      transpose_parts(square);
+    for (; pixel < pixels; pixel += kSide) {
+      const int64_t start = min(pixel, pixels - kSide);  // the last may overlap the one before
+      write_squares<kSide>(blocks + start, [&](auto& square, int vector) SP_INLINE_LAMBDA {
+        transpose_parts(square);
 #pragma GCC unroll 16
-      for (int row = 0; row < kSide; ++row) {
-        store_parts([&](int part)
-                        SP_INLINE_LAMBDA { return to + offset(vector, part, row) + start; },
-                    Ints(square[row]));
-      }
-    });
+        for (int row = 0; row < kSide; ++row) {
+          store_parts([&](int part)
+                          SP_INLINE_LAMBDA { return to + start + offset(vector, part, row); },
+                      Ints(square[row]));
+        }
+      });
+      step();
+    }
   }
 
  private:
@@ -104,18 +111,13 @@ class Planes {
     return offsets_[vector * kLanesOf<Keys> + part * kSide + row];
   }
 
-  // The last square may overlap the one before.
   template <int kPixels, class Write>
-  SP_INLINE void write_squares(const ChannelBlock* blocks, Write write_square) const {
-    const int64_t pixels = pixels_;
+  SP_INLINE static void write_squares(const ChannelBlock* blocks, Write write_square) {
     for (int vector = 0; vector < ChannelBlock::kVectors; ++vector) {
-      for (int64_t pixel = 0; pixel < pixels; pixel += kPixels) {
-        const int64_t start = min(pixel, pixels - kPixels);
-        Keys square[kPixels];
+      Keys square[kPixels];
 #pragma GCC unroll 16
-        for (int row = 0; row < kPixels; ++row) square[row] = blocks[start + row].vectors[vector];
-        write_square(square, vector, start);
-      }
+      for (int row = 0; row < kPixels; ++row) square[row] = blocks[row].vectors[vector];
+      write_square(square, vector);
     }
   }
 

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "cpu/deferred_writer.hpp"
+#include "cpu/prefetcher.hpp"
 #include "ops/roi_pool/cpu_bins.hpp"
 #include "ops/roi_pool/cpu_max_tables.hpp"
 
@@ -20,8 +22,8 @@ class LookupPooler {
         tables_(is_applicable() ? map_.pixels() : 0, map_.width, arena),
         lookups_(arena.take<Lookups>(is_applicable() ? general_.max_bins() : 0)),
         blocks_(arena.take<ChannelBlock>(is_applicable() ? bins_.pixels() : 0)),
-        writer_(is_applicable() ? bins_.pixels() * kCacheLine : 0,
-                exceeds_cache(problem.type, map_.elements() + bins_.elements()), arena) {}
+        writer_(is_applicable() ? bins_.pixels() * kCacheLine : 0, arena),
+        bypasses_cache_(exceeds_cache(problem.type, map_.elements() + bins_.elements())) {}
 
   BoxRun begin_run(const Launch& launch, List<SortedBox> sorted) {
     const BoxRun run = general_.begin_run(launch, sorted);
@@ -77,24 +79,25 @@ class LookupPooler {
     for (const Stencil& stencil : run.stencils) {
       tables_.fill_to(stencil.rows.footprint.end, map_planes, input);
       T* const to = output + stencil.box * box_step;
-      const T* const next = output + stencil.next_box * box_step;
-      StreamingWriter::prefetch_ends(next, bins_.pixels() * channels);
-      look_up(lookups, next, writer_.bypasses_cache() ? 0 : channels);
-      if (writer_.bypasses_cache()) {
-        writer_.open(to);
-        bin_planes.write(blocks_, writer_.piece<T>());
-        writer_.append<T>(bins_.pixels() * channels);
-        writer_.close();
+      if (bypasses_cache_) {
+        const auto write_last_box = [this]() SP_INLINE_LAMBDA { writer_.advance(); };
+        look_up(lookups, write_last_box);
+        bin_planes.write(blocks_, writer_.buffer_for(to), write_last_box);
+        writer_.submit(to, bins_.pixels() * channels);
       } else {
-        bin_planes.write(blocks_, to);
+        const int64_t share = bins_.width * channels * int64_t{sizeof(T)};  // of a row of bins
+        Prefetcher<Use::again> next_box(output + stencil.next_box * box_step, share, bins_.height,
+                                        share, bins_.height);
+        look_up(lookups, [&]() SP_INLINE_LAMBDA { next_box.advance(); });
+        bin_planes.write(blocks_, to, [] {});
       }
       lookups += bins_.height + bins_.width;
     }
   }
 
-  // A box's output is about a cache line a bin, so each bin also asks for a line of the next box's,
-  // `step` elements on. Output that bypasses the cache must not be asked for, and has no step.
-  __attribute__((noinline)) void look_up(const Lookups* rows, const T* next, int64_t step) {
+  // Calls step() after each row of bins.
+  template <class Step>
+  __attribute__((noinline)) void look_up(const Lookups* rows, Step step) {
     const MaxTables<T> tables = tables_;
     const Lookups* const columns = rows + bins_.height;
     const Lookups* const end = columns + bins_.width;
@@ -102,10 +105,10 @@ class LookupPooler {
       ChannelBlock* block = blocks_;
       for (const Lookups* row = rows; row != columns; ++row) {
         const Lookups down = *row;
-        for (const Lookups* column = columns; column != end; ++column, next += step) {
-          __builtin_prefetch(next, 1);
+        for (const Lookups* column = columns; column != end; ++column) {
           *block++ = maximum_of(down, *column).as_elements();
         }
+        step();
       }
     };
     if (std::all_of(rows, end, [](const Lookups& axis) { return axis.is_pair; })) {
@@ -122,7 +125,8 @@ class LookupPooler {
   MaxTables<T> tables_;
   Lookups* lookups_;
   ChannelBlock* blocks_;  // of one box's bins
-  StreamingWriter writer_;
+  DeferredWriter writer_;
+  bool bypasses_cache_;
   bool looks_up_ = false;
 };
 

@@ -52,13 +52,12 @@ class Normalizer {
   }
 
   // Returns the fault bits.
-  template <class T>
+  template <class T, bool kIsRms>
   __attribute__((noinline)) uint32_t normalize(const Launch& launch, Range rows) {
     const SkipLayerNorm problem = problem_;  // a copy, which no store can change
     const int64_t first = rows.begin * problem.row_pitch;
     const int64_t elements = (rows.end - rows.begin) * problem.row_pitch;
     const bool has_sum = sizeof(T) > 1 && problem.has_sum;
-    const bool is_rms = sizeof(T) > 1 && problem.is_rms;
     RowOutput<T> output(static_cast<T*>(launch.outputs[0]) + first, elements, output_writer_);
     RowOutput<T> sum(has_sum ? static_cast<T*>(launch.outputs[1]) + first : nullptr,
                      has_sum ? elements : 0, sum_writer_);
@@ -71,7 +70,7 @@ class Normalizer {
     const auto write = [&, gamma = gamma_.data(),
                         beta = beta_.data()](auto block) SP_INLINE_LAMBDA {
       Floats values[block.kVectors];
-      if (is_rms) {
+      if constexpr (kIsRms) {
         block.for_each([&](int index, int64_t at) SP_INLINE_LAMBDA {
           values[index] = load<Floats>(row + at) * scaling.factor * load<Floats>(gamma + at);
         });
@@ -87,10 +86,8 @@ class Normalizer {
 
     // Keeps the row, and sums it, or for an RMS norm its squares.
     const auto read = [&, bias = bias_.data()](auto block) SP_INLINE_LAMBDA {
-      if (unread - block.start > 2 * kPrefetchBytes) {
-        block.prefetch(input);
-        block.prefetch(skip);
-      }
+      block.prefetch(input + block.start);
+      block.prefetch(skip + block.start);
       Floats values[block.kVectors];
       block.for_each([&](int index, int64_t at) SP_INLINE_LAMBDA {
         const int64_t readable = block.kVectors == 1 ? unread - at : kLanes;
@@ -106,7 +103,7 @@ class Normalizer {
       }
       block.for_each([&](int index, int64_t at)
                          SP_INLINE_LAMBDA { store(row + at, values[index]); });
-      if (is_rms) {
+      if constexpr (kIsRms) {
         block.for_each([&](int index, int64_t) SP_INLINE_LAMBDA {
           block.sums[index] = multiply_add(values[index], values[index], block.sums[index]);
         });
@@ -217,9 +214,14 @@ DeviceError run(const SkipLayerNorm& problem, const Launch& launch) {
   run_tasks<Normalizer>(problem, launch, launch.workspace, tasks, [&](auto& worker, int32_t task) {
     worker.read_weights(launch);
     const Range rows = split_range(problem.rows, task, tasks);
-    const uint32_t faults = with_type<int8_t, float, Half, BFloat16>(
-        problem.type,
-        [&](auto element) { return worker.template normalize<decltype(element)>(launch, rows); });
+    const uint32_t faults =
+        with_type<int8_t, float, Half, BFloat16>(problem.type, [&](auto element) {
+          using T = decltype(element);
+          if constexpr (sizeof(T) > 1) {
+            if (problem.is_rms) return worker.template normalize<T, true>(launch, rows);
+          }
+          return worker.template normalize<T, false>(launch, rows);
+        });
     report_faults(launch.fault_word, faults);
   });
   return nullptr;

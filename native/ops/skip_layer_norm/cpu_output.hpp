@@ -27,6 +27,7 @@ class RowOutput {
       store_first(next_, count, values[0]);
     } else {
       T* const to = writer_ != nullptr ? writer_->piece<T>() : next_;
+      if (writer_ == nullptr) block.prefetch(to);
       block.for_each([&](int index, int64_t)
                          SP_INLINE_LAMBDA { store(to + index * kLanes, values[index]); });
     }

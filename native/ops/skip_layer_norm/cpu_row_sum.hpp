@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "cpu/prefetcher.hpp"
 #include "cpu/specialize.hpp"
 #include "cpu/vector.hpp"
 
@@ -30,13 +31,12 @@ struct Block {
     for (int index = 0; index < kCount; ++index) visit(index, start + index * int64_t{kLanes});
   }
 
-  // Asks for what lies kPrefetchBytes further on.
+  // Asks for the block that lies some way after the one at `data`.
   template <class T>
-  SP_INLINE void prefetch(const T* row) const {
-    const char* const ahead = reinterpret_cast<const char*>(row + start) + kPrefetchBytes;
+  SP_INLINE static void prefetch(const T* data) {
 #pragma GCC unroll 4
     for (size_t at = 0; at < sizeof(T) * kLanes * kCount; at += kCacheLine) {
-      __builtin_prefetch(ahead + at);
+      prefetch_ahead(data, kPrefetchBytes + at);
     }
   }
 
