@@ -49,6 +49,32 @@ def test_few_regions_of_a_map_past_the_cache(rng, format, channels, bins):
     tester.check(case.stored_as(format, misalignment=3), "cpu")
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+def test_a_channels_last_gradient_past_the_cache(rng, dtype):
+    shape = (1, 48 if dtype == "float32" else 96, 301, 293)
+    grad, rois = values(rng, (5, shape[1], 3, 4), dtype), boxes(rng, 5, shape)
+    case = cases.roi_align_grad(grad, rois, None, input_shape=shape, roi_end_mode=2, **SAMPLING)
+    assert case.expected.size * grad.itemsize > 16 << 20
+    tester.check(case.stored_as("HWC" if dtype == "float32" else "HWC8", misalignment=3), "cpu")
+
+
+@pytest.mark.parametrize("mode", ["avg", "max_sample", "pool"])
+def test_short_boxes_all_down_a_tall_map(rng, mode):
+    """The packed rows go round their ring many times, and leap a stretch that has no box."""
+    shape, count = (1, 19, 300, 21), 120
+    near = rng.uniform(-2, [18, 200], (count, 2))
+    near[near[:, 1] > 90, 1] += 100
+    corners = np.hstack([near, near + rng.uniform(0, [9, 12], (count, 2))])
+    corners[::7] = corners[::7, [0, 3, 2, 1]]  # upside down
+    x, rois = values(rng, shape, "float32"), np.float32(np.insert(corners, 0, 0, axis=1))
+    if mode == "pool":
+        case = cases.roi_pool(x, rois, None, output_size=(3, 2), spatial_scale=1)
+    else:
+        settings = {**SAMPLING, "aligned": True, "mode": mode}
+        case = cases.roi_align(x, rois, None, output_size=(3, 2), **settings)
+    tester.check(case, "cpu")
+
+
 @pytest.mark.parametrize("mode", ["max", "max_sample"])
 def test_a_box_with_samples_along_one_axis_only(rng, mode):
     x = -1 - np.abs(values(rng, (1, 3, 5, 6), "float32"))
@@ -70,6 +96,7 @@ def test_roi_pool_with_more_bins_than_pixels(rng, dtype, bins):
 def test_a_map_too_large_to_stage_or_to_sum_at_once(rng):
     shape = (1, 3, 450, 420)
     x, rois = values(rng, shape, "float32"), boxes(rng, 40, shape)
+    rois[0, 1:] = 0, 0, 419, 449
     grad = values(rng, (40, 3, 5, 4), "float32")
     for case in (
         cases.roi_pool(x, rois, None, output_size=(5, 4), spatial_scale=1),

@@ -13,6 +13,7 @@ namespace sp::SP_TARGET {
 namespace {
 
 constexpr int64_t kMaxBandLanes = 1 << 20;
+constexpr uintptr_t kPrefetchBytes = 256;
 
 // Channels that lie side by side are read and written fastest together. But a box that crosses
 // bands is visited in each, so a band keeps some height.
@@ -77,7 +78,7 @@ class Scatterer {
   template <class T>
   void write_sums(ChannelGroup group, int64_t pixels, T* to) {
     if (!writer_.bypasses_cache() || map_.is_planar() || group.stored != map_.lanes) {
-      return write_blocks<Floats>(sums_, map_, group, pixels, to);
+      return write_blocks<Floats>(sums_, map_, group, pixels, to, kPrefetchBytes);
     }
     writer_.open(to);
     for (int64_t pixel = 0; pixel < pixels; ++pixel) {

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "core/layout.hpp"
+#include "cpu/prefetcher.hpp"
 #include "cpu/specialize.hpp"
 #include "cpu/vector.hpp"
 
@@ -115,9 +116,10 @@ void read_blocks(const T* from, const Layout& layout, ChannelGroup group, int64_
                   });
 }
 
+// Planes are prefetched `ahead` bytes further on.
 template <class Vector, class T>
 void write_blocks(const LaneOf<Vector>* blocks, const Layout& layout, ChannelGroup group,
-                  int64_t count, T* to) {
+                  int64_t count, T* to, uintptr_t ahead = 0) {
   if (!layout.is_planar()) {
     const int64_t step = layout.lanes;
     for (int64_t pixel = 0; pixel < count; ++pixel, blocks += group.width, to += step) {
@@ -141,7 +143,9 @@ void write_blocks(const LaneOf<Vector>* blocks, const Layout& layout, ChannelGro
                     }
                     transpose(square);
                     for (int row = 0; row < kLanes && row < lanes; ++row) {
-                      store_within(to + (lane + row) * plane + pixel, pixels, square[row]);
+                      T* const start = to + (lane + row) * plane + pixel;
+                      if (ahead > 0) prefetch_ahead(start, ahead);
+                      store_within(start, pixels, square[row]);
                     }
                   });
 }
