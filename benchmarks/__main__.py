@@ -44,7 +44,7 @@ def main(
         for count in threads or (1, 2):
             typer.echo(f"timing {workload.name}, threads={count}", err=True)
             rows += measure.measure(workload, count, rounds)
-    overheads = {workload.op: measure.call_overhead(workload, rounds) for workload in chosen}
+    overheads = measure.call_overheads(chosen, rounds)
     target_results = targets.results(rows, overheads)
 
     tables = report.markdown(rows, overheads, target_results)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -76,10 +76,12 @@ def measure(workload: Workload, threads: int, rounds: int) -> list[Row]:
     ]
 
 
-def call_overhead(workload: Workload, rounds: int) -> float:
-    """The time of a whole call on a few elements, which bounds what Python adds to any call."""
-    tiny = workload.tiny()
-    return best_times([_our_call(tiny, tiny.arrays(), 1)[0]], rounds)[0]
+def call_overheads(workloads: Iterable[Workload], rounds: int) -> dict[str, float]:
+    """For each function, a whole call on a few elements. That bounds what Python adds to a call."""
+    tiny = {workload.op: workload.tiny() for workload in workloads}
+    calls = [_our_call(workload, workload.arrays(), 1)[0] for workload in tiny.values()]
+    # With no peers between them, as few turns would all fall in one second, and share its noise.
+    return dict(zip(tiny, best_times(calls, 10 * rounds), strict=True))
 
 
 def require_agreement(name: str, theirs: Array, ours: Array) -> None:

@@ -49,6 +49,8 @@ def flag(name: str, value: object) -> bool:
 
 def pair(name: str, value: object) -> tuple[int, ...]:
     """(height, width). One integer serves for both."""
+    if type(value) is int:
+        return value, value
     if type(value) is tuple and len(value) == 2 and type(value[0]) is int is type(value[1]):
         return value
     values = _integers(value)
@@ -59,6 +61,8 @@ def pair(name: str, value: object) -> tuple[int, ...]:
 
 def sides(name: str, value: object) -> tuple[int, ...]:
     """(top, left, bottom, right). One integer serves for all, and a pair for both ends."""
+    if type(value) is int:
+        return value, value, value, value
     if type(value) is tuple and len(value) == 4:
         top, left, bottom, right = value
         if int is type(top) is type(left) is type(bottom) is type(right):
@@ -109,8 +113,6 @@ def _is_integer(value: object) -> TypeGuard[int]:
 
 
 def _integers(value: object) -> tuple[int, ...] | None:
-    if type(value) is int:
-        return (value,)
     if isinstance(value, (tuple, list)):
         for element in value:
             if type(element) is not int:
