@@ -7,12 +7,13 @@ import platform
 import re
 from importlib.metadata import PackageNotFoundError
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import NoReturn
 
-import typer
+import click
 
 import safe_plugins as sp
 from benchmarks import chart, measure, peers, report, targets
+from benchmarks.command import Command
 from benchmarks.operators import BUILT_IN, DEFAULT_PATH, read_workloads
 from benchmarks.workloads import Workload
 
@@ -20,18 +21,26 @@ _PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
 _CHART, _CSV = "performance.png", "performance.csv"
 
 
+@click.command(cls=Command)
+@click.argument("workloads", type=Path, default=DEFAULT_PATH)
+@click.option("--built-in", is_flag=True, help="Add the shapes in benchmarks/operators.")
+@click.option("--only", default="", help="Time the workloads whose names hold this.")
+@click.option(
+    "--threads", type=click.IntRange(1), multiple=True, default=(1, 2), help="May be repeated."
+)
+@click.option("--rounds", type=click.IntRange(1), default=8, help="Turns for each library.")
+@click.option("--output", type=Path, default="build", help="Where the results go.")
+@click.option("--publish", is_flag=True, help="Put them in docs/performance.md too.")
 def main(
-    workloads: Annotated[Path, typer.Argument(help="The shapes to time.")] = DEFAULT_PATH,
-    built_in: Annotated[bool, typer.Option(help="Add the shapes in benchmarks/operators.")] = False,
-    only: Annotated[str, typer.Option(help="Time the workloads whose names hold this.")] = "",
-    threads: Annotated[
-        list[int] | None, typer.Option(min=1, help="May be repeated.", show_default="1 and 2")
-    ] = None,
-    rounds: Annotated[int, typer.Option(min=1, help="Turns for each library.")] = 8,
-    output: Annotated[Path, typer.Option(help="Where the results go.")] = Path("build"),
-    publish: Annotated[bool, typer.Option(help="Put them in docs/performance.md too.")] = False,
+    workloads: Path,
+    built_in: bool,
+    only: str,
+    threads: tuple[int, ...],
+    rounds: int,
+    output: Path,
+    publish: bool,
 ) -> None:
-    """Times the array functions beside their peers. Exits 1 if a target is missed."""
+    """Times the array functions beside their peers on WORKLOADS. Exits 1 if a target is missed."""
     chosen = _choose(workloads, built_in, only)
     try:
         setting = f"{_processor()}; {sp.backends()[0]} kernels; {peers.versions()}."
@@ -41,14 +50,14 @@ def main(
     peers.keep_freed_memory()
     rows = []
     for workload in chosen:
-        for count in threads or (1, 2):
-            typer.echo(f"timing {workload.name}, threads={count}", err=True)
+        for count in threads:
+            click.echo(f"timing {workload.name}, threads={count}", err=True)
             rows += measure.measure(workload, count, rounds)
     overheads = measure.call_overheads(chosen, rounds)
     target_results = targets.results(rows, overheads)
 
     tables = report.markdown(rows, overheads, target_results)
-    typer.echo(f"{setting}\n\n{tables}")
+    click.echo(f"{setting}\n\n{tables}")
     results = f"{setting}\n\n![Each library's time on each workload]({_CHART})\n\n{tables}"
     output.mkdir(parents=True, exist_ok=True)
     (output / _PAGE.name).write_text(f"{results}\n", "utf-8")
@@ -57,7 +66,7 @@ def main(
     for folder in (output, _PAGE.parent) if publish else (output,):
         chart.draw(rows, folder / _CHART)
         report.write_csv(rows, folder / _CSV)
-    raise typer.Exit(0 if all(target.is_met for target in target_results) else 1)
+    raise SystemExit(0 if all(target.is_met for target in target_results) else 1)
 
 
 def _choose(path: Path, built_in: bool, only: str) -> list[Workload]:
@@ -78,13 +87,13 @@ def _processor() -> str:
 
 
 def _fail(reason: str) -> NoReturn:
-    typer.echo(f"error: {reason}", err=True)
-    raise typer.Exit(2)
+    click.echo(f"error: {reason}", err=True)
+    raise SystemExit(2)
 
 
 if __name__ == "__main__":
     try:
-        typer.run(main)
+        main()
     except (measure.DisagreementError, sp.BackendError, sp.ConsistencyError) as error:
-        typer.echo(f"error: {error}", err=True)
+        click.echo(f"error: {error}", err=True)
         raise SystemExit(2) from None

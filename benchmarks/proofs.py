@@ -8,11 +8,11 @@ import sys
 import time
 from pathlib import Path
 from statistics import median
-from typing import Annotated
 
+import click
 import onnx
-import typer
 
+from benchmarks.command import Command
 from safe_plugins import engine
 
 _PROFILES = {
@@ -90,11 +90,11 @@ def _growth(short: onnx.ModelProto, long: onnx.ModelProto) -> float:
     return seconds.pop(3) / median(seconds)
 
 
-def main(
-    folder: Annotated[Path, typer.Argument(help=f"Holds {', '.join(_PROFILES)} as .onnx.")],
-    rounds: Annotated[int, typer.Option(min=1, help="Turns for each model.")] = 5,
-    nodes: Annotated[int, typer.Option(min=20, help="Of the shorter chains.")] = 300,
-) -> None:
+@click.command(cls=Command, epilog=f"FOLDER holds {', '.join(_PROFILES)} as .onnx.")
+@click.argument("folder", type=Path)
+@click.option("--rounds", type=click.IntRange(1), default=5, help="Turns for each model.")
+@click.option("--nodes", type=click.IntRange(20), default=300, help="Of the shorter chains.")
+def main(folder: Path, rounds: int, nodes: int) -> None:
     """Times `check` from a cold start, and on chains of ten times the nodes."""
     turns = [
         [_cold_start(folder / f"{name}.onnx", *profile) for name, profile in _PROFILES.items()]
@@ -103,14 +103,14 @@ def main(
     for name, runs in zip(_PROFILES, zip(*turns, strict=True), strict=True):
         clock, processor = zip(*runs, strict=True)
         spread = f"{min(clock):.2f} to {max(clock):.2f}"
-        typer.echo(f"{name}: {median(clock):.2f} s ({spread}), CPU {median(processor):.2f} s")
+        click.echo(f"{name}: {median(clock):.2f} s ({spread}), CPU {median(processor):.2f} s")
     for name, block in _BLOCKS.items():
         count = nodes // len(_chain(block).graph.node)
         short, long = _chain(block, count), _chain(block, 10 * count)
         _proof_seconds(short)  # loads the rules and contracts
         ratio = median(_growth(short, long) for _ in range(rounds))
-        typer.echo(f"{name}: {len(long.graph.node)} nodes take {ratio:.1f}x the time of a tenth")
+        click.echo(f"{name}: {len(long.graph.node)} nodes take {ratio:.1f}x the time of a tenth")
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    main()

@@ -5,10 +5,11 @@ from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
 from subprocess import CalledProcessError
 from types import ModuleType
-from typing import Annotated, NoReturn
+from typing import NoReturn
 
-import typer
+import click
 
+from benchmarks.command import Command
 from evidence import output_folder, provenance
 from evidence.context import ROOT
 from evidence.results import EvidenceReport, Status, StepResult
@@ -18,21 +19,19 @@ from safe_plugins._runtime import library
 
 _EXIT_STATUS = {Status.PASSED: 0, Status.FAILED: 1, Status.PARTLY_RUN: 3, Status.NOT_RUN: 3}
 
-Names = list[str] | None
 
-
-def main(
-    output: Annotated[Path, typer.Option(help="The folder to write.")] = Path("build/evidence"),
-    only: Annotated[Names, typer.Option(help=f"Run this step: {', '.join(NAMES)}.")] = None,
-    skip: Annotated[Names, typer.Option(help="Leave this step out.")] = None,
-    jobs: Annotated[int, typer.Option(min=1, help="Steps to run at once.")] = 2,
-) -> None:
+@click.command(cls=Command)
+@click.option("--output", type=Path, default="build/evidence", help="The folder to write.")
+@click.option("--only", multiple=True, help=f"Run this step: {', '.join(NAMES)}.")
+@click.option("--skip", multiple=True, help="Leave this step out.")
+@click.option("--jobs", type=click.IntRange(1), default=2, help="Steps to run at once.")
+def main(output: Path, only: tuple[str, ...], skip: tuple[str, ...], jobs: int) -> None:
     """Collects the evidence. Exits 1 if a step fails, and otherwise 3 if anything did not run."""
-    if unknown := {*(only or ()), *(skip or ())} - set(NAMES):
+    if unknown := {*only, *skip} - set(NAMES):
         _stop(f"there is no step {min(unknown)!r}; the steps are {', '.join(NAMES)}")
     if not (library.DIRECTORY / library.CORE).exists():
         _stop("the libraries are not built; run `make evidence`")
-    chosen = [name for name in NAMES if name in (only or NAMES) and name not in (skip or ())]
+    chosen = [name for name in NAMES if name in (only or NAMES) and name not in skip]
     try:
         with output_folder.replacing(output.resolve()) as folder:
             report = _run_steps(folder, chosen, jobs)
@@ -41,9 +40,9 @@ def main(
     except OSError as error:
         _stop(str(error))
     for name in report.changed_during_run:
-        typer.echo(f"{name} changed during the run")
-    typer.echo(f"{report.status}; the report is {output / output_folder.REPORT}")
-    raise typer.Exit(_EXIT_STATUS[report.status])
+        click.echo(f"{name} changed during the run")
+    click.echo(f"{report.status}; the report is {output / output_folder.REPORT}")
+    raise SystemExit(_EXIT_STATUS[report.status])
 
 
 def _run_steps(folder: Path, chosen: list[str], jobs: int) -> EvidenceReport:
@@ -59,7 +58,7 @@ def _run_steps(folder: Path, chosen: list[str], jobs: int) -> EvidenceReport:
         for run in as_completed(runs):
             step = run.result()
             steps[step.name] = step
-            typer.echo(f"{step.name}: {step.status}. {step.summary}")
+            click.echo(f"{step.name}: {step.status}. {step.summary}")
 
     now = provenance.source_hashes(ROOT) | provenance.hashes(library.DIRECTORY, libraries)
     changed = sorted({name for name, _ in now.items() ^ (sources | built).items()})
@@ -77,9 +76,9 @@ def _run_step(name: str, records: Path) -> StepResult:
 
 
 def _stop(reason: str) -> NoReturn:
-    typer.echo(f"error: {reason}", err=True)
-    raise typer.Exit(2)
+    click.echo(f"error: {reason}", err=True)
+    raise SystemExit(2)
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    main()

@@ -48,13 +48,8 @@ def _options_of(command):
 
 @cache
 def _options():
-    """Those of the product, and those that its tools spell out or declare as Typer's arguments."""
-    declared = re.findall(r"(\w+): Annotated\[", _source())
-    return FOREIGN_OPTIONS.union(
-        *commands().values(),
-        re.findall(OPTION, _source()),
-        (f"--{name.replace('_', '-')}" for name in declared),
-    )
+    """Those of the product, and those that its tools spell out."""
+    return FOREIGN_OPTIONS.union(*commands().values(), re.findall(OPTION, _source()))
 
 
 def _paths(span):
