@@ -1,23 +1,21 @@
-"""`rewrite`, `build` and `check-engine`, with the real builder."""
+"""`rewrite` and `build`, with the real builder."""
 
 import hashlib
 import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
 
-import numpy as np
 import onnx
 import pytest
 
 from safe_plugins._runtime import library
-from safe_plugins.cli import main
 from safe_plugins.onnx.analysis import checking
 from safe_plugins.onnx.shapes.inference_context import RULES
 from safe_plugins.tensorrt.library import VARIABLE
 from tests.conftest import ROOT
+from tests.safe_plugins.cli.support import changed_spec, findings_of
 from tests.safe_plugins.tensorrt import support
 from tests.support.models import POOL3, proto
 
@@ -32,12 +30,6 @@ def small_model(folder, body=f"[pool] y = {POOL3} (x)", inputs="float[1, 2, 5, 5
     path = folder / "a model.onnx"
     onnx.save(proto(inputs, body, outputs="float[a, b, c, d] y"), path)
     return path
-
-
-@pytest.fixture
-def out(tmp_path):
-    (tmp_path / "out").mkdir()
-    return tmp_path / "out"
 
 
 @pytest.mark.parametrize(
@@ -121,12 +113,6 @@ def test_a_bad_output_is_named(run, tmp_path, out, command, output, words):
     assert (status, words in error) == (2, True)
 
 
-def changed_spec(folder, rule):
-    text, path = (ROOT / "specs/MaxPoolPlugin_PluginConfig.yaml").read_text(), folder / "own.yaml"
-    path.write_text(text.replace("all(windows(axis) >= 1 for axis in range(2))", rule))
-    return path
-
-
 def test_rewrite_does_not_overwrite_a_spec(run, tmp_path):
     spec = changed_spec(tmp_path, "X_2 >= 3")
     before = spec.read_text()
@@ -183,37 +169,6 @@ def test_unproved_needs_the_flag_and_is_recorded(run, tmp_path, out, no_rule):
     assert (status, "Accepted at build time" in text) == (3, True)
 
 
-@pytest.fixture(scope="module")
-def built(tmp_path_factory):
-    support.require_builder()
-    folder = tmp_path_factory.mktemp("built")
-    model = proto(
-        "float[1, 2, 5, 5] x", f"c = Mul (x, w) y = {POOL3} (c)", outputs="float[1,2,3,3] y"
-    )
-    model.graph.initializer.append(onnx.numpy_helper.from_array(np.ones((5, 5), np.float32), "w"))
-    onnx.save(model, folder / "m.onnx", save_as_external_data=True, location="w", size_threshold=0)
-    with pytest.raises(SystemExit, match="0"):
-        main(["build", str(folder / "m.onnx"), "-o", str(folder / "e")])
-    return folder
-
-
-@pytest.fixture
-def copy(built, tmp_path):
-    return shutil.copytree(built, tmp_path / "copy")
-
-
-@pytest.mark.verifies("TOOL-3")
-@pytest.mark.parametrize("name", ["e", "m.onnx", "w"])
-def test_a_changed_file_is_found(run, copy, name):
-    arguments = "check-engine", copy / "e", "--model", copy / "m.onnx", "--format=json"
-    assert run(*arguments)[0] == 0
-    with (copy / name).open("ab") as file:
-        file.write(b"\x28\x01")  # in a model, a new model_version
-    status, text, _ = run(*arguments)
-    found = [(one["code"], one["place"]["file"]) for one in json.loads(text)["findings"]]
-    assert (status, found) == (1, [("manifest-mismatch", str(copy / name))])
-
-
 def edit_during_the_check(monkeypatch, file, addition):
     check = checking.check_model
 
@@ -242,70 +197,6 @@ def test_weights_or_a_spec_that_change_after_the_check_give_no_engine(
     edit_during_the_check(monkeypatch, copy / name, b"\n")
     status, _, error = run("build", copy / "m.onnx", "-o", out / "e", "--spec", spec)
     assert (status, f"{copy / name} changed" in error, names(out)) == (2, True, [])
-
-
-@pytest.mark.verifies("TOOL-3")
-def test_other_specs_and_libraries_are_found(run, copy):
-    for option, file in (("--spec", changed_spec(copy, "X_2 >= 3")), ("--library", copy / "w")):
-        status, text, _ = run("check-engine", copy / "e", option, file)
-        assert (status, "manifest-mismatch" in text) == (1, True)
-
-
-@pytest.mark.verifies("TOOL-3")
-def test_another_installation_is_not_proved(run, copy, monkeypatch):
-    (copy / library.CORE).write_bytes(b"another build")
-    monkeypatch.setattr(library, "DIRECTORY", copy)
-    status, text, _ = run("check-engine", copy / "e")
-    assert (status, text.count("other-installation")) == (3, 2)
-
-
-@pytest.mark.parametrize(
-    ("content", "words"),
-    [
-        ("", "not a manifest"),
-        ("[]", "not a manifest"),
-        ('{"format": "safe-plugins manifest", "version": 2}', "has version 2"),
-        ('{"format": "safe-plugins manifest", "version": 1, "engine": 5}', "damaged"),
-    ],
-)
-def test_a_bad_manifest_is_named(run, tmp_path, content, words):
-    (tmp_path / "e").write_text("engine")
-    (tmp_path / "e.json").write_text(content)
-    status, _, error = run("check-engine", tmp_path / "e")
-    assert (status, words in error) == (2, True)
-
-
-@pytest.mark.parametrize(
-    "change",
-    [
-        {"verdict": "violated"},
-        {"verdict": "unproved"},
-        {"nodes": [{"name": "y", "verdict": "violated"}]},
-        {"nodes": [{"name": "y", "verdict": "unproved"}]},
-        {"accepted_unproved": ""},
-    ],
-    ids=str,
-)
-def test_a_manifest_that_contradicts_itself_does_not_pass(run, copy, change):
-    manifest = copy / "e.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | change))
-    status, _, error = run("check-engine", copy / "e")
-    assert (status, "damaged" in error) == (2, True)
-
-
-def test_weight_files_that_changed_places_are_found(run, tmp_path, out):
-    support.require_builder()
-    body = f"c = Mul (x, a) d = Add (c, b) y = {POOL3} (d)"
-    model, path = proto("float[1, 2, 5, 5] x", body, outputs="float[1,2,3,3] y"), tmp_path / "m"
-    for value, name in enumerate("ab"):
-        model.graph.initializer.append(onnx.numpy_helper.from_array(np.float32([value]), name))
-    options = {"all_tensors_to_one_file": False, "size_threshold": 0}
-    onnx.save(model, path, save_as_external_data=True, **options)
-    assert run("build", path, "-o", out / "e")[0] == 0
-    assert run("check-engine", out / "e", "--model", path.rename(tmp_path / "renamed"))[0] == 0
-    for old, new in ("at", "ba", "tb"):
-        (tmp_path / old).rename(tmp_path / new)
-    assert run("check-engine", out / "e", "--model", tmp_path / "renamed")[0] == 1
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
@@ -345,16 +236,6 @@ def test_a_model_without_plugin_nodes_builds(run, tmp_path, out, monkeypatch):
     assert run("check-engine", out / "e")[0] == 0
 
 
-def test_a_manifest_from_before_whole_models_were_checked_is_unproved(run, copy):
-    manifest = json.loads((copy / "e.json").read_text())
-    for key in ("checked", "profiles", "rewritten"):
-        del manifest[key]
-    (copy / "e.json").write_text(json.dumps(manifest))
-    status, text, _ = run("check-engine", copy / "e", "--format=json")
-    assert (status, findings_of(text)) == (3, [("unproved", None)])
-    assert "only its plugin nodes" in text
-
-
 @pytest.mark.parametrize("command", ["check", "build"])
 def test_a_pool_whose_indices_are_used_is_named(run, tmp_path, out, command):
     pool = "MaxPool <kernel_shape = [2, 2], strides = [2, 2]>"
@@ -387,10 +268,6 @@ def test_an_input_whose_values_are_a_shape_builds(run, tmp_path, out):
     assert (status, names(out)) == (0, ["e", "e.json"]), text + error
     status, _, error = run("build", model, "-o", out / "other", "--accept-unproved")
     assert (status, "'size' set a shape" in error) == (2, True)
-
-
-def findings_of(text):
-    return [(one["code"], one["place"]["node"]) for one in json.loads(text)["findings"]]
 
 
 def test_the_real_parsers_errors_are_findings_by_node(run, tmp_path, out):
