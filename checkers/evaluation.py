@@ -174,65 +174,77 @@ class Evaluator:
     def _truth(self, tree: ast.expr, variables: Variables) -> Dim:
         return ex.truth(as_dim(self._value(tree, variables)))
 
-    def _interpret(self, tree: ast.expr, variables: Variables) -> Value:
-        def value(part: ast.expr) -> Value:
-            return self._value(part, variables)
-
+    def _interpret(self, tree: ast.expr, at: Variables) -> Value:
+        # The commonest forms come first, and without subpatterns, which are slow.
+        value = self._value
         match tree:
-            case ast.Constant(int() | float() | str() as constant):
-                return constant
-            case ast.Name(name):
-                found = variables[name] if name in variables else self._attribute(name)
+            case ast.Name():
+                found = at[tree.id] if tree.id in at else self._attribute(tree.id)
                 if isinstance(found, DataError):
                     raise found
                 return found
-            case ast.Subscript(ast.Name(name), index):
-                return self._element(name, value(index))
+            case ast.Constant() if isinstance(tree.value, (int, float, str)):
+                return tree.value
+            case ast.Subscript() if isinstance(tree.value, ast.Name):
+                return self._element(tree.value.id, value(tree.slice, at))
+            case ast.Call() if isinstance(tree.func, ast.Name):
+                return self._call(tree.func.id, tree, at)
+            case ast.BinOp():
+                return calculate(type(tree.op), value(tree.left, at), value(tree.right, at))
+            case ast.Compare():
+                sides = [value(side, at) for side in (tree.left, *tree.comparators)]
+                return ex.all_of(map(compare, map(type, tree.ops), sides, sides[1:]))
+            case ast.BoolOp():
+                return self._connected(tree, at)
             case ast.Subscript(ast.Tuple(alternatives), index):
-                return value(alternative(alternatives, value(index)))
+                return value(alternative(alternatives, value(index, at)), at)
             case ast.NamedExpr(ast.Name(name), most):
-                largest = as_dim(value(most))
+                largest = as_dim(value(most, at))
                 return ex.minimum(self._data_sizes.get(name, largest), largest)
-            case ast.BinOp(left, sign, right):
-                return calculate(type(sign), value(left), value(right))
             case ast.UnaryOp(ast.USub(), operand):
-                return calculate(ast.Sub, 0, value(operand))
+                return calculate(ast.Sub, 0, value(operand, at))
             case ast.UnaryOp(ast.Not(), operand):
-                return ex.negation(self._truth(operand, variables))
-            case ast.BoolOp() | ast.Call(ast.Name("all" | "any")):
-                connected = self._connect(tree, variables, self._truth)
-                assert connected is not None
-                return connected
-            case ast.Compare(left, signs, rights):
-                sides = [value(side) for side in (left, *rights)]
-                return ex.all_of(map(compare, map(type, signs), sides, sides[1:]))
+                return ex.negation(self._truth(operand, at))
             case ast.IfExp(test, then, otherwise):
-                condition = self._truth(test, variables)
+                condition = self._truth(test, at)
                 if isinstance(condition, int):
-                    return value(then if condition else otherwise)
-                return ex.choose(condition, as_dim(value(then)), as_dim(value(otherwise)))
+                    return value(then if condition else otherwise, at)
+                return ex.choose(condition, as_dim(value(then, at)), as_dim(value(otherwise, at)))
             case ast.Tuple(parts):
-                return tuple(item for part in parts for item in self._unpack(part, variables))
-            case ast.Call(ast.Name("sum"), [ast.GeneratorExp(body, [loop])]):
+                return tuple(item for part in parts for item in self._unpack(part, at))
+            case ast.GeneratorExp(body, [loop]):
+                return tuple(self._items(body, loop, at))
+        raise AssertionError(f"the parser let {ast.dump(tree)} through")
+
+    def _call(self, function: str, tree: ast.Call, variables: Variables) -> Value:
+        match function, tree.args:
+            case "all" | "any", _:
+                return self._connected(tree, variables)
+            case "sum", [ast.GeneratorExp(body, [loop])]:
                 cases = self._iterations(loop, variables)
                 terms = (ex.choose(on, as_dim(self._value(body, at)), 0) for at, on in cases)
                 return sum(terms, start=as_dim(0))
-            case ast.GeneratorExp(body, [loop]):
-                return tuple(self._items(body, loop, variables))
-            case ast.Call(ast.Name(name), arguments) if name in self._definitions:
-                return self._expand(self._definitions[name], list(map(value, arguments)))
-            case ast.Call(ast.Name(name), arguments) if name in FUNCTIONS or name in REAL_FUNCTIONS:
-                return call_function(name, list(map(value, arguments)))
-            case ast.Call(ast.Name("value"), [ast.Name(name), index]):
+            case _, arguments if function in self._definitions:
+                given = [self._value(argument, variables) for argument in arguments]
+                return self._expand(self._definitions[function], given)
+            case _, arguments if function in FUNCTIONS or function in REAL_FUNCTIONS:
+                given = [self._value(argument, variables) for argument in arguments]
+                return call_function(function, given)
+            case "value", [ast.Name(name), index]:
                 return self._content(name, index, variables)
-            case ast.Call(ast.Name("dynamic"), [extent]):
-                return int(isinstance(value(extent), Expr))
-            case ast.Call(ast.Name("count"), [ast.Name(group), *members]):
-                given = sum(ast.unparse(member) in self._operands for member in members)
-                return self._record(f"count({group})", given)
-            case ast.Call(ast.Name(function), [ast.Name(name)]):
+            case "dynamic", [extent]:
+                return int(isinstance(self._value(extent, variables), Expr))
+            case "count", [ast.Name(group), *members]:
+                count = sum(ast.unparse(member) in self._operands for member in members)
+                return self._record(f"count({group})", count)
+            case _, [ast.Name(name)]:
                 return self._record(f"{function}({name})", self._property(function, name))
         raise AssertionError(f"the parser let {ast.dump(tree)} through")
+
+    def _connected(self, tree: ast.expr, variables: Variables) -> Dim:
+        connected = self._connect(tree, variables, self._truth)
+        assert connected is not None
+        return connected
 
     def _unpack(self, part: ast.expr, variables: Variables) -> tuple[Scalar, ...]:
         value = self._value(part.value if isinstance(part, ast.Starred) else part, variables)
