@@ -3,8 +3,8 @@ PYTHON ?= python3
 SHARED ?= ../shared
 BUILD ?= build/native
 CUDA ?= AUTO
-# One architecture keeps rebuilds quick, and its PTX runs on later GPUs. CI builds up to Hopper.
-CUDA_ARCHITECTURES ?= $(if $(CI),80-real;87-real;89-real;90,80)
+# One architecture keeps rebuilds quick, and its PTX runs on later GPUs. CI builds for Orin and Hopper.
+CUDA_ARCHITECTURES ?= $(if $(CI),87-real;90,80)
 
 VENV := $(CURDIR)/.venv
 WITH_VENV := PATH="$(VENV)/bin:$$PATH"
@@ -61,6 +61,9 @@ $(VENV)/with-%: pyproject.toml
 	test -x $(VENV)/bin/pip || $(PYTHON) -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet --editable '.[$*]' --config-settings=wheel.cmake=false --config-settings=editable.mode=inplace
 	touch $@
+
+# Two pips must not run at once.
+$(VENV)/with-dev: | $(VENV)/with-build
 
 # `gpu` needs no network. It uses the machine's own Python, PyTorch and CUDA toolkit, and any wheels
 # that `gpu-wheels` left in $(WHEELS) on another machine.

@@ -95,5 +95,5 @@ def with_floating_point_atomics(library):
 
 def missing_architectures(library):
     present = {kernel.architecture for kernel in kernels(library, "-res-usage")}
-    missing = [name for name in ("sm_80", "sm_87", "sm_89", "sm_90") if name not in present]
+    missing = [name for name in ("sm_87", "sm_90") if name not in present]
     return missing + ["PTX"] * ("PTX file" not in tool("cuobjdump", "--list-ptx", library))

@@ -65,8 +65,8 @@ def test_there_are_no_floating_point_atomics():
     assert code.with_floating_point_atomics(LIBRARY) == []
 
 
-@pytest.mark.skipif(not IN_CI, reason="only CI builds every architecture")
-def test_every_architecture_is_present():
+@pytest.mark.skipif(not IN_CI, reason="only CI builds for Orin and Hopper")
+def test_orin_hopper_and_ptx_are_present():
     assert code.missing_architectures(LIBRARY) == []
 
 
@@ -112,4 +112,4 @@ def test_planted_floating_point_atomics_are_found(planted):
 
 
 def test_missing_architectures_are_found(planted):
-    assert code.missing_architectures(planted) == ["sm_87", "sm_89", "PTX"]
+    assert code.missing_architectures(planted) == ["sm_87", "PTX"]
