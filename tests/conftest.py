@@ -1,4 +1,5 @@
 import functools
+import gc
 import importlib.util
 import os
 from pathlib import Path
@@ -13,6 +14,9 @@ SHARED = Path(os.environ.get("SAFE_PLUGINS_SHARED", ROOT.parent / "shared"))
 
 # ONNX Runtime, which some tests compare with, reports usage unless told not to.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+# By default, each search for garbage would go through all the modules and tests, and often.
+gc.set_threshold(20_000)
 
 # `--hypothesis-profile=thorough` runs many more examples, and new ones each time.
 settings.register_profile(
@@ -38,6 +42,10 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "gpu: needs a CUDA device, and is skipped without one")
     config.addinivalue_line("markers", "torch: needs PyTorch, and is skipped without it")
     config.addinivalue_line("markers", "slow: takes minutes, and is skipped without --slow")
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 def pytest_runtest_setup(item):

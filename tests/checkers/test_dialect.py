@@ -3,7 +3,6 @@ import json
 import re
 from collections.abc import Mapping
 
-import jsonschema
 import pytest
 import yaml
 from hypothesis import given
@@ -176,12 +175,18 @@ def test_damage_anywhere_gives_findings_and_no_crash(tmp_path, file, position, v
         assert check(call, load_specs(path)).spec is not None
 
 
+def validator():
+    import jsonschema  # which takes seconds, in every process that collects the tests
+
+    return jsonschema.Draft202012Validator(SCHEMA)
+
+
 def is_valid(path):
-    return jsonschema.Draft202012Validator(SCHEMA).is_valid(yaml.safe_load(path.read_bytes()))
+    return validator().is_valid(yaml.safe_load(path.read_bytes()))
 
 
 def test_the_schema_accepts_our_specs():
-    jsonschema.Draft202012Validator.check_schema(SCHEMA)
+    validator().check_schema(SCHEMA)
     assert [file.name for file in BUILTIN_FOLDER.rglob("*.yaml") if not is_valid(file)] == []
 
 

@@ -48,7 +48,11 @@ def assert_clean_and_guided(status, log):
 @pytest.fixture(scope="module")
 def objects(tmp_path_factory):
     folder = tmp_path_factory.mktemp("objects")
-    sources = [*NATIVE.glob("core/*.cpp"), *NATIVE.glob("ops/*/rules.cpp")]
+    # The core compiles faster as one file. A test replaces the serialisation, so that stays apart.
+    apart, core = NATIVE / "core/serialization.cpp", folder / "core.cpp"
+    parts = sorted({*NATIVE.glob("core/*.cpp")} - {apart})
+    core.write_text("".join(f'#include "{of}"\n' for of in parts))
+    sources = [core, apart, *NATIVE.glob("ops/*/rules.cpp")]
     named = {folder / f"{source.parent.name}-{source.stem}.o": source for source in sources}
     commands = [[*TRACED, source, "-o", target] for target, source in named.items()]
     for name, flags in ("fields_and_state", SANITIZED), ("coverage", []):

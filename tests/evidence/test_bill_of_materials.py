@@ -10,7 +10,6 @@ from safe_plugins._runtime import library
 pytest.importorskip("cyclonedx", reason="the `evidence` extra is not installed")
 
 from cyclonedx.schema import SchemaVersion
-from cyclonedx.validation.json import JsonStrictValidator
 
 from evidence.bill_of_materials import bill_of_materials
 
@@ -22,6 +21,8 @@ def text():
 
 
 def test_it_meets_the_schema(text):
+    from cyclonedx.validation.json import JsonStrictValidator  # which takes seconds
+
     validator = JsonStrictValidator(SchemaVersion.V1_6)
     assert validator.validate_str(text) is None
     assert validator.validate_str(text.replace('"SHA-256"', '"SHA-0"')) is not None

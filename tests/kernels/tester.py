@@ -32,23 +32,29 @@ class GuardedBuffer:
     """An array on a device, with nothing to spare between two bands of `fill`."""
 
     def __init__(self, device, array, fill, misalignment=0):
-        self.device, self.array = device, array
+        self.device, self.array, self.fill = device, array, fill
         self.start = GUARD_BYTES + misalignment * array.itemsize
         self.end = self.start + array.nbytes
-        self.before = np.full(self.end + GUARD_BYTES, fill, np.uint8)
-        self.before[self.start : self.end] = np.frombuffer(array.tobytes(), np.uint8)
-        self.memory = device.upload(self.before)
+        image = np.empty(self.end + GUARD_BYTES, np.uint8)
+        image[: self.start] = image[self.end :] = fill
+        self._inside(image)[...] = array
+        self.memory = device.upload(image)
         self.address = self.memory.address + self.start if array.size else 0
 
     def read(self, name):
-        after = self.device.download(self.memory, np.empty_like(self.before))
-        changed = after != self.before
-        changed[self.start : self.end] = False
-        assert not changed.any(), (
-            f"bytes {np.flatnonzero(changed)[:8] - self.start} were written, "
-            f"outside the {self.array.nbytes} of {name}"
-        )
-        return after[self.start : self.end].copy().view(self.array.dtype).reshape(self.array.shape)
+        image = self.device.download(self.memory, np.empty(self.end + GUARD_BYTES, np.uint8))
+        for first, band in (
+            (-self.start, image[: self.start]),
+            (self.array.nbytes, image[self.end :]),
+        ):
+            assert not band.tobytes().strip(bytes([self.fill])), (
+                f"bytes {first + np.flatnonzero(band != self.fill)[:8]} were written, "
+                f"outside the {self.array.nbytes} of {name}"
+            )
+        return self._inside(image)
+
+    def _inside(self, image):
+        return image[self.start : self.end].view(self.array.dtype).reshape(self.array.shape)
 
 
 def filled(shape, dtype, byte):
@@ -124,7 +130,8 @@ class Configuration(NamedTuple):
             GuardedBuffer(place, blank, SENTINEL, case.misalignment)
             for blank in blank_outputs(case, buffers)
         ]
-        workspace = GuardedBuffer(place, filled(plugin.workspace_size, "uint8", 0xFF), SENTINEL)
+        unwritten = np.broadcast_to(np.uint8(0xFF), plugin.workspace_size)
+        workspace = GuardedBuffer(place, unwritten, SENTINEL)
 
         addresses = [x.address for x in inputs], [y.address for y in outputs]
         plugin.enqueue(*addresses, workspace=workspace.address)

@@ -2,9 +2,10 @@
 
 import shutil
 import sys
-import sysconfig
+from pathlib import Path
 
 import pytest
+import yaml
 
 from safe_plugins._runtime import library
 from tests.conftest import ROOT
@@ -81,7 +82,7 @@ def test_another_project_s_specs_folder_is_not_read(tmp_path):
     script = (
         "import checkers; print(checkers.__file__, *(s.name for s in checkers.builtin_specs()))"
     )
-    packages = sysconfig.get_path("platlib")  # -S keeps an editable install out of the way
+    packages = str(Path(yaml.__file__).parents[1])  # -S keeps an editable install out of the way
     file, *names = run(sys.executable, "-Sc", script, cwd=tmp_path, PYTHONPATH=packages).split()
     assert file.startswith(str(tmp_path))
     assert "MaxPoolPlugin" in names

@@ -17,6 +17,7 @@ from safe_plugins.verification import compare
 each_operator = pytest.mark.parametrize("op", PLUGINS.values(), ids=lambda op: op.name)
 
 _MIN_CALLS, _MAX_CALLS = 30, 1000
+_MAX_BYTES = 2**21  # of a tensor; tests/kernels has the large cases
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Sample:
 
 @functools.cache
 def samples(op):
-    """A linear call with no empty tensor, for each set of input types that turns up.
+    """A linear call with no empty or huge tensor, for each set of input types that turns up.
 
     The first input has each of its types in some call.
     """
@@ -57,7 +58,7 @@ def samples(op):
         *_, valid = generator.valid_call()
         inputs = tuple(replace(tensor, format=Format.LINEAR) for tensor in valid.call.inputs)
         checked = check(replace(valid.call, inputs=inputs))
-        if checked.ok and all(tensor.nbytes for tensor in (*inputs, *checked.outputs)):
+        if checked.ok and all(0 < of.nbytes <= _MAX_BYTES for of in (*inputs, *checked.outputs)):
             found.setdefault(tuple(tensor.dtype for tensor in inputs), checked)
             missing.discard(inputs[0].dtype)
     assert not missing

@@ -6,7 +6,8 @@ set(CMAKE_CXX_STANDARD 17)
 cmake_path(SET native NORMALIZE ${PROJECT_SOURCE_DIR}/../../../native)
 cmake_path(SET runner NORMALIZE ${native}/../harness/runner)
 cmake_path(SET executor NORMALIZE ${native}/../harness/executor)
-file(GLOB life_cycle_sources CONFIGURE_DEPENDS ${native}/core/*.cpp ${native}/ops/*/rules.cpp)
+file(GLOB core_sources CONFIGURE_DEPENDS ${native}/core/*.cpp)
+file(GLOB rules_sources CONFIGURE_DEPENDS ${native}/ops/*/rules.cpp)
 file(GLOB cuda_sources CONFIGURE_DEPENDS ${native}/cuda/*.cu ${native}/ops/*/cuda*.cu)
 set_source_files_properties(${cuda_sources} planted.cu PROPERTIES LANGUAGE CXX)
 
@@ -17,7 +18,9 @@ add_compile_options(-g1 -fno-exceptions -fno-rtti -fno-strict-aliasing -fno-math
                     -ffp-contract=off -Wall -Wextra -Wno-unknown-pragmas)
 
 # The life cycle has sanitizer tests of its own, so one plain build serves every program.
-add_library(life_cycle OBJECT ${life_cycle_sources})
+add_library(life_cycle OBJECT ${core_sources} ${rules_sources})
+set_target_properties(life_cycle PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+set_source_files_properties(${rules_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 set(address_options -Og -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
 set(thread_options -Og -fsanitize=thread)

@@ -15,12 +15,26 @@ from safe_plugins._host import build
 from safe_plugins._host._calls import CallKind
 from tests.kernels import tester
 from tests.kernels.spec_cases import case_from
-from tests.safe_plugins.tensorrt.hosts import RUNTIME, SAFE, STANDARD, enqueue, host_of, to_fields
+from tests.safe_plugins.tensorrt.hosts import (
+    RUNTIME,
+    SAFE,
+    STANDARD,
+    enqueue,
+    host_of,
+    path_of,
+    to_fields,
+)
 
 each_spec = pytest.mark.parametrize("spec", [*builtin_specs()], ids=str)
 
 _SCALE = int(os.environ.get("SP_FUZZ_SCALE", "1"))
 _MIN_CALLS, _MAX_CALLS = 150 * _SCALE, 3000 * _SCALE
+
+
+@pytest.fixture(autouse=True)
+def adapters():
+    """Skips before the cases are made."""
+    path_of(STANDARD)
 
 
 def storages_in(spec):
