@@ -56,8 +56,8 @@ class Description {
   }
 
  private:
-  // The word that opens each value. An array's is followed by its rank and its extents.
-  enum : Py_ssize_t { kNone, kTuple, kReadOnly, kWritable };
+  // An array's words are its rank and its extents. These stand for other values.
+  enum : Py_ssize_t { kNone = -1, kTuple = -2 };
 
   static bool put(const Reference& tuple, int index, PyObject* item) {
     PyTuple_SET_ITEM(tuple.get(), index, item);
@@ -89,16 +89,16 @@ class Description {
     const auto overlaps = [&](const Array& other) {
       return array.begin < other.end && other.begin < array.end;
     };
+    if (is_written && view.readonly != 0) return false;
     if (is_written && std::any_of(arrays_, arrays_ + array_count_, overlaps)) return false;
     arrays_[array_count_++] = array;
-    words_[word_count_++] = view.readonly != 0 ? kReadOnly : kWritable;
     words_[word_count_++] = view.ndim;
     for (int axis = 0; axis < view.ndim; ++axis) words_[word_count_++] = view.shape[axis];
     return true;
   }
 
   Array arrays_[kMaxValues];
-  Py_ssize_t words_[kMaxValues * (kMaxRank + 2) + 1];
+  Py_ssize_t words_[kMaxValues * (kMaxRank + 1) + 1];
   int value_count_ = 0;
   int array_count_ = 0;
   int word_count_ = 0;

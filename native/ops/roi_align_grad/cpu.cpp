@@ -157,8 +157,9 @@ class Scatterer {
   Prefetcher<Use::once> prefetcher_for(const T* bins, Span rows, ChannelGroup group) const {
     constexpr int64_t kBytes = sizeof(T);
     const int64_t count = rows.size() * bins_.width, calls = rows.size() + bins_.width;
-    if (bins_.is_planar())
+    if (bins_.is_planar()) {
       return {bins, count * kBytes, group.stored, bins_.pixels() * kBytes, calls};
+    }
     return {bins, group.stored * kBytes, count, bins_.lanes * kBytes, calls};
   }
 

@@ -106,6 +106,16 @@ def test_a_call_that_passed_lets_no_other_through(out, words):
         sp.max_pool(VALUES, **SAME, out=out)
 
 
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_an_out_that_numpy_only_warns_of_writing_lets_no_read_only_one_through():
+    x = np.ones((1, 1, 2, 3), np.float32)
+    out, _ = np.broadcast_arrays(np.zeros((2, 3), np.float32), x)
+    assert memoryview(out).readonly
+    assert sp.max_pool(x, **SAME, out=out).all()
+    with pytest.raises(sp.ConsistencyError, match="read-only"):
+        sp.max_pool(x, **SAME, out=read_only(np.zeros_like(x)))
+
+
 def test_a_call_that_passed_does_not_hide_another_layout():
     x = np.arange(16, dtype=np.float32).reshape(1, 1, 4, 4)
     for other in (x, x, x.swapaxes(2, 3), x.astype(">f4"), x[..., ::-1], x.view(np.float16)):
