@@ -16,6 +16,7 @@ class AlignedArena {
   template <class T>
   SP_INLINE T* take(int64_t count) {
     char* const array = memory_ == nullptr ? nullptr : memory_ + bytes_;
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): T is a pointer in an array of pointers
     bytes_ += round_up(count * int64_t{sizeof(T)}, kAlignment);
     return reinterpret_cast<T*>(array);
   }

@@ -33,6 +33,8 @@ SP_DEVICE int64_t thread_in_grid(int64_t first_block) {
   return (first_block + blockIdx.x) * blockDim.x + threadIdx.x;
 }
 
+SP_DEVICE int32_t block_threads() { return static_cast<int32_t>(blockDim.x); }
+
 SP_DEVICE void report_faults(FaultWord word, uint32_t faults) {
   if (faults != 0) atomicOr(word.address, word.bits_for(faults));
 }

@@ -98,7 +98,7 @@ class Tile {
     return Ints(Pairs(values) >> 32);
   }
 
-  alignas(kCacheLine) int32_t offsets_[kTaps - 1][kSamples];
+  alignas(kCacheLine) int32_t offsets_[kTaps - 1][kSamples] = {};
   float weights_[kTaps][kSamples];
   Level<int32_t[kSamples]> levels_;  // of each sample
   const DeformableAttention& problem_;

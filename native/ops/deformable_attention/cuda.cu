@@ -13,8 +13,9 @@ namespace {
 struct Tiling {
   static constexpr int kMaxThreads = 128;
   static constexpr int kSamplesInFlight = 4;  // whose taps a thread loads before it adds any
-  static constexpr int kBlocksPerMultiprocessor = 5;  // leaves registers for those taps
-  static constexpr int kSharedSamples = 768;          // 24 KiB
+  // This leaves registers for those taps. Only nvcc reads it.
+  [[maybe_unused]] static constexpr int kBlocksPerMultiprocessor = 5;
+  static constexpr int kSharedSamples = 768;  // 24 KiB
 };
 
 struct Tactic {
@@ -63,7 +64,7 @@ SP_DEVICE uint32_t find_taps(const Plan& plan, int64_t first_row, int32_t rows, 
                              Floats<kTaps>* weights) {
   const DeformableAttention& problem = plan.problem;
   uint32_t faults = 0;
-  for (int32_t at = threadIdx.x; at < rows * problem.samples; at += blockDim.x) {
+  for (int32_t at = threadIdx.x; at < rows * problem.samples; at += block_threads()) {
     int32_t row = at;
     const int32_t in_row = plan.samples.take(row);
     int32_t level_index = in_row;
@@ -119,8 +120,8 @@ __global__ void __launch_bounds__(Tiling::kMaxThreads, Tiling::kBlocksPerMultipr
                          T* __restrict__ output, FaultWord fault_word) {
   const DeformableAttention& problem = plan.problem;
   auto* const offsets = static_cast<Offsets*>(dynamic_shared());
-  auto* const weights =
-      reinterpret_cast<Floats<kTaps>*>(offsets + plan.rows_per_block * plan.pitch);
+  const int32_t slots = plan.rows_per_block * plan.pitch;
+  auto* const weights = reinterpret_cast<Floats<kTaps>*>(offsets + slots);
   const int64_t first_row = (first_block + blockIdx.x) * plan.rows_per_block;
   const auto rows =
       static_cast<int32_t>(min<int64_t>(problem.rows - first_row, plan.rows_per_block));
@@ -140,14 +141,16 @@ __global__ void __launch_bounds__(Tiling::kMaxThreads, Tiling::kBlocksPerMultipr
         problem.positions == 0
             ? 0
             : (image * problem.positions * problem.heads + head) * problem.channels + channel;
-    Floats<N> sums = sum_samples<T, N>(value + first, problem.samples, offsets + row * plan.pitch,
-                                       weights + row * plan.pitch);
+    const int32_t slot = row * plan.pitch;
+    Floats<N> sums =
+        sum_samples<T, N>(value + first, problem.samples, offsets + slot, weights + slot);
     sums = add_scaled(sums, 0, sums);  // a sum that is not finite becomes NaN
 #pragma unroll
     for (const float sum : sums.words) {
       faults |= is_finite(sum) ? 0 : SP_FAULT_VALUE_NOT_FINITE;
-      if constexpr (sizeof(T) == 2)
+      if constexpr (sizeof(T) == 2) {
         faults |= fabsf(sum) >= overflow_threshold<T>() ? SP_FAULT_OVERFLOW : 0;
+      }
     }
     store(output + (first_row + row) * problem.channels + channel, from_floats<T>(sums));
   }

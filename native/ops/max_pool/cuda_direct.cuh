@@ -88,7 +88,8 @@ __global__ void __launch_bounds__(kMaxDirectThreads, 5)
   if constexpr (std::is_same_v<Window, AnyWindow>) {
     write(first_row, pool_any_window<T, N>(problem, input, first_row, column));
   } else {
-    const Span rows{first_row, min<int32_t>(first_row + indexing.strip_rows, out.height)};
+    const Span rows{first_row,
+                    min(first_row + indexing.strip_rows, static_cast<int32_t>(out.height))};
     pool_sliding_window<T, N, Window>(problem, input, rows, column, write);
   }
 }

@@ -125,7 +125,7 @@ __global__ void __launch_bounds__(kMaxTileThreads)
   __syncthreads();
 
   const int32_t items = planes * tiling.strips.value() * tiling.threads.value();
-  for (int32_t item = threadIdx.x; item < items; item += blockDim.x) {
+  for (int32_t item = threadIdx.x; item < items; item += block_threads()) {
     int32_t plane = item;
     const int32_t column = tiling.threads.take(plane) * kNeighbours<T, Window>;
     const int32_t offset = tiling.strips.take(plane) * tiling.strip_rows;

@@ -44,7 +44,7 @@ __global__ void __launch_bounds__(kMaxSearchThreads)
   const int64_t image_index = lists.first_image + list;
   const int32_t size = problem.scores_per_image();
   const T* const scores = static_cast<const T*>(inputs.scores) + image_index * size;
-  const auto threads = static_cast<int32_t>(blockDim.x);
+  const int32_t threads = block_threads();
   const auto first =
       static_cast<int32_t>(blockIdx.x % blocks_per_list * threads * kScoresPerThread + threadIdx.x);
   const auto lowest_index = [=](uint32_t steps) {

@@ -19,7 +19,7 @@ struct Column {
   Key* first;
   uint32_t size;
 
-  SP_DEVICE Key& operator[](uint32_t row) const { return first[row * blockDim.x]; }
+  SP_DEVICE Key& operator[](uint32_t row) const { return first[size_t{row} * blockDim.x]; }
 };
 
 // In shared memory. Every thread of the block calls each function.

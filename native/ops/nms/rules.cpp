@@ -102,8 +102,8 @@ float lowest_score(const Fields& fields, bool is_inclusive) {
   if (fields[kScoreActivation].integer() == 0) return lowest_passing(threshold, is_inclusive);
   if (threshold < 0) return -INFINITY;
   if (threshold > 1) return NAN;
-  if (threshold == 0) return lowest_passing(-INFINITY, is_inclusive);
-  if (threshold == 1) return lowest_passing(INFINITY, is_inclusive);
+  if (threshold == 0) return lowest_passing(-HUGE_VAL, is_inclusive);
+  if (threshold == 1) return lowest_passing(HUGE_VAL, is_inclusive);
   return lowest_passing(std::log(threshold / (1 - threshold)), is_inclusive);
 }
 

@@ -49,7 +49,7 @@ class Scatterer {
         float64_lines_(
             arena.take<double>(Strips<float>::line_lanes(table_.max_columns(), groups_.widest()))),
         float64_sums_(arena.take<double>(band_height_ * map_.width * groups_.widest())),
-        writer_(groups_.widest() * sizeof(float),
+        writer_(groups_.widest() * int64_t{sizeof(float)},
                 exceeds_cache(problem.type, map_.elements() + bins_.elements()), arena) {}
 
   // `rows` counts through the images, their planes and each plane's rows.

@@ -123,7 +123,7 @@ __global__ void __launch_bounds__(kMaxRegionThreads, 4)
     const int32_t pass_lines = min(lines_per_pass, line_count - first_line);
     if (first_line > 0) __syncthreads();
 
-    for (int32_t item = threadIdx.x; item < pass_lines * columns.count; item += blockDim.x) {
+    for (int32_t item = threadIdx.x; item < pass_lines * columns.count; item += block_threads()) {
       const int32_t line = slots.quotient(item);
       int32_t group = first_line + line;
       const int32_t row = indexing.bin_rows.take(group);
@@ -134,7 +134,7 @@ __global__ void __launch_bounds__(kMaxRegionThreads, 4)
     }
     __syncthreads();
 
-    for (int32_t item = threadIdx.x; item < pass_lines * bin_columns; item += blockDim.x) {
+    for (int32_t item = threadIdx.x; item < pass_lines * bin_columns; item += block_threads()) {
       int32_t line = item;
       const int32_t column = indexing.bin_columns.take(line);
       const BinTaps across{columns.table, columns.table.span(column)};

@@ -115,7 +115,8 @@ class Row {
   SP_DEVICE void report_its_faults(Team team, int32_t width, int32_t length) const {
     uint32_t faults = 0;
 #pragma unroll 1
-    for (int64_t first = team.member() * width; first < length; first += team.size() * width) {
+    for (int64_t first = int64_t{team.member()} * width; first < length;
+         first += int64_t{team.size()} * width) {
 #pragma unroll 1
       for (int64_t at = first; at < first + width; ++at) {
         const float input = to_float(operands_.input[start_ + at]);
@@ -152,6 +153,7 @@ class Row {
   template <int N>
   SP_DEVICE void put(T* tensor, int64_t at, const Floats<N>& values) {
 #pragma unroll
+    // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): only loaded packs are put
     for (const float value : values.words) largest_ = maximum(largest_, fabsf(value));
     store(tensor + start_ + at, from_floats<T>(values));
   }
