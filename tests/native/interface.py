@@ -10,7 +10,9 @@ c = library.open_library(library.CORE)
 
 NORM = b"CustomSkipLayerNormPluginDynamic"
 POOL = {"kernel_shape": [2, 2], "strides": [2, 2], "pads": [0, 0]}
-_TYPES = {"float32": c.SP_FLOAT32, "float16": c.SP_FLOAT16, "int32": c.SP_INT32}
+_TYPES = {
+    name: getattr(c, f"SP_{name.upper()}") for name in ("float32", "float16", "bfloat16", "int32")
+}
 
 
 def tensor(*shape, type=c.SP_FLOAT32, format=c.SP_LINEAR):
