@@ -12,10 +12,11 @@ the overflow and the race: one is given a shifted output, and the other is launc
 
 A sanitizer sees only the paths and inputs that the tests reach, and these builds are less optimised
 than the release. An overrun from one array of the workspace into the next is not seen, unless it
-races or changes the result. AVX2's non-temporal stores are not instrumented, but a stray one is
-found in the buffer's margins afterwards. No sanitizer here sees a read of unwritten memory; the
-workspace and the padding hold poison instead. NEON code is not run. The CUDA kernels run under the
-same sanitizers on the host executor, as part of the test suite.
+races or changes the result. Non-temporal stores are not instrumented, but a stray one is found in
+the buffer's margins afterwards. Nor are AVX-512's masked loads and stores, so these builds use
+loops in their place. No sanitizer here sees a read of unwritten memory; the workspace and the
+padding hold poison instead. NEON code is not run. The CUDA kernels run under the same sanitizers on
+the host executor, as part of the test suite.
 """
 
 import os

@@ -72,8 +72,11 @@ SP_INLINE void store_narrowed(int8_t* to, Ints values) {
   _mm_storeu_si128(reinterpret_cast<__m128i_u*>(to), _mm512_cvtsepi32_epi8(__m512i(values)));
 }
 
-// These two replace the loops in vector.hpp. Bytes outside the mask are not accessed.
+// These two replace the loops in vector.hpp. Bytes outside the mask are not accessed. Sanitizers do
+// not see masked accesses, so their builds keep the loops, which touch the same bytes.
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
 #define SP_HAS_MASKED_ACCESS
+#endif
 
 SP_INLINE __mmask64 first_bytes(int64_t count) {
   return _bzhi_u64(UINT64_MAX, static_cast<uint32_t>(count));
