@@ -2,6 +2,7 @@
 
 import atexit
 import functools
+import os
 
 import numpy as np
 import pytest
@@ -40,6 +41,8 @@ _hosts = {}
 
 def host_of(adapter, kernels="cpu"):
     """`kernels` is "cpu", "executor", "gpu", or "recorded": CUDA's are launched, but do not run."""
+    if not os.environ.get(HEADERS):
+        pytest.skip(f"the host needs TensorRT's headers: set {HEADERS}")
     if (key := (adapter, kernels)) not in _hosts or _hosts[key].process.is_closed:
         path, environment = path_of(adapter), {"LD_PRELOAD": str(_preloaded(kernels))}
         _hosts[key] = Host(path, gpu=kernels == "gpu", environment=environment)
