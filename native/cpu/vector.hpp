@@ -65,6 +65,16 @@ SP_INLINE void store_narrowed(BFloat16* to, Floats values) {
   store_truncated(to, Ints(values == values ? rounded : bits | 0x0040'0000));
 }
 
+// Each even lane gets the lane after it, and each odd one zero.
+template <class Vector>
+SP_INLINE Vector next_lanes(Vector values) {
+  constexpr int kBytes = sizeof(LaneOf<Vector>);
+  using Pair = std::conditional_t<kBytes == 4, uint64_t,
+                                  std::conditional_t<kBytes == 2, uint32_t, uint16_t>>;
+  typedef Pair Pairs __attribute__((vector_size(kVectorBytes)));  // GCC ignores it on an alias here
+  return Vector(Pairs(values) >> 8 * kBytes);
+}
+
 // Transposes each part of the rows as a square of its own, which suits lanes of any width.
 template <class Vector, int kSide>
 SP_INLINE void transpose_parts(Vector (&rows)[kSide]) {

@@ -58,7 +58,7 @@ class Tile {
       const auto high =
           Ints(read(locations, problem_.location_type, 2 * sample + kLanes, 2 * total));
       const Taps<VectorMath> taps(
-          Floats(even_lanes(low, high)), Floats(even_lanes(odd_to_even(low), odd_to_even(high))),
+          Floats(even_lanes(low, high)), Floats(even_lanes(next_lanes(low), next_lanes(high))),
           read(launch.inputs[DeformableAttention::kWeights], problem_.weight_type, sample, total),
           {load<Ints>(levels_.height + at), load<Ints>(levels_.width + at),
            load<Ints>(levels_.start + at)},
@@ -91,11 +91,6 @@ class Tile {
       return load_within<Floats>(static_cast<const decltype(element)*>(tensor) + index,
                                  size - index);
     });
-  }
-
-  SP_INLINE static Ints odd_to_even(Ints values) {
-    using Pairs = uint64_t __attribute__((vector_size(kVectorBytes)));
-    return Ints(Pairs(values) >> 32);
   }
 
   alignas(kCacheLine) int32_t offsets_[kTaps - 1][kSamples] = {};

@@ -11,16 +11,6 @@
 
 namespace sp::SP_TARGET {
 
-// Each even lane gets the lane after it.
-template <class Keys>
-SP_INLINE Keys next_lanes(Keys keys) {
-  using Longs = int64_t __attribute__((vector_size(kVectorBytes)));
-  constexpr int kBytes = sizeof(LaneOf<Keys>);
-  using Pairs =
-      std::conditional_t<kBytes == 4, Longs, std::conditional_t<kBytes == 2, Ints, Shorts>>;
-  return Keys(Pairs(keys) >> 8 * kBytes);
-}
-
 template <class T>
 class StrideTwoPooler {
  public:
