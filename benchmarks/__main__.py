@@ -13,9 +13,9 @@ import click
 
 import safe_plugins as sp
 from benchmarks import chart, measure, peers, report, targets
-from benchmarks.command import Command
 from benchmarks.operators import BUILT_IN, DEFAULT_PATH, read_workloads
 from benchmarks.workloads import Workload
+from safe_plugins.cli.command import Command
 
 _PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
 _CHART, _CSV = "performance.png", "performance.csv"

@@ -12,8 +12,8 @@ from statistics import median
 import click
 import onnx
 
-from benchmarks.command import Command
 from safe_plugins import engine
+from safe_plugins.cli.command import Command
 
 _PROFILES = {
     "resnet18": ("images:1x3x32x32", "images:8x3x1024x1024"),

@@ -9,13 +9,13 @@ from typing import NoReturn
 
 import click
 
-from benchmarks.command import Command
 from evidence import output_folder, provenance
 from evidence.context import ROOT
 from evidence.results import EvidenceReport, Status, StepResult
 from evidence.runner import run_step, step_result
 from evidence.steps import NAMES
 from safe_plugins._runtime import library
+from safe_plugins.cli.command import Command
 
 _EXIT_STATUS = {Status.PASSED: 0, Status.FAILED: 1, Status.PARTLY_RUN: 3, Status.NOT_RUN: 3}
 

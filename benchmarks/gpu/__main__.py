@@ -10,7 +10,6 @@ from pathlib import Path
 import click
 import torch
 
-from benchmarks.command import Command
 from benchmarks.gpu import report
 from benchmarks.gpu.checks import SECONDS_TO_STOP, run_checks
 from benchmarks.gpu.libraries import OUR_LIBRARY
@@ -20,6 +19,7 @@ from benchmarks.gpu.run import Run
 from benchmarks.gpu.schedule import stages
 from benchmarks.operators import BUILT_IN, DEFAULT_PATH, read_workloads
 from benchmarks.workloads import Workload
+from safe_plugins.cli.command import Command
 
 _SHARE_FOR_CHECKS = 0.35
 _SECONDS_TO_REPORT = 5

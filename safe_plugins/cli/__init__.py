@@ -14,6 +14,7 @@ import click
 from checkers import SpecError
 from safe_plugins._runtime import library
 from safe_plugins.cli import auditing, engines, fuzzing, models, projects, specs
+from safe_plugins.cli.command import Command
 from safe_plugins.engine._json import TOOL, tool_version
 from safe_plugins.errors import ConsistencyError, Error
 from safe_plugins.onnx.ir.errors import ModelError
@@ -21,18 +22,11 @@ from safe_plugins.onnx.ir.errors import ModelError
 __all__ = ["main"]
 
 _COULD_NOT_RUN = 2
-_INTERRUPTED = 130
 
 
-class _Commands(click.Group):
+class _Commands(Command, click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)  # in the order of use
-
-    def invoke(self, ctx: click.Context) -> None:
-        try:
-            super().invoke(ctx)
-        except KeyboardInterrupt:  # Click's status for it is 1, which means a violation
-            ctx.exit(_INTERRUPTED)
 
 
 def _print_version(context: click.Context, _: click.Parameter, is_asked: bool) -> None:
@@ -65,7 +59,6 @@ def _print_cmake_dir(context: click.Context, _: click.Parameter, is_asked: bool)
     context_settings={
         "help_option_names": ["-h", "--help"],
         "max_content_width": 100,
-        "show_default": True,
     },
 )
 @click.option(

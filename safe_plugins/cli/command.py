@@ -1,4 +1,4 @@
-"""What the command lines of the benchmarks and the evidence share."""
+"""What all our command lines share, the benchmarks' and the evidence's included."""
 
 from typing import Any
 
@@ -8,8 +8,9 @@ _INTERRUPTED = 130
 
 
 class Command(click.Command):
-    def __init__(self, name: str, **settings: Any) -> None:
-        super().__init__(name, context_settings={"show_default": True}, **settings)
+    def __init__(self, *arguments: Any, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self.context_settings["show_default"] = True
 
     def invoke(self, ctx: click.Context) -> None:
         try:
